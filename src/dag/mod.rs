@@ -1,0 +1,10 @@
+//! A SelectionDAG as plain data: nodes, graphs, differences and LLVM's dump syntax. No I/O.
+
+mod diff;
+mod graph;
+mod node;
+pub mod syntax;
+
+pub use diff::{Change, Diff};
+pub use graph::Dag;
+pub use node::{EdgeKind, Node, NodeClass, NodeId, Value};

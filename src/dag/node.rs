@@ -1,0 +1,165 @@
+//! One node, and references to its results.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
+use smol_str::SmolStr;
+
+/// A node's number. It is never reused within a block, and prints as LLVM's `tN`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct NodeId(pub u32);
+
+/// One result of a node: LLVM's `SDValue`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value {
+    pub node: NodeId,
+    pub result: u16,
+}
+
+/// A node with all that LLVM's dump shows of it. The text fields use the dump's spelling.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Node {
+    pub id: NodeId,
+    #[serde(rename = "op")]
+    pub opcode: SmolStr,
+    /// Result types, separated by commas: `i32,ch`.
+    pub types: SmolStr,
+    #[serde(rename = "in", default, skip_serializing_if = "SmallVec::is_empty")]
+    pub operands: SmallVec<[Value; 4]>,
+    /// Separated by spaces: `nuw nsw`.
+    #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
+    pub flags: SmolStr,
+    /// What follows the opcode and flags, with its punctuation: `<173>`, `<0,u,2,1>`, ` %0`.
+    #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
+    pub detail: SmolStr,
+    #[serde(default, skip_serializing_if = "NodeClass::is_generic")]
+    pub class: NodeClass,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub divergent: bool,
+    /// The debug location: `a.c:3:7 @[ b.c:9:1 ]`.
+    #[serde(rename = "loc", default, skip_serializing_if = "SmolStr::is_empty")]
+    pub location: SmolStr,
+    /// The line of the function's IR, from 0, that the node was made for.
+    #[serde(rename = "ir", default, skip_serializing_if = "Option::is_none")]
+    pub ir_line: Option<u32>,
+}
+
+/// Whose opcode a node has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NodeClass {
+    /// `ISD::*`.
+    #[default]
+    Generic,
+    /// `ARMISD::*` and the like.
+    Target,
+    /// A selected instruction.
+    Machine,
+}
+
+/// What a result carries to its users.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EdgeKind {
+    Value,
+    Chain,
+    Glue,
+}
+
+impl Node {
+    pub fn result_types(&self) -> impl Iterator<Item = &str> {
+        self.types.split(',').filter(|name| !name.is_empty())
+    }
+
+    pub fn result_type(&self, result: u16) -> Option<&str> {
+        self.result_types().nth(result.into())
+    }
+
+    pub fn edge_kind(&self, result: u16) -> EdgeKind {
+        match self.result_type(result) {
+            Some("ch") => EdgeKind::Chain,
+            Some("glue") => EdgeKind::Glue,
+            _ => EdgeKind::Value,
+        }
+    }
+
+    /// Whether LLVM's dump prints the node inside its users: constants, registers and the like.
+    pub fn is_leaf(&self) -> bool {
+        self.operands.is_empty() && self.opcode != "EntryToken"
+    }
+}
+
+impl NodeClass {
+    fn is_generic(&self) -> bool {
+        *self == NodeClass::Generic
+    }
+}
+
+impl From<NodeId> for Value {
+    fn from(node: NodeId) -> Self {
+        Value { node, result: 0 }
+    }
+}
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "t{}", self.0)
+    }
+}
+
+impl FromStr for NodeId {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let digits = text.strip_prefix('t').unwrap_or(text);
+        digits.parse().map(NodeId).map_err(|_| format!("`{text}` is not a node number such as t8"))
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.result {
+            0 => write!(out, "{}", self.node),
+            result => write!(out, "{}:{result}", self.node),
+        }
+    }
+}
+
+/// Most values are a first result, so those are stored as a bare number, others as a pair.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.result {
+            0 => self.node.serialize(serializer),
+            result => (self.node, result).serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // An untagged enum would buffer every operand, and operands are most of a trace.
+        deserializer.deserialize_any(ValueVisitor)
+    }
+}
+
+struct ValueVisitor;
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("a node number, or a pair of node and result numbers")
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Value, E> {
+        Ok(NodeId(number.try_into().map_err(E::custom)?).into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, pair: A) -> Result<Value, A::Error> {
+        let (node, result) = Deserialize::deserialize(de::value::SeqAccessDeserializer::new(pair))?;
+        Ok(Value { node, result })
+    }
+}

@@ -1,0 +1,53 @@
+//! LLVM's dump syntax: `t8: i32 = or disjoint t6, Constant:i32<1384>`.
+
+use std::fmt::Write;
+
+use super::{Dag, Node, NodeId, Value};
+
+/// The whole graph, a line for each of [`listed_nodes`].
+pub fn dump(dag: &Dag) -> String {
+    listed_nodes(dag).into_iter().map(|node| format!("  {}\n", line(dag, node))).collect()
+}
+
+/// The nodes that get a line of their own, operands first. A leaf gets one only when no user shows it.
+pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
+    let used: rustc_hash::FxHashSet<NodeId> =
+        dag.nodes().flat_map(|node| &node.operands).map(|operand| operand.node).collect();
+    let order = dag.operands_first().into_iter().map(|node| &**node);
+    order.filter(|node| !node.is_leaf() || !used.contains(&node.id)).collect()
+}
+
+/// One node, with its leaf operands looked up in `dag`.
+pub fn line(dag: &Dag, node: &Node) -> String {
+    let mut text = format!("{}: {} = {}{}", node.id, node.types, node.opcode, details(node));
+    if node.divergent {
+        text.push_str(" # D:1");
+    }
+    for (index, &value) in node.operands.iter().enumerate() {
+        text.push_str(if index == 0 { " " } else { ", " });
+        text.push_str(&operand(dag, value));
+    }
+    if !node.location.is_empty() {
+        let _ = write!(text, ", {}", node.location);
+    }
+    text
+}
+
+/// `t6`, `t2:1`, or a leaf in full.
+pub fn operand(dag: &Dag, value: Value) -> String {
+    match dag.get(value.node) {
+        Some(node) if node.is_leaf() => leaf(node),
+        _ => value.to_string(),
+    }
+}
+
+/// A leaf as its users show it: `Constant:i32<173>`.
+pub fn leaf(node: &Node) -> String {
+    format!("{}:{}{}", node.opcode, node.types, details(node))
+}
+
+/// The flags and the detail, as they follow the opcode.
+pub fn details(node: &Node) -> String {
+    let gap = if node.flags.is_empty() { "" } else { " " };
+    format!("{gap}{}{}", node.flags, node.detail)
+}

@@ -1,0 +1,1 @@
+//! What a step looks like, and the file formats that it is saved in.

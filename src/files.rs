@@ -1,0 +1,74 @@
+//! Writing output files so that a failure leaves the old contents alone.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempPath;
+
+/// Writes a whole file through an [`OutputFile`].
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = OutputFile::create(path)?;
+    file.write_all(bytes).with_context(|| cannot_write(path))?;
+    file.commit()
+}
+
+/// A file that takes its name only on [`OutputFile::commit`]. Dropped before that, it vanishes.
+pub struct OutputFile {
+    out: BufWriter<File>,
+    path: PathBuf,
+    /// `None` for a device or a pipe, which must be written to and not replaced.
+    draft: Option<TempPath>,
+}
+
+impl OutputFile {
+    pub fn create(path: &Path) -> Result<OutputFile> {
+        Self::open(path).with_context(|| cannot_write(path))
+    }
+
+    fn open(path: &Path) -> io::Result<OutputFile> {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|file| !file.is_file()) {
+            return Ok(OutputFile { out: BufWriter::new(File::create(path)?), path: path.into(), draft: None });
+        }
+        // Through a symbolic link, the file that it names is the one to replace.
+        let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        let folder = path.parent().unwrap_or(&path);
+        // tempfile's own error would name the draft, which the user never asked for.
+        fs::metadata(folder)?;
+        let (file, draft) = tempfile::Builder::new()
+            .prefix(".dagscope-")
+            .permissions(existing.map_or(Permissions::from_mode(0o666), |file| file.permissions()))
+            .tempfile_in(folder)?
+            .into_parts();
+        Ok(OutputFile { out: BufWriter::with_capacity(1 << 16, file), path, draft: Some(draft) })
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.out.flush().with_context(|| cannot_write(&self.path))?;
+        match self.draft {
+            Some(draft) => draft.persist(&self.path).with_context(|| cannot_write(&self.path)),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.out.write_all(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

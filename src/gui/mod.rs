@@ -1,0 +1,1 @@
+//! The window. It draws a session and returns actions.

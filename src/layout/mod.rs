@@ -1,0 +1,1 @@
+//! Graph in, positions and routes out.

@@ -1,0 +1,15 @@
+//! dagscope: a time-travel debugger for LLVM's SelectionDAG. `docs/architecture.md` is the map.
+
+mod cli;
+mod dag;
+mod export;
+mod files;
+mod gui;
+mod layout;
+mod session;
+mod source;
+mod trace;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

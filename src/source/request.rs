@@ -1,0 +1,83 @@
+//! What to record, and where the events go.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use crate::trace::{Event, Trace};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub input: InputSource,
+    pub engine: EngineChoice,
+    pub llc: Option<PathBuf>,
+    /// Record only this function, mangled or not.
+    pub function: Option<String>,
+    pub llc_flags: Vec<String>,
+    pub budgets: Budgets,
+    /// Compare the replayed graph with a full scan of LLVM's after every step.
+    pub verify: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum InputSource {
+    #[default]
+    StandardInput,
+    File(PathBuf),
+    /// A built-in example, or the input stored in a trace.
+    Text {
+        name: String,
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum EngineChoice {
+    /// Real LLVM when it is usable.
+    #[default]
+    Auto,
+    /// The llc on this machine, with dagscope's probe loaded.
+    Llvm,
+}
+
+/// `None` stands for the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Budgets {
+    pub steps_per_block: Option<usize>,
+    pub timeout: Option<Duration>,
+    pub memory_megabytes: Option<u64>,
+}
+
+/// Receives a source's events. An error stops the source.
+pub trait Sink {
+    fn event(&mut self, event: Event) -> anyhow::Result<()>;
+
+    /// Says what a source that has no steps to show yet is busy with.
+    fn status(&mut self, _message: &str) {}
+
+    /// The source has nothing more for the moment: a time to pass on what is buffered.
+    fn idle(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
+}
+
+impl Sink for Trace {
+    fn event(&mut self, event: Event) -> anyhow::Result<()> {
+        Ok(self.push(event)?)
+    }
+}
+
+/// Asks a running source to stop. It ends its trace as cancelled.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(pub Arc<AtomicBool>);
+
+impl Cancel {
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

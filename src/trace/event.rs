@@ -1,0 +1,178 @@
+//! What a source reports, in order: a header, functions of blocks of phases of steps, and an end.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Phase, Step};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Header(Box<Header>),
+    Function(Box<Function>),
+    /// A new, empty graph.
+    Block(Block),
+    Phase(Phase),
+    Step(Step),
+    /// The whole module's assembly.
+    Assembly(String),
+    End(End),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    pub engine: Engine,
+    #[serde(default)]
+    pub graph: GraphKind,
+    pub input: Input,
+    /// The code generation flags, as given to llc.
+    #[serde(default)]
+    pub flags: Vec<String>,
+    /// The `--function` that the recording was limited to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// What this source cannot see or do, a sentence each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Engine {
+    pub kind: EngineKind,
+    /// LLVM's version, or dagscope's for the built-in engine.
+    pub version: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EngineKind {
+    #[default]
+    Llvm,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum GraphKind {
+    #[default]
+    Dag,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    /// The file's name, without its folder, since traces get attached to public bug reports.
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Function {
+    /// The symbol, mangled if it is.
+    pub name: String,
+    #[serde(default)]
+    pub triple: String,
+    #[serde(default)]
+    pub cpu: String,
+    #[serde(default)]
+    pub features: String,
+    #[serde(default)]
+    pub data_layout: String,
+    /// What true looks like in scalar, floating-point and vector comparisons.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boolean_contents: Option<[BooleanContents; 3]>,
+    /// The IR as instruction selection receives it. `Node::ir_line` points into it.
+    #[serde(default)]
+    pub ir: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BooleanContents {
+    LowBitOnly,
+    ZeroOrOne,
+    ZeroOrAllOnes,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    /// The IR block's label. Switch lowering makes several graphs under one label.
+    pub name: String,
+    /// The N of LLVM's `%bb.N`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct End {
+    pub reason: EndReason,
+    /// Our account of what happened. Empty when all went well.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    /// What LLVM itself printed, warnings included.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+    /// The step at which the trouble shows, if it is in a recorded step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EndReason {
+    Finished,
+    Loop,
+    CannotSelect,
+    Crash,
+    Hang,
+    /// The step or memory budget ran out.
+    Limit,
+    Cancelled,
+    /// The file stops short of its end record.
+    CutOff,
+}
+
+impl Function {
+    /// The name as its author wrote it.
+    pub fn display_name(&self) -> String {
+        demangle(&self.name).unwrap_or_else(|| self.name.clone())
+    }
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    // Rust's older mangling is valid C++ mangling too; its hash tells them apart.
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(name) => Some(format!("{name:#}")),
+        Err(_) if symbol.starts_with("_Z") => {
+            cpp_demangle::Symbol::new(symbol).ok()?.demangle(&Default::default()).ok()
+        }
+        Err(_) => None,
+    }
+}
+
+impl End {
+    pub fn new(reason: EndReason, message: impl Into<String>) -> End {
+        End { reason, message: message.into(), output: String::new(), step: None }
+    }
+}
+
+impl EndReason {
+    pub fn name(self) -> &'static str {
+        match self {
+            EndReason::Finished => "finished",
+            EndReason::Loop => "loop",
+            EndReason::CannotSelect => "cannot-select",
+            EndReason::Crash => "crash",
+            EndReason::Hang => "hang",
+            EndReason::Limit => "limit",
+            EndReason::Cancelled => "cancelled",
+            EndReason::CutOff => "cut-off",
+        }
+    }
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            EngineKind::Llvm => write!(out, "LLVM {}", self.version),
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The `.dagtrace` format: JSON Lines, described in `docs/trace-format.md`.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Block, Effects, End, EndReason, Event, Function, Header, Phase, Step, StepKind};
+use crate::dag::NodeId;
+
+pub const EXTENSION: &str = "dagtrace";
+pub const FORMAT_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct FirstLine<H> {
+    dagtrace: u64,
+    #[serde(flatten)]
+    header: H,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Line<'a> {
+    Function(Cow<'a, Function>),
+    Block(Cow<'a, Block>),
+    Phase(Phase),
+    /// A combiner pop with no effects: its node and counter.
+    Pop(NodeId, u64),
+    Step(Cow<'a, Step>),
+    Assembly(Cow<'a, str>),
+    End(Cow<'a, End>),
+}
+
+pub fn write_event(out: &mut impl Write, event: &Event) -> io::Result<()> {
+    let line = match event {
+        Event::Header(header) => return write_line(out, &FirstLine { dagtrace: FORMAT_VERSION, header }),
+        Event::Function(function) => Line::Function(Cow::Borrowed(function)),
+        Event::Block(block) => Line::Block(Cow::Borrowed(block)),
+        Event::Phase(phase) => Line::Phase(*phase),
+        Event::Step(step) => match (step.kind, step.node, step.counter) {
+            (StepKind::Combine, Some(node), Some(counter)) if !step.has_effects() => Line::Pop(node, counter),
+            _ => Line::Step(Cow::Borrowed(step)),
+        },
+        Event::Assembly(text) => Line::Assembly(Cow::Borrowed(text)),
+        Event::End(end) => Line::End(Cow::Borrowed(end)),
+    };
+    write_line(out, &line)
+}
+
+fn write_line(out: &mut impl Write, line: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, line)?;
+    out.write_all(b"\n")
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is not a dagscope trace: its first line is no trace header")]
+    NotATrace,
+    #[error("it has trace format {0}, and this dagscope reads up to format {FORMAT_VERSION}; upgrade dagscope")]
+    Newer(u64),
+    #[error("the trace is damaged at line {line}: {cause}")]
+    Damaged { line: usize, cause: String },
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Reads events one line at a time. A file that was cut off ends with [`EndReason::CutOff`].
+pub struct Reader<R> {
+    input: R,
+    text: Vec<u8>,
+    line: usize,
+    ended: bool,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn new(input: R) -> Self {
+        Reader { input, text: Vec::new(), line: 0, ended: false }
+    }
+
+    /// The error for the latest line, when its event does not fit those before it.
+    pub fn damaged(&self, cause: impl ToString) -> ReadError {
+        ReadError::Damaged { line: self.line, cause: cause.to_string() }
+    }
+
+    pub fn next_event(&mut self) -> Result<Option<Event>, ReadError> {
+        if self.line == 0 {
+            self.read_line()?;
+            return self.parse_header().map(Some);
+        }
+        while self.read_line()? {
+            match serde_json::from_slice::<Line>(&self.text) {
+                Ok(line) => {
+                    self.ended |= matches!(line, Line::End(_));
+                    return Ok(Some(line.into_event()));
+                }
+                Err(_) if self.text.trim_ascii().is_empty() => {}
+                Err(_) if !self.text.ends_with(b"\n") => break,
+                Err(error) => return Err(self.damaged(describe(&error))),
+            }
+        }
+        let cut_off = !std::mem::replace(&mut self.ended, true);
+        let message = "The trace stops short of its end. It is shown up to its last whole step.";
+        Ok(cut_off.then(|| Event::End(End::new(EndReason::CutOff, message))))
+    }
+
+    fn read_line(&mut self) -> io::Result<bool> {
+        self.text.clear();
+        self.line += 1;
+        Ok(self.input.read_until(b'\n', &mut self.text)? > 0)
+    }
+
+    fn parse_header(&self) -> Result<Event, ReadError> {
+        #[derive(Deserialize)]
+        struct Version {
+            dagtrace: u64,
+        }
+        // The version is read alone first, since a newer header may have any shape.
+        match serde_json::from_slice::<Version>(&self.text) {
+            Ok(Version { dagtrace }) if dagtrace > FORMAT_VERSION => return Err(ReadError::Newer(dagtrace)),
+            Err(_) if !looks_like_trace(&self.text) => return Err(ReadError::NotATrace),
+            _ => {}
+        }
+        let first: FirstLine<Header> =
+            serde_json::from_slice(&self.text).map_err(|error| self.damaged(describe(&error)))?;
+        Ok(Event::Header(Box::new(first.header)))
+    }
+}
+
+/// Whether a file that starts with these bytes is meant as a trace.
+pub fn looks_like_trace(start: &[u8]) -> bool {
+    start.strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"\"dagtrace\""))
+}
+
+/// serde_json counts lines within the one line it was given, which would mislead.
+fn describe(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    let cause = text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause);
+    format!("{cause} (column {})", error.column())
+}
+
+impl Line<'_> {
+    fn into_event(self) -> Event {
+        match self {
+            Line::Function(function) => Event::Function(Box::new(function.into_owned())),
+            Line::Block(block) => Event::Block(block.into_owned()),
+            Line::Phase(phase) => Event::Phase(phase),
+            Line::Pop(node, counter) => {
+                Event::Step(Step::new(StepKind::Combine, Some(node), Some(counter), Effects::default()))
+            }
+            Line::Step(step) => Event::Step(step.into_owned()),
+            Line::Assembly(text) => Event::Assembly(text.into_owned()),
+            Line::End(end) => Event::End(end.into_owned()),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! A recording: its events, their file format, and replay to any step.
+//!
+//! Nothing that reads a trace knows which source made it.
+
+mod event;
+pub mod file;
+mod state;
+mod step;
+mod store;
+
+pub use event::{
+    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, Input,
+};
+pub use state::{ReplayError, State, Worklist};
+pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
+pub use store::{BlockSpan, FunctionSpan, PhaseSpan, Place, Trace};

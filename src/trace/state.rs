@@ -1,0 +1,117 @@
+//! The graph and the worklist between two steps.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::Step;
+use crate::dag::{Dag, NodeId};
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub dag: Dag,
+    pub worklist: Worklist,
+}
+
+/// The combiner's stack of nodes to visit, and its marks on those it has visited.
+#[derive(Clone, Debug, Default)]
+pub struct Worklist {
+    stack: BTreeMap<u64, NodeId>,
+    marks: FxHashMap<NodeId, Mark>,
+    pushes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mark {
+    Queued(u64),
+    Combined,
+}
+
+/// A step that does not fit the graph before it.
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum ReplayError {
+    #[error("it refers to {0}, which does not exist at that point")]
+    NoSuchNode(NodeId),
+    #[error("it adds {0}, which exists already")]
+    DuplicateNode(NodeId),
+    #[error("{0}")]
+    OutOfOrder(&'static str),
+}
+
+impl State {
+    pub fn apply(&mut self, step: &Step) -> Result<(), ReplayError> {
+        let effects = step.effects();
+        if let Some(worklist) = &effects.worklist {
+            self.worklist = Worklist::default();
+            self.push_all(worklist)?;
+        }
+        if let Some(id) = step.node {
+            self.require(id)?;
+            if step.kind.is_pop() {
+                self.worklist.set(id, Some(Mark::Combined));
+            }
+        }
+        for node in &effects.added {
+            if self.dag.insert(node.clone()).is_some() {
+                return Err(ReplayError::DuplicateNode(node.id));
+            }
+        }
+        for node in &effects.updated {
+            self.dag.insert(node.clone()).ok_or(ReplayError::NoSuchNode(node.id))?;
+        }
+        for &id in &effects.removed {
+            self.dag.remove(id).ok_or(ReplayError::NoSuchNode(id))?;
+            self.worklist.set(id, None);
+        }
+        for operand in effects.added.iter().chain(&effects.updated).flat_map(|node| &node.operands) {
+            self.require(operand.node)?;
+        }
+        if let Some(root) = effects.root {
+            self.require(root.node)?;
+            self.dag.root = Some(root);
+        }
+        self.push_all(&effects.pushed)
+    }
+
+    fn push_all(&mut self, nodes: &[NodeId]) -> Result<(), ReplayError> {
+        for &id in nodes {
+            self.require(id)?;
+            self.worklist.pushes += 1;
+            self.worklist.set(id, Some(Mark::Queued(self.worklist.pushes)));
+        }
+        Ok(())
+    }
+
+    fn require(&self, id: NodeId) -> Result<(), ReplayError> {
+        if self.dag.contains(id) { Ok(()) } else { Err(ReplayError::NoSuchNode(id)) }
+    }
+}
+
+impl Worklist {
+    /// The queued nodes, the next to be popped first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = NodeId> + ExactSizeIterator + '_ {
+        self.stack.values().rev().copied()
+    }
+
+    pub fn is_queued(&self, id: NodeId) -> bool {
+        matches!(self.marks.get(&id), Some(Mark::Queued(_)))
+    }
+
+    /// Whether the node has been popped in this phase and not queued since.
+    pub fn is_combined(&self, id: NodeId) -> bool {
+        self.marks.get(&id) == Some(&Mark::Combined)
+    }
+
+    fn set(&mut self, id: NodeId, mark: Option<Mark>) {
+        let old = match mark {
+            Some(mark) => self.marks.insert(id, mark),
+            None => self.marks.remove(&id),
+        };
+        if let Some(Mark::Queued(position)) = old {
+            self.stack.remove(&position);
+        }
+        if let Some(Mark::Queued(position)) = mark {
+            self.stack.insert(position, id);
+        }
+    }
+}

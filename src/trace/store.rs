@@ -1,0 +1,244 @@
+//! A trace in memory. It only grows, so it can be read while it is still being recorded.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Block, End, Event, Function, Header, Phase, ReplayError, State, Step, Worklist};
+use crate::dag::Node;
+
+/// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
+/// so that their memory is linear in the trace and a jump costs about one copy of the graph.
+const CHECKPOINT_SPACING: usize = 512;
+
+/// Steps count from 0 through the whole trace. Every block and phase that is listed has a step.
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    header: Option<Header>,
+    functions: Vec<FunctionSpan>,
+    blocks: Vec<BlockSpan>,
+    phases: Vec<PhaseSpan>,
+    steps: Vec<(Step, Option<Arc<Node>>)>,
+    assembly: Option<String>,
+    end: Option<End>,
+    /// The state after the step of that number.
+    checkpoints: Vec<(usize, State)>,
+    latest: State,
+    next_block: Option<Block>,
+    next_phase: Option<Phase>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionSpan {
+    pub function: Function,
+    /// Indices into [`Trace::blocks`]. Empty for a function that never became a DAG.
+    pub blocks: Range<usize>,
+    pub steps: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockSpan {
+    pub block: Block,
+    pub function: usize,
+    /// Indices into [`Trace::phases`].
+    pub phases: Range<usize>,
+    pub steps: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PhaseSpan {
+    pub phase: Phase,
+    pub block: usize,
+    pub steps: Range<usize>,
+}
+
+/// Where a step lies.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    pub function: &'a FunctionSpan,
+    pub block: &'a BlockSpan,
+    pub phase: &'a PhaseSpan,
+}
+
+impl Trace {
+    /// Appends an event. After an error the trace keeps what it had, and must get no more steps.
+    pub fn push(&mut self, event: Event) -> Result<(), ReplayError> {
+        if self.end.is_some() {
+            return Err(ReplayError::OutOfOrder("it comes after the end of the recording"));
+        }
+        if self.header.is_some() == matches!(event, Event::Header(_)) {
+            return Err(ReplayError::OutOfOrder("a trace has one header, at its start"));
+        }
+        match event {
+            Event::Header(header) => self.header = Some(*header),
+            Event::Function(function) => {
+                let (blocks, steps) = (empty_at(self.blocks.len()), empty_at(self.len()));
+                self.functions.push(FunctionSpan { function: *function, blocks, steps });
+                (self.next_block, self.next_phase) = (None, None);
+            }
+            Event::Block(block) => (self.next_block, self.next_phase) = (Some(block), None),
+            Event::Phase(phase) => self.next_phase = Some(phase),
+            Event::Step(step) => self.push_step(step)?,
+            Event::Assembly(text) => self.assembly = Some(text),
+            Event::End(end) => {
+                if end.step.is_some_and(|step| step >= self.len()) {
+                    return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
+                }
+                self.end = Some(end);
+            }
+        }
+        Ok(())
+    }
+
+    fn push_step(&mut self, step: Step) -> Result<(), ReplayError> {
+        let index = self.len();
+        let in_block = self.functions.last().is_some_and(|span| !span.blocks.is_empty() || self.next_block.is_some());
+        if !in_block || (self.next_block.is_some() && self.next_phase.is_none()) {
+            return Err(ReplayError::OutOfOrder("a step needs a function, a block and a phase before it"));
+        }
+        if self.next_block.is_some() {
+            self.latest = State::default();
+        } else if self.next_phase.is_some() {
+            self.latest.worklist = Worklist::default();
+        }
+        let subject = step.node.and_then(|id| self.latest.dag.get(id)).cloned();
+        self.latest.apply(&step)?;
+        self.steps.push((step, subject));
+        self.extend_spans(index);
+
+        let block_start = self.blocks[self.blocks.len() - 1].steps.start;
+        let replayed_from = self.checkpoints.last().map_or(0, |(step, _)| *step).max(block_start);
+        if index - replayed_from >= CHECKPOINT_SPACING.max(self.latest.dag.len()) {
+            self.checkpoints.push((index, self.latest.clone()));
+        }
+        Ok(())
+    }
+
+    fn extend_spans(&mut self, index: usize) {
+        let function = self.functions.len() - 1;
+        if let Some(block) = self.next_block.take() {
+            let phases = empty_at(self.phases.len());
+            self.blocks.push(BlockSpan { block, function, phases, steps: empty_at(index) });
+        }
+        let block = self.blocks.len() - 1;
+        if let Some(phase) = self.next_phase.take() {
+            self.phases.push(PhaseSpan { phase, block, steps: empty_at(index) });
+        }
+        let phase = self.phases.len() - 1;
+        self.phases[phase].steps.end = index + 1;
+        self.blocks[block].steps.end = index + 1;
+        self.blocks[block].phases.end = phase + 1;
+        self.functions[function].steps.end = index + 1;
+        self.functions[function].blocks.end = block + 1;
+    }
+
+    pub fn header(&self) -> Option<&Header> {
+        self.header.as_ref()
+    }
+
+    /// The name of the engine that made the trace.
+    pub fn engine(&self) -> String {
+        self.header().map_or_else(|| "unknown engine".to_owned(), |header| header.engine.to_string())
+    }
+
+    pub fn functions(&self) -> &[FunctionSpan] {
+        &self.functions
+    }
+
+    pub fn blocks(&self) -> &[BlockSpan] {
+        &self.blocks
+    }
+
+    pub fn phases(&self) -> &[PhaseSpan] {
+        &self.phases
+    }
+
+    pub fn assembly(&self) -> Option<&str> {
+        self.assembly.as_deref()
+    }
+
+    /// How the recording ended; `None` while it runs.
+    pub fn end(&self) -> Option<&End> {
+        self.end.as_ref()
+    }
+
+    /// The number of steps. Methods that take a step panic unless it is less than this.
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn step(&self, step: usize) -> &Step {
+        &self.steps[step].0
+    }
+
+    /// The step's node as it was before the step.
+    pub fn subject(&self, step: usize) -> Option<&Arc<Node>> {
+        self.steps[step].1.as_ref()
+    }
+
+    pub fn place(&self, step: usize) -> Place<'_> {
+        let phase = &self.phases[self.phases.partition_point(|span| span.steps.end <= step)];
+        let block = &self.blocks[phase.block];
+        Place { function: &self.functions[block.function], block, phase }
+    }
+
+    /// The step to show first: the trouble, if there was any.
+    pub fn opening_step(&self) -> usize {
+        self.end().and_then(|end| end.step).unwrap_or(0)
+    }
+
+    /// Empty for the first step of a block.
+    pub fn state_before(&self, step: usize) -> State {
+        if step == self.place(step).block.steps.start { State::default() } else { self.state_after(step - 1) }
+    }
+
+    pub fn state_after(&self, step: usize) -> State {
+        let block_start = self.place(step).block.steps.start;
+        let earlier = &self.checkpoints[..self.checkpoints.partition_point(|(at, _)| *at <= step)];
+        let (next, mut state) = match earlier.last() {
+            Some((at, state)) if *at >= block_start => (at + 1, state.clone()),
+            _ => (block_start, State::default()),
+        };
+        for index in next..=step {
+            self.advance(&mut state, index);
+        }
+        state
+    }
+
+    /// Turns the state after `step - 1` into the state after `step`.
+    pub fn advance(&self, state: &mut State, step: usize) {
+        let place = self.place(step);
+        if step == place.block.steps.start {
+            *state = State::default();
+        } else if step == place.phase.steps.start {
+            state.worklist = Worklist::default();
+        }
+        state.apply(self.step(step)).expect("every step was replayed once when it was added");
+    }
+
+    /// The events that rebuild this trace.
+    pub fn events(&self) -> impl Iterator<Item = Event> + '_ {
+        let phase_events = |span: &PhaseSpan| {
+            let steps = span.steps.clone().map(|step| Event::Step(self.step(step).clone()));
+            std::iter::once(Event::Phase(span.phase)).chain(steps)
+        };
+        let block_events = move |span: &BlockSpan| {
+            let phases = self.phases[span.phases.clone()].iter().flat_map(phase_events);
+            std::iter::once(Event::Block(span.block.clone())).chain(phases)
+        };
+        let functions = self.functions.iter().flat_map(move |span| {
+            let blocks = self.blocks[span.blocks.clone()].iter().flat_map(block_events);
+            std::iter::once(Event::Function(Box::new(span.function.clone()))).chain(blocks)
+        });
+        let header = self.header.clone().map(|header| Event::Header(Box::new(header)));
+        let ending = self.assembly.clone().map(Event::Assembly).into_iter().chain(self.end.clone().map(Event::End));
+        header.into_iter().chain(functions).chain(ending)
+    }
+}
+
+fn empty_at(index: usize) -> Range<usize> {
+    index..index
+}
