@@ -1,1 +1,65 @@
 //! What a step looks like, and the file formats that it is saved in.
+
+pub mod describe;
+mod face;
+mod frame;
+mod json;
+mod palette;
+mod scene;
+mod scenes;
+mod shapes;
+mod text;
+mod view;
+
+use anyhow::{Result, bail};
+
+pub use crate::layout::{Point, Rect};
+use crate::trace::Trace;
+pub use palette::{Colour, Palette};
+pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
+pub use scenes::Scenes;
+pub use shapes::{Shape, Stroke};
+pub use view::View;
+
+/// The contents of a file that shows `view`.
+pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {
+    Ok(match format {
+        Format::Text => text::write(trace, view)?.into_bytes(),
+        Format::Json => json::write(trace, view)?.into_bytes(),
+        _ => bail!("{} is not written yet", format.extension()),
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// LLVM's dump syntax
+    Text,
+    Json,
+    /// Graphviz source
+    Dot,
+    Svg,
+    Png,
+}
+
+impl Format {
+    pub const ALL: [Format; 5] = [Format::Text, Format::Json, Format::Dot, Format::Svg, Format::Png];
+
+    /// `extension` has no dot, and any case.
+    pub fn from_extension(extension: &str) -> Option<Format> {
+        match extension.to_ascii_lowercase().as_str() {
+            "dag" => Some(Format::Text),
+            "gv" => Some(Format::Dot),
+            other => Format::ALL.into_iter().find(|format| format.extension() == other),
+        }
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Format::Text => "txt",
+            Format::Json => "json",
+            Format::Dot => "dot",
+            Format::Svg => "svg",
+            Format::Png => "png",
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A step in words, for lists, captions and text diffs.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use smol_str::SmolStr;
+
+use super::View;
+use crate::dag::{Change, Dag, Diff, Node, NodeId, syntax};
+use crate::trace::{Block, Effects, StepKind, Trace};
+
+/// One line of `dagscope steps --json`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct StepRecord {
+    pub step: usize,
+    /// The symbol, mangled if it is.
+    pub function: String,
+    pub block: String,
+    pub phase: &'static str,
+    pub kind: &'static str,
+    pub counter: Option<u64>,
+    pub node: Option<String>,
+    /// The node's opcode before the step.
+    pub opcode: Option<SmolStr>,
+    pub changed: bool,
+    pub rule: Option<SmolStr>,
+    pub engine: String,
+}
+
+impl StepRecord {
+    pub fn of(trace: &Trace, step: usize) -> StepRecord {
+        let (place, record) = (trace.place(step), trace.step(step));
+        StepRecord {
+            step,
+            function: place.function.function.name.clone(),
+            block: block_name(&place.block.block).into_owned(),
+            phase: place.phase.phase.name(),
+            kind: record.kind.name(),
+            counter: record.counter,
+            node: record.node.map(|id| id.to_string()),
+            opcode: trace.subject(step).map(|node| node.opcode.clone()),
+            changed: record.changed(),
+            rule: record.effects().rule.clone(),
+            engine: trace.engine(),
+        }
+    }
+}
+
+/// What a step did, in a few words: `t8 or → t15 shl`. It replays nothing.
+pub fn headline(trace: &Trace, step: usize) -> String {
+    let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
+    let mut text = match (kind, trace.subject(step)) {
+        (StepKind::Build, _) => format!("initial DAG, {} nodes", effects.added.len()),
+        (_, Some(node)) => format!("{} {}{}", node.id, node.opcode, outcome(kind, node, effects)),
+        (_, None) => {
+            let title = match kind {
+                StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess => {
+                    trace.place(step).phase.phase.title()
+                }
+                _ => kind.name(),
+            };
+            if effects.unfinished && !effects.change_the_graph() {
+                title.to_owned()
+            } else {
+                format!("{title}: {}", tally(effects))
+            }
+        }
+    };
+    if effects.unfinished {
+        text.push_str(" (unfinished)");
+    }
+    text
+}
+
+fn outcome(kind: StepKind, node: &Node, effects: &Effects) -> String {
+    let touched = |id| effects.added.iter().chain(&effects.updated).find(|other| other.id == id);
+    let replacements = effects.replaced.iter().filter(|pair| pair.0.node == node.id && pair.1.node != node.id);
+    match (replacements.min_by_key(|pair| pair.0.result), touched(node.id)) {
+        _ if kind == StepKind::Dead => " is dead".to_owned(),
+        (Some(pair), _) => match touched(pair.1.node) {
+            Some(heir) => format!(" → {} {}", heir.id, heir.opcode),
+            None => format!(" → {}", pair.1),
+        },
+        (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
+        _ if effects.change_the_graph() => format!(": {}", tally(effects)),
+        _ => String::new(),
+    }
+}
+
+fn tally(effects: &Effects) -> String {
+    let counts = [('+', effects.added.len()), ('-', effects.removed.len()), ('~', effects.updated.len())];
+    let parts: Vec<String> =
+        counts.iter().filter(|(_, count)| *count > 0).map(|(sign, count)| format!("{sign}{count}")).collect();
+    match (parts.is_empty(), effects.root) {
+        (false, _) => parts.join(" "),
+        (true, Some(root)) => format!("root is {root}"),
+        (true, None) => "no change".to_owned(),
+    }
+}
+
+/// Where a step lies: `LLVM 22.1.8 · offset · entry · combine 2 · step 18 · counter 16`.
+pub fn caption(trace: &Trace, step: usize) -> String {
+    view_caption(trace, &View::of_step(step))
+}
+
+/// The caption of a view's last step, or of its range of steps.
+pub(super) fn view_caption(trace: &Trace, view: &View) -> String {
+    let place = trace.place(view.step);
+    let (function, block) = (place.function.function.display_name(), block_name(&place.block.block));
+    let mut parts = vec![trace.engine(), function, block.into_owned()];
+    let phase = place.phase.phase.title();
+    if view.is_range() {
+        let first = trace.place(view.from).phase.phase.title();
+        parts.push(if first == phase { phase.to_owned() } else { format!("{first} to {phase}") });
+        parts.push(format!("steps {} to {}", view.from, view.step));
+    } else {
+        parts.extend([phase.to_owned(), format!("step {}", view.step)]);
+        parts.extend(trace.step(view.step).counter.map(|counter| format!("counter {counter}")));
+    }
+    parts.extend(view.around.map(|id| format!("around {id}")));
+    printable(&parts.join(" · ")).into_owned()
+}
+
+/// The headline and the rule of a view of one step.
+pub(super) fn view_headline(trace: &Trace, view: &View) -> Option<String> {
+    let rule = trace.step(view.step).effects().rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
+    (!view.is_range()).then(|| printable(&(headline(trace, view.step) + &rule)).into_owned())
+}
+
+/// The block's label, or LLVM's `bb.N` when it has none.
+pub fn block_name(block: &Block) -> Cow<'_, str> {
+    match block.number {
+        Some(number) if block.name.is_empty() => format!("bb.{number}").into(),
+        _ => block.name.as_str().into(),
+    }
+}
+
+/// The text on one line, with `\n`-style escapes for the characters that XML forbids or a terminal obeys.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let mut safe = String::new();
+    for character in text.chars() {
+        if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
+    }
+    safe.into()
+}
+
+pub fn sign(change: Change) -> char {
+    match change {
+        Change::Added => '+',
+        Change::Removed => '-',
+        Change::Changed => '~',
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DiffLine {
+    /// `-` or `+`. A changed node has one line of each.
+    pub sign: char,
+    pub node: NodeId,
+    /// The node in LLVM's dump syntax.
+    pub text: String,
+}
+
+/// What changed, operands first: the old lines, then the new.
+///
+/// A leaf that comes or goes has no line when a listed user shows it.
+pub fn diff_lines(before: &Dag, after: &Dag) -> Vec<DiffLine> {
+    let diff = Diff::between(before, after);
+    let mut lines = Vec::new();
+    for (sign, dag) in [('-', before), ('+', after)] {
+        let changed: Dag = diff.iter().filter_map(|(id, _)| dag.get(id).cloned()).collect();
+        let used: FxHashSet<NodeId> = changed.nodes().flat_map(|node| &node.operands).map(|value| value.node).collect();
+        for node in changed.operands_first() {
+            if !node.is_leaf() || !used.contains(&node.id) || diff.of(node.id) == Some(Change::Changed) {
+                lines.push(DiffLine { sign, node: node.id, text: syntax::line(dag, node) });
+            }
+        }
+    }
+    lines
+}

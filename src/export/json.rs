@@ -1,0 +1,110 @@
+//! A view as one JSON object.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::View;
+use super::describe::{StepRecord, headline};
+use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
+use crate::trace::{HookQuery, Trace};
+
+pub fn write(trace: &Trace, view: &View) -> Result<String> {
+    let subject = view.subject(trace)?;
+    let (after, worklist) = (&subject.after.dag, &subject.after.worklist);
+    let diff = subject.before.as_ref().map(|before| {
+        let mut record = DiffRecord { from: view.from, ..DiffRecord::default() };
+        for (id, change) in Diff::between(before, after).iter().filter(|(id, _)| subject.shows(*id)) {
+            let [old, new] = [before, after].map(|dag| dag.get(id).map(|node| NodeRecord::of(dag, node)));
+            match change {
+                Change::Added => record.added.extend(new),
+                Change::Removed => record.removed.extend(old),
+                Change::Changed => record.changed.extend(old.zip(new).map(|(before, after)| Pair { before, after })),
+            }
+        }
+        let replaced = (view.from..=view.step).flat_map(|step| &trace.step(step).effects().replaced);
+        let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
+        record.replaced = replaced.map(|pair| Pair { before: pair.0.to_string(), after: pair.1.to_string() }).collect();
+        record
+    });
+    let effects = trace.step(view.step).effects();
+    let nodes = after.operands_first().into_iter().filter(|node| subject.shows(node.id));
+    let combined = after.nodes().filter(|node| worklist.is_combined(node.id));
+    let record = ViewRecord {
+        step: StepRecord::of(trace, view.step),
+        headline: headline(trace, view.step),
+        unfinished: effects.unfinished,
+        note: effects.note.as_deref(),
+        hooks: &effects.hooks,
+        root: after.root.map(|root| root.to_string()),
+        nodes: nodes.map(|node| NodeRecord::of(after, node)).collect(),
+        worklist: worklist.iter().map(|id| id.to_string()).collect(),
+        combined: combined.map(|node| node.id.to_string()).collect(),
+        diff,
+    };
+    Ok(serde_json::to_string_pretty(&record)? + "\n")
+}
+
+#[derive(Serialize)]
+struct ViewRecord<'a> {
+    #[serde(flatten)]
+    step: StepRecord,
+    headline: String,
+    unfinished: bool,
+    note: Option<&'a str>,
+    hooks: &'a [HookQuery],
+    root: Option<String>,
+    nodes: Vec<NodeRecord<'a>>,
+    /// The next to be popped first.
+    worklist: Vec<String>,
+    combined: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    diff: Option<DiffRecord<'a>>,
+}
+
+#[derive(Default, Serialize)]
+struct DiffRecord<'a> {
+    from: usize,
+    added: Vec<NodeRecord<'a>>,
+    removed: Vec<NodeRecord<'a>>,
+    changed: Vec<Pair<NodeRecord<'a>>>,
+    replaced: Vec<Pair<String>>,
+}
+
+#[derive(Serialize)]
+struct Pair<T> {
+    before: T,
+    after: T,
+}
+
+#[derive(Serialize)]
+struct NodeRecord<'a> {
+    id: String,
+    opcode: &'a str,
+    class: NodeClass,
+    types: Vec<&'a str>,
+    operands: Vec<String>,
+    flags: Vec<&'a str>,
+    detail: &'a str,
+    divergent: bool,
+    location: Option<&'a str>,
+    ir_line: Option<u32>,
+    text: String,
+}
+
+impl<'a> NodeRecord<'a> {
+    fn of(dag: &Dag, node: &'a Node) -> Self {
+        NodeRecord {
+            id: node.id.to_string(),
+            opcode: &node.opcode,
+            class: node.class,
+            types: node.result_types().collect(),
+            operands: node.operands.iter().map(ToString::to_string).collect(),
+            flags: node.flags.split_whitespace().collect(),
+            detail: node.detail.trim(),
+            divergent: node.divergent,
+            location: Some(node.location.as_str()).filter(|location| !location.is_empty()),
+            ir_line: node.ir_line,
+            text: syntax::line(dag, node),
+        }
+    }
+}

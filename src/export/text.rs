@@ -1,0 +1,36 @@
+//! A view in LLVM's dump syntax.
+
+use anyhow::Result;
+
+use super::View;
+use super::describe::{diff_lines, printable, view_caption, view_headline};
+use crate::dag::syntax;
+use crate::trace::Trace;
+
+pub fn write(trace: &Trace, view: &View) -> Result<String> {
+    let subject = view.subject(trace)?;
+    let after = &subject.after.dag;
+    let mut lines = vec![format!("; {}", view_caption(trace, view))];
+    lines.extend(view_headline(trace, view).map(|headline| format!("; {headline}")));
+    lines.extend(trace.step(view.step).effects().note.iter().map(|note| format!("; {note}")));
+    match &subject.before {
+        None => {
+            let nodes = syntax::listed_nodes(after).into_iter().filter(|node| subject.shows(node.id));
+            lines.extend(nodes.map(|node| format!("  {}", syntax::line(after, node))));
+        }
+        Some(before) => {
+            let changes = diff_lines(before, after);
+            if changes.is_empty() && before.root == after.root {
+                let unfinished = trace.step(view.step).effects().unfinished;
+                lines.push(if unfinished { "; no change was seen" } else { "; no change" }.to_owned());
+            }
+            let changes = changes.iter().filter(|line| subject.shows(line.node));
+            lines.extend(changes.map(|line| format!("{} {}", line.sign, line.text)));
+            let replaced = (view.from..=view.step).flat_map(|step| &trace.step(step).effects().replaced);
+            let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
+            lines.extend(replaced.map(|pair| format!("; {} is replaced by {}", pair.0, pair.1)));
+            lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
+        }
+    }
+    Ok(lines.iter().map(|line| printable(line) + "\n").collect())
+}
