@@ -19,7 +19,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 pub struct OutputFile {
     out: BufWriter<File>,
     path: PathBuf,
-    /// `None` for a device or a pipe, which must be written to and not replaced.
+    /// `None` once the file has its name, and for a device or a pipe, which must not be replaced.
     draft: Option<TempPath>,
 }
 
@@ -46,6 +46,15 @@ impl OutputFile {
         Ok(OutputFile { out: BufWriter::with_capacity(1 << 16, file), path, draft: Some(draft) })
     }
 
+    /// Gives the file its name early if nothing has that name, so that it can be read while it grows.
+    pub fn reveal_if_new(&mut self) -> Result<()> {
+        self.out.flush().with_context(|| cannot_write(&self.path))?;
+        if let Some(Err(taken)) = self.draft.take().map(|draft| draft.persist_noclobber(&self.path)) {
+            self.draft = Some(taken.path);
+        }
+        Ok(())
+    }
+
     pub fn commit(mut self) -> Result<()> {
         self.out.flush().with_context(|| cannot_write(&self.path))?;
         match self.draft {
@@ -67,6 +76,12 @@ impl Write for OutputFile {
     fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
     }
+}
+
+pub fn refuse_overwriting(output: &Path, input: &Path) -> Result<()> {
+    let is_input = output.is_file() && output.canonicalize().ok() == input.canonicalize().ok();
+    anyhow::ensure!(!is_input, "{} is the input, and would be overwritten", output.display());
+    Ok(())
 }
 
 pub fn cannot_write(path: &Path) -> String {

@@ -51,3 +51,12 @@ pub fn details(node: &Node) -> String {
     let gap = if node.flags.is_empty() { "" } else { " " };
     format!("{gap}{}{}", node.flags, node.detail)
 }
+
+/// The reverse of [`details`]: the flags are the lower-case words at the start.
+pub fn split_details(text: &str) -> (&str, &str) {
+    let mut rest = text;
+    while let Some(word) = rest.strip_prefix(' ').filter(|word| word.starts_with(|c: char| c.is_ascii_lowercase())) {
+        rest = word.trim_start_matches(|c: char| c.is_ascii_lowercase());
+    }
+    (text[..text.len() - rest.len()].trim_start(), rest)
+}

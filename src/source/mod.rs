@@ -1,29 +1,32 @@
 //! Everything that makes events: real LLVM under the probe, and saved traces.
 
+mod child;
+mod function_name;
+mod input;
+pub mod llvm;
 mod request;
-
-use std::io::{BufReader, Read};
+mod saved;
 
 use anyhow::{Context, Result};
 
 pub use request::{Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
 
-use crate::trace::file::Reader;
+use input::Opened;
 
 /// Sends the input's events to `sink`, and returns after the last, which is always an end.
 ///
 /// LLVM's failures are ends, not errors. An error is bad input or a missing engine.
-pub fn run(request: &Request, _cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
-    let input: Box<dyn Read> = match &request.input {
-        InputSource::StandardInput => Box::new(std::io::stdin()),
-        InputSource::File(path) => {
-            Box::new(std::fs::File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+pub fn run(request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+    match input::open(&request.input)? {
+        Opened::Trace(text) => {
+            anyhow::ensure!(
+                request.llc_flags.is_empty() && !request.verify,
+                "{} is a trace, which is recorded already; llc flags and --verify need IR",
+                request.input
+            );
+            saved::replay(text, request.function.as_deref(), cancel, sink)
+                .with_context(|| format!("cannot open {}", request.input))
         }
-        InputSource::Text { text, .. } => Box::new(text.as_bytes()),
-    };
-    let mut reader = Reader::new(BufReader::new(input));
-    while let Some(event) = reader.next_event()? {
-        sink.event(event).map_err(|error| reader.damaged(error))?;
+        Opened::Module(module) => llvm::record(&module, request, cancel, sink),
     }
-    Ok(())
 }

@@ -1,5 +1,6 @@
 //! What to record, and where the events go.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,6 +31,16 @@ pub enum InputSource {
         name: String,
         text: String,
     },
+}
+
+impl fmt::Display for InputSource {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            InputSource::StandardInput => out.write_str("standard input"),
+            InputSource::File(path) => path.display().fmt(out),
+            InputSource::Text { name, .. } => out.write_str(name),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -133,8 +133,13 @@ pub enum EndReason {
 impl Function {
     /// The name as its author wrote it.
     pub fn display_name(&self) -> String {
-        demangle(&self.name).unwrap_or_else(|| self.name.clone())
+        demangled(&self.name)
     }
+}
+
+/// A C++ or Rust symbol as its author wrote it; any other as it is.
+pub fn demangled(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
 }
 
 fn demangle(symbol: &str) -> Option<String> {

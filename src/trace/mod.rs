@@ -9,7 +9,7 @@ mod step;
 mod store;
 
 pub use event::{
-    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, Input,
+    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, Input, demangled,
 };
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};

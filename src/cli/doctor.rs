@@ -1,0 +1,87 @@
+//! `dagscope doctor`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::input::{Interrupted, load};
+use super::{Outcome, inert};
+use crate::source::llvm::{self, Toolchain};
+use crate::source::{EngineChoice, InputSource, Request};
+use crate::trace::{EndReason, StepKind};
+
+/// It names no target, so that it compiles on an LLVM built for any one.
+const KNOWN_FUNCTION: &str = include_str!("../../assets/doctor.ll");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The llc to test [default: the one that recording would use]
+    #[arg(long, value_name = "PATH", env = "DAGSCOPE_LLC")]
+    llc: Option<PathBuf>,
+    /// Passed to llc: -mtriple for an LLVM that has no default target
+    #[arg(last = true, value_name = "LLC FLAGS")]
+    llc_flags: Vec<String>,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let mut out = io::stdout();
+    let found = llvm::installed();
+    writeln!(out, "LLVMs found:{}", if found.is_empty() { " none" } else { "" })?;
+    for llc in found {
+        match Toolchain::inspect(&llc) {
+            Ok(toolchain) => writeln!(out, "  usable: {}", summary(&toolchain))?,
+            Err(problem) => writeln!(out, "  not usable: {problem}")?,
+        }
+    }
+    let toolchain = match Toolchain::find(arguments.llc.as_deref()) {
+        Ok(toolchain) => toolchain,
+        Err(problem) => {
+            writeln!(
+                out,
+                "Real LLVM cannot be recorded: {problem}.\nTo install what is missing:\n  {}",
+                problem.remedy()
+            )?;
+            return Ok(Outcome::Unusable);
+        }
+    };
+    writeln!(out, "Using: {}", summary(&toolchain))?;
+    writeln!(out, "Compiler: {}\nCache: {}", toolchain.compiler.display(), llvm::cache_folder()?.display())?;
+    match test_probe(toolchain.llc, arguments.llc_flags) {
+        Ok(result) => writeln!(out, "Probe: ok, {result}")?,
+        Err(error) if error.is::<Interrupted>() => return Err(error),
+        Err(error) => {
+            writeln!(out, "Probe: failed: {}", inert(&format!("{error:#}")))?;
+            return Ok(Outcome::Unusable);
+        }
+    }
+    Ok(Outcome::Done)
+}
+
+fn summary(toolchain: &Toolchain) -> String {
+    let assertions = if toolchain.has_assertions { "with" } else { "without" };
+    format!("{} is LLVM {}, {assertions} assertions", toolchain.llc.display(), toolchain.version)
+}
+
+fn test_probe(llc: PathBuf, llc_flags: Vec<String>) -> Result<String> {
+    let input = InputSource::Text { name: "doctor.ll".into(), text: KNOWN_FUNCTION.into() };
+    let trace = load(&Request {
+        input,
+        engine: EngineChoice::Llvm,
+        llc: Some(llc),
+        llc_flags,
+        verify: true,
+        ..Request::default()
+    })?;
+    let end = trace.end().context("the recording has no end")?;
+    ensure!(end.reason == EndReason::Finished, "{}\n{}", end.message, end.output);
+    let of_kind = |kind| (0..trace.len()).filter(|&step| trace.step(step).kind == kind).collect::<Vec<_>>();
+    let (pops, selections) = (of_kind(StepKind::Combine), of_kind(StepKind::Select));
+    let folds_multiply = |&step: &usize| {
+        trace.subject(step).is_some_and(|node| node.opcode == "mul")
+            && trace.step(step).effects().added.iter().any(|node| node.opcode == "shl")
+    };
+    ensure!(pops.iter().any(folds_multiply), "the combiner was not seen to turn a multiplication by 8 into a shift");
+    ensure!(!selections.is_empty(), "no selection was seen");
+    Ok(format!("{} pops and {} selections of a known function, each verified", pops.len(), selections.len()))
+}

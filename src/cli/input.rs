@@ -1,0 +1,127 @@
+//! The options that every command takes with its input, and loading that input.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::tell;
+use crate::source::{self, Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
+use crate::trace::{End, EndReason, Event, Trace};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Input {
+    /// LLVM IR, a trace, or - for standard input
+    #[arg(value_name = "INPUT")]
+    pub path: PathBuf,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Recording")]
+pub struct Options {
+    /// What runs the function
+    #[arg(long, value_enum, default_value_t)]
+    engine: EngineChoice,
+    /// Which llc; its llvm-config and headers are found beside it
+    #[arg(long, value_name = "PATH", env = "DAGSCOPE_LLC")]
+    llc: Option<PathBuf>,
+    /// Record only this function, mangled or not
+    #[arg(short, long, value_name = "NAME")]
+    function: Option<String>,
+    /// Stop when one block has taken this many steps [default: 20000, and 200 more for each node]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..))]
+    max_steps: Option<usize>,
+    /// Stop after this long [default: 600, and 15 for any one step]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Stop when llc holds this much memory [default: 4096]
+    #[arg(long, value_name = "MB")]
+    max_memory: Option<u64>,
+    /// Passed to llc as they are: -mtriple, -mcpu, -mattr, -O1, ...
+    #[arg(last = true, value_name = "LLC FLAGS")]
+    llc_flags: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+pub struct Interrupted;
+
+impl Options {
+    pub fn request(self, path: PathBuf) -> Request {
+        Request {
+            input: if path.as_os_str() == "-" { InputSource::StandardInput } else { InputSource::File(path) },
+            engine: self.engine,
+            llc: self.llc,
+            function: self.function,
+            llc_flags: self.llc_flags,
+            budgets: Budgets {
+                steps_per_block: self.max_steps,
+                timeout: self.timeout,
+                memory_megabytes: self.max_memory,
+            },
+            verify: false,
+        }
+    }
+}
+
+impl Input {
+    pub fn request(self) -> Request {
+        self.options.request(self.path)
+    }
+
+    pub fn load(self) -> Result<Trace> {
+        load(&self.request())
+    }
+}
+
+/// Records or reads the whole trace.
+pub fn load(request: &Request) -> Result<Trace> {
+    let mut loading = Loading(Trace::default());
+    run_interruptibly(request, &mut loading)?;
+    Ok(loading.0)
+}
+
+/// Runs a source. Ctrl-C ends its trace in good order; a second one, or one afterwards, ends dagscope at once.
+pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
+    let cancel = Cancel::default();
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, cancel.0.clone())?;
+        signal_hook::flag::register(signal, cancel.0.clone())?;
+    }
+    let result = source::run(request, &cancel, sink);
+    let was_interrupted = cancel.is_requested();
+    cancel.request();
+    if was_interrupted { Err(Interrupted.into()) } else { result }
+}
+
+/// Passes on LLVM's warnings, and says so if the recording ended badly.
+pub fn tell_end(end: &End) {
+    if !end.output.is_empty() {
+        tell(&format!("LLVM said:\n{}", end.output));
+    }
+    if end.reason != EndReason::Finished {
+        let step = end.step.map_or(String::new(), |step| format!(" at step {step}"));
+        tell(&format!("{}{step}: {}", end.reason.name(), end.message));
+    }
+}
+
+struct Loading(Trace);
+
+impl Sink for Loading {
+    fn event(&mut self, event: Event) -> Result<()> {
+        self.0.event(event)
+    }
+
+    fn status(&mut self, message: &str) {
+        tell(message);
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a positive number of seconds".into())
+}

@@ -1,0 +1,115 @@
+//! `dagscope record`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::input::{Input, Interrupted, run_interruptibly, tell_end};
+use super::{Outcome, tell};
+use crate::files::{self, OutputFile};
+use crate::source::{Request, Sink};
+use crate::trace::{End, EndReason, Event, StepKind, file};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The trace to write, usually NAME.dagtrace
+    #[arg(short, long, value_name = "TRACE")]
+    output: PathBuf,
+    /// Also save the assembly
+    #[arg(long, value_name = "FILE")]
+    asm: Option<PathBuf>,
+    /// After every step, compare the replayed graph with a full scan of LLVM's (slow)
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let Arguments { output, asm, verify, input } = arguments;
+    for path in [Some(&output), asm.as_ref()].into_iter().flatten() {
+        files::refuse_overwriting(path, &input.path)?;
+    }
+    ensure!(asm.as_ref() != Some(&output), "the trace and the assembly need a file each");
+    let assembly_file = asm.as_deref().map(OutputFile::create).transpose()?;
+    let mut saver = Saver { out: OutputFile::create(&output)?, path: &output, seen: Summary::default() };
+    let result = run_interruptibly(&Request { verify, ..input.request() }, &mut saver);
+    let Saver { out, seen, .. } = saver;
+    let was_interrupted = result.as_ref().is_err_and(|error| error.is::<Interrupted>());
+    if !was_interrupted || seen.end.is_none() {
+        result?;
+    }
+    let end = seen.end.context("the recording has no end")?;
+    out.commit()?;
+    if let (Some(mut file), Some(path)) = (assembly_file, &asm) {
+        match seen.assembly {
+            Some(text) => {
+                file.write_all(text.as_bytes()).with_context(|| files::cannot_write(path))?;
+                file.commit()?;
+            }
+            None => tell(&format!("there is no assembly, so {} was not written", path.display())),
+        }
+    }
+    tell_end(&end);
+    tell(&format!(
+        "{}: {} steps ({} combiner pops, {} selections){} saved in {}",
+        seen.engine,
+        seen.steps,
+        seen.pops,
+        seen.selections,
+        if verify { ", verified and" } else { "" },
+        output.display()
+    ));
+    Ok(match end.reason {
+        _ if was_interrupted => Outcome::Interrupted,
+        EndReason::Finished => Outcome::Done,
+        _ => Outcome::Finding,
+    })
+}
+
+/// Writes events as they come, and keeps none.
+struct Saver<'a> {
+    out: OutputFile,
+    path: &'a Path,
+    seen: Summary,
+}
+
+#[derive(Default)]
+struct Summary {
+    engine: String,
+    steps: usize,
+    pops: usize,
+    selections: usize,
+    assembly: Option<String>,
+    end: Option<End>,
+}
+
+impl Sink for Saver<'_> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        file::write_event(&mut self.out, &event).with_context(|| files::cannot_write(self.path))?;
+        match event {
+            Event::Header(header) => self.seen.engine = header.engine.to_string(),
+            Event::Step(step) => {
+                if self.seen.steps == 0 {
+                    self.out.reveal_if_new()?;
+                }
+                self.seen.steps += 1;
+                self.seen.pops += usize::from(step.kind == StepKind::Combine);
+                self.seen.selections += usize::from(step.kind == StepKind::Select);
+            }
+            Event::Assembly(text) => self.seen.assembly = Some(text),
+            Event::End(end) => self.seen.end = Some(end),
+            Event::Function(_) | Event::Block(_) | Event::Phase(_) => {}
+        }
+        Ok(())
+    }
+
+    fn status(&mut self, message: &str) {
+        tell(message);
+    }
+
+    fn idle(&mut self) -> Result<()> {
+        self.out.flush().with_context(|| files::cannot_write(self.path))
+    }
+}

@@ -1,0 +1,100 @@
+//! `dagscope show`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Outcome;
+use super::input::{Input, tell_end};
+use crate::dag::NodeId;
+use crate::export::{self, Format, View};
+use crate::files::{self, OutputFile};
+use crate::trace::Trace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A step, `last`, or the steps from N to M
+    #[arg(long, value_name = "N|last|N..M")]
+    step: Steps,
+    /// Show what the step changed; for a range, what its steps changed together
+    #[arg(long)]
+    diff: bool,
+    /// Show only the neighbourhood of this node
+    #[arg(long, value_name = "tN")]
+    around: Option<NodeId>,
+    /// The file to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// [default: by the extension of FILE, else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let Arguments { step: steps, diff, around, output, format, input } = arguments;
+    let by_extension = || Format::from_extension(output.as_ref()?.extension()?.to_str()?);
+    let format = format.or_else(by_extension).unwrap_or(Format::Text);
+    if let Some(path) = &output {
+        files::refuse_overwriting(path, &input.path)?;
+    }
+    let mut file = output.as_deref().map(OutputFile::create).transpose()?;
+    let trace = input.load()?;
+    trace.end().into_iter().for_each(tell_end);
+    let (first, last) = (steps.first.resolve(&trace)?, steps.last.resolve(&trace)?);
+    ensure!(first <= last, "the range {first}..{last} runs backwards");
+    ensure!(
+        first == last || diff || matches!(format, Format::Text | Format::Json),
+        "a picture holds one graph; give one step, or --diff for what the whole range changed"
+    );
+    for step in if diff { last..=last } else { first..=last } {
+        let view = View { from: if diff { first } else { step }, diff, around, ..View::of_step(step) };
+        let bytes = export::render(&trace, &view, format)?;
+        match (&mut file, &output) {
+            (Some(file), Some(path)) => file.write_all(&bytes).with_context(|| files::cannot_write(path))?,
+            _ => io::stdout().write_all(&bytes)?,
+        }
+    }
+    io::stdout().flush()?;
+    file.map(OutputFile::commit).transpose()?;
+    Ok(Outcome::Done)
+}
+
+#[derive(Clone, Copy)]
+struct Steps {
+    first: StepName,
+    last: StepName,
+}
+
+#[derive(Clone, Copy)]
+enum StepName {
+    Number(usize),
+    Last,
+}
+
+impl StepName {
+    fn resolve(self, trace: &Trace) -> Result<usize> {
+        let last = trace.len().checked_sub(1).context("the trace has no steps")?;
+        match self {
+            StepName::Last => Ok(last),
+            StepName::Number(step) if step <= last => Ok(step),
+            StepName::Number(step) => anyhow::bail!("there is no step {step}; the steps are 0 to {last}"),
+        }
+    }
+}
+
+impl FromStr for Steps {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Steps, Self::Err> {
+        let name = |text: &str| match text {
+            "last" => Ok(StepName::Last),
+            _ => text.parse().map(StepName::Number).map_err(|_| "expected a step number, `last`, or N..M"),
+        };
+        let (first, last) = text.split_once("..").unwrap_or((text, text));
+        Ok(Steps { first: name(first)?, last: name(last)? })
+    }
+}

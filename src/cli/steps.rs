@@ -1,0 +1,56 @@
+//! `dagscope steps`.
+
+use std::io::{self, BufWriter, Write};
+
+use anyhow::Result;
+
+use super::Outcome;
+use super::input::{Input, tell_end};
+use crate::export::describe::{StepRecord, block_name, headline, printable};
+use crate::trace::Trace;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Only the steps that change the graph
+    #[arg(long)]
+    changed: bool,
+    /// One JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let trace = arguments.input.load()?;
+    let steps = (0..trace.len()).filter(|&step| !arguments.changed || trace.step(step).changed());
+    let mut out = BufWriter::new(io::stdout().lock());
+    if arguments.json {
+        for step in steps {
+            writeln!(out, "{}", serde_json::to_string(&StepRecord::of(&trace, step))?)?;
+        }
+    } else {
+        write_table(&mut out, &trace, steps)?;
+    }
+    out.flush()?;
+    trace.end().into_iter().for_each(tell_end);
+    Ok(Outcome::Done)
+}
+
+fn write_table(out: &mut impl Write, trace: &Trace, steps: impl Iterator<Item = usize>) -> io::Result<()> {
+    writeln!(out, "{}", printable(&trace.engine()))?;
+    let mut listed_block = None;
+    for index in steps {
+        let (step, place) = (trace.step(index), trace.place(index));
+        if listed_block.replace(place.phase.block) != Some(place.phase.block) {
+            let function = place.function.function.display_name();
+            writeln!(out, "\n{} · {}", printable(&function), printable(&block_name(&place.block.block)))?;
+            writeln!(out, "{:>7} {:>7}  {:<16} kind", "step", "counter", "phase")?;
+        }
+        let counter = step.counter.map_or(String::new(), |counter| counter.to_string());
+        let (phase, kind) = (place.phase.phase.name(), step.kind.name());
+        let mark = if step.changed() { '*' } else { ' ' };
+        writeln!(out, "{index:>7} {counter:>7}  {phase:<16} {kind:<11} {mark} {}", printable(&headline(trace, index)))?;
+    }
+    Ok(())
+}

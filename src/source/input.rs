@@ -1,0 +1,58 @@
+//! Reads an input and tells what it is.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::InputSource;
+use crate::trace::{Input, file};
+
+pub enum Opened<'a> {
+    Trace(Box<dyn BufRead + 'a>),
+    Module(Module),
+}
+
+/// A module of LLVM IR.
+pub struct Module {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// A file that holds exactly these bytes, if there is one.
+    pub path: Option<PathBuf>,
+}
+
+pub fn open(source: &InputSource) -> Result<Opened<'_>> {
+    read(source).with_context(|| format!("cannot read {source}"))
+}
+
+fn read(source: &InputSource) -> io::Result<Opened<'_>> {
+    let (raw, path): (Box<dyn Read>, _) = match source {
+        InputSource::StandardInput => (Box::new(io::stdin()), PathBuf::from("<stdin>")),
+        InputSource::File(path) => (Box::new(File::open(path)?), path.clone()),
+        InputSource::Text { name, text } => (Box::new(text.as_bytes()), PathBuf::from(name)),
+    };
+    let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+    let mut bytes = Vec::new();
+    decoded.by_ref().take(64).read_to_end(&mut bytes)?;
+    if file::looks_like_trace(&bytes) || path.extension().is_some_and(|extension| extension == file::EXTENSION) {
+        return Ok(Opened::Trace(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
+    }
+    decoded.read_to_end(&mut bytes)?;
+    let name = path.file_name().map_or("input.ll".into(), |name| name.to_string_lossy()).into_owned();
+    let is_the_file = matches!(source, InputSource::File(_))
+        && path.metadata().is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64)
+        // A path such as /dev/stdin means another file in a child process.
+        && !path.starts_with("/dev")
+        && !path.starts_with("/proc");
+    Ok(Opened::Module(Module { name, bytes, path: is_the_file.then_some(path) }))
+}
+
+impl Module {
+    /// What a trace keeps of the module. Bitcode has no text to keep.
+    pub fn for_trace(&self) -> Input {
+        let text = if self.bytes.starts_with(b"BC\xC0\xDE") { "".into() } else { String::from_utf8_lossy(&self.bytes) };
+        Input { name: self.name.clone(), text: text.into_owned() }
+    }
+}

@@ -1,0 +1,58 @@
+//! Our end of the ring buffer that the probe writes (`probe/channel.h`).
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use memmap2::MmapRaw;
+
+use crate::source::child::memory_file;
+
+const CAPACITY: usize = 1 << 22;
+const WRITTEN_AT: usize = 0;
+const READ_AT: usize = 64;
+const RING_AT: usize = 128;
+
+pub struct Channel {
+    pub file: File,
+    memory: MmapRaw,
+    read: u64,
+    received: Vec<u8>,
+    consumed: usize,
+}
+
+impl Channel {
+    pub fn new() -> io::Result<Channel> {
+        let file = memory_file()?;
+        file.set_len((RING_AT + CAPACITY) as u64)?;
+        Ok(Channel { memory: MmapRaw::map_raw(&file)?, file, read: 0, received: Vec::new(), consumed: 0 })
+    }
+
+    /// Takes what the probe has written since the last call, and says whether there was any.
+    pub fn receive(&mut self) -> bool {
+        self.received.drain(..std::mem::take(&mut self.consumed));
+        let offset = self.read as usize % CAPACITY;
+        let waiting = self.position(WRITTEN_AT).load(Ordering::Acquire).saturating_sub(self.read);
+        let length = (waiting as usize).min(CAPACITY - offset).min(CAPACITY / 16);
+        // SAFETY: the range lies within the mapping, and the probe leaves it alone until we publish that it is read.
+        let bytes = unsafe { std::slice::from_raw_parts(self.memory.as_ptr().add(RING_AT + offset), length) };
+        self.received.extend_from_slice(bytes);
+        self.read += length as u64;
+        self.position(READ_AT).store(self.read, Ordering::Release);
+        length > 0
+    }
+
+    /// The next whole record that was received, without its length.
+    pub fn next_record(&mut self) -> Option<&[u8]> {
+        let rest = &self.received[self.consumed..];
+        let length = (u32::from_ne_bytes(*rest.first_chunk()?) as usize).max(4);
+        let record = rest.get(4..length)?;
+        self.consumed += length;
+        Some(record)
+    }
+
+    fn position(&self, offset: usize) -> &AtomicU64 {
+        // SAFETY: the offset is aligned and within the mapping, and both processes access it atomically only.
+        unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().add(offset).cast()) }
+    }
+}

@@ -1,0 +1,88 @@
+//! Real LLVM: the user's llc as a child process, watched by the probe. `docs/probe.md` explains how.
+
+mod assemble;
+mod channel;
+mod ledger;
+mod llc;
+mod probe_cache;
+mod recorder;
+mod supervise;
+mod toolchain;
+mod verify;
+mod wire;
+
+use anyhow::{Result, anyhow, bail};
+
+pub use probe_cache::cache_folder;
+pub use recorder::Mismatch;
+pub use toolchain::{Toolchain, installed};
+
+use super::input::Module;
+use super::{Cancel, Request, Sink, function_name};
+use crate::trace::{End, EndReason, Engine, EngineKind, Event, Header};
+use llc::Llc;
+use recorder::Recorder;
+use supervise::Supervisor;
+use wire::Symbol;
+
+pub(super) fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+    llc::check_flags(&request.llc_flags)?;
+    let toolchain = Toolchain::find(request.llc.as_deref())
+        .map_err(|problem| anyhow!("{problem}. To install what is missing: {}", problem.remedy()))?;
+    let probe = probe_cache::probe_for(&toolchain, cancel, sink)?;
+    let mut supervisor = Supervisor::new(Llc::start(&toolchain, &probe, module, request)?, request.budgets, cancel);
+
+    let (functions, uses_global_isel) = supervisor.wait_for_module()?;
+    supervisor.llc.choose_functions(&choose(&functions, request.function.as_deref())?)?;
+    sink.event(Event::Header(Box::new(Header {
+        engine: Engine { kind: EngineKind::Llvm, version: toolchain.version },
+        input: module.for_trace(),
+        flags: request.llc_flags.clone(),
+        function: request.function.clone(),
+        ..Header::default()
+    })))?;
+
+    let mut recorder = Recorder::new(sink, request.budgets, request.verify);
+    let mut end = supervisor.follow(&mut recorder)?;
+    if end.reason != EndReason::Finished {
+        end = recorder.break_off(end)?;
+    } else if recorder.steps == 0 {
+        bail!("{}", why_no_dag(request, uses_global_isel, recorder.function.is_some()));
+    } else {
+        sink.event(Event::Assembly(supervisor.llc.assembly()?))?;
+    }
+    sink.event(Event::End(End { output: supervisor.llc.messages()?, ..end }))
+}
+
+/// Whether to record each function.
+fn choose(functions: &[Symbol], wanted: Option<&str>) -> Result<Vec<bool>> {
+    let defined = || functions.iter().filter(|function| function.is_defined);
+    let Some(wanted) = wanted else {
+        anyhow::ensure!(defined().next().is_some(), "the module defines no function, so there is no DAG to record");
+        return Ok(vec![true; functions.len()]);
+    };
+    let chosen: Vec<bool> = functions.iter().map(|function| function_name::matches(wanted, &function.name)).collect();
+    if !chosen.contains(&true) {
+        return Err(function_name::unknown(
+            wanted,
+            &defined().map(|function| function.name.clone()).collect::<Vec<_>>(),
+        ));
+    }
+    if !functions.iter().zip(&chosen).any(|(function, &chosen)| chosen && function.is_defined) {
+        bail!("`{wanted}` is only a declaration in this module, so it never becomes a DAG");
+    }
+    Ok(chosen)
+}
+
+fn why_no_dag(request: &Request, uses_global_isel: bool, reached_selector: bool) -> String {
+    let subject =
+        request.function.as_ref().map_or("No function became".into(), |name| format!("`{name}` never became"));
+    let cause = if uses_global_isel {
+        "llc selected instructions with GlobalISel. Add `-- -global-isel=0 -fast-isel=0` to use SelectionDAG"
+    } else if reached_selector {
+        "FastISel selected every instruction, as it does at -O0 and for optnone. Add `-- -fast-isel=0` to use SelectionDAG"
+    } else {
+        "llc's pipeline did not run the SelectionDAG selector on it"
+    };
+    format!("{subject} a DAG: {cause}")
+}

@@ -1,0 +1,119 @@
+// The way out: a ring buffer in memory shared with dagscope. A published record survives any death of llc.
+// wire.rs reads what is written here.
+#pragma once
+
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringRef.h"
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace dagscope {
+
+enum class Tag : uint32_t {
+  Failure,
+  Module,
+  Function,
+  SkippedFunction,
+  FunctionEnd,
+  Block,
+  Node,
+  Operands,
+  Gone,
+  Merged,
+  Root,
+  Sweep,
+  Scan,
+  Worklist,
+  Begin,
+  Tick,
+  NestedTick,
+  UseLists,
+};
+
+constexpr uint32_t None = ~0u;
+
+class Channel {
+public:
+  void open(int Descriptor) {
+    struct stat File;
+    void *Memory = MAP_FAILED;
+    if (fstat(Descriptor, &File) == 0)
+      Memory = mmap(nullptr, File.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, Descriptor, 0);
+    if (Memory == MAP_FAILED) {
+      perror("dagscope's probe cannot map its channel");
+      _exit(1);
+    }
+    close(Descriptor);
+    Shared = static_cast<Positions *>(Memory);
+    Ring = static_cast<char *>(Memory) + sizeof(Positions);
+    Capacity = File.st_size - sizeof(Positions);
+  }
+
+  Channel &begin(Tag Kind) {
+    Record.clear();
+    return word(0).word(uint32_t(Kind));
+  }
+
+  Channel &word(uint32_t Value) {
+    Record.push_back(Value);
+    return *this;
+  }
+
+  Channel &wide(uint64_t Value) { return word(Value).word(Value >> 32); }
+
+  Channel &text(llvm::StringRef Text) {
+    size_t Start = word(Text.size()).Record.size();
+    Record.resize(Start + (Text.size() + 3) / 4);
+    if (!Text.empty())
+      memcpy(Record.data() + Start, Text.data(), Text.size());
+    return *this;
+  }
+
+  void send() {
+    size_t Left = Record.size() * 4;
+    Record[0] = Left;
+    for (const char *From = reinterpret_cast<const char *>(Record.data()); Left;) {
+      while (Written - SeenRead == Capacity) {
+        SeenRead = Shared->Read.load(std::memory_order_acquire);
+        if (Written - SeenRead == Capacity)
+          usleep(200);
+      }
+      size_t Offset = Written & (Capacity - 1);
+      size_t Size = std::min<size_t>({Left, Capacity - Offset, Capacity - (Written - SeenRead)});
+      memcpy(Ring + Offset, From, Size);
+      From += Size;
+      Left -= Size;
+      Written += Size;
+      Shared->Written.store(Written, std::memory_order_release);
+    }
+  }
+
+private:
+  struct Positions {
+    alignas(64) std::atomic<uint64_t> Written;
+    alignas(64) std::atomic<uint64_t> Read;
+  };
+  Positions *Shared = nullptr;
+  char *Ring = nullptr;
+  uint64_t Capacity = 0; // A power of two.
+  uint64_t Written = 0, SeenRead = 0;
+  llvm::SmallVector<uint32_t, 0> Record;
+};
+
+// Never destroyed, since the probe still reports while llc exits.
+inline Channel &Out = *new Channel;
+
+// Stops llc when something that the probe relies on is not so. It never guesses.
+inline void require(bool Holds, const char *Assumption) {
+  if (Holds)
+    return;
+  Out.begin(Tag::Failure).text(Assumption).send();
+  _exit(1);
+}
+
+} // namespace dagscope

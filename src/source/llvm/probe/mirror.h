@@ -1,0 +1,296 @@
+// What dagscope has been told of the graph, and the search for what has changed since.
+//
+// Listeners hear of few changes, so the rest are found by comparing nodes with their mirror images.
+#pragma once
+
+#include "describe.h"
+#include <deque>
+
+namespace dagscope {
+
+// One cell of node memory. LLVM recycles cells, so a node is a cell together with a number.
+struct Cell {
+  // All that a node's text depends on and that LLVM changes in place.
+  struct Look {
+    uint64_t OpcodeAndFlags, Bits, Outside;
+    const void *Types, *Location;
+    bool operator==(const Look &Other) const { return memcmp(this, &Other, sizeof(Look)) == 0; }
+  };
+  struct Operand {
+    SDValue Value;
+    Cell *Target;
+    uint32_t Id;
+    bool isLive() const { return Target->Live && Target->Id == Id; }
+  };
+
+  const SDNode *Node = nullptr;
+  Look Seen{};
+  SmallVector<Operand, 3> Operands;
+  uint32_t Id = 0, Position = 0, Users = 0, Instruction = None;
+  uint64_t Visit = 0;
+  bool Live = false, IsHvxMarker = false;
+};
+
+class Mirror {
+public:
+  Mirror(const SelectionDAG &DAG, ModuleSlotTracker &Names, size_t FullScanLimit)
+      : DAG(DAG), Printer(DAG, Names), FullScanLimit(FullScanLimit) {}
+
+  void clear() {
+    for (Cell *C : Live)
+      C->Live = false;
+    Live.clear();
+    Suspects.clear();
+    NextId = DanglingUses = StepsSinceSweep = 0;
+    Root = {None, 0};
+  }
+
+  // Null for what is no live node, so any word may be asked about.
+  Cell *find(const SDNode *N) const {
+    // The highest addresses are DenseMap's own markers.
+    Cell *C = reinterpret_cast<intptr_t>(N) > 0 && reinterpret_cast<intptr_t>(N) < INTPTR_MAX - 8192 ? Cells.lookup(N)
+                                                                                                     : nullptr;
+    return C && C->Live ? C : nullptr;
+  }
+
+  Cell &get(const SDNode *N) const {
+    Cell *C = find(N);
+    require(C, "every node is announced to listeners before it is used");
+    return *C;
+  }
+
+  ArrayRef<Cell *> nodes() const { return Live; }
+
+  // Deleted nodes go on top of the allocator's free list, so this finds each once, in order, at no cost.
+  // Reborn has just been taken off that list.
+  void noticeDeletions(const SDNode *Reborn = nullptr) {
+    SmallVector<Cell *, 16> Deleted;
+    if (Cell *C = Reborn ? find(Reborn) : nullptr)
+      Deleted.push_back(C);
+    for (auto *Free = DAG.NodeAllocator.Base.FreeList; Free && Free != QuietFreeList; Free = Free->Next) {
+      Cell *C = find(reinterpret_cast<const SDNode *>(Free));
+      if (!C)
+        break;
+      require(C->Node->getOpcode() == ISD::DELETED_NODE, "the allocator's free list holds deleted nodes");
+      Deleted.push_back(C);
+    }
+    QuietFreeList = DAG.NodeAllocator.Base.FreeList;
+    for (Cell *C : reverse(Deleted))
+      remove(*C);
+  }
+
+  void insert(const SDNode *N, uint32_t Instruction) {
+    Cell *&C = Cells[N];
+    if (!C)
+      C = &Storage.emplace_back();
+    C->Node = N;
+    C->Id = NextId++;
+    C->Position = Live.size();
+    C->Users = 0;
+    C->Instruction = Instruction;
+    C->Live = true;
+    C->Seen = {};
+    C->Operands.clear();
+    Live.push_back(C);
+    refresh(*C);
+  }
+
+  // Reports the node if it differs from its image. Replaced says that LLVM announced a replacement.
+  bool refresh(Cell &C, bool Replaced = false) {
+    Cell::Look Now = lookOf(C.Node);
+    bool SameLook = Now == C.Seen, SameOperands = hasSameOperands(C);
+    if (SameLook && SameOperands)
+      return false;
+    require(C.Node->getOpcode() != ISD::DELETED_NODE, "deleted nodes go to the allocator's free list");
+    if (!SameOperands) {
+      releaseOperands(C);
+      for (const SDUse &Use : C.Node->ops()) {
+        Cell &Target = get(Use.getNode());
+        ++Target.Users;
+        C.Operands.push_back({Use.get(), &Target, Target.Id});
+      }
+    }
+    C.Seen = Now;
+    suspect(C);
+    send(C, SameLook, Replaced);
+    return true;
+  }
+
+  void suspect(Cell &C) { Suspects.push_back(&C); }
+
+  // Reports every change. Except has already been changed by the next step.
+  void scanAll(const SDNode *Except) {
+    for (Cell *C : Live)
+      if (C->Node != Except)
+        refresh(*C);
+    Suspects.clear();
+    StepsSinceSweep = 0;
+    sendRoot();
+  }
+
+  // The same after one small step. In a large graph that would be quadratic, so there we look near what is known
+  // to have changed, and sweep now and then. What only a sweep finds is reported as such.
+  void scanStep(const SDNode *Except, bool MustSweep) {
+    if (Live.size() <= FullScanLimit)
+      return scanAll(Except);
+    scanNearSuspects(Except);
+    if (DanglingUses)
+      return scanAll(Except);
+    sendRoot();
+    if (MustSweep || ++StepsSinceSweep * SweptNodesPerStep >= Live.size()) {
+      Out.begin(Tag::Sweep).send();
+      scanAll(Except);
+    }
+  }
+
+  // For --verify: every node in LLVM's own list, printed anew. This uses nothing of the images but numbers.
+  void sendFullScan(const SDNode *Except) {
+    SDValue Top = DAG.getRoot();
+    Cell *TopCell = Top.getNode() == Except ? nullptr : find(Top.getNode());
+    Out.begin(Tag::Scan).word(TopCell ? TopCell->Id : None).word(Top.getResNo());
+    for (const SDNode &N : DAG.allnodes()) {
+      if (&N == Except && !find(&N))
+        continue;
+      Out.word(get(&N).Id).word(N.getCombinerWorklistIndex()).word(&N == Except ? 0 : digestOf(&N));
+    }
+    Out.send();
+  }
+
+private:
+  static constexpr unsigned SearchDepth = 3, SearchedUsers = 6, SearchedNodes = 48, SweptNodesPerStep = 8;
+
+  void scanNearSuspects(const SDNode *Except) {
+    ++Visit;
+    SmallVector<std::pair<Cell *, unsigned>, 64> Queue;
+    auto Enqueue = [&](Cell *C, unsigned Depth) {
+      if (C && C->Live && std::exchange(C->Visit, Visit) != Visit)
+        Queue.emplace_back(C, Depth);
+    };
+    size_t Budget = 0;
+    for (size_t Next = 0; !Suspects.empty() || Next < Queue.size(); ++Next) {
+      for (Cell *C : Suspects)
+        Enqueue(C, SearchDepth);
+      Budget += Suspects.size() * SearchedNodes;
+      Suspects.clear();
+      if (Next == Queue.size())
+        break;
+      auto [C, Depth] = Queue[Next];
+      if (C->Node != Except && refresh(*C))
+        Depth = SearchDepth;
+      if (Depth == 0 || (Depth < SearchDepth && Queue.size() > Budget))
+        continue;
+      for (const Cell::Operand &Operand : C->Operands)
+        Enqueue(Operand.Target, Depth - 1);
+      // The newest uses come first.
+      unsigned Left = SearchedUsers;
+      for (auto User = C->Node->user_begin(); User != SDNode::user_end() && Left--; ++User)
+        Enqueue(find(*User), Depth - 1);
+    }
+  }
+
+  static bool hasSameOperands(const Cell &C) {
+    if (C.Node->getNumOperands() != C.Operands.size())
+      return false;
+    const SDUse *Use = C.Node->op_begin();
+    for (const Cell::Operand &Operand : C.Operands)
+      if (*Use++ != Operand.Value || !Operand.isLive())
+        return false;
+    return true;
+  }
+
+  static Cell::Look lookOf(const SDNode *N) {
+    uint64_t Outside = 0;
+    auto MixIn = [&Outside](const MachineMemOperand *Memory) {
+      uint64_t Words[sizeof(MachineMemOperand) / 8];
+      memcpy(Words, static_cast<const void *>(Memory), sizeof Words);
+      for (uint64_t Word : Words)
+        Outside = (rotl(Outside, 23) ^ Word) * 0x9E3779B97F4A7C15;
+    };
+    if (auto *Machine = dyn_cast<MachineSDNode>(N))
+      for_each(Machine->memoperands(), MixIn);
+    else if (auto *Access = dyn_cast<MemSDNode>(N))
+      MixIn(Access->getMemOperand());
+    else if (auto *Block = dyn_cast<BasicBlockSDNode>(N))
+      Outside = Block->getBasicBlock()->getNumber();
+    uint16_t Bits;
+    memcpy(&Bits, N->RawSDNodeBits, sizeof Bits);
+    return {uint64_t(N->getOpcode()) << 32 | N->getFlags().Flags, Bits, Outside, N->ValueList, N->getDebugLoc().get()};
+  }
+
+  void send(Cell &C, bool OperandsOnly, bool Replaced) {
+    const SDNode *N = C.Node;
+    // An intrinsic takes its name from an operand.
+    bool NamedByOperand = N->getOpcode() == ISD::INTRINSIC_WO_CHAIN || N->getOpcode() == ISD::INTRINSIC_W_CHAIN ||
+                          N->getOpcode() == ISD::INTRINSIC_VOID;
+    if (OperandsOnly && !NamedByOperand) {
+      Out.begin(Tag::Operands).word(C.Id).word(Replaced);
+    } else {
+      const Description &Text = Printer.describe(N);
+      C.IsHvxMarker = Text.Opcode == "HexagonISD::ISEL";
+      Out.begin(Tag::Node).word(C.Id).word(Replaced);
+      Out.word(N->isMachineOpcode() ? 2 : N->isTargetOpcode()).word(N->isDivergent()).word(C.Instruction);
+      Out.text(Text.Opcode).text(Text.Types).text(Text.Details).text(Text.Location);
+    }
+    for (const Cell::Operand &Operand : C.Operands)
+      Out.word(Operand.Id).word(Operand.Value.getResNo());
+    Out.send();
+  }
+
+  // The type legalizer sets the root to null while it works.
+  void sendRoot() {
+    Cell *C = find(DAG.getRoot().getNode());
+    if (C && Root != std::pair(C->Id, DAG.getRoot().getResNo())) {
+      Root = {C->Id, DAG.getRoot().getResNo()};
+      Out.begin(Tag::Root).word(Root.first).word(Root.second).send();
+    }
+  }
+
+  void releaseOperands(Cell &C) {
+    for (const Cell::Operand &Operand : C.Operands) {
+      --(Operand.isLive() ? Operand.Target->Users : DanglingUses);
+      suspect(*Operand.Target);
+    }
+    C.Operands.clear();
+  }
+
+  void remove(Cell &C) {
+    releaseOperands(C);
+    DanglingUses += C.Users;
+    C.Live = false;
+    Live.back()->Position = C.Position;
+    Live[C.Position] = Live.back();
+    Live.pop_back();
+    Out.begin(Tag::Gone).word(C.Id).word(C.Node->getCombinerWorklistIndex()).send();
+  }
+
+  // FNV-1a, as in verify.rs. Never 0.
+  uint32_t digestOf(const SDNode *N) {
+    uint32_t Digest = 2166136261;
+    auto MixIn = [&Digest](uint32_t Value) { Digest = (Digest ^ Value) * 16777619; };
+    const Description &Text = Printer.describe(N);
+    for (StringRef Part : {StringRef(Text.Opcode), Text.Types.str(), Text.Details.str(), Text.Location.str()})
+      for (unsigned char Byte : Part.bytes())
+        if (Byte < 128)
+          MixIn(Byte);
+    MixIn(N->isDivergent());
+    for (const SDUse &Use : N->ops()) {
+      MixIn(get(Use.getNode()).Id);
+      MixIn(Use.getResNo());
+    }
+    return Digest | 1;
+  }
+
+  const SelectionDAG &DAG;
+  Describer Printer;
+  size_t FullScanLimit;
+  std::deque<Cell> Storage;
+  DenseMap<const SDNode *, Cell *> Cells;
+  std::vector<Cell *> Live, Suspects;
+  const void *QuietFreeList = nullptr; // The list's top when it was last read.
+  std::pair<uint32_t, uint32_t> Root{None, 0};
+  uint32_t NextId = 0;
+  uint32_t DanglingUses = 0; // Operands in the images that name a deleted node: changes still to be found.
+  uint64_t Visit = 0, StepsSinceSweep = 0;
+};
+
+} // namespace dagscope

@@ -1,0 +1,307 @@
+// Follows one function through instruction selection, and says where each stretch of LLVM's work begins.
+// The changes reported after a beginning belong to it.
+#pragma once
+
+#include "combiner.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/CodeGen/FunctionLoweringInfo.h"
+#include "llvm/CodeGen/SelectionDAGISel.h"
+#include "llvm/IR/InstIterator.h"
+#include <csignal>
+
+namespace dagscope {
+
+enum class Stretch : uint32_t {
+  Outside,
+  Build,
+  CombineStart,
+  Combine,
+  Relegalize,
+  CombineEnd,
+  LegalizeTypes,
+  LegalizeVectors,
+  LegalizeTypesAgain,
+  Legalize,
+  Preprocess,
+  Select,
+  NestedSelect,
+  SelectRest,
+  BetweenSelections,
+  Postprocess,
+};
+
+struct Settings {
+  bool Verify = false;
+  size_t FullScanLimit = 0;
+};
+
+class Observer : public Listener {
+public:
+  Observer(SelectionDAGISel &Selector, ModuleSlotTracker &Names, Settings Asked)
+      : Listener(*Selector.CurDAG), Selector(Selector), Names(Names), Verify(Asked.Verify),
+        Graph(DAG, Names, Asked.FullScanLimit), Combiner(DAG, Graph) {
+    for (const Instruction &I : instructions(DAG.getMachineFunction().getFunction()))
+      Instructions.try_emplace(&I, Instructions.size());
+  }
+
+  void NodeInserted(SDNode *N) override {
+    Busy Guard(*this);
+    // SelectionDAG::clear inserts the entry token anew.
+    if (N == DAG.getEntryNode().getNode()) {
+      require(Now == Stretch::Outside, "a DAG is cleared only after its selection");
+      BlockIsOver = false;
+      return;
+    }
+    if (BlockIsOver)
+      return;
+    if (Now == Stretch::Outside)
+      beginBlock();
+    Graph.noticeDeletions(N);
+    noticeStretch(N);
+    Graph.insert(N, instructionOf(N));
+  }
+
+  void NodeUpdated(SDNode *N) override {
+    Busy Guard(*this);
+    if (Now == Stretch::Outside)
+      return;
+    Graph.noticeDeletions();
+    noticeStretch(N);
+    if (Cell *C = Graph.find(N)) {
+      noticeHvxRun(*C);
+      Graph.refresh(*C, /*Replaced=*/true);
+    }
+  }
+
+  void NodeDeleted(SDNode *N, SDNode *Successor) override {
+    Busy Guard(*this);
+    if (Now == Stretch::Outside)
+      return;
+    Graph.noticeDeletions();
+    noticeStretch(Successor ? N : nullptr);
+    if (Successor && Graph.find(N)) {
+      Graph.refresh(Graph.get(N), /*Replaced=*/true);
+      Out.begin(Tag::Merged).word(Graph.get(N).Id).word(Graph.get(Successor).Id).send();
+    }
+  }
+
+  void combinerStarts() {
+    Busy Guard(*this);
+    if (Now == Stretch::Outside)
+      beginBlock();
+    begin(Stretch::CombineStart);
+    Combiner.startRun();
+    Ticks = 0;
+  }
+
+  // DAGCombiner::combine has asked the debug counter. Stack is where the callers' saved registers begin.
+  void counterTicks(uint64_t Counter, bool Executes, SDNode *const volatile *Stack) {
+    Busy Guard(*this);
+    require(isCombining(), "a combiner asks the target about generic combines before its first pop");
+    Listeners Active(*this);
+    Combiner.attach(Active);
+    PopMarks::Mark Mark = Marks.of(Active.Inner);
+    if (Mark == PopMarks::Combining) {
+      Unconfirmed = nullptr;
+      return Out.begin(Tag::NestedTick).wide(Counter).send();
+    }
+    Marks.set(Active.Inner, PopMarks::Combining);
+    Graph.noticeDeletions();
+    Cell &Popped = Mark == PopMarks::Relegalizing ? *Subject : Combiner.poppedNode(Stack);
+    endStretch(nullptr, /*EndsPhase=*/false);
+    Combiner.sendWorklist();
+    Out.begin(Tag::Tick).word(Popped.Id).word(Combiner.level()).wide(Counter).word(Executes);
+    Out.word(Combiner.nothingPushedSincePop(Popped.Node)).send();
+    Now = Stretch::Combine;
+    Subject = &Popped;
+    Unconfirmed = Popped.Node;
+    ++Ticks;
+  }
+
+  void targetCombines(const SDNode *N) {
+    const SDNode *Expected = std::exchange(Unconfirmed, nullptr);
+    require(!Expected || Expected == N, "PerformDAGCombine receives the node that the probe saw popped");
+  }
+
+  void targetProcesses(Stretch Kind) {
+    Busy Guard(*this);
+    require(Now != Stretch::Outside && Ticks, "the dagcombine debug counter prints each query through dbgs()");
+    begin(Kind);
+    BlockIsOver = Kind == Stretch::Outside;
+  }
+
+  void selectionStarts(const SDNode *N) {
+    Busy Guard(*this);
+    Graph.noticeDeletions();
+    Cell &Selected = Graph.get(N);
+    begin(Selections.empty() ? Stretch::Select : Stretch::NestedSelect, &Selected);
+    if (std::exchange(HvxRunStarts, false) && !Selections.empty())
+      sendUseLists(Selected);
+    Selections.push_back(Selected.Id);
+  }
+
+  void selectionEnds() {
+    Busy Guard(*this);
+    Selections.pop_back();
+    begin(Selections.empty() ? Stretch::BetweenSelections : Stretch::SelectRest);
+  }
+
+  // llc is dying or being stopped. If it has moved on unheard, the last pop must not get the blame.
+  void takeLastLook() {
+    if (IsBusy || !isCombining() || !Ticks || Combiner.isRunning(Listeners(*this)))
+      return;
+    Busy Guard(*this);
+    noticeStretch(nullptr);
+  }
+
+private:
+  // A signal handler must keep out while a report is half made.
+  struct Busy {
+    Observer &Owner;
+    explicit Busy(Observer &Owner) : Owner(Owner) { Owner.IsBusy = true; }
+    ~Busy() { Owner.IsBusy = false; }
+  };
+
+  bool isCombining() const { return Now >= Stretch::CombineStart && Now <= Stretch::CombineEnd; }
+  bool isLegalizing() const { return Now >= Stretch::LegalizeTypes && Now <= Stretch::Legalize; }
+  bool isSelecting() const { return Now >= Stretch::Select && Now <= Stretch::BetweenSelections; }
+
+  void beginBlock() {
+    const MachineBasicBlock *Block = Selector.FuncInfo->MBB;
+    const BasicBlock *Source = Block->getBasicBlock();
+    std::string Name = Source ? Source->getName().str() : "";
+    if (Source && !Source->hasName() && !Source->isEntryBlock())
+      Name = itostr(Names.getLocalSlot(Source));
+    Out.begin(Tag::Block).text(Name).word(Block->getNumber()).send();
+    Out.begin(Tag::Begin).word(uint32_t(Now = Stretch::Build)).word(None).send();
+    Graph.clear();
+    Graph.insert(DAG.getEntryNode().getNode(), None);
+    InstructionByOrder.clear();
+    Subject = nullptr;
+  }
+
+  // Changed is a node that the new stretch has made or changed already.
+  void begin(Stretch Next, Cell *Node = nullptr, const SDNode *Changed = nullptr) {
+    Graph.noticeDeletions();
+    if (Now == Stretch::BetweenSelections && Next == Stretch::Select)
+      Graph.refresh(*Node); // All that happens here is that a strict floating-point node may be relaxed.
+    else
+      endStretch(Changed, /*EndsPhase=*/Next != Stretch::Relegalize && !(isSelecting() && Next < Stretch::Postprocess));
+    if (Next == Stretch::Relegalize)
+      Combiner.sendWorklist();
+    uint32_t Id = Node ? Node->Id : Next == Stretch::SelectRest ? Selections.back() : None;
+    Out.begin(Tag::Begin).word(uint32_t(Next)).word(Id).send();
+    Now = Next;
+    Subject = Node;
+  }
+
+  void endStretch(const SDNode *Changed, bool EndsPhase) {
+    if (Subject)
+      Graph.suspect(*Subject);
+    if (isCombining() || isSelecting())
+      Graph.scanStep(Changed, EndsPhase);
+    else
+      Graph.scanAll(Changed);
+    if (Verify)
+      Graph.sendFullScan(Changed);
+  }
+
+  // Nothing announces the legalizers or a re-legalization, so the first change that they make does.
+  void noticeStretch(const SDNode *Changed) {
+    if (!isCombining() && !isLegalizing())
+      return;
+    Listeners Active(*this);
+    if (isLegalizing() || !Combiner.isRunning(Active)) {
+      if (Stretch Next = legalizer(Active); Next > Now)
+        begin(Next, nullptr, Changed);
+    } else if (!Active.Inner) {
+      if (Now != Stretch::CombineEnd)
+        begin(Stretch::CombineEnd, nullptr, Changed);
+    } else if (Marks.of(Active.Inner) == PopMarks::Unmarked) {
+      Combiner.attach(Active);
+      require(Combiner.level() == AfterLegalizeDAG, "only the last combine phase works between calls of combine");
+      Marks.set(Active.Inner, PopMarks::Relegalizing);
+      begin(Stretch::Relegalize, &Combiner.relegalizedNode(Active.Inner), Changed);
+    }
+  }
+
+  Stretch legalizer(const Listeners &Active) const {
+    static void **const DeletedListenerTable = [this] {
+      SelectionDAG::DAGNodeDeletedListener Sample(DAG, nullptr);
+      return vtableOf(&Sample);
+    }();
+    if (Combiner.level() == AfterLegalizeDAG)
+      return Stretch::Preprocess;
+    if (!DAG.NewNodesMustHaveLegalTypes)
+      return Stretch::LegalizeTypes;
+    if (!DAG.getRoot().getNode())
+      return Stretch::LegalizeTypesAgain;
+    if (Combiner.level() == AfterLegalizeVectorOps || (Active.Outer && vtableOf(Active.Outer) == DeletedListenerTable))
+      return Stretch::Legalize;
+    return Stretch::LegalizeVectors;
+  }
+
+  // HvxSelector::select removes its ISEL marker just before it selects what was under it.
+  void noticeHvxRun(const Cell &User) {
+    if (Selections.empty() || User.Operands.size() != User.Node->getNumOperands())
+      return;
+    for (auto [Was, Is] : zip(User.Operands, User.Node->ops()))
+      if (Was.isLive() && Was.Target->IsHvxMarker && Is != Was.Value) {
+        begin(Stretch::SelectRest, nullptr, User.Node);
+        Was.Target->IsHvxMarker = false;
+        HvxRunStarts = true;
+        return;
+      }
+  }
+
+  void sendUseLists(const Cell &Top) {
+    SmallSetVector<const SDNode *, 16> Reached;
+    Reached.insert(Top.Node);
+    Out.begin(Tag::UseLists);
+    for (size_t Next = 0; Next < Reached.size(); ++Next) {
+      const SDNode *N = Reached[Next];
+      for (const SDUse &Use : N->ops())
+        Reached.insert(Use.getNode());
+      if (N->hasOneUse())
+        continue;
+      Out.word(Graph.get(N).Id);
+      for (const SDNode *User : N->users())
+        if (Cell *C = Graph.find(User))
+          Out.word(C->Id);
+      Out.word(None);
+    }
+    Out.send();
+  }
+
+  // Later nodes inherit the IR order of the node they are made for, and the builder told us what each order means.
+  uint32_t instructionOf(const SDNode *N) {
+    if (N->getIROrder() == 0)
+      return None;
+    if (Now != Stretch::Build)
+      return InstructionByOrder.lookup_or(N->getIROrder(), None);
+    const Instruction *Current = *reinterpret_cast<const Instruction *const *>(Selector.SDB.get());
+    if (!Current)
+      return None;
+    require(Instructions.contains(Current), "SelectionDAGBuilder starts with its current instruction");
+    return InstructionByOrder[N->getIROrder()] = Instructions.lookup(Current);
+  }
+
+  SelectionDAGISel &Selector;
+  ModuleSlotTracker &Names;
+  bool Verify;
+  Mirror Graph;
+  CombinerView Combiner;
+  PopMarks Marks;
+  DenseMap<const Instruction *, uint32_t> Instructions;
+  DenseMap<unsigned, uint32_t> InstructionByOrder;
+  Stretch Now = Stretch::Outside;
+  Cell *Subject = nullptr;
+  const SDNode *Unconfirmed = nullptr;
+  SmallVector<uint32_t> Selections;
+  uint64_t Ticks = 0;
+  bool BlockIsOver = false, HvxRunStarts = false;
+  volatile sig_atomic_t IsBusy = false;
+};
+
+} // namespace dagscope

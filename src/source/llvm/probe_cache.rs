@@ -1,0 +1,115 @@
+//! Builds the probe against an LLVM's headers, once.
+
+use std::fs::{self, File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
+
+use super::Toolchain;
+use crate::source::child::{Guarded, memory_file, written_text};
+use crate::source::{Cancel, Sink};
+
+macro_rules! embed {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("probe/", $name)))),*] };
+}
+
+const SOURCES: [(&str, &str); 7] =
+    embed!("probe.cpp", "channel.h", "combiner.h", "describe.h", "mirror.h", "observer.h", "patch.h");
+
+const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// The path of the compiled probe.
+///
+/// It is named after the headers it was built from, not after llc, so rebuilding llc does not rebuild the probe.
+pub fn probe_for(toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) -> Result<PathBuf> {
+    let flags = flags(toolchain);
+    let folder =
+        cache_folder()?.join(format!("probe-{}", digest(&format!("{SOURCES:?}{flags:?}{}", toolchain.version))));
+    if let Some(probe) = cached(&folder) {
+        return Ok(probe);
+    }
+    let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).with_context(|| {
+        format!("cannot write the probe's cache {} (DAGSCOPE_CACHE names another folder)", folder.display())
+    })?;
+    sink.status(&format!("Building the probe for LLVM {}; this happens once.", toolchain.version));
+    while let Err(problem) = lock.try_lock() {
+        ensure!(matches!(problem, TryLockError::WouldBlock), "cannot lock {}: {problem}", folder.display());
+        pause(cancel)?;
+    }
+    match cached(&folder) {
+        Some(probe) => Ok(probe),
+        None => build(toolchain, &flags, &folder, cancel),
+    }
+}
+
+pub fn cache_folder() -> Result<PathBuf> {
+    let chosen = std::env::var_os("DAGSCOPE_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let folder = chosen.or_else(|| Some(dirs::cache_dir()?.join("dagscope")));
+    Ok(std::path::absolute(folder.context("there is no cache folder; set HOME or DAGSCOPE_CACHE")?)?)
+}
+
+fn flags(toolchain: &Toolchain) -> Vec<String> {
+    // llvm-config leaves NDEBUG out, and inline code in the headers must match the library's.
+    let assertions = if toolchain.has_assertions { "-UNDEBUG" } else { "-DNDEBUG" };
+    toolchain.cxx_flags.iter().cloned().chain(FLAGS.into_iter().chain([assertions]).map(String::from)).collect()
+}
+
+fn cached(folder: &Path) -> Option<PathBuf> {
+    current_name(folder).filter(|probe| probe.exists())
+}
+
+/// What a probe built from the headers as they are now is called.
+fn current_name(folder: &Path) -> Option<PathBuf> {
+    let headers = shlex::split(&fs::read_to_string(folder.join("headers.d")).ok()?)?;
+    let stamps: Vec<_> = (headers.iter().filter(|path| path.starts_with('/')))
+        .map(|path| fs::metadata(path).ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec())))
+        .collect();
+    Some(folder.join(format!("{}.so", digest(&format!("{stamps:?}")))))
+}
+
+fn build(toolchain: &Toolchain, flags: &[String], folder: &Path, cancel: &Cancel) -> Result<PathBuf> {
+    for (name, text) in SOURCES {
+        fs::write(folder.join(name), text).with_context(|| crate::files::cannot_write(&folder.join(name)))?;
+    }
+    let messages = memory_file()?;
+    let mut command = Command::new(&toolchain.compiler);
+    command.args(flags).args(["probe.cpp", "-o", "draft", "-MD", "-MF", "draft.d"]).current_dir(folder);
+    command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
+    let mut compiler =
+        Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", toolchain.compiler.display()))?;
+    let status = loop {
+        match compiler.process.try_wait()? {
+            Some(status) => break status,
+            None => pause(cancel)?,
+        }
+    };
+    if !status.success() {
+        bail!(
+            "the probe does not compile against LLVM {} with {}:\n{}",
+            toolchain.version,
+            toolchain.compiler.display(),
+            written_text(&messages, 4096)?
+        );
+    }
+    fs::rename(folder.join("draft.d"), folder.join("headers.d"))?;
+    let probe = current_name(folder).context("the compiler's list of headers cannot be read")?;
+    fs::rename(folder.join("draft"), &probe)?;
+    Ok(probe)
+}
+
+fn pause(cancel: &Cancel) -> Result<()> {
+    ensure!(!cancel.is_requested(), "cancelled while the probe was being built");
+    sleep(POLL);
+    Ok(())
+}
+
+fn digest(text: &str) -> String {
+    Sha256::digest(text)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
+}

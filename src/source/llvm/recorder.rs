@@ -1,0 +1,190 @@
+//! Follows the probe's records through the module, and passes events to the sink.
+
+use anyhow::{Result, bail};
+
+use super::assemble::Assembler;
+use super::verify::Verifier;
+use super::wire::{GraphNews, Record, Scan, Stretch};
+use crate::source::{Budgets, Sink};
+use crate::trace::{End, EndReason, Event, Function};
+
+/// The default step budget of a block is this many steps, and so many more for each node of its largest graph.
+const BASE_STEPS: usize = 20_000;
+const STEPS_PER_NODE: usize = 200;
+/// A step that makes more nodes than this is taken to be making them for ever.
+const NODES_PER_STEP: usize = 1_000_000;
+
+/// `--verify` found that the trace is not what LLVM did.
+#[derive(Debug, thiserror::Error)]
+#[error("verification failed after step {step}, in {function}: {difference}")]
+pub struct Mismatch {
+    step: usize,
+    function: String,
+    difference: String,
+}
+
+/// What llc is busy with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Step,
+    UnrecordedFunction,
+    Other,
+}
+
+pub struct Recorder<'a> {
+    pub sink: &'a mut dyn Sink,
+    pub steps: usize,
+    /// The latest function to reach instruction selection.
+    pub function: Option<String>,
+    budgets: Budgets,
+    block: Assembler,
+    in_unrecorded_function: bool,
+    is_hexagon: bool,
+    instruction_lines: Vec<u32>,
+    block_start: usize,
+    largest_graph: usize,
+    verifier: Option<Verifier>,
+    scan: Option<Scan>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(sink: &'a mut dyn Sink, budgets: Budgets, verify: bool) -> Self {
+        Recorder {
+            sink,
+            steps: 0,
+            function: None,
+            budgets,
+            block: Assembler::new(false),
+            in_unrecorded_function: false,
+            is_hexagon: false,
+            instruction_lines: Vec::new(),
+            block_start: 0,
+            largest_graph: 0,
+            verifier: verify.then(Verifier::default),
+            scan: None,
+        }
+    }
+
+    /// Returns an end when a budget has run out.
+    pub fn handle(&mut self, record: Record) -> Result<Option<End>> {
+        match record {
+            Record::Failure(assumption) => bail!(
+                "the probe stopped, because this LLVM breaks one of its assumptions: {assumption}. \
+                 `dagscope doctor` tests the probe on a known function"
+            ),
+            Record::Module { .. } => bail!("llc started on a second module"),
+            Record::Function(function) => self.begin_function(function)?,
+            Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
+            Record::FunctionEnd => self.in_unrecorded_function = false,
+            Record::Block(block) => {
+                self.block = Assembler::new(self.is_hexagon);
+                (self.block_start, self.largest_graph) = (self.steps, 0);
+                self.send(Event::Block(block))?;
+            }
+            Record::Graph(news) => return self.graph_changes(news),
+            Record::Sweep => self.block.sweep()?,
+            Record::Scan(scan) => self.scan = Some(scan),
+            Record::Worklist(entries) => self.block.worklist_grows(entries),
+            Record::NestedTick(counter) => self.block.nested_tick(counter),
+            Record::UseLists(lists) => self.block.use_lists(lists),
+            Record::Begin(stretch, node) => {
+                if stretch == Stretch::CombineStart {
+                    self.largest_graph = self.largest_graph.max(self.block.ledger().live_nodes());
+                }
+                self.block.begin(stretch, node)?;
+                return self.send_steps();
+            }
+            Record::Tick(tick) => {
+                self.block.tick(tick)?;
+                return self.send_steps();
+            }
+        }
+        Ok(None)
+    }
+
+    fn begin_function(&mut self, function: Box<Function>) -> Result<()> {
+        self.function = Some(function.name.clone());
+        self.is_hexagon = function.triple.starts_with("hexagon");
+        // An instruction's first line has an indent of two; debug records and further lines have more.
+        let starts_instruction = |line: &str| line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with([' ', ']']));
+        let lines = (0..).zip(function.ir.lines());
+        self.instruction_lines = lines.filter(|(_, line)| starts_instruction(line)).map(|(number, _)| number).collect();
+        self.send(Event::Function(function))
+    }
+
+    fn graph_changes(&mut self, mut news: GraphNews) -> Result<Option<End>> {
+        if let GraphNews::Node { node, .. } = &mut news {
+            node.ir_line = node.ir_line.and_then(|index| self.instruction_lines.get(index as usize).copied());
+        }
+        self.block.graph_changes(news)?;
+        let is_endless = self.budgets.timeout.is_none()
+            && self.block.phase() != crate::trace::Phase::Build
+            && self.block.ledger().nodes_made() > NODES_PER_STEP;
+        Ok(is_endless.then(|| {
+            End::new(EndReason::Hang, format!("LLVM made {NODES_PER_STEP} nodes in one step and did not finish it"))
+        }))
+    }
+
+    fn send_steps(&mut self) -> Result<Option<End>> {
+        let budget = self.budgets.steps_per_block.unwrap_or(BASE_STEPS + STEPS_PER_NODE * self.largest_graph);
+        let mut events = std::mem::take(&mut self.block.events);
+        for event in events.drain(..) {
+            if self.steps - self.block_start >= budget {
+                return Ok(Some(End {
+                    step: self.steps.checked_sub(1),
+                    ..End::new(
+                        EndReason::Limit,
+                        format!("One block used up its budget of {budget} steps (--max-steps)"),
+                    )
+                }));
+            }
+            self.send(event)?;
+        }
+        self.block.events = events;
+        if let (Some(verifier), Some(scan)) = (&mut self.verifier, self.scan.take()) {
+            verifier.compare(&scan, self.block.current_pop()).map_err(|difference| self.mismatch(&difference))?;
+        }
+        Ok(None)
+    }
+
+    fn send(&mut self, event: Event) -> Result<()> {
+        self.steps += usize::from(matches!(event, Event::Step(_)));
+        if let Some(verifier) = &mut self.verifier {
+            verifier.replay(&event).map_err(|difference| self.mismatch(&difference))?;
+        }
+        self.sink.event(event)
+    }
+
+    fn mismatch(&self, difference: &anyhow::Error) -> Mismatch {
+        let function = self.function.clone().unwrap_or_default();
+        Mismatch { step: self.steps.saturating_sub(1), function, difference: difference.to_string() }
+    }
+
+    pub fn activity(&self) -> Activity {
+        match (self.block.is_open(), self.in_unrecorded_function) {
+            (true, _) => Activity::Step,
+            (_, true) => Activity::UnrecordedFunction,
+            _ => Activity::Other,
+        }
+    }
+
+    /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
+    pub fn break_off(&mut self, mut end: End) -> Result<End> {
+        let function = self.function.as_deref().map(crate::trace::demangled);
+        let place = match (self.activity(), function) {
+            (Activity::Step, Some(name)) => format!("in `{name}`, phase {}", self.block.phase().title()),
+            (Activity::UnrecordedFunction, Some(name)) => format!("in `{name}`, which was not being recorded"),
+            (_, Some(name)) => format!("outside SelectionDAG; `{name}` was the last function to reach it"),
+            (_, None) => "before any function reached SelectionDAG".to_owned(),
+        };
+        end.message = format!("{}, {place}.", end.message);
+        if self.block.is_open() && end.step.is_none() {
+            self.block.abandon();
+            for event in std::mem::take(&mut self.block.events) {
+                self.send(event)?;
+            }
+            end.step = self.steps.checked_sub(1);
+        }
+        Ok(end)
+    }
+}

@@ -1,0 +1,161 @@
+//! Reads the probe's records until llc ends, and ends llc when a budget runs out.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::llc::Llc;
+use super::recorder::{Activity, Recorder};
+use super::wire::{self, Record, Symbol};
+use crate::source::{Budgets, Cancel};
+use crate::trace::{End, EndReason};
+
+/// The defaults. `--timeout` replaces all three times.
+const WHOLE_RUN: Duration = Duration::from_secs(600);
+const ONE_STEP: Duration = Duration::from_secs(15);
+const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
+const MEMORY_MEGABYTES: u64 = 4096;
+
+const POLL: Duration = Duration::from_millis(1);
+const MEMORY_POLL: Duration = Duration::from_millis(50);
+/// How long llc may take to report where it is when it is told to stop.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+pub struct Supervisor<'a> {
+    pub llc: Llc,
+    budgets: Budgets,
+    cancel: &'a Cancel,
+    started: Instant,
+    last_progress: Instant,
+    last_memory_check: Instant,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(llc: Llc, budgets: Budgets, cancel: &'a Cancel) -> Self {
+        let now = Instant::now();
+        Supervisor { llc, budgets, cancel, started: now, last_progress: now, last_memory_check: now }
+    }
+
+    /// The module's functions, and whether GlobalISel will select them. llc has accepted the input by then.
+    pub fn wait_for_module(&mut self) -> Result<(Vec<Symbol>, bool)> {
+        loop {
+            let exit = self.llc.child.process.try_wait()?;
+            while self.llc.channel.receive() {}
+            match self.next_record()? {
+                Some(Record::Module { functions, uses_global_isel }) => return Ok((functions, uses_global_isel)),
+                Some(Record::Failure(assumption)) => bail!("this LLVM breaks an assumption of the probe: {assumption}"),
+                Some(_) => bail!("the probe reported on a function before the module"),
+                None => {}
+            }
+            match (exit, self.overrun(Activity::Other)) {
+                (Some(status), _) if status.success() => {
+                    bail!("llc ran without the probe hearing from its pass manager\n{}", self.llc.messages()?)
+                }
+                (Some(_), _) => bail!("llc refused the input:\n{}", self.llc.messages()?),
+                (None, Some(end)) => bail!("{}, before llc had read its input", end.message),
+                (None, None) => sleep(POLL),
+            }
+        }
+    }
+
+    pub fn follow(&mut self, recorder: &mut Recorder) -> Result<End> {
+        loop {
+            // Asked first, so that all that a dead llc wrote is there to be read below.
+            let exit = self.llc.child.process.try_wait()?;
+            let busy = self.llc.channel.receive();
+            let before = (recorder.steps, recorder.activity(), recorder.function.clone());
+            if let Some(end) = self.pass_on(recorder)? {
+                return Ok(end);
+            }
+            if before != (recorder.steps, recorder.activity(), recorder.function.clone()) {
+                self.last_progress = Instant::now();
+            }
+            if let (Some(status), false) = (exit, busy) {
+                return self.verdict(status);
+            }
+            if let Some(end) = self.overrun(recorder.activity()) {
+                return Ok(self.stop(recorder)?.unwrap_or(end));
+            }
+            if !busy {
+                recorder.sink.idle()?;
+                sleep(POLL);
+            }
+        }
+    }
+
+    fn pass_on(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
+        while let Some(record) = self.next_record()? {
+            if let Some(end) = recorder.handle(record)? {
+                return Ok(Some(end));
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_record(&mut self) -> Result<Option<Record>> {
+        let bytes = self.llc.channel.next_record();
+        bytes.map(|bytes| wire::decode(bytes).context("the probe sent a malformed record")).transpose()
+    }
+
+    /// Stops llc and takes what it had reported until then.
+    fn stop(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
+        self.llc.child.terminate();
+        let deadline = Instant::now() + LAST_WORDS;
+        loop {
+            let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
+            if is_over {
+                let _ = self.llc.child.process.kill();
+            }
+            let busy = self.llc.channel.receive();
+            match self.pass_on(recorder)? {
+                None if busy => {}
+                None if !is_over => sleep(POLL),
+                end => return Ok(end),
+            }
+        }
+    }
+
+    fn overrun(&mut self, activity: Activity) -> Option<End> {
+        if self.cancel.is_requested() {
+            return Some(End::new(EndReason::Cancelled, "The recording was cancelled"));
+        }
+        let whole = self.budgets.timeout.unwrap_or(WHOLE_RUN);
+        if self.started.elapsed() > whole {
+            let message = format!("LLVM had not finished after {} s (--timeout)", whole.as_secs_f64());
+            return Some(End::new(EndReason::Hang, message));
+        }
+        let patience = match activity {
+            _ if self.budgets.timeout.is_some() => whole,
+            Activity::Step => ONE_STEP,
+            Activity::UnrecordedFunction => ONE_UNRECORDED_FUNCTION,
+            Activity::Other => whole,
+        };
+        if self.last_progress.elapsed() > patience {
+            let message = format!("LLVM finished no step in {} s (--timeout gives it longer)", patience.as_secs());
+            return Some(End::new(EndReason::Hang, message));
+        }
+        if self.last_memory_check.elapsed() < MEMORY_POLL {
+            return None;
+        }
+        self.last_memory_check = Instant::now();
+        let allowed = self.budgets.memory_megabytes.unwrap_or(MEMORY_MEGABYTES);
+        (self.llc.memory() > allowed)
+            .then(|| End::new(EndReason::Limit, format!("llc used more than {allowed} MB of memory (--max-memory)")))
+    }
+
+    fn verdict(&self, status: ExitStatus) -> Result<End> {
+        Ok(if status.success() {
+            End::new(EndReason::Finished, "")
+        } else if self.llc.messages()?.contains("LLVM ERROR: Cannot select") {
+            End::new(EndReason::CannotSelect, "LLVM found no instruction for a node")
+        } else if let Some(signal) = status.signal() {
+            let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
+            End::new(EndReason::Crash, format!("llc died of {name}"))
+        } else {
+            End::new(EndReason::Crash, format!("llc failed with exit status {}", status.code().unwrap_or(1)))
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! Finds an LLVM that the probe can load into, or says what is missing.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const SUPPORTED_MAJOR: &str = "22";
+
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub llc: PathBuf,
+    pub version: String,
+    pub has_assertions: bool,
+    pub cxx_flags: Vec<String>,
+    pub compiler: PathBuf,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unusable {
+    #[error("no llc of LLVM {SUPPORTED_MAJOR} was found")]
+    NotFound,
+    #[error("cannot run {}: {cause}", llc.display())]
+    CannotRun { llc: PathBuf, cause: String },
+    #[error("{} is LLVM {version}, and the probe needs LLVM {SUPPORTED_MAJOR}", llc.display())]
+    OtherVersion { llc: PathBuf, version: String },
+    #[error("there is no llvm-config beside {}; in a build tree, build the target `llvm-config`", .0.display())]
+    NoConfig(PathBuf),
+    #[error("LLVM's headers are missing for {}", .0.display())]
+    NoHeaders(PathBuf),
+    #[error("no C++ compiler was found to build the probe with (CXX names one)")]
+    NoCompiler,
+}
+
+impl Toolchain {
+    /// The LLVM of `llc`, or else the first usable one on this machine.
+    pub fn find(llc: Option<&Path>) -> Result<Toolchain, Unusable> {
+        if let Some(llc) = llc {
+            return Toolchain::inspect(llc);
+        }
+        let mut nearest = Unusable::NotFound;
+        for llc in installed() {
+            match Toolchain::inspect(&llc) {
+                Ok(toolchain) => return Ok(toolchain),
+                Err(Unusable::OtherVersion { .. } | Unusable::CannotRun { .. }) => {}
+                Err(problem) => nearest = problem,
+            }
+        }
+        Err(nearest)
+    }
+
+    pub fn inspect(given: &Path) -> Result<Toolchain, Unusable> {
+        let cannot_run = |cause: String| Unusable::CannotRun { llc: given.into(), cause };
+        let llc = which::which(given).map_err(|_| cannot_run("there is no such program".into()))?;
+        let config = beside(&llc, "llvm-config")
+            .and_then(|config| output_of(&config, &["--version", "--assertion-mode", "--cxxflags"]).ok());
+        let lines: Vec<&str> = config.iter().flat_map(|text| text.lines()).collect();
+        let version = match lines.first() {
+            Some(version) => (*version).to_owned(),
+            None => own_version(&llc).map_err(cannot_run)?,
+        };
+        if version.split('.').next() != Some(SUPPORTED_MAJOR) {
+            return Err(Unusable::OtherVersion { llc, version });
+        }
+        let [_, assertions, flags] = lines[..] else { return Err(Unusable::NoConfig(llc)) };
+        let cxx_flags = shlex::split(flags).unwrap_or_default();
+        let mut include_folders = cxx_flags.iter().filter_map(|flag| flag.strip_prefix("-I"));
+        if !include_folders.any(|folder| Path::new(folder).join("llvm/CodeGen/SelectionDAG.h").exists()) {
+            return Err(Unusable::NoHeaders(llc));
+        }
+        let compiler = compiler().ok_or(Unusable::NoCompiler)?;
+        Ok(Toolchain { llc, version, has_assertions: assertions == "ON", cxx_flags, compiler })
+    }
+}
+
+impl Unusable {
+    /// The command that installs what is missing, on Debian and Ubuntu.
+    pub fn remedy(&self) -> String {
+        let mut packages = match self {
+            Unusable::NoCompiler => vec![],
+            Unusable::NoHeaders(_) => vec![format!("llvm-{SUPPORTED_MAJOR}-dev")],
+            _ => vec![format!("llvm-{SUPPORTED_MAJOR}"), format!("llvm-{SUPPORTED_MAJOR}-dev")],
+        };
+        if compiler().is_none() {
+            packages.push("g++".into());
+        }
+        format!("sudo apt-get install {}", packages.join(" "))
+    }
+}
+
+/// Every llc on `PATH` and in Debian's folders, once each, the likeliest first.
+pub fn installed() -> Vec<PathBuf> {
+    let names = ["llc".to_owned(), format!("llc-{SUPPORTED_MAJOR}")];
+    let on_path = names.iter().filter_map(|name| which::which_all(name).ok()).flatten();
+    let packaged: BTreeSet<PathBuf> = std::fs::read_dir("/usr/lib")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"llvm-"))
+        .map(|entry| entry.path().join("bin/llc"))
+        .collect();
+    let mut seen = BTreeSet::new();
+    on_path.chain(packaged).filter(|llc| llc.canonicalize().is_ok_and(|real| seen.insert(real))).collect()
+}
+
+fn compiler() -> Option<PathBuf> {
+    match std::env::var_os("CXX").filter(|name| !name.is_empty()) {
+        Some(name) => which::which(name).ok(),
+        None => ["g++", "clang++", "c++"].into_iter().find_map(|name| which::which(name).ok()),
+    }
+}
+
+/// Another tool of the same LLVM: beside the real file, or beside the link, with the same suffix as llc.
+fn beside(llc: &Path, tool: &str) -> Option<PathBuf> {
+    [llc.canonicalize().ok()?, llc.into()].into_iter().find_map(|llc| {
+        let suffix = llc.file_name()?.to_str()?.strip_prefix("llc").unwrap_or("");
+        Some(llc.with_file_name(format!("{tool}{suffix}"))).filter(|path| path.exists())
+    })
+}
+
+fn own_version(llc: &Path) -> Result<String, String> {
+    let text = output_of(llc, &["--version"])?;
+    let version = text.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next());
+    version.map(str::to_owned).ok_or_else(|| "its --version names no LLVM version".into())
+}
+
+fn output_of(program: &Path, arguments: &[&str]) -> Result<String, String> {
+    let output =
+        Command::new(program).args(arguments).stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

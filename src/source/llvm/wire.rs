@@ -1,0 +1,256 @@
+//! The probe's records. The numbers follow `Tag` in `probe/channel.h` and `Stretch` in `probe/observer.h`.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use crate::dag::{Node, NodeClass, NodeId, Value};
+use crate::trace::{Block, BooleanContents, Function, Phase, UseList};
+
+const NONE: u32 = u32::MAX;
+/// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
+pub const COMBINED_MARK: i32 = -2;
+
+pub enum Record {
+    /// An assumption of the probe that does not hold.
+    Failure(String),
+    Module {
+        uses_global_isel: bool,
+        functions: Vec<Symbol>,
+    },
+    Function(Box<Function>),
+    SkippedFunction(String),
+    FunctionEnd,
+    Block(Block),
+    Graph(GraphNews),
+    /// The changes that follow were found by a periodic sweep, and may be older than the current stretch.
+    Sweep,
+    Scan(Scan),
+    /// The worklist's new entries, bottom first.
+    Worklist(Vec<NodeId>),
+    Begin(Stretch, Option<NodeId>),
+    Tick(Tick),
+    NestedTick(u64),
+    UseLists(Vec<UseList>),
+}
+
+pub struct Symbol {
+    pub name: String,
+    pub is_defined: bool,
+}
+
+pub enum GraphNews {
+    /// A new or changed node. Its `ir_line` still counts instructions. `replaced`: LLVM announced a replacement.
+    Node {
+        node: Node,
+        replaced: bool,
+    },
+    Operands {
+        id: NodeId,
+        operands: SmallVec<[Value; 4]>,
+        replaced: bool,
+    },
+    Gone {
+        id: NodeId,
+        was_popped: bool,
+    },
+    /// The first node became equal to the second, and gives way to it.
+    Merged(NodeId, NodeId),
+    Root(Value),
+}
+
+pub struct Scan {
+    pub root: Option<Value>,
+    pub nodes: Vec<ScannedNode>,
+}
+
+pub struct ScannedNode {
+    pub id: NodeId,
+    pub worklist_index: i32,
+    /// `None` for a node that the next step has changed already.
+    pub digest: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tick {
+    pub node: NodeId,
+    pub phase: Phase,
+    pub counter: u64,
+    pub executes: bool,
+    pub nothing_pushed_since_pop: bool,
+}
+
+/// A stretch of LLVM's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stretch {
+    Outside,
+    Build,
+    CombineStart,
+    Combine,
+    Relegalize,
+    CombineEnd,
+    Legalize(Phase),
+    Preprocess,
+    Select,
+    NestedSelect,
+    SelectRest,
+    BetweenSelections,
+    Postprocess,
+}
+
+const STRETCHES: [Stretch; 16] = [
+    Stretch::Outside,
+    Stretch::Build,
+    Stretch::CombineStart,
+    Stretch::Combine,
+    Stretch::Relegalize,
+    Stretch::CombineEnd,
+    Stretch::Legalize(Phase::LegalizeTypes),
+    Stretch::Legalize(Phase::LegalizeVectors),
+    Stretch::Legalize(Phase::LegalizeTypes2),
+    Stretch::Legalize(Phase::Legalize),
+    Stretch::Preprocess,
+    Stretch::Select,
+    Stretch::NestedSelect,
+    Stretch::SelectRest,
+    Stretch::BetweenSelections,
+    Stretch::Postprocess,
+];
+
+/// `None` for a malformed record.
+pub fn decode(bytes: &[u8]) -> Option<Record> {
+    let mut fields = Fields(bytes);
+    Some(match fields.word()? {
+        0 => Record::Failure(fields.string()?),
+        1 => Record::Module {
+            uses_global_isel: fields.flag()?,
+            functions: fields.rest(|fields| Some(Symbol { name: fields.string()?, is_defined: fields.flag()? }))?,
+        },
+        2 => Record::Function(Box::new(fields.function()?)),
+        3 => Record::SkippedFunction(fields.string()?),
+        4 => Record::FunctionEnd,
+        5 => Record::Block(Block { name: fields.string()?, number: fields.optional()? }),
+        6 => Record::Graph(fields.node()?),
+        7 => Record::Graph(GraphNews::Operands {
+            id: fields.id()?,
+            replaced: fields.flag()?,
+            operands: fields.rest(Fields::value)?,
+        }),
+        8 => Record::Graph(GraphNews::Gone {
+            id: fields.id()?,
+            was_popped: fields.word()?.cast_signed() == COMBINED_MARK,
+        }),
+        9 => Record::Graph(GraphNews::Merged(fields.id()?, fields.id()?)),
+        10 => Record::Graph(GraphNews::Root(fields.value()?)),
+        11 => Record::Sweep,
+        12 => Record::Scan(Scan {
+            root: Some(fields.value()?).filter(|root| root.node.0 != NONE),
+            nodes: fields.rest(Fields::scanned_node)?,
+        }),
+        13 => Record::Worklist(fields.rest(Fields::id)?),
+        14 => Record::Begin(fields.one_of(&STRETCHES)?, fields.optional()?.map(NodeId)),
+        15 => Record::Tick(Tick {
+            node: fields.id()?,
+            phase: fields.one_of(&[Phase::Combine1, Phase::CombineTypes, Phase::CombineVectors, Phase::Combine2])?,
+            counter: fields.wide()?,
+            executes: fields.flag()?,
+            nothing_pushed_since_pop: fields.flag()?,
+        }),
+        16 => Record::NestedTick(fields.wide()?),
+        17 => Record::UseLists(fields.rest(Fields::use_list)?),
+        _ => return None,
+    })
+}
+
+struct Fields<'a>(&'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn function(&mut self) -> Option<Function> {
+        use BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
+        let contents = [LowBitOnly, ZeroOrOne, ZeroOrAllOnes];
+        Some(Function {
+            name: self.string()?,
+            triple: self.string()?,
+            cpu: self.string()?,
+            features: self.string()?,
+            data_layout: self.string()?,
+            boolean_contents: Some([self.one_of(&contents)?, self.one_of(&contents)?, self.one_of(&contents)?]),
+            ir: self.text()?.trim_start().to_owned(),
+        })
+    }
+
+    fn node(&mut self) -> Option<GraphNews> {
+        let (id, replaced) = (self.id()?, self.flag()?);
+        let class = self.one_of(&[NodeClass::Generic, NodeClass::Target, NodeClass::Machine])?;
+        let (divergent, ir_line) = (self.flag()?, self.optional()?);
+        let (opcode, types, details, location) = (self.text()?, self.text()?, self.text()?, self.text()?);
+        let (flags, detail) = crate::dag::syntax::split_details(&details);
+        let node = Node {
+            id,
+            opcode: opcode.into(),
+            types: types.into(),
+            operands: self.rest(Fields::value)?,
+            flags: flags.into(),
+            detail: detail.into(),
+            class,
+            divergent,
+            location: location.into(),
+            ir_line,
+        };
+        Some(GraphNews::Node { node, replaced })
+    }
+
+    fn scanned_node(&mut self) -> Option<ScannedNode> {
+        let (id, worklist_index) = (self.id()?, self.word()?.cast_signed());
+        Some(ScannedNode { id, worklist_index, digest: Some(self.word()?).filter(|&digest| digest != 0) })
+    }
+
+    fn use_list(&mut self) -> Option<UseList> {
+        Some(UseList(self.id()?, std::iter::from_fn(|| self.optional()?.map(NodeId)).collect()))
+    }
+
+    fn rest<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
+        std::iter::from_fn(|| (!self.0.is_empty()).then(|| item(self))).collect()
+    }
+
+    fn word(&mut self) -> Option<u32> {
+        let (word, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(u32::from_ne_bytes(*word))
+    }
+
+    fn wide(&mut self) -> Option<u64> {
+        Some(u64::from(self.word()?) | u64::from(self.word()?) << 32)
+    }
+
+    fn optional(&mut self) -> Option<Option<u32>> {
+        self.word().map(|word| (word != NONE).then_some(word))
+    }
+
+    fn flag(&mut self) -> Option<bool> {
+        self.word().map(|word| word != 0)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
+        choices.get(self.word()? as usize).copied()
+    }
+
+    fn id(&mut self) -> Option<NodeId> {
+        self.word().map(NodeId)
+    }
+
+    fn value(&mut self) -> Option<Value> {
+        Some(Value { node: self.id()?, result: self.word()?.try_into().ok()? })
+    }
+
+    fn text(&mut self) -> Option<Cow<'a, str>> {
+        let length = self.word()? as usize;
+        let (padded, rest) = self.0.split_at_checked(length.next_multiple_of(4))?;
+        self.0 = rest;
+        Some(String::from_utf8_lossy(&padded[..length]))
+    }
+
+    fn string(&mut self) -> Option<String> {
+        self.text().map(Cow::into_owned)
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests that run a real LLVM 22.
+
+#[path = "../common/mod.rs"]
+mod common;

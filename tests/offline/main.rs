@@ -1,0 +1,4 @@
+//! Tests that need no LLVM, no GPU and no display.
+
+#[path = "../common/mod.rs"]
+mod common;
