@@ -198,9 +198,12 @@ private:
     return true;
   }
 
-  static Cell::Look lookOf(const SDNode *N) {
+  Cell::Look lookOf(const SDNode *N) const {
     uint64_t Outside = 0;
-    auto MixIn = [&Outside](const MachineMemOperand *Memory) {
+    auto MixIn = [&](const MachineMemOperand *Memory) {
+      // %fixed-stack.N counts back from the newest fixed object.
+      if (Memory->getPseudoValue())
+        Outside += DAG.getMachineFunction().getFrameInfo().getNumFixedObjects();
       uint64_t Words[sizeof(MachineMemOperand) / 8];
       memcpy(Words, static_cast<const void *>(Memory), sizeof Words);
       for (uint64_t Word : Words)
