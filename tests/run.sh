@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Runs every check and test. On Debian it first installs what is missing, as root or through sudo.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# zlib and zstd are what LLVM's static libraries link against.
+packages=(llvm-22 llvm-22-dev clang-22 clang-format-22 g++ zlib1g-dev libzstd-dev python3-venv)
+llvmlite=0.50.0
+ruff=0.17.8
+venv=$PWD/target/venv
+probe=src/source/llvm/probe
+
+main() {
+    install_packages
+    install_python_tools
+    check_rust
+    check_cpp
+    check_python
+    run_tests
+}
+
+announce() {
+    printf '\n== %s\n' "$*"
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        announce "This is not Debian, so the equivalents of these must be installed already: ${packages[*]}"
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "${packages[@]}"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    announce "Installing ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_python_tools() {
+    local pins=("llvmlite==$llvmlite" "ruff==$ruff")
+    "$venv/bin/python" -m pip install --quiet --no-index "${pins[@]}" 2>/dev/null && return
+    announce "Installing ${pins[*]} in $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/python" -m pip install --quiet --only-binary :all: "${pins[@]}"
+}
+
+check_rust() {
+    announce "rustfmt and clippy"
+    if ! command -v cargo >/dev/null; then
+        echo "cargo was not found. Install Rust with rustup; Cargo.toml gives the oldest version that will do." >&2
+        exit 1
+    fi
+    if command -v rustup >/dev/null && ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
+        rustup component add rustfmt clippy
+    fi
+    cargo fmt --check
+    cargo clippy --locked --all-targets --all-features -- --deny warnings
+}
+
+check_cpp() {
+    announce "clang-format, and the probe with -Wall -Werror"
+    find src tests \( -name '*.cpp' -o -name '*.h' \) -exec clang-format-22 --dry-run --Werror {} +
+    local llvm_flags
+    read -ra llvm_flags <<<"$(llvm-config-22 --cxxflags)"
+    # The flags of probe_cache.rs. -isystem overrides -I, which keeps LLVM's own warnings out.
+    local compile=(g++ "${llvm_flags[@]}" -isystem "$(llvm-config-22 --includedir)" -Wall -Werror
+        -O2 -shared -fPIC -fno-rtti -fno-access-control -fno-strict-aliasing "$probe/probe.cpp" -o /dev/null)
+    "${compile[@]}" -DNDEBUG
+    "${compile[@]}" -UNDEBUG -fsyntax-only
+}
+
+check_python() {
+    announce "ruff"
+    "$venv/bin/ruff" format --no-cache --line-length 120 --check .
+    "$venv/bin/ruff" check --no-cache --line-length 120 --extend-select ANN,B,I,UP .
+}
+
+run_tests() {
+    announce "Tests"
+    if [[ -f ../shared/corpus/manifest.tsv ]]; then
+        cargo test --locked --no-fail-fast --features corpus-tests
+    else
+        cargo test --locked --no-fail-fast --features llvm-tests
+        announce "The corpus tests did NOT run: there is no ../shared/corpus. Everything else passed."
+    fi
+}
+
+main
