@@ -1,17 +1,23 @@
 //! What a step looks like, and the file formats that it is saved in.
 
 pub mod describe;
+mod dot;
+mod epoch;
 mod face;
 mod frame;
 mod json;
 mod palette;
+mod plan;
+mod png;
 mod scene;
 mod scenes;
 mod shapes;
+mod sheet;
+mod svg;
 mod text;
 mod view;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use crate::layout::{Point, Rect};
 use crate::trace::Trace;
@@ -26,7 +32,17 @@ pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {
     Ok(match format {
         Format::Text => text::write(trace, view)?.into_bytes(),
         Format::Json => json::write(trace, view)?.into_bytes(),
-        _ => bail!("{} is not written yet", format.extension()),
+        Format::Dot => dot::write(trace, view)?.into_bytes(),
+        Format::Svg | Format::Png => {
+            let (scene, palette) = (Scenes::default().scene(trace, view)?, &Palette::LIGHT);
+            let sheet = sheet::Sheet::new(trace, view, &scene, palette);
+            let scale = (format == Format::Png).then(|| png::scale(sheet.page)).transpose()?;
+            let svg = svg::write(&scene, &sheet, palette)?;
+            match scale {
+                Some(scale) => png::from_svg(&svg, scale)?,
+                None => svg.into_bytes(),
+            }
+        }
     })
 }
 

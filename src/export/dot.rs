@@ -1,0 +1,101 @@
+//! A view as Graphviz source. Graphviz does its own layout, and nothing is shortened.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+
+use super::describe::{printable, sign, view_caption, view_headline};
+use super::frame::Frame;
+use super::shapes::{border, edge_stroke};
+use super::{Palette, View};
+use crate::dag::{Change, EdgeKind, Node, syntax};
+use crate::trace::Trace;
+
+/// Graphviz's scanner refuses a quoted string much longer than this.
+const STRING_PIECE: usize = 2000;
+
+pub fn write(trace: &Trace, view: &View) -> Result<String> {
+    let subject = view.subject(trace)?;
+    let (frame, palette) = (Frame::of(&subject, view), &Palette::LIGHT);
+    let popped = trace.step(view.step).node.filter(|_| !view.is_range());
+    let on_cycles = subject.after.dag.nodes_on_cycles();
+    let caption: Vec<String> = view_headline(trace, view).into_iter().chain([view_caption(trace, view)]).collect();
+    let caption: Vec<String> = caption.iter().map(|line| escaped(line, "")).collect();
+
+    let mut out = String::from("digraph dag {\n");
+    writeln!(out, "  graph [label={}, labelloc=t, fontname=monospace, fontsize=11];", quoted(&caption.join("\\n")))?;
+    writeln!(out, "  node [shape=record, fontname=monospace, fontsize=10];\n  edge [arrowsize=0.6];")?;
+    let nodes = frame.boxed_nodes(&subject);
+    for node in &nodes {
+        let change = frame.change(node.id);
+        let mut notes = String::from_iter(change.map(|change| format!("{} ", sign(change))));
+        notes.push_str(if on_cycles.contains(&node.id) { "↻ " } else { "" });
+        let (stroke, fill) = (border(change, palette), palette.fill(node.class, change));
+        let style = if stroke.dash.is_some() { "filled,dashed" } else { "filled" };
+        let width = if popped == Some(node.id) { 4.0 } else { stroke.width };
+        write!(out, "  {} [label={}, ", node.id, quoted(&label(&frame, node, &notes)))?;
+        writeln!(out, r#"style="{style}", color="{}", fillcolor="{fill}", penwidth={width}];"#, stroke.colour)?;
+    }
+    for node in &nodes {
+        for (port, operand) in frame.operands(node).into_iter().enumerate() {
+            let value = operand.value;
+            let source = frame.node(value.node).filter(|source| subject.shows(source.id) && !frame.is_inline(source));
+            let Some(source) = source else { continue };
+            let result = source.result_type(value.result).map(|_| format!(":r{}", value.result)).unwrap_or_default();
+            let kind = frame.edge_kind(operand);
+            let stroke = edge_stroke(kind, operand.change, false, palette);
+            let style = match (kind, operand.change) {
+                (EdgeKind::Chain, _) => "dashed",
+                (_, Some(Change::Removed)) => "dotted",
+                _ => "solid",
+            };
+            write!(out, "  {}{result}:s -> {}:o{port}:n ", source.id, node.id)?;
+            writeln!(out, r#"[style={style}, color="{}", penwidth={:.1}];"#, stroke.colour, stroke.width)?;
+        }
+    }
+    Ok(out + "}\n")
+}
+
+/// A record of three rows: operands, the node, results.
+fn label(frame: &Frame, node: &Node, notes: &str) -> String {
+    let field = |text: &str| escaped(text, "{}|<> ");
+    let operands = frame.operands(node).into_iter().enumerate().map(|(port, operand)| {
+        let leaf = frame.node(operand.value.node).filter(|source| source.is_leaf() && frame.is_inline(source));
+        let text = leaf.map_or_else(|| operand.value.to_string(), |leaf| syntax::leaf(leaf));
+        let change = operand.change.filter(|_| frame.change(node.id) == Some(Change::Changed));
+        format!("<o{port}>{}{}", String::from_iter(change.map(sign)), field(&text))
+    });
+    let results = node.result_types().enumerate().map(|(port, name)| format!("<r{port}>{}", field(name)));
+    let row = |fields: Vec<String>| (!fields.is_empty()).then(|| format!("{{{}}}", fields.join("|")));
+    let title = field(&format!("{notes}{}: {}{}", node.id, node.opcode, syntax::details(node)));
+    let rows: Vec<String> =
+        [row(operands.collect()), Some(title), row(results.collect())].into_iter().flatten().collect();
+    format!("{{{}}}", rows.join("|"))
+}
+
+/// Text that Graphviz shows as it is, in a label where `special` characters mean something.
+fn escaped(text: &str, special: &str) -> String {
+    let mut out = String::new();
+    for character in printable(text).chars() {
+        match character {
+            '&' => out.push_str("&amp;"),
+            _ if matches!(character, '"' | '\\') || special.contains(character) => out.extend(['\\', character]),
+            _ => out.push(character),
+        }
+    }
+    out
+}
+
+/// Escaped text in quotes, as a sum of pieces when it is long.
+fn quoted(text: &str) -> String {
+    let (mut out, mut piece, mut in_escape) = (String::from('"'), 0, false);
+    for character in text.chars() {
+        if piece >= STRING_PIECE && !in_escape {
+            out.push_str("\" + \"");
+            piece = 0;
+        }
+        out.push(character);
+        (piece, in_escape) = (piece + 1, character == '\\' && !in_escape);
+    }
+    out + "\""
+}

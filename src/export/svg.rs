@@ -1,0 +1,85 @@
+//! A scene as SVG.
+
+use std::fmt::{self, Write};
+
+use html_escape::encode_text;
+
+use super::describe::printable;
+use super::sheet::Sheet;
+use super::{Colour, Palette, Point, Scene, Shape, Stroke};
+use crate::dag::syntax;
+
+/// Each fallback has Hack's character width, to within a third of a percent.
+const FONTS: &str = "Hack, 'DejaVu Sans Mono', Menlo, 'Liberation Mono', 'Courier New', monospace";
+/// How far the baseline is below the middle of a line, as a share of the font size.
+const BASELINE: f32 = 0.35;
+
+pub fn write(scene: &Scene, sheet: &Sheet, palette: &Palette) -> Result<String, fmt::Error> {
+    let mut out = String::new();
+    let (Point { x, y }, width, height) = (sheet.page.min, sheet.page.width().ceil(), sheet.page.height().ceil());
+    write!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" "#)?;
+    writeln!(out, r#"viewBox="{x:.1} {y:.1} {width} {height}" font-family="{FONTS}" xml:space="preserve">"#)?;
+    writeln!(out, "<title>{}</title>", encode_text(&sheet.title))?;
+    writeln!(out, r#"<rect x="{x:.1}" y="{y:.1}" width="{width}" height="{height}" fill="{}"/>"#, palette.background)?;
+    write_shapes(&mut out, &sheet.shapes)?;
+    for edge in &scene.edges {
+        writeln!(out, r#"<g class="edge"><title>{} is operand {} of {}</title>"#, edge.from, edge.operand, edge.user)?;
+        write_shapes(&mut out, &edge.shapes(palette))?;
+        writeln!(out, "</g>")?;
+    }
+    for node in &scene.nodes {
+        // The tooltip has in full what the box shortens.
+        let leaves = node.leaves.iter().map(|leaf| leaf.node.clone()).collect();
+        let line = syntax::line(&leaves, &node.node);
+        writeln!(out, r#"<g class="node" id="{}"><title>{}</title>"#, node.id, encode_text(&printable(&line)))?;
+        write_shapes(&mut out, &node.shapes(palette))?;
+        writeln!(out, "</g>")?;
+    }
+    writeln!(out, "</svg>")?;
+    Ok(out)
+}
+
+fn write_shapes(out: &mut String, shapes: &[Shape]) -> fmt::Result {
+    for shape in shapes {
+        match shape {
+            Shape::Rect { rect, radius, fill, stroke } => {
+                let (Point { x, y }, width, height) = (rect.min, rect.width(), rect.height());
+                write!(out, r#"<rect x="{x:.1}" y="{y:.1}" width="{width:.1}" height="{height:.1}" rx="{radius}""#)?;
+                write_paint(out, *fill, *stroke)?;
+            }
+            Shape::Line { points, stroke } => {
+                write_points(out, "polyline", points)?;
+                write_paint(out, None, Some(*stroke))?;
+            }
+            Shape::Triangle { points, fill } => {
+                write_points(out, "polygon", points)?;
+                write_paint(out, Some(*fill), None)?;
+            }
+            Shape::Text { at, text, size, colour } => {
+                let (x, y, text) = (at.x, at.y + size * BASELINE, encode_text(text));
+                writeln!(out, r#"<text x="{x:.1}" y="{y:.1}" font-size="{size}" fill="{colour}">{text}</text>"#)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn write_points(out: &mut String, element: &str, points: &[Point]) -> fmt::Result {
+    let points: Vec<String> = points.iter().map(|point| format!("{:.1},{:.1}", point.x, point.y)).collect();
+    write!(out, r#"<{element} points="{}""#, points.join(" "))
+}
+
+/// Ends the element.
+fn write_paint(out: &mut String, fill: Option<Colour>, stroke: Option<Stroke>) -> fmt::Result {
+    match fill {
+        Some(fill) => write!(out, r#" fill="{fill}""#)?,
+        None => write!(out, r#" fill="none""#)?,
+    }
+    if let Some(Stroke { width, colour, dash }) = stroke {
+        write!(out, r#" stroke="{colour}" stroke-width="{width:.1}""#)?;
+        if let Some([dash, gap]) = dash {
+            write!(out, r#" stroke-dasharray="{dash} {gap}""#)?;
+        }
+    }
+    writeln!(out, "/>")
+}

@@ -1,0 +1,215 @@
+//! The graph in layers, with a lane vertex wherever a link passes through a layer.
+//!
+//! All links from one result share their lanes, so a hub costs one line instead of one for each user.
+
+use rustc_hash::FxHashMap;
+
+use super::layers::Layers;
+use super::{Graph, Life, Link};
+
+/// Lanes are limited to this many, and [`LANES_PER_ITEM`] for each item, by cutting the longest links.
+const FREE_LANES: usize = 20_000;
+const LANES_PER_ITEM: usize = 4;
+
+pub struct Grid {
+    pub vertices: Vec<Vertex>,
+    pub segments: Vec<Segment>,
+    /// Each layer's vertices, from left to right.
+    pub rows: Vec<Vec<usize>>,
+    /// For each vertex, the segments that end there from above, and those that go on below.
+    pub above: Vec<Vec<usize>>,
+    pub below: Vec<Vec<usize>>,
+    /// The lane vertices of each result, starting with the one nearest to it.
+    pub trunks: FxHashMap<Trunk, Vec<usize>>,
+    /// A link between layers further apart than this is cut.
+    pub longest_span: usize,
+    item_vertices: Vec<usize>,
+}
+
+/// A lane, or the place of items that follow one another.
+#[derive(Clone, Copy)]
+pub struct Vertex {
+    pub layer: usize,
+    pub x: f32,
+    /// Zero for a lane.
+    pub width: f32,
+    pub height: f32,
+    pub life: Life,
+    turn: usize,
+}
+
+/// A piece of a link between two neighbouring layers.
+#[derive(Clone, Copy)]
+pub struct Segment {
+    pub upper: End,
+    pub lower: End,
+    pub life: Life,
+}
+
+#[derive(Clone, Copy)]
+pub struct End {
+    pub vertex: usize,
+    pub offset: f32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Trunk {
+    pub item: usize,
+    pub result: u16,
+    /// For the links that close a cycle.
+    pub upwards: bool,
+}
+
+impl Grid {
+    pub fn new(graph: &Graph, layers: &Layers) -> Grid {
+        let (vertices, item_vertices) = places(graph, layers);
+        let mut grid = Grid {
+            vertices,
+            segments: Vec::new(),
+            rows: vec![Vec::new(); layers.of.iter().max().map_or(0, |last| last + 1)],
+            above: Vec::new(),
+            below: Vec::new(),
+            trunks: FxHashMap::default(),
+            longest_span: longest_span(graph, layers),
+            item_vertices,
+        };
+        for link in &graph.links {
+            grid.add_link(link);
+        }
+        grid.above = vec![Vec::new(); grid.vertices.len()];
+        grid.below = grid.above.clone();
+        for (index, segment) in grid.segments.iter_mut().enumerate() {
+            let (upper, lower) = (grid.vertices[segment.upper.vertex], grid.vertices[segment.lower.vertex]);
+            if lower.is_lane() && upper.layer < lower.layer {
+                segment.life = lower.life;
+            }
+            grid.below[segment.upper.vertex].push(index);
+            grid.above[segment.lower.vertex].push(index);
+        }
+        for (index, vertex) in grid.vertices.iter().enumerate() {
+            grid.rows[vertex.layer].push(index);
+        }
+        for row in &mut grid.rows {
+            row.sort_by_key(|&vertex| grid.vertices[vertex].turn);
+        }
+        grid
+    }
+
+    pub fn vertex_of(&self, item: usize) -> &Vertex {
+        &self.vertices[self.item_vertices[item]]
+    }
+
+    fn add_link(&mut self, link: &Link) {
+        let source = End { vertex: self.item_vertices[link.ends.source], offset: link.source_offset };
+        let user = End { vertex: self.item_vertices[link.ends.user], offset: link.user_offset };
+        let Vertex { layer: from, turn, .. } = self.vertices[source.vertex];
+        let to = self.vertices[user.vertex].layer;
+        if from == to || from.abs_diff(to) > self.longest_span {
+            return;
+        }
+        let upwards = to < from;
+        let trunk = Trunk { item: link.ends.source, result: link.ends.result, upwards };
+        let mut lanes = self.trunks.remove(&trunk).unwrap_or_default();
+        // A link that runs upwards passes beside its own ends too.
+        let count = if upwards { from - to + 1 } else { to - from - 1 };
+        let lane_end = |vertex| End { vertex, offset: 0.0 };
+        let life = link.life;
+        while lanes.len() < count {
+            let layer = if upwards { from - lanes.len() } else { from + 1 + lanes.len() };
+            let (new, previous) = (lane_end(self.vertices.len()), lanes.last().copied().map(lane_end));
+            self.vertices.push(Vertex { layer, x: 0.0, width: 0.0, height: 0.0, life, turn });
+            match (upwards, previous) {
+                (false, _) => self.segments.push(Segment { upper: previous.unwrap_or(source), lower: new, life }),
+                (true, Some(lower)) => self.segments.push(Segment { upper: new, lower, life }),
+                (true, None) => {}
+            }
+            lanes.push(new.vertex);
+        }
+        for &lane in &lanes[..count] {
+            self.vertices[lane].life = self.vertices[lane].life.joined(life);
+        }
+        if upwards {
+            // These are not drawn. They hold the lane near its ends.
+            self.segments.push(Segment { upper: lane_end(lanes[1]), lower: source, life });
+            self.segments.push(Segment { upper: user, lower: lane_end(lanes[count - 2]), life });
+        } else {
+            let upper = lanes[..count].last().copied().map_or(source, lane_end);
+            self.segments.push(Segment { upper, lower: user, life });
+        }
+        if !lanes.is_empty() {
+            self.trunks.insert(trunk, lanes);
+        }
+    }
+
+    /// The far ends of a vertex's segments on one side, each with its own end's offset and the segment's life.
+    pub fn neighbours(&self, vertex: usize, side: Side) -> impl Iterator<Item = (End, f32, Life)> + Clone {
+        let segments = if side == Side::Above { &self.above[vertex] } else { &self.below[vertex] };
+        segments.iter().map(move |&index| {
+            let Segment { upper, lower, life } = self.segments[index];
+            if side == Side::Above { (upper, lower.offset, life) } else { (lower, upper.offset, life) }
+        })
+    }
+
+    /// The layers in an order that comes to each after its neighbour on `side`.
+    pub fn sweep(&self, side: Side) -> impl Iterator<Item = usize> + use<> {
+        let count = self.rows.len();
+        (1..count).map(move |index| if side == Side::Above { index } else { count - 1 - index })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Above,
+    Below,
+}
+
+impl Vertex {
+    pub fn is_lane(&self) -> bool {
+        self.width == 0.0
+    }
+}
+
+/// A vertex for each run of items that succeed one another in one layer, and each item's vertex.
+fn places(graph: &Graph, layers: &Layers) -> (Vec<Vertex>, Vec<usize>) {
+    let count = graph.items.len();
+    let (mut heir_of, mut is_heir) = (vec![None; count], vec![false; count]);
+    for &(item, heir) in &graph.successions {
+        let follows = graph.items[item].life.last < graph.items[heir].life.first;
+        if follows && layers.of[item] == layers.of[heir] && heir_of[item].is_none() && !is_heir[heir] {
+            (heir_of[item], is_heir[heir]) = (Some(heir), true);
+        }
+    }
+    let (mut vertices, mut item_vertices) = (Vec::new(), vec![0; count]);
+    for first in (0..count).filter(|&item| !is_heir[item]) {
+        let (layer, turn, life) = (layers.of[first], layers.turn[first], graph.items[first].life);
+        let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, life, turn };
+        for index in std::iter::successors(Some(first), |&item| heir_of[item]) {
+            let item = graph.items[index];
+            (vertex.width, vertex.height) = (vertex.width.max(item.width), vertex.height.max(item.height));
+            vertex.life = vertex.life.joined(item.life);
+            item_vertices[index] = vertices.len();
+        }
+        vertices.push(vertex);
+    }
+    (vertices, item_vertices)
+}
+
+/// The longest span that keeps the lanes within their budget.
+fn longest_span(graph: &Graph, layers: &Layers) -> usize {
+    let lanes_needed = |limit: usize| {
+        let mut longest = FxHashMap::default();
+        for ends in graph.links.iter().map(|link| link.ends) {
+            let span = layers.of[ends.source].abs_diff(layers.of[ends.user]);
+            if (2..=limit).contains(&span) {
+                let lanes: &mut usize = longest.entry((ends.source, ends.result)).or_default();
+                *lanes = (*lanes).max(span - 1);
+            }
+        }
+        longest.values().sum::<usize>()
+    };
+    let mut limit = layers.of.iter().copied().max().unwrap_or(0);
+    while lanes_needed(limit) > FREE_LANES + LANES_PER_ITEM * graph.items.len() {
+        limit /= 2;
+    }
+    limit
+}

@@ -1,0 +1,67 @@
+//! Layers: every item sinks to just above its highest user.
+
+use super::{Graph, Link};
+
+pub struct Layers {
+    /// Each item's layer, from 0 at the top. Only a link that closes a cycle fails to run downwards.
+    pub of: Vec<usize>,
+    /// Each item's turn in a walk from the roots that takes operands from left to right.
+    pub turn: Vec<usize>,
+}
+
+pub fn assign(graph: &Graph) -> Layers {
+    let count = graph.items.len();
+    let mut links: Vec<&Link> = graph.links.iter().collect();
+    links.sort_by(|left, right| left.user_offset.total_cmp(&right.user_offset));
+    let (mut operands, mut is_used) = (vec![Vec::new(); count], vec![false; count]);
+    for link in links {
+        operands[link.ends.user].push(link.ends.source);
+        is_used[link.ends.source] = true;
+    }
+
+    // What no root reaches lies on or above a cycle; the newest such item is likeliest to be its lowest.
+    let starts = (0..count).filter(|&item| !is_used[item]).chain((0..count).rev());
+    let (turn, operands_first) = walk(&operands, starts);
+    let mut finished = vec![0; count];
+    for (index, &item) in operands_first.iter().enumerate() {
+        finished[item] = index;
+    }
+    for (item, list) in operands.iter_mut().enumerate() {
+        list.retain(|&operand| finished[operand] < finished[item]);
+    }
+
+    let mut height = vec![0; count];
+    for &item in operands_first.iter().rev() {
+        for &operand in &operands[item] {
+            height[operand] = height[operand].max(height[item] + 1);
+        }
+    }
+    // Nothing pulls a dead node down, so it stays by its operands.
+    for item in (0..count).filter(|&item| !is_used[item]) {
+        height[item] = operands[item].iter().map(|&operand| height[operand] - 1).min().unwrap_or(0);
+    }
+    let top = height.iter().copied().max().unwrap_or(0);
+    Layers { of: height.into_iter().map(|height: usize| top - height).collect(), turn }
+}
+
+/// A depth-first walk: each item's turn, and the items in the order they were finished.
+fn walk(operands: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> (Vec<usize>, Vec<usize>) {
+    const UNSEEN: usize = usize::MAX;
+    let (mut turn, mut finished, mut path) = (vec![UNSEEN; operands.len()], Vec::new(), Vec::new());
+    for start in starts {
+        let mut next = Some(start).filter(|&item| turn[item] == UNSEEN);
+        loop {
+            if let Some(item) = next {
+                turn[item] = finished.len() + path.len();
+                path.push((item, operands[item].iter()));
+            }
+            let Some((item, rest)) = path.last_mut() else { break };
+            next = rest.find(|&&operand| turn[operand] == UNSEEN).copied();
+            if next.is_none() {
+                finished.push(*item);
+                path.pop();
+            }
+        }
+    }
+    (turn, finished)
+}
