@@ -1,0 +1,115 @@
+//! Recordings that LLVM does not finish. The inputs show faults of LLVM 22, which a later one may not have.
+
+use std::path::Path;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::common::{Scratch, command, dagscope, json_lines, read};
+
+const LOOP: &str = "assets/examples/riscv-loop.ll";
+const HANG: &str = "assets/examples/wasm-legalizer-hang.ll";
+
+/// Records to a file, and returns `check`'s report on that file.
+fn report(arguments: &[&str]) -> Value {
+    let scratch = Scratch::new();
+    let trace = scratch.path("t.dagtrace");
+    dagscope([&["record", "-o", &trace], arguments].concat()).expect(1);
+    let report = json_lines(&dagscope(["check", &trace, "--json"]).expect(1)).remove(0);
+    dagscope(["check", &trace, "--expect", report["verdict"].as_str().unwrap()]).expect(0);
+    dagscope(["show", &trace, "--step", "last", "--diff"]).expect(0);
+    report
+}
+
+#[test]
+fn cannot_select_opens_on_the_stuck_node() {
+    let report = report(&["assets/examples/hvx-cannot-select.ll"]);
+    assert_eq!(report["verdict"], "cannot-select");
+    assert_eq!((&report["at"]["kind"], &report["at"]["opcode"]), (&"select".into(), &"vselect".into()));
+    assert!(report["output"].as_str().unwrap().contains("LLVM ERROR: Cannot select"));
+}
+
+#[test]
+fn a_combine_loop_ends_by_itself() {
+    let report = report(&[LOOP]);
+    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"limit".into(), &"combine-2".into()));
+}
+
+#[test]
+fn a_hang_without_pops_ends_by_itself_in_its_phase() {
+    let report = report(&[HANG]);
+    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"hang".into(), &"legalize-types".into()));
+}
+
+#[test]
+fn each_budget_ends_a_run() {
+    assert_eq!(report(&[LOOP, "--max-steps", "100"])["steps"], 100);
+    assert_eq!(report(&[HANG, "--timeout", "3"])["verdict"], "hang");
+    let memory = report(&[HANG, "--max-memory", "1"]);
+    assert!(memory["verdict"] == "limit" && memory["message"].as_str().unwrap().contains("--max-memory"), "{memory}");
+}
+
+#[test]
+fn an_abort_in_a_legalizer_is_not_blamed_on_the_last_pop() {
+    let scratch = Scratch::new();
+    let text = "define void @f(ptr %p, i32 %x) {\n  %v = call i64 @llvm.x86.bmi.pdep.64(i64 1, i64 2)\n  \
+                store i64 %v, ptr %p\n  ret void\n}\n";
+    let report = report(&[&scratch.write("f.ll", text), "--", "-mtriple=i686"]);
+    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"crash".into(), &"legalize-types".into()), "{report}");
+    assert!(report["output"].as_str().unwrap().contains("LLVM ERROR"), "{report}");
+}
+
+/// Starts to record a hang, and returns once its steps are in the file, with the processes that dagscope started.
+fn hanging(trace: &str) -> (Child, Vec<String>) {
+    let mut recording = command();
+    let child =
+        recording.args(["record", HANG, "-o", trace, "--timeout", "300"]).stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| Path::new(trace).exists() && read(trace).contains("combine-1"));
+    let children = read(format!("/proc/{0}/task/{0}/children", child.id()));
+    (child, children.split_whitespace().map(String::from).collect())
+}
+
+fn wait_until(holds: impl Fn() -> bool) {
+    let tries = std::iter::repeat_with(|| std::thread::sleep(Duration::from_millis(50)));
+    assert!(tries.take(4000).any(|()| holds()), "waited in vain");
+}
+
+fn is_running(process: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+fn signal(process: &str, name: &str) {
+    let kill = std::process::Command::new("sh").args(["-c", "kill -s $0 $1", name, process]).status();
+    assert!(kill.unwrap().success());
+}
+
+#[test]
+fn no_child_outlives_dagscope_and_the_steps_are_kept() {
+    for (name, status, ending) in [("INT", Some(130), "cancelled"), ("KILL", None, "cut-off")] {
+        let scratch = Scratch::new();
+        let trace = scratch.path("t.dagtrace");
+        let (mut recording, children) = hanging(&trace);
+        assert!(children.iter().any(|child| is_running(child)));
+        signal(&recording.id().to_string(), name);
+        assert_eq!(recording.wait().unwrap().code(), status);
+        wait_until(|| !children.iter().any(|child| is_running(child)));
+        let listing = dagscope(["steps", &trace]);
+        assert!(listing.stderr.contains(ending), "{}", listing.stderr);
+        assert!(listing.expect(0).contains("combine-1"));
+    }
+}
+
+#[test]
+fn a_killed_llc_loses_no_step() {
+    let scratch = Scratch::new();
+    let trace = scratch.path("t.dagtrace");
+    let (mut recording, children) = hanging(&trace);
+    let llc = children.iter().find(|child| read(format!("/proc/{child}/comm")).starts_with("llc")).unwrap();
+    let pops = |trace: &str| dagscope(["steps", trace, "--json"]).expect(0).matches(r#""kind":"combine""#).count();
+    wait_until(|| pops(&trace) == 72);
+    signal(llc, "KILL");
+    assert_eq!(recording.wait().unwrap().code(), Some(1));
+    assert!(dagscope(["check", &trace]).expect(1).contains("llc died of SIGKILL"));
+    assert_eq!(pops(&trace), 72);
+}
