@@ -1,17 +1,16 @@
 //! `dagscope screenshot`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytes;
 
-use super::Outcome;
-use super::input::Input;
+use super::{Outcome, tell, window};
+use crate::files;
+use crate::gui::{self, Script, ScriptFailure};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The step to open at
-    #[arg(long, value_name = "N")]
-    step: Option<usize>,
     /// Actions and assertions to play first
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
@@ -19,9 +18,27 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE.png")]
     output: PathBuf,
     #[command(flatten)]
-    input: Input,
+    window: window::Arguments,
 }
 
-pub fn run(_arguments: Arguments) -> Result<Outcome> {
-    anyhow::bail!("the window is not written yet")
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let Arguments { script, output, window } = arguments;
+    for input in window.path.iter().chain(&script) {
+        files::refuse_overwriting(&output, input)?;
+    }
+    let read = |path: &Path| read_script(path).with_context(|| format!("cannot read the script {}", path.display()));
+    let script = script.as_deref().map(read).transpose()?.unwrap_or_default();
+    let picture = match gui::screenshot(window.launch(), &script) {
+        Err(error) if error.is::<ScriptFailure>() => {
+            tell(&error.to_string());
+            return Ok(Outcome::Finding);
+        }
+        picture => picture?,
+    };
+    files::write(&output, &picture)?;
+    Ok(Outcome::Done)
+}
+
+fn read_script(path: &Path) -> Result<Script> {
+    Script::parse(&std::io::read_to_string(DecodeReaderBytes::new(std::fs::File::open(path)?))?)
 }

@@ -24,7 +24,8 @@ use crate::trace::Trace;
 pub use palette::{Colour, Palette};
 pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scenes::Scenes;
-pub use shapes::{Shape, Stroke};
+pub use shapes::{OVERHANG, Shape, Stroke};
+pub use sheet::{SAMPLE_WIDTH, legend};
 pub use view::View;
 
 /// The contents of a file that shows `view`.

@@ -8,7 +8,7 @@ use super::{Colour, Marks, Palette, Point, Rect, SceneEdge, SceneLeaf, SceneNode
 use crate::dag::{Change, EdgeKind, NodeClass};
 
 /// How far rings and badges reach beyond a node's box.
-pub(super) const OVERHANG: f32 = 8.0;
+pub const OVERHANG: f32 = 8.0;
 const CORNER: f32 = 5.0;
 const BADGE_RADIUS: f32 = 6.5;
 const BADGE_FONT_SIZE: f32 = 11.0;
@@ -49,6 +49,13 @@ pub struct Stroke {
 }
 
 impl SceneNode {
+    /// The box alone, for when the node is too small to read. A change colours all of it.
+    pub fn outline(&self, palette: &Palette) -> Vec<Shape> {
+        let fill = Some(self.marks.change.map_or(palette.border, |change| palette.change(change)));
+        let stroke = self.marks.popped.then(|| Stroke::solid(OVERHANG, palette.popped));
+        vec![Shape::Rect { rect: self.rect, radius: 0.0, fill, stroke }]
+    }
+
     pub fn shapes(&self, palette: &Palette) -> Vec<Shape> {
         let mut shapes = box_shapes(self.rect, self.node.class, self.marks, palette);
         let is_ghost = self.marks.change == Some(Change::Removed);

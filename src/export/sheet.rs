@@ -14,7 +14,7 @@ const CAPTION_LINE: f32 = 18.0;
 const CAPTION_CHARS: usize = 600;
 const LEGEND_LINE: f32 = 26.0;
 const LEGEND_FONT_SIZE: f32 = 10.0;
-const SAMPLE_WIDTH: f32 = 24.0;
+pub const SAMPLE_WIDTH: f32 = 24.0;
 
 /// In the scene's coordinates.
 pub struct Sheet {
@@ -45,7 +45,7 @@ impl Sheet {
         }
 
         let mut at = Point::new(left, scene.bounds.max.y + MARGIN + LEGEND_LINE / 2.0);
-        for (sample, name) in legend(scene) {
+        for (_, sample, name) in legend_entries(scene).into_iter().filter(|entry| entry.0) {
             let entry_width = SAMPLE_WIDTH + 8.0 + name.len() as f32 * LEGEND_FONT_SIZE * ADVANCE;
             if at.x + entry_width > left + width {
                 at = Point::new(left, at.y + LEGEND_LINE);
@@ -81,8 +81,14 @@ fn wrapped(text: &str, size: f32, colour: Colour, width: f32) -> Vec<(String, f3
     lines
 }
 
-/// What the scene holds that needs explaining.
-fn legend(scene: &Scene) -> Vec<(Sample, &'static str)> {
+/// Every mark's name, and a sample of it that runs right from the origin.
+pub fn legend(palette: &Palette) -> Vec<(&'static str, Vec<Shape>)> {
+    let entries = legend_entries(&Scene::default()).into_iter();
+    entries.map(|(_, sample, name)| (name, sample.shapes(Point::default(), palette))).collect()
+}
+
+/// The marks, the commonest first, each with whether the scene has it.
+fn legend_entries(scene: &Scene) -> Vec<(bool, Sample, &'static str)> {
     let leaves = || scene.nodes.iter().flat_map(|node| &node.leaves);
     let boxes = || scene.nodes.iter().map(|node| node.marks);
     let all = || boxes().chain(leaves().map(|leaf| leaf.marks));
@@ -93,21 +99,20 @@ fn legend(scene: &Scene) -> Vec<(Sample, &'static str)> {
     };
     let edge = |kind, name| (scene.edges.iter().any(|edge| edge.kind == kind), Sample::Edge(kind), name);
     let has_instructions = scene.nodes.iter().any(|node| node.node.class == NodeClass::Machine);
-    let entries = [
+    vec![
         change(Change::Added, "added"),
         change(Change::Removed, "removed"),
         change(Change::Changed, "changed"),
         (all().any(|marks| marks.popped), node(Marks { popped: true, ..plain }), "this step's node"),
         (boxes().any(|marks| marks.queued), node(Marks { queued: true, ..plain }), "on the worklist"),
-        (boxes().any(|marks| marks.on_cycle), node(Marks { on_cycle: true, ..plain }), "on a cycle"),
-        (boxes().any(|marks| marks.root), node(Marks { root: true, ..plain }), "root"),
-        (has_instructions, Sample::Node(NodeClass::Machine, plain), "instruction"),
         edge(EdgeKind::Value, "value"),
         edge(EdgeKind::Chain, "chain"),
         edge(EdgeKind::Glue, "glue"),
+        (boxes().any(|marks| marks.on_cycle), node(Marks { on_cycle: true, ..plain }), "on a cycle"),
+        (boxes().any(|marks| marks.root), node(Marks { root: true, ..plain }), "root"),
+        (has_instructions, Sample::Node(NodeClass::Machine, plain), "instruction"),
         (leaves().any(|leaf| leaf.text.text.starts_with('#')), Sample::Text("#1"), "TargetConstant etc."),
-    ];
-    entries.into_iter().filter(|entry| entry.0).map(|(_, sample, name)| (sample, name)).collect()
+    ]
 }
 
 impl Sample {

@@ -1,1 +1,15 @@
-//! The window. It draws a session and returns actions.
+//! The window. It draws a session and returns actions; no other part of dagscope uses egui.
+
+mod app;
+mod commands;
+mod desktop;
+mod graph;
+mod headless;
+mod panels;
+mod rows;
+mod style;
+
+pub use desktop::open;
+pub use headless::{Script, ScriptFailure, screenshot};
+
+const WINDOW_SIZE: [f32; 2] = [1440.0, 900.0];

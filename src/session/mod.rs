@@ -1,1 +1,115 @@
-//! A position in a trace, the jobs that fill it, and the one place that applies an action.
+//! All that the window shows, and the one place that changes it. Nothing here draws.
+
+mod action;
+mod document;
+mod examples;
+mod job;
+mod opening;
+mod record_form;
+mod saving;
+mod stepping;
+mod viewing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use action::{Action, Direction, FileAction, Motion, Stride, ViewAction};
+pub use document::{Document, Position};
+pub use examples::EXAMPLES;
+pub use record_form::{RecordForm, TARGETS};
+pub use saving::PathPurpose;
+pub use stepping::PLAY_SPEEDS;
+pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing};
+
+use crate::source::Request;
+
+/// Asks for a call of [`Session::poll`], from any thread.
+pub type Waker = Arc<dyn Fn() + Send + Sync>;
+
+pub struct Session {
+    document: Option<Document>,
+    loading: Option<opening::Loading>,
+    playback: stepping::Playback,
+    viewing: Viewing,
+    problem: Option<Problem>,
+    /// A line that confirms the latest action.
+    notice: Option<String>,
+    /// The choice of LLVM and the budgets, which hold for every input opened later.
+    defaults: Request,
+    documents_opened: u64,
+    waker: Waker,
+}
+
+/// An action that failed. It leaves the open trace alone.
+pub struct Problem {
+    pub message: String,
+    /// The recording that failed, so that its settings can be corrected.
+    pub request: Option<Request>,
+}
+
+/// What the command line asked for.
+pub struct Launch {
+    pub request: Request,
+    /// Without an input the session starts empty, and takes only the request's settings.
+    pub has_input: bool,
+    pub step: Option<usize>,
+}
+
+impl Session {
+    pub fn new(launch: Launch, waker: Waker) -> Session {
+        let Launch { request, has_input, step } = launch;
+        let defaults = match has_input {
+            true => Request { function: None, llc_flags: Vec::new(), ..request.clone() },
+            false => request.clone(),
+        };
+        let mut session = Session {
+            document: None,
+            loading: None,
+            playback: Default::default(),
+            viewing: Viewing::default(),
+            problem: None,
+            notice: None,
+            defaults,
+            documents_opened: 0,
+            waker,
+        };
+        if has_input {
+            session.load(request, step);
+        }
+        session
+    }
+
+    pub fn apply(&mut self, action: Action) {
+        self.notice = None;
+        let outcome = match action {
+            Action::Move(motion) => self.apply_motion(motion),
+            Action::File(action) => self.apply_file_action(action),
+            Action::View(action) => return self.apply_view_action(action),
+        };
+        if let Err(error) = outcome {
+            self.problem = Some(Problem { message: format!("{error:#}"), request: None });
+        }
+    }
+
+    /// Takes in new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
+    pub fn poll(&mut self, now: Duration) -> Option<Duration> {
+        self.receive_events();
+        self.play(now)
+    }
+
+    pub fn document(&self) -> Option<&Document> {
+        self.document.as_ref()
+    }
+
+    pub fn viewing(&self) -> &Viewing {
+        &self.viewing
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.problem.as_ref()
+    }
+
+    pub fn notice(&self) -> Option<&str> {
+        self.notice.as_deref()
+    }
+}

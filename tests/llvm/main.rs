@@ -5,3 +5,4 @@ mod common;
 
 mod recording;
 mod trouble;
+mod window;

@@ -1,0 +1,130 @@
+//! One frame: keys and new events go into the session, the panels draw it, and their actions follow.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
+
+use super::graph::GraphPanel;
+use super::panels::{banners, code, dialogs, menu, node, outline, start, step, steps, timeline, transport, worklist};
+use super::{commands, style};
+use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
+
+pub struct App {
+    pub session: Session,
+    panels: Panels,
+}
+
+/// What the panels remember between frames: caches and the camera, never a fact about the trace.
+#[derive(Default)]
+struct Panels {
+    graph: GraphPanel,
+    step: step::StepPanel,
+    code: code::CodePanel,
+}
+
+/// What every panel of an open trace draws from.
+#[derive(Clone, Copy)]
+pub struct Shown<'a> {
+    pub session: &'a Session,
+    pub document: &'a Document,
+    pub position: &'a Position,
+}
+
+impl App {
+    pub fn new(context: &Context, launch: Launch) -> App {
+        style::install(context);
+        let context = context.clone();
+        let session = Session::new(launch, Arc::new(move || context.request_repaint_after(Duration::from_millis(1))));
+        App { session, panels: Panels::default() }
+    }
+
+    pub fn frame(&mut self, ui: &mut Ui) {
+        let dropped = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
+        let dropped = dropped.map(|path| FileAction::UsePath(PathPurpose::Open, path).into());
+        for action in commands::take_keys(ui.ctx(), &self.session).into_iter().chain(dropped) {
+            self.session.apply(action);
+        }
+        if let Some(delay) = self.session.poll(Duration::from_secs_f64(ui.input(|input| input.time))) {
+            ui.ctx().request_repaint_after(delay);
+        }
+        style::follow_theme(ui, self.session.viewing().theme);
+        self.panels.graph.queue(self.session.take_camera_moves());
+
+        let mut actions = Vec::new();
+        self.panels.show(ui, &self.session, &mut actions);
+        for action in actions {
+            self.session.apply(action);
+            ui.ctx().request_repaint();
+        }
+    }
+}
+
+impl Panels {
+    fn show(&mut self, ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+        Panel::top("menu").show(ui, |ui| menu::show(ui, session, actions));
+        let shown =
+            session.document().and_then(|document| Some(Shown { session, document, position: document.position()? }));
+        Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
+            if let Some(shown) = shown {
+                timeline::show(ui, shown, actions);
+            }
+            transport::show(ui, session, actions);
+        });
+        if let Some(shown) = shown {
+            self.show_sides(ui, shown, actions);
+        }
+        CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
+            banners::show(ui, session, actions);
+            match shown {
+                Some(shown) => self.graph.show(ui, shown, actions),
+                None => start::show(ui, session, actions),
+            }
+        });
+        dialogs::show(ui, session, actions);
+    }
+
+    fn show_sides(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        let room = ui.available_size();
+        let side = |panel: Panel, share: f32| {
+            panel.default_size(room.x * share).size_range(150.0..=(room.x * 0.45).max(150.0)).resizable(true)
+        };
+        let upper = |name: &'static str, share: f32| {
+            let heights = 60.0..=(room.y * 0.6).max(60.0);
+            Panel::top(name).default_size(room.y * share).size_range(heights).resizable(true)
+        };
+        let (outer, inner) = (Frame::new().fill(ui.visuals().panel_fill), style::section_frame(ui));
+        side(Panel::left("left"), 0.19).frame(outer).show(ui, |ui| {
+            upper("outline", 0.32).frame(inner).show(ui, |ui| outline::show(ui, shown, actions));
+            CentralPanel::no_frame().frame(inner).show(ui, |ui| steps::show(ui, shown, actions));
+        });
+        side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
+            upper("step", 0.38).frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
+            upper("worklist", 0.24).frame(inner).show(ui, |ui| worklist::show(ui, shown, actions));
+            CentralPanel::no_frame().frame(inner).show(ui, |ui| self.show_tabs(ui, shown, actions));
+        });
+    }
+
+    fn show_tabs(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        let current = shown.session.viewing().tab;
+        ui.horizontal(|ui| {
+            for (tab, title) in [(Tab::Node, "Node"), (Tab::Ir, "IR"), (Tab::Assembly, "Assembly")] {
+                if ui.selectable_label(tab == current, title).clicked() {
+                    actions.push(ViewAction::ShowTab(tab).into());
+                }
+            }
+        });
+        match current {
+            Tab::Node => node::show(ui, shown, actions),
+            Tab::Ir => self.code.show_ir(ui, shown),
+            Tab::Assembly => self.code.show_assembly(ui, shown),
+        }
+    }
+}
+
+impl Shown<'_> {
+    /// Differs whenever another step, or another trace, is shown.
+    pub fn moment(&self) -> (u64, usize) {
+        (self.document.serial, self.position.step)
+    }
+}

@@ -1,0 +1,124 @@
+//! The named actions and their keys. Menus, buttons, the keyboard and the help sheet all read this table.
+
+use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
+
+use crate::session::Direction::{Back, Forward};
+use crate::session::{Action, CameraMove, Dialog, FileAction, Motion, PathPurpose, Session, Stride, Tab, ViewAction};
+
+pub struct Command {
+    pub title: &'static str,
+    keys: &'static [(Modifiers, Key)],
+    pub action: Action,
+}
+
+const PLAIN: Modifiers = Modifiers::NONE;
+const SHIFT: Modifiers = Modifiers::SHIFT;
+const CTRL: Modifiers = Modifiers::COMMAND;
+
+const fn motion(title: &'static str, keys: &'static [(Modifiers, Key)], motion: Motion) -> Command {
+    Command { title, keys, action: Action::Move(motion) }
+}
+
+const fn file(title: &'static str, keys: &'static [(Modifiers, Key)], action: FileAction) -> Command {
+    Command { title, keys, action: Action::File(action) }
+}
+
+const fn view(title: &'static str, keys: &'static [(Modifiers, Key)], action: ViewAction) -> Command {
+    Command { title, keys, action: Action::View(action) }
+}
+
+pub static FILE: [Command; 4] = [
+    file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
+    file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
+    file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
+    file("Close", &[(CTRL, Key::W)], FileAction::Close),
+];
+
+pub static GO: [Command; 13] = [
+    motion("Next step", &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)], Motion::By(Stride::Step, Forward)),
+    motion("Previous step", &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)], Motion::By(Stride::Step, Back)),
+    motion("Next change", &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)], Motion::By(Stride::Change, Forward)),
+    motion("Previous change", &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)], Motion::By(Stride::Change, Back)),
+    motion("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
+    motion("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
+    motion("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
+    motion("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
+    motion("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
+    motion("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
+    view("Step or counter…", &[(PLAIN, Key::G)], ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
+    motion("Where LLVM stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
+    motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
+];
+
+pub static VIEW: [Command; 10] = [
+    view("Fit the graph", &[(PLAIN, Key::F)], ViewAction::Camera(CameraMove::Fit)),
+    view("Centre on the step", &[(PLAIN, Key::C)], ViewAction::Camera(CameraMove::Centre)),
+    view("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], ViewAction::Camera(CameraMove::ZoomIn)),
+    view("Zoom out", &[(PLAIN, Key::Minus)], ViewAction::Camera(CameraMove::ZoomOut)),
+    view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
+    view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
+    view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
+    view("IR tab", &[(PLAIN, Key::Num2)], ViewAction::ShowTab(Tab::Ir)),
+    view("Assembly tab", &[(PLAIN, Key::Num3)], ViewAction::ShowTab(Tab::Assembly)),
+    view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
+];
+
+pub static HELP: [Command; 1] =
+    [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
+
+pub fn all() -> impl Iterator<Item = &'static Command> {
+    GO.iter().chain(&VIEW).chain(&FILE).chain(&HELP)
+}
+
+/// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
+pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
+    let mut actions = Vec::new();
+    if session.viewing().dialog.is_some() || context.text_edit_focused() || context.any_popup_open() {
+        return actions;
+    }
+    context.input_mut(|input| {
+        input.events.retain(|event| match *event {
+            Event::Key { key, modifiers, pressed: true, .. } => {
+                let command = all().find(|command| command.answers_to(modifiers, key));
+                actions.extend(command.filter(|command| command.is_enabled(session)).map(|found| found.action.clone()));
+                command.is_none()
+            }
+            // Or the letter that opens a dialog would be typed into it.
+            Event::Text(_) => false,
+            _ => true,
+        });
+    });
+    if !actions.is_empty() {
+        context.memory_mut(|memory| memory.move_focus(FocusDirection::None));
+    }
+    actions
+}
+
+impl Command {
+    fn answers_to(&self, mut modifiers: Modifiers, key: Key) -> bool {
+        // Which of these keys need Shift depends on the keyboard.
+        modifiers.shift &= !matches!(key, Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3);
+        self.keys.iter().any(|&(wanted, name)| name == key && modifiers.matches_exact(wanted))
+    }
+
+    pub fn key_names(&self) -> String {
+        let name = |&(modifiers, key): &(Modifiers, Key)| {
+            let prefix =
+                [(modifiers.command, "Ctrl+"), (modifiers.shift, "Shift+")].into_iter().find(|(held, _)| *held);
+            format!("{}{}", prefix.map_or("", |(_, name)| name), key.name())
+        };
+        self.keys.iter().map(name).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn is_enabled(&self, session: &Session) -> bool {
+        let document = session.document();
+        match &self.action {
+            Action::File(FileAction::AskForPath(PathPurpose::Open))
+            | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help))) => true,
+            Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
+            Action::File(_) => document.is_some(),
+            Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
+            Action::Move(_) | Action::View(_) => document.is_some_and(|document| document.position().is_some()),
+        }
+    }
+}

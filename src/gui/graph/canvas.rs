@@ -1,0 +1,139 @@
+//! egui_graphs pans, zooms, hit-tests and draws the part of a scene that is on screen.
+//!
+//! Its view asks for another frame every time that it is shown. So it is shown while the pointer is at work, and
+//! other frames paint the same figures without it, which lets the window sleep.
+
+use std::sync::Arc;
+
+use eframe::egui::emath::TSTransform;
+use eframe::egui::{CursorIcon, Event, Id, Pos2, Rect, Response, Sense, Ui, UiBuilder, WidgetInfo, WidgetType};
+use egui_graphs::{
+    DisplayEdge, DisplayNode, Graph, GraphView, Layout, LayoutState, MetadataFrame, SettingsInteraction,
+    SettingsNavigation,
+};
+use petgraph::EdgeType;
+use petgraph::stable_graph::IndexType;
+
+use super::camera::Camera;
+use super::figures::{FigureGraph, Picture};
+use super::paint::{self, Brush};
+use crate::dag::NodeId;
+
+/// Of the zoom's logarithm, for each point that the wheel scrolls.
+const WHEEL_SPEED: f32 = 1.0 / 250.0;
+
+#[derive(Default)]
+pub struct Canvas {
+    /// Where the view last saw its top left corner.
+    corner: Option<Pos2>,
+}
+
+pub struct Outcome {
+    pub response: Response,
+    /// The node or leaf under the pointer.
+    pub pointed_at: Option<NodeId>,
+}
+
+impl Canvas {
+    pub fn show(&mut self, ui: &mut Ui, area: Rect, picture: &Arc<Picture>, camera: &mut Camera) -> Outcome {
+        // Either way of drawing then gives the canvas the same id, so a drag lasts through both.
+        let ui = &mut ui.new_child(UiBuilder::new().id(Id::new("canvas")).max_rect(area));
+        ui.shrink_clip_rect(area);
+        let pointer = ui.input(|input| input.pointer.hover_pos()).filter(|_| ui.rect_contains_pointer(area));
+        let wheel = ui.input(|input| input.smooth_scroll_delta.y);
+        if let Some(pointer) = pointer.filter(|_| wheel != 0.0) {
+            camera.zoom_by((wheel * WHEEL_SPEED).exp(), Some(pointer - area.min));
+        }
+
+        let has_moved = self.corner.replace(area.min) != Some(area.min);
+        let is_worked = is_pointer_at_work(ui) && (pointer.is_some() || ui.ctx().dragged_id().is_some());
+        let mut graph = picture.figures_in(seen(ui, area, camera));
+        let response = if is_worked && !has_moved {
+            navigate(ui, &mut graph, camera)
+        } else {
+            let response = match has_moved {
+                // The view overrides the camera on its first frame and when it moves. Let it do so on nothing.
+                true => GraphView::<Placed, Placed>::new().show(ui, &mut FigureGraph::new()).response,
+                false => ui.allocate_painter(ui.available_size(), Sense::click_and_drag()).0,
+            };
+            let brush =
+                Brush::new(ui.painter(), TSTransform::from_translation(area.min.to_vec2()) * camera.transform());
+            ui.painter().extend(graph.edges_iter().flat_map(|(_, edge)| edge.payload().paint(&brush)));
+            ui.painter().extend(graph.nodes_iter().flat_map(|(_, node)| node.payload().paint(&brush)));
+            response
+        };
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Graph"));
+
+        let pointer = response.hover_pos().filter(|_| !response.dragged());
+        let pointed_at = pointer.and_then(|pointer| {
+            let (view, at) = (metadata(camera), pointer - area.min.to_vec2());
+            let node = graph.node(graph.node_by_screen_pos(&view, at)?)?.payload().node();
+            let leaf = node.leaves.iter().find(|leaf| paint::rect(leaf.rect).contains(view.screen_to_canvas_pos(at)));
+            ui.ctx().set_cursor_icon(CursorIcon::PointingHand);
+            Some(leaf.map_or(node.id, |leaf| leaf.id))
+        });
+        Outcome { response, pointed_at }
+    }
+}
+
+fn is_pointer_at_work(ui: &Ui) -> bool {
+    let is_pointer = |event: &Event| matches!(event, Event::PointerMoved(_) | Event::PointerButton { .. });
+    ui.input(|input| input.zoom_delta() != 1.0 || input.events.iter().any(is_pointer))
+}
+
+/// The part of the scene that this frame can show, allowing for the pan or pinch that it is about to get.
+fn seen(ui: &Ui, area: Rect, camera: &Camera) -> Rect {
+    let (pan, pinch) = ui.input(|input| (input.pointer.delta().abs(), input.zoom_delta()));
+    let slack = pan + area.size() * (1.0 / pinch - 1.0).max(0.0);
+    camera.transform().inverse() * Rect::from_min_size(Pos2::ZERO, area.size()).expand2(slack)
+}
+
+fn navigate(ui: &mut Ui, graph: &mut FigureGraph, camera: &mut Camera) -> Response {
+    metadata(camera).save(ui);
+    // The view zooms by a fixed step, so the step is set to this frame's pinch.
+    let step = (camera.allowed(ui.input(|input| input.zoom_delta())) - 1.0).abs();
+    let navigation = SettingsNavigation::new().with_fit_to_screen_enabled(false).with_zoom_and_pan_enabled(true);
+    let shown = GraphView::<Placed, Placed>::new()
+        .with_navigations(&navigation.with_zoom_speed(step))
+        .with_interactions(&SettingsInteraction::new().with_dragging_enabled(false).with_hover_enabled(true))
+        .show(ui, graph);
+    let view = MetadataFrame::new(None).load(ui);
+    let transform = TSTransform::new(view.pan, view.zoom);
+    if transform != camera.transform() {
+        camera.steer(transform);
+    }
+    shown.response
+}
+
+fn metadata(camera: &Camera) -> MetadataFrame {
+    let mut view = MetadataFrame::new(None);
+    (view.pan, view.zoom) = (camera.transform().translation, camera.zoom());
+    view
+}
+
+/// The layout that leaves nodes where the scene put them.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+struct Placed;
+
+impl LayoutState for Placed {}
+
+impl Layout<Placed> for Placed {
+    fn from_state(state: Placed) -> impl Layout<Placed> {
+        state
+    }
+
+    fn next<N, E, Ty, Ix, Dn, De>(&mut self, _graph: &mut Graph<N, E, Ty, Ix, Dn, De>, _ui: &Ui)
+    where
+        N: Clone,
+        E: Clone,
+        Ty: EdgeType,
+        Ix: IndexType,
+        Dn: DisplayNode<N, E, Ty, Ix>,
+        De: DisplayEdge<N, E, Ty, Ix, Dn>,
+    {
+    }
+
+    fn state(&self) -> Placed {
+        Placed
+    }
+}

@@ -1,0 +1,62 @@
+//! Nodes in words: for screen readers and scripts, and on hover.
+
+use eframe::egui::emath::TSTransform;
+use eframe::egui::{Id, Label, Rect, Response, RichText, Sense, Ui, WidgetInfo, WidgetType};
+
+use super::camera::Camera;
+use super::paint::{self, Brush};
+use crate::dag::{Change, Node, NodeId, syntax};
+use crate::export::{Marks, Scene};
+use crate::session::Position;
+
+pub const MARK_NAMES: [&str; 8] = ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle"];
+const MARKS_FOLLOW: &str = "; ";
+
+/// Labels each node on screen: `node t8 or; removed popped`.
+pub fn announce(ui: &Ui, area: Rect, scene: &Scene, camera: &Camera) {
+    let to_screen = TSTransform::from_translation(area.min.to_vec2()) * camera.transform();
+    if Brush::new(ui.painter(), to_screen).is_coarse() {
+        return;
+    }
+    let announce = |id: Id, rect: Rect, node: &Node, marks: Marks| {
+        if area.intersects(to_screen * rect) {
+            let response = ui.interact((to_screen * rect).intersect(area), id, Sense::hover());
+            response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, label(node, marks)));
+        }
+    };
+    for node in &scene.nodes {
+        let (id, mut rect) = (Id::new(("node", node.id)), paint::rect(node.rect));
+        // A click in the middle of a label's area must reach the node, and not one of its leaves.
+        rect.min.y = node.leaves.iter().map(|leaf| leaf.rect.max.y).fold(rect.min.y, f32::max);
+        announce(id, rect, &node.node, node.marks);
+        for (index, leaf) in node.leaves.iter().enumerate() {
+            announce(id.with(index), paint::rect(leaf.rect), &leaf.node, leaf.marks);
+        }
+    }
+}
+
+/// Shows in full what the node's box shortens.
+pub fn explain(canvas: Response, position: &Position, id: NodeId) {
+    let Some(node) = position.node(id) else { return };
+    let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
+    canvas.on_hover_ui_at_pointer(|ui| {
+        ui.set_max_width(ui.spacing().tooltip_width);
+        ui.add(Label::new(RichText::new(syntax::line(dag, node)).monospace()).wrap());
+    });
+}
+
+fn label(node: &Node, marks: Marks) -> String {
+    let [added, removed, changed] =
+        [Change::Added, Change::Removed, Change::Changed].map(|it| marks.change == Some(it));
+    let held = [added, removed, changed, marks.popped, marks.queued, marks.combined, marks.root, marks.on_cycle];
+    let names: Vec<&str> = MARK_NAMES.into_iter().zip(held).filter_map(|(name, holds)| holds.then_some(name)).collect();
+    format!("{}{}{MARKS_FOLLOW}{}", label_prefix(node.id), node.opcode, names.join(" "))
+}
+
+pub fn label_prefix(id: NodeId) -> String {
+    format!("node {id} ")
+}
+
+pub fn marks_in_label(label: &str) -> impl Iterator<Item = &str> {
+    label.rsplit_once(MARKS_FOLLOW).map_or("", |(_, marks)| marks).split_whitespace()
+}

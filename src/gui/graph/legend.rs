@@ -1,0 +1,35 @@
+//! What the graph's marks mean.
+
+use eframe::egui::emath::TSTransform;
+use eframe::egui::{FontId, Sense, Ui, vec2};
+
+use super::paint::Brush;
+use crate::export::{self, SAMPLE_WIDTH, Shape};
+use crate::gui::style::{self, Colours};
+
+/// The legend lists the commonest marks first.
+const MARKS_IN_THE_STRIP: usize = 8;
+const GAP: f32 = 8.0;
+
+pub fn show_strip(ui: &mut Ui) {
+    ui.horizontal_wrapped(|ui| show_entries(ui, MARKS_IN_THE_STRIP));
+}
+
+pub fn show_all(ui: &mut Ui) {
+    show_entries(ui, usize::MAX);
+}
+
+fn show_entries(ui: &mut Ui, count: usize) {
+    for (name, sample) in export::legend(style::palette(ui)).into_iter().take(count) {
+        show_entry(ui, name, sample);
+    }
+}
+
+fn show_entry(ui: &mut Ui, name: &str, sample: Vec<Shape>) {
+    let ink = Colours::of(ui).weak;
+    let text = ui.painter().layout_no_wrap(name.to_owned(), FontId::proportional(12.0), ink);
+    let (rect, _) = ui.allocate_exact_size(vec2(SAMPLE_WIDTH + 2.0 * GAP + text.size().x, 24.0), Sense::hover());
+    let start = rect.left_center() + vec2(GAP, 0.0);
+    ui.painter().extend(Brush::new(ui.painter(), TSTransform::from_translation(start.to_vec2())).convert(sample));
+    ui.painter().galley(start + vec2(SAMPLE_WIDTH + GAP, -text.size().y / 2.0), text, ink);
+}

@@ -1,0 +1,113 @@
+//! From the exports' shapes to egui's.
+
+use std::f32::consts::FRAC_PI_2;
+
+use eframe::egui::emath::TSTransform;
+use eframe::egui::epaint::RectShape;
+use eframe::egui::{self, Color32, FontId, Painter, Pos2, Rect, StrokeKind, Vec2, pos2, vec2};
+
+use crate::export::{self, Point, Shape, Stroke};
+use crate::gui::style::colour;
+
+/// Below this zoom, text and dashes could not be made out, and would cost most of a frame.
+const COARSE_ZOOM: f32 = 0.35;
+const THINNEST_LINE: f32 = 0.6;
+/// Each font size fills the glyph atlas afresh, so zooming uses only this many to a point.
+const SIZES_A_POINT: f32 = 4.0;
+
+pub struct Brush<'a> {
+    painter: &'a Painter,
+    to_screen: TSTransform,
+}
+
+impl<'a> Brush<'a> {
+    pub fn new(painter: &'a Painter, to_screen: TSTransform) -> Brush<'a> {
+        Brush { painter, to_screen }
+    }
+
+    pub fn is_coarse(&self) -> bool {
+        self.to_screen.scaling < COARSE_ZOOM
+    }
+
+    pub fn reaches(&self, area: export::Rect) -> bool {
+        self.painter.clip_rect().intersects(self.to_screen * rect(area))
+    }
+
+    pub fn convert(&self, shapes: Vec<Shape>) -> Vec<egui::Shape> {
+        let (zoom, mut out) = (self.to_screen.scaling, Vec::with_capacity(shapes.len()));
+        for shape in shapes {
+            match shape {
+                Shape::Rect { rect: area, radius, fill, stroke } => {
+                    let (area, radius) = (self.to_screen * rect(area), radius * zoom);
+                    let dashed = stroke.filter(|stroke| stroke.dash.is_some() && !self.is_coarse());
+                    let solid = stroke.filter(|_| dashed.is_none()).map_or(egui::Stroke::NONE, |line| self.pen(line));
+                    let fill = fill.map_or(Color32::TRANSPARENT, colour);
+                    out.push(RectShape::new(area, radius, fill, solid, StrokeKind::Middle).into());
+                    if let Some(stroke) = dashed {
+                        self.add_line(rounded_outline(area, radius), stroke, &mut out);
+                    }
+                }
+                Shape::Line { points, stroke } => {
+                    self.add_line(points.into_iter().map(|at| self.place(at)).collect(), stroke, &mut out);
+                }
+                Shape::Triangle { .. } | Shape::Text { .. } if self.is_coarse() => {}
+                Shape::Triangle { points, fill } => {
+                    let points = points.map(|at| self.place(at)).to_vec();
+                    out.push(egui::Shape::convex_polygon(points, colour(fill), egui::Stroke::NONE));
+                }
+                Shape::Text { at, text, size, colour: ink } => {
+                    let font = FontId::monospace((size * zoom * SIZES_A_POINT).floor() / SIZES_A_POINT);
+                    let galley = self.painter.layout_no_wrap(text.to_string(), font, colour(ink));
+                    out.push(egui::Shape::galley(
+                        self.place(at) - vec2(0.0, galley.size().y / 2.0),
+                        galley,
+                        colour(ink),
+                    ));
+                }
+            }
+        }
+        out
+    }
+
+    fn add_line(&self, points: Vec<Pos2>, stroke: Stroke, out: &mut Vec<egui::Shape>) {
+        let Some(dash) = stroke.dash.filter(|_| !self.is_coarse()) else {
+            return out.push(egui::Shape::line(points, self.pen(stroke)));
+        };
+        let [dash, gap] = dash.map(|length| length * self.to_screen.scaling);
+        let (dashes, clip) = (egui::Shape::dashed_line(&points, self.pen(stroke), dash, gap), self.painter.clip_rect());
+        out.extend(dashes.into_iter().filter(|dash| clip.intersects(dash.visual_bounding_rect())));
+    }
+
+    fn pen(&self, stroke: Stroke) -> egui::Stroke {
+        egui::Stroke::new((stroke.width * self.to_screen.scaling).max(THINNEST_LINE), colour(stroke.colour))
+    }
+
+    fn place(&self, at: Point) -> Pos2 {
+        self.to_screen * point(at)
+    }
+}
+
+/// egui dashes only lines.
+fn rounded_outline(area: Rect, radius: f32) -> Vec<Pos2> {
+    let inner = area.shrink(radius);
+    let centres = [inner.right_bottom(), inner.left_bottom(), inner.left_top(), inner.right_top()];
+    let arc = |(quarter, centre): (u8, Pos2)| {
+        [0.0, 0.33, 0.67, 1.0].map(|part| centre + radius * Vec2::angled((f32::from(quarter) + part) * FRAC_PI_2))
+    };
+    let mut points: Vec<Pos2> = (0..).zip(centres).flat_map(arc).collect();
+    points.push(points[0]);
+    points
+}
+
+pub fn rect(area: export::Rect) -> Rect {
+    Rect::from_min_max(point(area.min), point(area.max))
+}
+
+/// The box around a segment.
+pub fn span(ends: &[Point]) -> Rect {
+    Rect::from_two_pos(point(ends[0]), point(ends[1]))
+}
+
+fn point(at: Point) -> Pos2 {
+    pos2(at.x, at.y)
+}

@@ -1,0 +1,108 @@
+//! The real window with no display: egui_kittest feeds it input, and the CPU paints it.
+
+mod player;
+mod raster;
+mod script;
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use eframe::egui::{Theme, UiBuilder, ViewportId};
+use egui_kittest::Harness;
+
+pub use player::ScriptFailure;
+pub use script::Script;
+
+use super::WINDOW_SIZE;
+use super::app::App;
+use crate::session::Launch;
+use raster::Rasterizer;
+
+/// Each frame moves the window's clock on by this much, however long it takes.
+const SECONDS_A_FRAME: f32 = 0.05;
+/// Enough for a tooltip to appear and for egui to size a new dialog.
+const MOST_FRAMES_TO_SETTLE: usize = 40;
+
+/// Opens the input, waits for its recording, plays the script and returns the window as a PNG.
+///
+/// A line of the script that does not hold gives a [`ScriptFailure`].
+pub fn screenshot(launch: Launch, script: &Script) -> Result<Vec<u8>> {
+    let mut window = Window::open(launch);
+    window.wait_until(|window| !window.is_busy());
+    if let Some(problem) = window.app().session.problem() {
+        bail!("{}", problem.message);
+    }
+    window.play(script)?;
+    window.png()
+}
+
+struct Window {
+    harness: Harness<'static, Option<App>>,
+    rasterizer: Rasterizer,
+}
+
+impl Window {
+    fn open(launch: Launch) -> Window {
+        let mut launch = Some(launch);
+        let rasterizer = Rasterizer::default();
+        let harness = Harness::builder()
+            .with_size(WINDOW_SIZE)
+            .with_theme(Theme::Light)
+            .with_step_dt(SECONDS_A_FRAME)
+            .renderer(rasterizer.clone())
+            .build_ui_state(
+                move |ui, app: &mut Option<App>| {
+                    // New fonts take effect in the frame after the one that sets them.
+                    let Some(app) = app else {
+                        *app = launch.take().map(|launch| App::new(ui.ctx(), launch));
+                        return;
+                    };
+                    // The harness leaves a margin that the real window does not have.
+                    let screen = ui.ctx().content_rect();
+                    let mut ui = ui.new_child(UiBuilder::new().max_rect(screen));
+                    ui.set_clip_rect(screen);
+                    app.frame(&mut ui);
+                },
+                None,
+            );
+        Window { harness, rasterizer }
+    }
+
+    fn app(&self) -> &App {
+        self.harness.state().as_ref().expect("building the harness runs the first frame")
+    }
+
+    fn is_busy(&self) -> bool {
+        self.app().session.is_loading() || self.app().session.is_playing()
+    }
+
+    /// How long the window would sleep before its next frame.
+    fn repaint_delay(&self) -> Duration {
+        self.harness.output().viewport_output[&ViewportId::ROOT].repaint_delay
+    }
+
+    /// Runs frames until the window has dealt with all input.
+    fn settle(&mut self) {
+        for _ in 0..MOST_FRAMES_TO_SETTLE {
+            self.harness.step();
+            let delay = self.repaint_delay();
+            if delay == Duration::MAX || (self.is_busy() && !delay.is_zero()) {
+                break;
+            }
+        }
+    }
+
+    fn wait_until(&mut self, done: impl Fn(&Window) -> bool) {
+        while !done(self) {
+            if self.app().session.is_loading() && !self.repaint_delay().is_zero() {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            self.harness.step();
+        }
+        self.settle();
+    }
+
+    fn png(&self) -> Result<Vec<u8>> {
+        self.rasterizer.png(&self.harness.ctx, self.harness.output().shapes.clone())
+    }
+}

@@ -1,0 +1,169 @@
+//! Plays a script as real input events, and reads the window back through AccessKit.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use eframe::egui::{self, Event, Pos2, Rect};
+use egui_kittest::kittest::NodeT;
+
+use super::Window;
+use super::script::{Command, Expectation, Script, Target};
+use crate::dag::NodeId;
+use crate::files;
+use crate::gui::graph::{label_prefix, marks_in_label};
+use crate::session::Document;
+
+/// A line of a script that did not hold.
+#[derive(Debug, thiserror::Error)]
+#[error("script line {number} failed: {line}: {cause}")]
+pub struct ScriptFailure {
+    number: usize,
+    line: String,
+    cause: String,
+}
+
+/// What the window showed in place of what a line wanted.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Mismatch(String);
+
+/// Something on screen that a screen reader would announce.
+struct Widget {
+    label: Option<String>,
+    value: Option<String>,
+    rect: Rect,
+}
+
+impl Window {
+    pub(super) fn play(&mut self, script: &Script) -> Result<()> {
+        for line in &script.lines {
+            self.run(&line.command).map_err(|error| match error.downcast() {
+                Ok(Mismatch(cause)) => ScriptFailure { number: line.number, line: line.text.clone(), cause }.into(),
+                Err(error) => error.context(format!("script line {}", line.number)),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, command: &Command) -> Result<()> {
+        match command {
+            Command::Key(modifiers, key, times) => {
+                for _ in 0..*times {
+                    self.harness.key_press_modifiers(*modifiers, *key);
+                    self.harness.step();
+                }
+            }
+            Command::Click(target) => {
+                let at = self.locate(target)?;
+                self.harness.hover_at(at);
+                self.harness.drag_at(at);
+                self.harness.drop_at(at);
+            }
+            Command::Hover(target) => self.harness.hover_at(self.locate(target)?),
+            Command::Drag(target, by) => {
+                let from = self.locate(target)?;
+                self.harness.hover_at(from);
+                self.harness.drag_at(from);
+                self.harness.hover_at(from + *by);
+                self.harness.drop_at(from + *by);
+            }
+            Command::Scroll(modifiers, up) => self.harness.event(Event::MouseWheel {
+                unit: egui::MouseWheelUnit::Point,
+                delta: egui::vec2(0.0, *up),
+                phase: egui::TouchPhase::Move,
+                modifiers: *modifiers,
+            }),
+            Command::Type(text) => self.harness.event(Event::Text(text.clone())),
+            Command::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
+            Command::Resize(size) => _ = self.harness.set_size(*size),
+            Command::Wait => self.wait_until(|window| !window.is_busy()),
+            Command::WaitForText(text) => {
+                self.wait_until(|window| !window.is_busy() || window.text_with(text).is_some());
+                return Ok(self.check(&Expectation::Text(text.clone()))?);
+            }
+            Command::Screenshot(path) => return files::write(path, &self.png()?),
+            Command::Expect(expectation) => return Ok(self.check(expectation)?),
+        }
+        self.settle();
+        Ok(())
+    }
+
+    fn check(&self, expectation: &Expectation) -> Result<(), Mismatch> {
+        let document = self.app().session.document();
+        let mismatch = match expectation {
+            Expectation::Step(wanted) => match document.and_then(Document::position) {
+                Some(position) => (position.step != *wanted).then(|| format!("the step is {}", position.step)),
+                None => Some("no step is shown".to_owned()),
+            },
+            Expectation::Selected(wanted) => match document.and_then(Document::selected) {
+                selected if selected == *wanted => None,
+                Some(other) => Some(format!("{other} is selected")),
+                None => Some("no node is selected".to_owned()),
+            },
+            Expectation::Text(text) => self.text_with(text).is_none().then(|| "no such text is on screen".to_owned()),
+            Expectation::NoText(text) => self.text_with(text).map(|found| format!("the window shows `{found}`")),
+            Expectation::Mark(id, wanted) => {
+                let label = self.node(*id)?.label.unwrap_or_default();
+                let mut marks = marks_in_label(&label);
+                let holds = match wanted {
+                    Some(wanted) => marks.any(|mark| mark == *wanted),
+                    None => marks.next().is_none(),
+                };
+                (!holds).then(|| format!("the window shows `{label}`"))
+            }
+            Expectation::Idle => (self.repaint_delay() != Duration::MAX)
+                .then(|| format!("the window keeps repainting, for {:?}", self.harness.ctx.repaint_causes())),
+        };
+        mismatch.map_or(Ok(()), |cause| Err(Mismatch(cause)))
+    }
+
+    fn widgets(&self) -> Vec<Widget> {
+        let screen = self.harness.ctx.content_rect();
+        let placed = self.harness.root().children_recursive().filter(|node| node.accesskit_node().has_bounds());
+        placed
+            .map(|node| Widget { label: node.accesskit_node().label(), value: node.value(), rect: node.rect() })
+            .filter(|widget| screen.intersects(widget.rect))
+            .collect()
+    }
+
+    fn text_with(&self, part: &str) -> Option<String> {
+        let texts = self.widgets().into_iter().flat_map(|widget| [widget.label, widget.value]);
+        texts.flatten().find(|text| text.contains(part))
+    }
+
+    fn node(&self, id: NodeId) -> Result<Widget, Mismatch> {
+        let prefix = label_prefix(id);
+        let is_the_node = |widget: &Widget| widget.label.as_ref().is_some_and(|label| label.starts_with(&prefix));
+        self.widgets().into_iter().find(is_the_node).ok_or_else(|| Mismatch(format!("{id} is not on screen")))
+    }
+
+    fn locate(&self, target: &Target) -> Result<Pos2, Mismatch> {
+        let wanted = match target {
+            Target::Node(id) => return Ok(self.node(*id)?.rect.center()),
+            Target::Widget(label) => label,
+        };
+        let labelled = self.widgets().into_iter().filter_map(|widget| Some((widget.label?, widget.rect)));
+        let (exact, partial): (Vec<_>, Vec<_>) =
+            labelled.filter(|(label, _)| label.contains(wanted)).partition(|(label, _)| label == wanted);
+        match if exact.is_empty() { &partial[..] } else { &exact[..] } {
+            [] => Err(Mismatch("nothing on screen has that label".to_owned())),
+            [(_, rect)] => Ok(rect.center()),
+            [(first, _), (second, _), ..] => Err(Mismatch(format!("it could mean `{first}` or `{second}`"))),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct DroppedPath(PathBuf);
+
+impl egui::DroppedFile for DroppedPath {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,148 @@
+//! The language of `screenshot --script`, described in `docs/window.md`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use eframe::egui::{Key, Modifiers, Vec2, vec2};
+
+use crate::dag::NodeId;
+use crate::gui::graph::MARK_NAMES;
+
+/// In pixels, for either side of the window.
+const SIZES: std::ops::RangeInclusive<u16> = 400..=8000;
+
+#[derive(Default)]
+pub struct Script {
+    pub(super) lines: Vec<Line>,
+}
+
+pub(super) struct Line {
+    pub number: usize,
+    pub text: String,
+    pub command: Command,
+}
+
+pub(super) enum Command {
+    Key(Modifiers, Key, usize),
+    Click(Target),
+    Hover(Target),
+    Drag(Target, Vec2),
+    Scroll(Modifiers, f32),
+    Type(String),
+    Drop(PathBuf),
+    Resize(Vec2),
+    Wait,
+    WaitForText(String),
+    Screenshot(PathBuf),
+    Expect(Expectation),
+}
+
+pub(super) enum Target {
+    Node(NodeId),
+    Widget(String),
+}
+
+pub(super) enum Expectation {
+    Step(usize),
+    Selected(Option<NodeId>),
+    Text(String),
+    NoText(String),
+    /// `None` for a node with no mark at all.
+    Mark(NodeId, Option<&'static str>),
+    Idle,
+}
+
+impl Script {
+    pub fn parse(text: &str) -> Result<Script> {
+        let mut lines = Vec::new();
+        for (number, text) in (1..).zip(text.lines().map(str::trim)) {
+            let command = parse_line(text).with_context(|| format!("line {number}: {text}"))?;
+            lines.extend(command.map(|command| Line { number, text: text.to_owned(), command }));
+        }
+        Ok(Script { lines })
+    }
+}
+
+fn parse_line(line: &str) -> Result<Option<Command>> {
+    let words = shlex::split(line).context("a quote is not closed")?;
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    Ok(Some(match words[..] {
+        [] => return Ok(None),
+        ["key", keys] => parse_key(keys, 1)?,
+        ["key", keys, times] => parse_key(keys, number(times)?)?,
+        ["click", ref target @ ..] => Command::Click(parse_target(target)?),
+        ["hover", ref target @ ..] => Command::Hover(parse_target(target)?),
+        ["drag", ref target @ .., right, down] => {
+            Command::Drag(parse_target(target)?, vec2(number::<i16>(right)?.into(), number::<i16>(down)?.into()))
+        }
+        ["scroll", up] => Command::Scroll(Modifiers::NONE, number::<i16>(up)?.into()),
+        ["scroll", "Ctrl", up] => Command::Scroll(Modifiers::CTRL | Modifiers::COMMAND, number::<i16>(up)?.into()),
+        ["type", text] => Command::Type(text.to_owned()),
+        ["drop", path] => Command::Drop(path.into()),
+        ["resize", width, height] => Command::Resize(vec2(size(width)?, size(height)?)),
+        ["wait"] => Command::Wait,
+        ["wait", "text", text] => Command::WaitForText(text.to_owned()),
+        ["screenshot", path] => Command::Screenshot(path.into()),
+        ["expect", ref what @ ..] => Command::Expect(parse_expectation(what)?),
+        _ => bail!(
+            "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
+             `scroll [Ctrl] UP`, \
+             `drop FILE`, `resize WIDTH HEIGHT`, `wait`, `wait text TEXT`, `screenshot FILE` or `expect ...`"
+        ),
+    }))
+}
+
+fn parse_expectation(words: &[&str]) -> Result<Expectation> {
+    Ok(match *words {
+        ["step", step] => Expectation::Step(number(step)?),
+        ["selected", "none"] => Expectation::Selected(None),
+        ["selected", id] => Expectation::Selected(Some(node(id)?)),
+        ["text", text] => Expectation::Text(text.to_owned()),
+        ["no-text", text] => Expectation::NoText(text.to_owned()),
+        ["mark", id, "none"] => Expectation::Mark(node(id)?, None),
+        ["mark", id, mark] => match MARK_NAMES.into_iter().find(|&name| name == mark) {
+            Some(mark) => Expectation::Mark(node(id)?, Some(mark)),
+            None => bail!("`{mark}` is not a mark; the marks are {} and none", MARK_NAMES.join(", ")),
+        },
+        ["idle"] => Expectation::Idle,
+        _ => bail!("`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `mark tN MARK` or `idle`"),
+    })
+}
+
+fn parse_target(words: &[&str]) -> Result<Target> {
+    match *words {
+        ["node", id] => Ok(Target::Node(node(id)?)),
+        [label] => Ok(Target::Widget(label.to_owned())),
+        _ => bail!("a target is `node tN`, or one label, in quotes if it has spaces"),
+    }
+}
+
+fn parse_key(keys: &str, times: usize) -> Result<Command> {
+    let mut names: Vec<&str> = keys.split('+').collect();
+    let name = names.pop().unwrap_or_default();
+    let key = Key::from_name(name).with_context(|| format!("`{name}` is not a key such as Right, Space, F1 or N"))?;
+    let mut modifiers = Modifiers::NONE;
+    for name in names {
+        modifiers |= match name {
+            "Shift" => Modifiers::SHIFT,
+            "Ctrl" => Modifiers::CTRL | Modifiers::COMMAND,
+            "Alt" => Modifiers::ALT,
+            _ => bail!("`{name}` is not Shift, Ctrl or Alt"),
+        };
+    }
+    Ok(Command::Key(modifiers, key, times))
+}
+
+fn node(word: &str) -> Result<NodeId> {
+    word.parse().map_err(|message: String| anyhow!(message))
+}
+
+fn number<T: std::str::FromStr>(word: &str) -> Result<T> {
+    word.parse().ok().with_context(|| format!("`{word}` is not a whole number in range"))
+}
+
+fn size(word: &str) -> Result<f32> {
+    let pixels = number(word)?;
+    ensure!(SIZES.contains(&pixels), "a side of the window has {} to {} pixels", SIZES.start(), SIZES.end());
+    Ok(pixels.into())
+}

@@ -1,0 +1,88 @@
+//! Above the graph: an action that failed, and a recording that ended badly, in LLVM's own words.
+
+use eframe::egui::{Align, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
+
+use crate::gui::style::Colours;
+use crate::session::{Action, Document, FileAction, Motion, Problem, Session, ViewAction};
+use crate::trace::{End, EndReason};
+
+/// A longer message scrolls, so that the graph keeps its room.
+const TALLEST_MESSAGE: f32 = 120.0;
+
+pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    if let Some(problem) = session.problem() {
+        show_problem(ui, problem, actions);
+    }
+    if let Some(document) = session.document()
+        && let Some(end) = document.trace().end()
+        && (end.reason != EndReason::Finished || !end.output.is_empty() || !end.message.is_empty())
+    {
+        show_end(ui, session, document, end, actions);
+    }
+}
+
+fn show_problem(ui: &mut Ui, problem: &Problem, actions: &mut Vec<Action>) {
+    let colour = Colours::of(ui).trouble;
+    banner(ui, colour, |ui| {
+        title(ui, "Error", colour, |ui| {
+            if ui.button("Dismiss").clicked() {
+                actions.push(ViewAction::DismissProblem.into());
+            }
+            if problem.request.is_some() && ui.button("Change settings…").clicked() {
+                actions.push(FileAction::AskForSettings.into());
+            }
+        });
+        verbatim(ui, "problem", &problem.message);
+    });
+}
+
+fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, actions: &mut Vec<Action>) {
+    let colours = Colours::of(ui);
+    let (text, colour) = match end.reason {
+        EndReason::Finished => ("LLVM finished, with remarks", colours.changed),
+        EndReason::Loop => ("LLVM loops", colours.trouble),
+        EndReason::CannotSelect => ("LLVM cannot select a node", colours.trouble),
+        EndReason::Crash => ("LLVM crashed", colours.trouble),
+        EndReason::Hang => ("LLVM hangs", colours.trouble),
+        EndReason::Limit => ("The recording reached a limit", colours.trouble),
+        EndReason::Cancelled => ("The recording was cancelled", colours.changed),
+        EndReason::CutOff => ("The trace is cut off", colours.changed),
+    };
+    let is_hidden = session.viewing().hide_end_output;
+    banner(ui, colour, |ui| {
+        title(ui, text, colour, |ui| {
+            if ui.button(if is_hidden { "Show details" } else { "Hide details" }).clicked() {
+                actions.push(ViewAction::ToggleEndOutput.into());
+            }
+            if let Some(step) = document.trouble()
+                && ui.button(format!("Go to step {step}")).clicked()
+            {
+                actions.push(Motion::ToTrouble.into());
+            }
+        });
+        if !is_hidden && !end.message.is_empty() {
+            ui.add(Label::new(&end.message).wrap());
+        }
+        if !is_hidden && !end.output.is_empty() {
+            verbatim(ui, "output", &end.output);
+        }
+    });
+}
+
+fn banner(ui: &mut Ui, colour: Color32, contents: impl FnOnce(&mut Ui)) {
+    let frame = Frame::new().fill(ui.visuals().panel_fill.lerp_to_gamma(colour, 0.1)).stroke(Stroke::new(1.0, colour));
+    frame.corner_radius(4).inner_margin(8).outer_margin(Margin { bottom: 0, ..Margin::same(6) }).show(ui, contents);
+}
+
+fn title(ui: &mut Ui, text: &str, colour: Color32, buttons: impl FnOnce(&mut Ui)) {
+    ui.horizontal(|ui| {
+        ui.label(RichText::new(text).size(15.0).color(colour));
+        ui.with_layout(Layout::right_to_left(Align::Center), buttons);
+    });
+}
+
+/// In a fixed-width font, since diagnostics point at columns.
+fn verbatim(ui: &mut Ui, name: &str, text: &str) {
+    let area = ScrollArea::vertical().id_salt(name).max_height(TALLEST_MESSAGE).auto_shrink([false, true]);
+    area.show(ui, |ui| ui.add(Label::new(RichText::new(text.trim_end()).monospace()).wrap().selectable(true)));
+}

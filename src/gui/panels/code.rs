@@ -1,0 +1,108 @@
+//! The function's IR and the module's assembly.
+
+use std::ops::Range;
+
+use eframe::egui::Ui;
+
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::Colours;
+
+#[derive(Default)]
+pub struct CodePanel {
+    ir: Listing,
+    assembly: Listing,
+    /// The line of the assembly that starts a function.
+    label_line: Option<((u64, usize), Option<usize>)>,
+}
+
+/// Where the lines of a text lie.
+#[derive(Default)]
+struct Listing {
+    key: Option<(u64, usize)>,
+    lines: Vec<Range<usize>>,
+    columns: usize,
+}
+
+impl CodePanel {
+    pub fn show_ir(&mut self, ui: &mut Ui, shown: Shown<'_>) {
+        let place = shown.document.trace().place(shown.position.step);
+        let text = &place.function.function.ir;
+        if text.is_empty() {
+            ui.weak("This trace does not hold the function's IR.");
+            return;
+        }
+        let key = (shown.document.serial, place.block.function);
+        let node = shown.document.inspected().and_then(|id| shown.position.node(id));
+        let line = node.and_then(|node| node.ir_line).map(|line| line as usize);
+        self.ir.index(key, text);
+        self.ir.show(ui, self.ir.rows("IR rows").follow(line, key), text, line);
+    }
+
+    pub fn show_assembly(&mut self, ui: &mut Ui, shown: Shown<'_>) {
+        let trace = shown.document.trace();
+        let Some(text) = trace.assembly() else {
+            ui.weak(match trace.end() {
+                None => "The assembly comes when LLVM has finished.",
+                Some(_) => "This recording ended without assembly.",
+            });
+            return;
+        };
+        let place = trace.place(shown.position.step);
+        let key = (shown.document.serial, place.block.function);
+        if self.label_line.is_none_or(|(cached, _)| cached != key) {
+            self.label_line = Some((key, label_line(text, &place.function.function.name)));
+        }
+        let line = self.label_line.and_then(|(_, line)| line);
+        self.assembly.index((shown.document.serial, 0), text);
+        self.assembly.show(ui, self.assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
+    }
+}
+
+impl Listing {
+    fn index(&mut self, key: (u64, usize), text: &str) {
+        if self.key.replace(key) == Some(key) {
+            return;
+        }
+        let mut end = 0;
+        let span = |line: &str| {
+            let start = end;
+            end += line.len();
+            start..start + line.trim_end().len()
+        };
+        self.lines = text.split_inclusive('\n').map(span).collect();
+        self.columns = text.lines().map(|line| without_tabs(line).chars().count()).max().unwrap_or(0);
+    }
+
+    fn rows(&self, name: &str) -> Rows {
+        Rows::new(name, self.lines.len()).scroll_sideways(self.columns)
+    }
+
+    fn show(&self, ui: &mut Ui, rows: Rows, text: &str, current: Option<usize>) {
+        let colours = Colours::of(ui);
+        rows.show(ui, &mut Vec::new(), |index| {
+            let line = without_tabs(&text[self.lines[index].clone()]);
+            let is_aside = line.trim_start().starts_with(['.', ';', '#', '@', '/']) && !line.starts_with(".L");
+            Row::default()
+                .text(line, if is_aside { colours.weak } else { colours.text })
+                .current(current == Some(index))
+        });
+    }
+}
+
+/// Some object formats put an underscore before every symbol.
+fn label_line(assembly: &str, symbol: &str) -> Option<usize> {
+    let is_label = |line: &str| line.strip_prefix(symbol).is_some_and(|rest| rest.starts_with(':'));
+    let underscored = || assembly.lines().position(|line| line.strip_prefix('_').is_some_and(is_label));
+    assembly.lines().position(is_label).or_else(underscored)
+}
+
+fn without_tabs(line: &str) -> String {
+    let body = line.trim_start_matches('\t');
+    let mut text = "  ".repeat(line.len() - body.len());
+    let mut fields = body.split('\t').peekable();
+    while let Some(field) = fields.next() {
+        text += &if fields.peek().is_some() { format!("{field:<7} ") } else { field.to_owned() };
+    }
+    text
+}

@@ -1,0 +1,142 @@
+//! The dialogs. What is typed into one goes back to the session as an action.
+
+use std::path::Path;
+
+use eframe::egui::text::{CCursor, CCursorRange};
+use eframe::egui::{Button, Grid, Id, Key, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui};
+
+use super::help;
+use crate::gui::style::Colours;
+use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
+
+const FIELD_WIDTH: f32 = 440.0;
+
+pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let Some(dialog) = &session.viewing().dialog else { return };
+    let mut draft = dialog.clone();
+    let modal = Modal::new(Id::new(std::mem::discriminant(dialog))).show(ui.ctx(), |ui| {
+        ui.spacing_mut().item_spacing.y = 8.0;
+        match &mut draft {
+            Dialog::Path(purpose, path) => ask_for_path(ui, *purpose, path),
+            Dialog::Record(form) => ask_for_settings(ui, session, form),
+            Dialog::GoTo(text) => ask_for_step(ui, text),
+            Dialog::Help => {
+                help::show(ui);
+                ui.button("Close").clicked().then(close)
+            }
+        }
+    });
+    if modal.should_close() {
+        actions.push(close());
+    } else if let Some(action) = modal.inner {
+        actions.push(action);
+    } else if draft != *dialog {
+        actions.push(ViewAction::SetDialog(Some(draft)).into());
+    }
+}
+
+fn close() -> Action {
+    ViewAction::SetDialog(None).into()
+}
+
+fn ask_for_path(ui: &mut Ui, purpose: PathPurpose, path: &mut String) -> Option<Action> {
+    ui.heading(purpose.title());
+    focus_first(field(ui, "Path", path, "a file's path"), path);
+    let replaces = purpose != PathPurpose::Open && Path::new(path).is_file();
+    if replaces {
+        ui.colored_label(Colours::of(ui).trouble, "That file exists, and will be replaced.");
+    }
+    let verb = match purpose {
+        PathPurpose::Open => "Open",
+        _ if replaces => "Replace",
+        _ => "Save",
+    };
+    buttons(ui, verb, (!path.is_empty()).then(|| FileAction::UsePath(purpose, path.as_str().into()).into()))
+}
+
+fn ask_for_step(ui: &mut Ui, text: &mut String) -> Option<Action> {
+    ui.heading("Go to a step");
+    focus_first(field(ui, "Step", text, "18, or c16 for LLVM's dagcombine counter 16"), text);
+    let motion = match text.trim().strip_prefix('c') {
+        Some(counter) => counter.parse().map(Motion::ToCounter),
+        None => text.trim().parse().map(Motion::ToStep),
+    };
+    buttons(ui, "Go there", motion.ok().map(Action::from))
+}
+
+fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Option<Action> {
+    ui.heading(format!("Record {} again", form.input_name));
+    let document = session.document().filter(|document| document.input_name() == form.input_name);
+    let functions = document.iter().flat_map(|document| document.trace().functions());
+    let functions: Vec<&str> = functions.map(|span| span.function.name.as_str()).collect();
+    Grid::new("settings").spacing([8.0, 8.0]).show(ui, |ui| {
+        ui.label("Function");
+        focus_first(field(ui, "Function", &mut form.function, "all of them"), &form.function);
+        suggest(ui, "Functions ▾", &functions, &mut form.function);
+        ui.end_row();
+        ui.label("Target");
+        field(ui, "Target", &mut form.target, "the triple in the input");
+        suggest(ui, "Targets ▾", TARGETS, &mut form.target);
+        ui.end_row();
+        ui.label("llc flags");
+        field(ui, "llc flags", &mut form.flags, "-mcpu=… -mattr=… -O1");
+        ui.end_row();
+    });
+    if !form.stored_flags.is_empty() {
+        ui.weak("The trace was recorded with these flags. They reach llc only if you put them in the field.");
+        ui.add(Label::new(RichText::new(&form.stored_flags).monospace()).wrap().selectable(true));
+    }
+    let flags = form.llc_flags();
+    if let Err(error) = &flags {
+        ui.colored_label(Colours::of(ui).trouble, error.to_string());
+    }
+    buttons(ui, "Record", flags.ok().map(|_| FileAction::Record(form.clone()).into()))
+}
+
+fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
+    let edit = TextEdit::singleline(text).id(Id::new(label)).hint_text(hint).font(eframe::egui::TextStyle::Monospace);
+    let response = ui.add_sized([FIELD_WIDTH, 22.0], edit);
+    ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(label));
+    response
+}
+
+/// Gives a field the keyboard when nothing has it, with its text selected so that typing replaces it.
+fn focus_first(field: Response, text: &str) {
+    let context = &field.ctx;
+    if context.memory(|memory| memory.focused().is_some()) || context.any_popup_open() {
+        return;
+    }
+    field.request_focus();
+    let mut state = TextEdit::load_state(context, field.id).unwrap_or_default();
+    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.chars().count()))));
+    state.store(context, field.id);
+}
+
+fn suggest(ui: &mut Ui, title: &str, choices: &[&str], text: &mut String) {
+    if choices.is_empty() {
+        return;
+    }
+    ui.menu_button(title, |ui| {
+        let row_height = ui.spacing().interact_size.y;
+        ScrollArea::vertical().max_height(320.0).show_rows(ui, row_height, choices.len(), |ui, rows| {
+            ui.set_width(300.0);
+            for &choice in &choices[rows] {
+                if ui.add(Button::new(choice).truncate()).clicked() {
+                    *text = choice.to_owned();
+                }
+            }
+        });
+    });
+}
+
+/// `confirm` is `None` while the dialog's contents are not valid.
+fn buttons(ui: &mut Ui, verb: &str, confirm: Option<Action>) -> Option<Action> {
+    let row = ui.horizontal(|ui| {
+        let confirmed = ui.add_enabled(confirm.is_some(), Button::new(verb)).clicked();
+        if ui.button("Back").clicked() {
+            return Some(close());
+        }
+        confirm.filter(|_| confirmed || ui.input(|input| input.key_pressed(Key::Enter)))
+    });
+    row.inner
+}

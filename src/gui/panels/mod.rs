@@ -1,0 +1,15 @@
+//! One file a panel. Each draws what it is shown and pushes actions; none changes the session.
+
+pub mod banners;
+pub mod code;
+pub mod dialogs;
+mod help;
+pub mod menu;
+pub mod node;
+pub mod outline;
+pub mod start;
+pub mod step;
+pub mod steps;
+pub mod timeline;
+pub mod transport;
+pub mod worklist;

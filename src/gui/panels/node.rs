@@ -1,0 +1,95 @@
+//! All that is known of one node: the selected one, or else the step's.
+
+use eframe::egui::{Color32, Ui};
+
+use crate::dag::{Dag, Node, NodeClass, NodeId, syntax};
+use crate::gui::app::Shown;
+use crate::gui::rows::{self, Row, Rows};
+use crate::gui::style::Colours;
+use crate::session::{Action, ViewAction};
+
+enum Entry<'a> {
+    Text(String, Color32),
+    Operand(usize),
+    User(&'a Node),
+}
+
+pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    let Some(id) = shown.document.inspected() else {
+        ui.weak("Click a node to see its details.");
+        return;
+    };
+    let position = shown.position;
+    let Some(node) = position.node(id) else {
+        ui.weak(format!("{id} does not exist at this step."));
+        return;
+    };
+    let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
+    let (colours, columns) = (Colours::of(ui), rows::columns(ui));
+    let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| Entry::Text(row, colour));
+
+    let mut entries: Vec<Entry<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
+    for (name, value) in facts(shown, node) {
+        entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
+    }
+    if !node.operands.is_empty() {
+        entries.push(Entry::Text("operands".to_owned(), colours.accent));
+        entries.extend((0..node.operands.len()).map(Entry::Operand));
+    }
+    let users = users(dag, id);
+    entries.push(Entry::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
+    entries.extend(users.into_iter().map(Entry::User));
+
+    let list = Rows::new("node rows", entries.len()).follow(Some(0), (shown.document.serial, id));
+    list.show(ui, actions, |index| match &entries[index] {
+        Entry::Text(text, colour) => Row::default().text(text, *colour),
+        Entry::Operand(number) => {
+            let value = node.operands[*number];
+            let operand = dag.get(value.node);
+            let line = operand.map_or(value.to_string(), |operand| syntax::line(dag, operand));
+            let row = Row::default().text(format!("{number:>2} "), colours.weak).text(&line, colours.text);
+            let row = row.label(format!("operand {number}: {line}")).on_click(ViewAction::Reveal(value.node));
+            match operand.is_some_and(|operand| operand.result_types().count() > 1) {
+                true => row.tag(format!("result {}", value.result), colours.weak),
+                false => row,
+            }
+        }
+        Entry::User(user) => {
+            let line = syntax::line(dag, user);
+            let row = Row::default().text(format!("   {line}"), colours.text);
+            row.label(format!("user {line}")).on_click(ViewAction::Reveal(user.id))
+        }
+    });
+}
+
+fn users(dag: &Dag, id: NodeId) -> Vec<&Node> {
+    dag.nodes().map(|node| &**node).filter(|node| node.operands.iter().any(|operand| operand.node == id)).collect()
+}
+
+fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
+    let (before, after) = (&shown.position.before, &shown.position.after);
+    let old = before.dag.get(node.id).filter(|old| ***old != *node);
+    let states = [
+        (!before.dag.contains(node.id), "added by this step"),
+        (!after.dag.contains(node.id), "removed by this step"),
+        (old.is_some(), "changed by this step"),
+        (after.worklist.is_queued(node.id), "on the worklist"),
+        (after.worklist.is_combined(node.id), "combined"),
+        (after.dag.root.is_some_and(|root| root.node == node.id), "the root"),
+    ];
+    let states: Vec<&str> = states.into_iter().filter_map(|(holds, state)| holds.then_some(state)).collect();
+    let class = match node.class {
+        NodeClass::Generic => "generic (ISD)",
+        NodeClass::Target => "target-specific",
+        NodeClass::Machine => "machine instruction",
+    };
+    let ir = &shown.document.trace().place(shown.position.step).function.function.ir;
+    let facts = [
+        ("state", Some(states.join(", "))),
+        ("was", old.map(|old| syntax::line(&before.dag, old))),
+        ("opcode", Some(class.to_owned())),
+        ("source", Some(node.location.to_string())),
+        ("IR", node.ir_line.and_then(|line| ir.lines().nth(line as usize)).map(|line| line.trim().to_owned())),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?))).collect()
+}

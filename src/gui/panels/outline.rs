@@ -1,0 +1,95 @@
+//! The functions, with the current one opened into its blocks and the current block into its phases.
+
+use eframe::egui::{TextEdit, Ui, WidgetInfo, WidgetType};
+
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, Motion, ViewAction};
+use crate::trace::Block;
+
+/// With fewer functions than this, a filter would only take up room.
+const FUNCTIONS_WORTH_FILTERING: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Entry {
+    Function(usize),
+    Block(usize),
+    Phase(usize),
+}
+
+pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    let (trace, step) = (shown.document.trace(), shown.position.step);
+    let filter = &shown.session.viewing().function_filter;
+    ui.horizontal(|ui| {
+        style::heading(ui, "Functions");
+        if trace.functions().len() >= FUNCTIONS_WORTH_FILTERING {
+            let mut typed = filter.clone();
+            let field = ui.add(TextEdit::singleline(&mut typed).hint_text("filter").desired_width(f32::INFINITY));
+            field.widget_info(|| WidgetInfo::labeled(WidgetType::TextEdit, true, "Filter functions"));
+            if field.changed() {
+                actions.push(ViewAction::FilterFunctions(typed).into());
+            }
+        }
+    });
+    let entries = entries(shown, filter);
+    let is_current = |entry: &Entry| matches!(*entry, Entry::Phase(at) if trace.phases()[at].steps.contains(&step));
+    let current = entries.iter().position(is_current);
+    let colours = Colours::of(ui);
+    Rows::new("outline rows", entries.len())
+        .follow(current.or(Some(0)), (shown.document.serial, current.map(|row| entries[row]), filter))
+        .show(ui, actions, |index| row(shown, entries[index], &colours).current(current == Some(index)));
+}
+
+fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
+    let trace = shown.document.trace();
+    let place = trace.place(shown.position.step);
+    let mut entries = Vec::new();
+    for (index, (span, name)) in trace.functions().iter().zip(shown.document.function_names()).enumerate() {
+        if !name.contains(filter) && !span.function.name.contains(filter) {
+            continue;
+        }
+        entries.push(Entry::Function(index));
+        for block in span.blocks.clone().filter(|_| index == place.block.function) {
+            entries.push(Entry::Block(block));
+            if block == place.phase.block {
+                entries.extend(place.block.phases.clone().map(Entry::Phase));
+            }
+        }
+    }
+    entries
+}
+
+fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
+    let trace = shown.document.trace();
+    let (indent, name, steps) = match entry {
+        Entry::Function(at) => ("", shown.document.function_names()[at].clone(), &trace.functions()[at].steps),
+        Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), &trace.blocks()[at].steps),
+        Entry::Phase(at) => ("  ", trace.phases()[at].phase.title().to_owned(), &trace.phases()[at].steps),
+    };
+    if steps.is_empty() {
+        return Row::default().text(format!("  {name}"), colours.weak).tag("no DAG", colours.weak);
+    }
+    let (arrow, kind) = match (entry, steps.contains(&shown.position.step)) {
+        (Entry::Phase(_), _) => ("  ", "phase"),
+        (Entry::Block(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "block"),
+        (Entry::Function(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "function"),
+    };
+    let has_trouble = shown.document.trouble().is_some_and(|step| steps.contains(&step));
+    let (mark, colour) = if has_trouble { ("! ", colours.trouble) } else { ("", colours.weak) };
+    Row::default()
+        .text(format!("{indent}{arrow}"), colours.weak)
+        .text(&name, colours.text)
+        .tag(format!("{mark}{}", steps.len()), colour)
+        .label(format!("{kind} {name}"))
+        .on_click(Motion::ToStep(steps.start))
+}
+
+pub fn block_title(block: &Block) -> String {
+    match (block.number, &*block.name) {
+        (Some(number), "") => format!("bb.{number}"),
+        (Some(number), name) => format!("bb.{number}.{name}"),
+        (None, "") => "unnamed block".to_owned(),
+        (None, name) => name.to_owned(),
+    }
+}

@@ -1,0 +1,58 @@
+//! What the window shows when it has no steps: a way to open a file, and the examples.
+
+use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
+
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, EXAMPLES, FileAction, PathPurpose, Session};
+
+const PAGE_WIDTH: f32 = 840.0;
+
+pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let waiting = session.progress().or(session.document().map(|_| "This trace has no steps.".to_owned()));
+    if let Some(text) = waiting {
+        ui.centered_and_justified(|ui| ui.label(RichText::new(text).size(17.0)));
+        return;
+    }
+    let margin = ((ui.available_size() - [PAGE_WIDTH, 520.0].into()) / 2.0).max([16.0, 16.0].into());
+    ScrollArea::both().auto_shrink(false).show(ui, |ui| {
+        ui.add_space(margin.y);
+        ui.horizontal(|ui| {
+            ui.add_space(margin.x);
+            ui.vertical(|ui| show_page(ui, actions));
+        });
+    });
+}
+
+fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
+    let colours = Colours::of(ui);
+    ui.label(RichText::new("dagscope").size(34.0));
+    ui.label(RichText::new("Step LLVM's DAG combiner and instruction selector, forwards and backwards.").size(16.0));
+    ui.add_space(18.0);
+    ui.horizontal(|ui| {
+        if ui.add(Button::new("Open a file…").min_size([130.0, 30.0].into())).clicked() {
+            actions.push(FileAction::AskForPath(PathPurpose::Open).into());
+        }
+        ui.weak("or drop one here: LLVM IR (.ll, .bc) or a saved trace (.dagtrace)");
+    });
+    ui.add_space(22.0);
+    for (heading, failing) in [("Examples", false), ("Examples that make LLVM 22 fail", true)] {
+        style::heading(ui, heading);
+        Grid::new(heading).spacing([14.0, 6.0]).show(ui, |ui| {
+            let listed = EXAMPLES.iter().enumerate().filter(|(_, example)| example.failure.is_some() == failing);
+            for (index, example) in listed {
+                let button = Button::new(RichText::new(example.name).monospace()).min_size([190.0, 26.0].into());
+                if ui.add(button).clicked() {
+                    actions.push(FileAction::OpenExample(index).into());
+                }
+                ui.horizontal(|ui| {
+                    if let Some(failure) = example.failure {
+                        ui.colored_label(colours.trouble, failure);
+                    }
+                    ui.label(example.description());
+                });
+                ui.end_row();
+            }
+        });
+        ui.add_space(16.0);
+    }
+}

@@ -1,0 +1,72 @@
+//! The steps of the current block, under their phases.
+
+use eframe::egui::{Align, Layout, Ui};
+
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, Motion, ViewAction};
+use crate::trace::{PhaseSpan, StepKind};
+
+/// A phase's heading and the rows under it.
+struct Section<'a> {
+    heading_row: usize,
+    span: &'a PhaseSpan,
+    /// The steps listed, when that is not all of them.
+    only: Option<&'a [usize]>,
+}
+
+pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    let mut changes_only = shown.session.viewing().changes_only;
+    ui.horizontal(|ui| {
+        style::heading(ui, "Steps");
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            if ui.checkbox(&mut changes_only, "changes only").changed() {
+                actions.push(ViewAction::ToggleChangesOnly.into());
+            }
+        });
+    });
+    let (trace, step) = (shown.document.trace(), shown.position.step);
+    let (mut sections, mut count, mut current) = (Vec::new(), 0, 0);
+    for span in &trace.phases()[trace.place(step).block.phases.clone()] {
+        let only = changes_only.then(|| shown.document.changes_in(span.steps.clone()));
+        if span.steps.contains(&step) {
+            current = count + only.map_or(step + 1 - span.steps.start, |only| only.partition_point(|&at| at <= step));
+        }
+        sections.push(Section { heading_row: count, span, only });
+        count += 1 + only.map_or(span.steps.len(), <[usize]>::len);
+    }
+    let colours = Colours::of(ui);
+    Rows::new("step rows", count).follow(Some(current), shown.moment()).show(ui, actions, |index| {
+        let Section { heading_row, span, only } = sections[sections.partition_point(|s| s.heading_row <= index) - 1];
+        match (index - heading_row).checked_sub(1) {
+            Some(offset) => row(shown, only.map_or(span.steps.start + offset, |only| only[offset]), &colours),
+            None => Row::default().text(span.phase.title(), colours.accent),
+        }
+    });
+}
+
+fn row(shown: Shown<'_>, index: usize, colours: &Colours) -> Row {
+    let trace = shown.document.trace();
+    let step = trace.step(index);
+    let digits = trace.place(index).block.steps.end.ilog10() as usize + 1;
+    let colour = if step.changed() { colours.text } else { colours.weak };
+    // The heading above says what a phase's ordinary steps are.
+    let kind = match (step.kind, step.node) {
+        (StepKind::Combine | StepKind::Select, Some(_)) => String::new(),
+        (kind, _) => format!("{} ", kind.name()),
+    };
+    let subject = trace.subject(index).map(|node| format!("{} {}", node.id, node.opcode)).unwrap_or_default();
+    let row = Row::default()
+        .text(format!(" {index:>digits$} "), colours.weak)
+        .text(&kind, if subject.is_empty() { colour } else { colours.nested })
+        .text(&subject, colour)
+        .label(format!("step {index}: {kind}{subject}").trim_end())
+        .current(index == shown.position.step)
+        .on_click(Motion::ToStep(index));
+    match (shown.document.trouble() == Some(index), step.changed()) {
+        (true, _) => row.tag("!", colours.trouble),
+        (false, true) => row.tag("●", colours.changed),
+        (false, false) => row,
+    }
+}

@@ -1,0 +1,116 @@
+//! Two bars to scrub: the current block by phase and, when there are other blocks, the whole trace by function.
+
+use std::ops::Range;
+
+use eframe::egui::{Align2, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2};
+
+use crate::gui::app::Shown;
+use crate::gui::style::Colours;
+use crate::session::{Action, Motion};
+
+/// Every phase is wide enough to click, even with one step.
+const NARROWEST_PHASE: f32 = 16.0;
+
+/// A stretch of a bar, over which steps are spread evenly.
+struct Segment {
+    steps: Range<usize>,
+    across: Rangef,
+}
+
+pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    show_block(ui, shown, actions);
+    if shown.document.trace().blocks().len() > 1 {
+        show_trace(ui, shown, actions);
+    }
+}
+
+fn show_block(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    let (trace, colours) = (shown.document.trace(), Colours::of(ui));
+    let block = trace.place(shown.position.step).block;
+    let phases = &trace.phases()[block.phases.clone()];
+    let (bar, response) = allocate(ui, 28.0, "Block timeline");
+    let least = NARROWEST_PHASE.min(bar.width() / phases.len() as f32);
+    let step_width = (bar.width() - least * phases.len() as f32) / block.steps.len() as f32;
+    let mut segments: Vec<Segment> = Vec::new();
+    for span in phases {
+        let left = segments.last().map_or(bar.left(), |last| last.across.max);
+        let across = Rangef::new(left, left + least + step_width * span.steps.len() as f32);
+        let segment = Segment { steps: span.steps.clone(), across };
+        let rect = Rect::from_x_y_ranges(across.shrink(1.0), bar.y_range());
+        let is_current = span.steps.contains(&shown.position.step);
+        ui.painter().rect_filled(rect, 3.0, if is_current { ui.visuals().selection.bg_fill } else { colours.track });
+        let title = ui.painter().layout_no_wrap(span.phase.title().into(), FontId::proportional(11.5), colours.text);
+        if title.size().x + 8.0 < rect.width() {
+            ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
+        }
+        // One tick a pixel at most, however many steps share it.
+        let mut changes = shown.document.changes_in(span.steps.clone());
+        while let Some(&step) = changes.first() {
+            let x = segment.x_of(step);
+            ui.painter().vline(x, bar.bottom() - 10.0..=bar.bottom() - 2.0, Stroke::new(2.0, colours.changed));
+            changes = &changes[changes.partition_point(|&next| segment.x_of(next) < x + 1.0).max(1)..];
+        }
+        segments.push(segment);
+    }
+    finish(ui, shown, &segments, response, actions);
+}
+
+fn show_trace(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    let (trace, colours) = (shown.document.trace(), Colours::of(ui));
+    let (bar, response) = allocate(ui, 14.0, "Trace timeline");
+    let x_of = |step: usize| bar.left() + bar.width() * step as f32 / trace.len() as f32;
+    let rect_of = |steps: &Range<usize>| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
+    let painter = ui.painter();
+    painter.rect_filled(bar, 3.0, colours.track);
+    painter.rect_filled(rect_of(&trace.place(shown.position.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
+    for (span, name) in trace.functions().iter().zip(shown.document.function_names()) {
+        let rect = rect_of(&span.steps);
+        if rect.width() >= 4.0 {
+            painter.vline(rect.right(), bar.y_range(), Stroke::new(2.0, ui.visuals().panel_fill));
+        }
+        if rect.width() >= 7.0 * name.len() as f32 + 8.0 {
+            let at = rect.left_center() + vec2(5.0, 0.0);
+            painter.text(at, Align2::LEFT_CENTER, name, FontId::proportional(11.0), colours.weak);
+        }
+    }
+    finish(ui, shown, &[Segment { steps: 0..trace.len(), across: bar.x_range() }], response, actions);
+}
+
+fn allocate(ui: &mut Ui, height: f32, label: &str) -> (Rect, Response) {
+    let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), height), Sense::CLICK | Sense::DRAG);
+    response.widget_info(|| WidgetInfo::labeled(WidgetType::Slider, true, label));
+    (rect, response)
+}
+
+/// Draws the cursor and the trouble, and follows the pointer.
+fn finish(ui: &Ui, shown: Shown<'_>, segments: &[Segment], response: Response, actions: &mut Vec<Action>) {
+    let (colours, bar) = (Colours::of(ui), response.rect);
+    let x_of = |step| segments.iter().find(|segment| segment.steps.contains(&step)).map(|segment| segment.x_of(step));
+    if let Some(x) = shown.document.trouble().and_then(x_of) {
+        ui.painter().vline(x, bar.y_range(), Stroke::new(6.0, colours.trouble));
+    }
+    if let Some(x) = x_of(shown.position.step) {
+        ui.painter().vline(x, bar.y_range(), Stroke::new(2.0, colours.text));
+        ui.painter().circle_filled(pos2(x, bar.bottom() - 1.0), 3.5, colours.text);
+    }
+    let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else { return };
+    let segment = &segments[segments.partition_point(|segment| segment.across.max < pointer.x).min(segments.len() - 1)];
+    let step = segment.step_at(pointer.x);
+    if response.interact_pointer_pos().is_some() && step != shown.position.step {
+        actions.push(Motion::ToStep(step).into());
+    }
+    let place = shown.document.trace().place(step);
+    let function = &shown.document.function_names()[place.block.function];
+    response.on_hover_text_at_pointer(format!("step {step} · {} · {function}", place.phase.phase.title()));
+}
+
+impl Segment {
+    fn x_of(&self, step: usize) -> f32 {
+        self.across.min + self.across.span() * ((step - self.steps.start) as f32 + 0.5) / self.steps.len() as f32
+    }
+
+    fn step_at(&self, x: f32) -> usize {
+        let offset = (x - self.across.min) / self.across.span() * self.steps.len() as f32;
+        self.steps.start + (offset as usize).min(self.steps.len() - 1)
+    }
+}

@@ -1,0 +1,53 @@
+//! The bottom line: stepping buttons, the position, and the progress of a recording.
+
+use eframe::egui::{Align, Button, Label, Layout, RichText, Ui, WidgetInfo, WidgetType};
+
+use crate::gui::commands;
+use crate::gui::style::Colours;
+use crate::session::Direction::{Back, Forward};
+use crate::session::{Action, Document, FileAction, Motion, Session, Stride};
+
+pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    ui.horizontal(|ui| {
+        if let Some(document) = session.document() {
+            show_buttons(ui, session, document, actions);
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            if let Some(progress) = session.progress() {
+                if ui.button("Cancel").on_hover_text("Stop, and keep the steps so far").clicked() {
+                    actions.push(FileAction::CancelRecording.into());
+                }
+                ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
+            } else {
+                ui.add(Label::new(session.notice().unwrap_or("F1 lists the keys and marks")).truncate());
+            }
+        });
+    });
+}
+
+fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &mut Vec<Action>) {
+    let Some(position) = document.position() else { return };
+    let buttons = [
+        ("◂ Phase", Motion::By(Stride::Phase, Back)),
+        ("◂ Change", Motion::By(Stride::Change, Back)),
+        ("◂ Step", Motion::By(Stride::Step, Back)),
+        (if session.is_playing() { "Pause" } else { "Play" }, Motion::TogglePlay),
+        ("Step ▸", Motion::By(Stride::Step, Forward)),
+        ("Change ▸", Motion::By(Stride::Change, Forward)),
+        ("Phase ▸", Motion::By(Stride::Phase, Forward)),
+    ];
+    for (text, motion) in buttons {
+        let Some(command) = commands::all().find(|command| command.action == motion.into()) else { continue };
+        let enabled = match motion {
+            Motion::By(stride, direction) => document.neighbour(stride, direction).is_some(),
+            _ => true,
+        };
+        let button = ui.add_enabled(enabled, Button::new(text).min_size([56.0, 0.0].into()));
+        button.widget_info(|| WidgetInfo::labeled(WidgetType::Button, enabled, command.title));
+        if button.on_hover_text(format!("{} ({})", command.title, command.key_names())).clicked() {
+            actions.push(motion.into());
+        }
+    }
+    ui.add_space(8.0);
+    ui.label(format!("step {} of 0 to {}", position.step, document.trace().len() - 1));
+}

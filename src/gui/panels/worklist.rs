@@ -1,0 +1,37 @@
+//! The combiner's worklist after the step, the next to be popped first.
+
+use eframe::egui::Ui;
+use rustc_hash::FxHashSet;
+
+use crate::dag::{NodeId, syntax};
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, ViewAction};
+
+pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    ui.take_available_space();
+    let (trace, position) = (shown.document.trace(), shown.position);
+    let queued: Vec<NodeId> = position.after.worklist.iter().collect();
+    let is_combining = trace.place(position.step).phase.phase.is_combine();
+    ui.horizontal(|ui| {
+        style::heading(ui, "Worklist");
+        ui.weak(match queued.len() {
+            0 if is_combining => "empty after this step".to_owned(),
+            0 => "only the combine phases have one".to_owned(),
+            count => format!("{count} after this step, next on top"),
+        });
+    });
+    let pushed: FxHashSet<NodeId> = trace.step(position.step).effects().pushed.iter().copied().collect();
+    let colours = Colours::of(ui);
+    Rows::new("worklist rows", queued.len()).follow(Some(0), shown.moment()).show(ui, actions, |index| {
+        let id = queued[index];
+        let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
+        let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));
+        let row = row.on_click(ViewAction::Reveal(id));
+        match pushed.contains(&id) {
+            true => row.tag("pushed", colours.added).label(format!("pushed {line}")),
+            false => row.label(format!("queued {line}")),
+        }
+    });
+}

@@ -1,0 +1,92 @@
+//! Everything a user can ask for. Keys, menus, panels and scripts all end up here.
+
+use std::path::PathBuf;
+
+use super::{CameraMove, Dialog, PathPurpose, RecordForm, Tab, Theme};
+use crate::dag::NodeId;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Move(Motion),
+    File(FileAction),
+    View(ViewAction),
+}
+
+/// Changes the position in the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    By(Stride, Direction),
+    ToStep(usize),
+    /// To the pop that LLVM's `dagcombine` counter knows by this index.
+    ToCounter(u64),
+    ToTrouble,
+    TogglePlay,
+    /// Steps a second.
+    SetSpeed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stride {
+    Step,
+    Change,
+    Phase,
+    Block,
+    Trace,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Back,
+    Forward,
+}
+
+/// Opens, records and writes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileAction {
+    /// An index into [`super::EXAMPLES`].
+    OpenExample(usize),
+    AskForPath(PathPurpose),
+    UsePath(PathPurpose, PathBuf),
+    AskForSettings,
+    Record(RecordForm),
+    CancelRecording,
+    Close,
+}
+
+/// Changes how the trace is shown.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ViewAction {
+    Select(Option<NodeId>),
+    /// Selects a node and brings it into view.
+    Reveal(NodeId),
+    Camera(CameraMove),
+    ShowTab(Tab),
+    /// Opens a dialog, stores what was typed into it, or closes it.
+    SetDialog(Option<Dialog>),
+    SetTheme(Theme),
+    FilterFunctions(String),
+    ToggleChangesOnly,
+    ToggleDiff,
+    DismissProblem,
+    ToggleEndOutput,
+    /// Dismisses the problem if there is one, and otherwise the selection.
+    Escape,
+}
+
+impl From<Motion> for Action {
+    fn from(motion: Motion) -> Action {
+        Action::Move(motion)
+    }
+}
+
+impl From<FileAction> for Action {
+    fn from(action: FileAction) -> Action {
+        Action::File(action)
+    }
+}
+
+impl From<ViewAction> for Action {
+    fn from(action: ViewAction) -> Action {
+        Action::View(action)
+    }
+}

@@ -1,0 +1,113 @@
+//! An open trace, and the position in it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::dag::{Node, NodeId};
+use crate::source::Request;
+use crate::trace::{EndReason, Event, Place, ReplayError, State, Trace};
+
+pub struct Document {
+    /// Differs between any two documents, so that a view can tell that what it remembers is stale.
+    pub serial: u64,
+    pub request: Request,
+    trace: Trace,
+    /// The steps that change the graph, in order.
+    changes: Vec<usize>,
+    /// Demangled once, since the outline filters by them.
+    function_names: Vec<String>,
+    /// `None` only while the trace has no steps.
+    position: Option<Position>,
+    pub(super) selected: Option<NodeId>,
+}
+
+pub struct Position {
+    pub step: usize,
+    pub before: State,
+    pub after: State,
+}
+
+impl Document {
+    pub(super) fn new(serial: u64, request: Request) -> Document {
+        let (trace, changes, function_names) = Default::default();
+        Document { serial, request, trace, changes, function_names, position: None, selected: None }
+    }
+
+    pub(super) fn push(&mut self, event: Event) -> Result<(), ReplayError> {
+        let changed = matches!(&event, Event::Step(step) if step.changed());
+        let name = if let Event::Function(function) = &event { Some(function.display_name()) } else { None };
+        self.trace.push(event)?;
+        self.function_names.extend(name);
+        if changed {
+            self.changes.push(self.trace.len() - 1);
+        }
+        if self.position.is_none() && !self.trace.is_empty() {
+            self.go_to(0);
+        }
+        Ok(())
+    }
+
+    pub(super) fn go_to(&mut self, step: usize) {
+        let block = &self.trace.place(step).block.steps;
+        let old = self.position.take().filter(|old| block.contains(&old.step));
+        if old.is_none() {
+            // Node numbers start again in every block.
+            self.selected = None;
+        }
+        let before = match old {
+            Some(old) if old.step == step => old.before,
+            Some(old) if old.step + 1 == step => old.after,
+            _ => self.trace.state_before(step),
+        };
+        let mut after = before.clone();
+        self.trace.advance(&mut after, step);
+        self.position = Some(Position { step, before, after });
+    }
+
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    pub fn position(&self) -> Option<&Position> {
+        self.position.as_ref()
+    }
+
+    pub fn place(&self) -> Option<Place<'_>> {
+        self.position().map(|position| self.trace.place(position.step))
+    }
+
+    pub fn selected(&self) -> Option<NodeId> {
+        self.selected
+    }
+
+    /// The node that the detail panels describe: the selected one, or else the step's own.
+    pub fn inspected(&self) -> Option<NodeId> {
+        self.selected.or(self.trace.step(self.position()?.step).node)
+    }
+
+    pub fn changes_in(&self, steps: Range<usize>) -> &[usize] {
+        let from = self.changes.partition_point(|&step| step < steps.start);
+        let rest = &self.changes[from..];
+        &rest[..rest.partition_point(|&step| step < steps.end)]
+    }
+
+    pub fn function_names(&self) -> &[String] {
+        &self.function_names
+    }
+
+    pub fn input_name(&self) -> &str {
+        self.trace.header().map_or("", |header| &header.input.name)
+    }
+
+    /// The step at which a recording that ended badly shows its trouble.
+    pub fn trouble(&self) -> Option<usize> {
+        self.trace.end().filter(|end| end.reason != EndReason::Finished)?.step
+    }
+}
+
+impl Position {
+    /// The node as it is after the step, or as it was if the step removed it.
+    pub fn node(&self, id: NodeId) -> Option<&Arc<Node>> {
+        self.after.dag.get(id).or_else(|| self.before.dag.get(id))
+    }
+}

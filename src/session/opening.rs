@@ -1,0 +1,208 @@
+//! Opening and recording. The trace that was open comes back if the new one fails.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::job::{Job, Message};
+use super::record_form::can_be_recorded_again;
+use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session};
+use crate::source::{InputSource, Request};
+use crate::trace::{End, EndReason, Event};
+
+/// How long one poll may spend on new events, so that keys work during a fast recording.
+const POLL_BUDGET: Duration = Duration::from_millis(25);
+
+pub(super) struct Loading {
+    job: Job,
+    name: String,
+    status: Option<String>,
+    stage: Stage,
+    /// Where to go once the step exists. The user's first move clears it.
+    destination: Option<Destination>,
+}
+
+enum Stage {
+    /// The new document has nothing to show yet, so the old one is still on screen.
+    Waiting(Document),
+    Showing {
+        previous: Option<Document>,
+    },
+}
+
+#[derive(Clone, Copy)]
+enum Destination {
+    OpeningStep,
+    Step(usize),
+}
+
+impl Session {
+    pub(super) fn apply_file_action(&mut self, action: FileAction) -> Result<()> {
+        match action {
+            FileAction::OpenExample(index) => {
+                let example = &EXAMPLES[index];
+                self.open(InputSource::Text { name: example.name.to_owned(), text: example.text.to_owned() });
+            }
+            FileAction::AskForPath(purpose) => {
+                self.viewing.dialog = Some(Dialog::Path(purpose, self.suggested_path(purpose)));
+            }
+            FileAction::UsePath(purpose, path) => {
+                self.viewing.dialog = None;
+                match purpose {
+                    PathPurpose::Open => self.open(InputSource::File(path)),
+                    PathPurpose::SaveTrace => self.save_trace(&path)?,
+                    PathPurpose::Export(format, view) => self.export(&path, format, view)?,
+                }
+            }
+            FileAction::AskForSettings => self.viewing.dialog = Some(Dialog::Record(self.record_form()?)),
+            FileAction::Record(form) => {
+                let request = form.applied_to(self.request_to_repeat()?)?;
+                self.viewing.dialog = None;
+                self.load(request, None);
+            }
+            FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
+            FileAction::Close => {
+                (self.loading, self.document, self.problem) = (None, None, None);
+                self.playback.stop();
+            }
+        }
+        Ok(())
+    }
+
+    /// What the background job is doing, while there is one.
+    pub fn progress(&self) -> Option<String> {
+        let Loading { job, name, status, stage, .. } = self.loading.as_ref()?;
+        Some(match (stage, &self.document, status) {
+            _ if job.is_cancelled() => format!("{name}: cancelling"),
+            (Stage::Showing { .. }, Some(document), _) => format!("{name}: {} steps so far", document.trace().len()),
+            (_, _, Some(status)) => format!("{name}: {status}"),
+            _ => format!("{name}: opening"),
+        })
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
+    fn open(&mut self, input: InputSource) {
+        self.load(Request { input, ..self.defaults.clone() }, None);
+    }
+
+    pub(super) fn load(&mut self, request: Request, step: Option<usize>) {
+        if self.loading.take().is_some()
+            && let Some(document) = &mut self.document
+        {
+            // This fails, and rightly does nothing, when the document on screen has ended already.
+            let _ = document.push(Event::End(End::new(EndReason::Cancelled, "Another input was opened.")));
+        }
+        self.problem = None;
+        self.documents_opened += 1;
+        self.loading = Some(Loading {
+            job: Job::start(request.clone(), self.waker.clone()),
+            name: input_name(&request.input),
+            status: None,
+            stage: Stage::Waiting(Document::new(self.documents_opened, request)),
+            destination: Some(step.map_or(Destination::OpeningStep, Destination::Step)),
+        });
+    }
+
+    pub(super) fn receive_events(&mut self) {
+        let started = Instant::now();
+        while let Some(loading) = &mut self.loading
+            && let Some(message) = loading.job.next_message()
+        {
+            match message {
+                Message::Status(status) => loading.status = Some(status),
+                Message::Events(events) => self.take_in(events).unwrap_or_else(|error| self.abandon(error)),
+                Message::Done(Ok(())) => self.finish(),
+                Message::Done(Err(error)) => self.abandon(error),
+            }
+            if started.elapsed() > POLL_BUDGET {
+                return (self.waker)();
+            }
+        }
+    }
+
+    fn take_in(&mut self, events: Vec<Event>) -> Result<()> {
+        let Some(loading) = &mut self.loading else { return Ok(()) };
+        let document = match &mut loading.stage {
+            Stage::Waiting(document) => document,
+            Stage::Showing { .. } => self.document.as_mut().context("the trace was closed")?,
+        };
+        for event in events {
+            let step = document.trace().len();
+            document.push(event).map_err(|cause| anyhow!("the trace is damaged at step {step}: {cause}"))?;
+        }
+        if let Some(Destination::Step(step)) = loading.destination
+            && step < document.trace().len()
+        {
+            document.go_to(step);
+            loading.destination = None;
+        }
+        // A crash before the first step is worth showing; a recording cancelled that early is not.
+        let has_news = document.trace().end().is_some_and(|end| end.reason != EndReason::Cancelled);
+        if has_news || !document.trace().is_empty() {
+            self.show_new_document();
+        }
+        Ok(())
+    }
+
+    fn show_new_document(&mut self) {
+        let Some(Loading { stage: stage @ Stage::Waiting(_), .. }) = &mut self.loading else { return };
+        let showing = Stage::Showing { previous: self.document.take() };
+        if let Stage::Waiting(document) = std::mem::replace(stage, showing) {
+            self.document = Some(document);
+        }
+        self.playback.stop();
+        self.viewing.function_filter.clear();
+    }
+
+    fn finish(&mut self) {
+        let Some(Loading { stage, destination, name, .. }) = self.loading.take() else { return };
+        let (Stage::Showing { .. }, Some(document)) = (stage, &mut self.document) else {
+            self.notice = Some(format!("Cancelled {name}"));
+            return;
+        };
+        match destination {
+            Some(Destination::Step(step)) => {
+                let message = super::stepping::no_such_step(document.trace(), step);
+                self.problem = Some(Problem { message, request: None });
+            }
+            Some(Destination::OpeningStep) if !document.trace().is_empty() => {
+                document.go_to(document.trace().opening_step());
+            }
+            _ => {}
+        }
+    }
+
+    fn abandon(&mut self, error: anyhow::Error) {
+        let Some(Loading { stage, job, name, .. }) = self.loading.take() else { return };
+        let failed = match stage {
+            Stage::Waiting(document) => Some(document),
+            Stage::Showing { previous } => std::mem::replace(&mut self.document, previous),
+        };
+        if job.is_cancelled() {
+            self.notice = Some(format!("Cancelled {name}"));
+        } else {
+            let request = failed.map(|failed| failed.request).filter(|request| can_be_recorded_again(&request.input));
+            self.problem = Some(Problem { message: format!("{error:#}"), request });
+        }
+    }
+}
+
+impl Loading {
+    /// The user has moved in the new trace, so it must not jump from under them.
+    pub(super) fn stay_put(&mut self) {
+        if matches!(self.stage, Stage::Showing { .. }) {
+            self.destination = None;
+        }
+    }
+}
+
+pub(super) fn input_name(input: &InputSource) -> String {
+    match input {
+        InputSource::StandardInput => "standard input".to_owned(),
+        InputSource::File(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned(),
+        InputSource::Text { name, .. } => name.clone(),
+    }
+}

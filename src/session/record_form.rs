@@ -1,0 +1,131 @@
+//! Recording the same input again, with another function, target or flags.
+
+use std::fs::File;
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Session;
+use super::opening::input_name;
+use crate::source::{InputSource, Request};
+use crate::trace::file::looks_like_trace;
+
+const TRIPLE_FLAG: &str = "-mtriple=";
+
+/// Suggestions only: any triple can be typed.
+pub const TARGETS: &[&str] = &[
+    "aarch64-unknown-linux-gnu",
+    "amdgcn-amd-amdhsa",
+    "armv7-unknown-linux-gnueabihf",
+    "hexagon",
+    "i686-unknown-linux-gnu",
+    "powerpc64le-unknown-linux-gnu",
+    "riscv32-unknown-elf",
+    "riscv64-unknown-linux-gnu",
+    "s390x-unknown-linux-gnu",
+    "thumbv6m-none-eabi",
+    "thumbv7m-none-eabi",
+    "wasm32",
+    "x86_64-unknown-linux-gnu",
+];
+
+/// An empty field leaves the choice to the input.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RecordForm {
+    pub input_name: String,
+    pub function: String,
+    pub target: String,
+    pub flags: String,
+    /// The flags in the trace's header. A trace may be a stranger's, and llc's flags can load code,
+    /// so these are shown and never passed on.
+    pub stored_flags: String,
+}
+
+impl RecordForm {
+    pub fn llc_flags(&self) -> Result<Vec<String>> {
+        let flags = shlex::split(&self.flags).context("The flags have an unclosed quote.")?;
+        Ok(filled(&self.target).map(|target| format!("{TRIPLE_FLAG}{target}")).into_iter().chain(flags).collect())
+    }
+
+    pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
+        Ok(Request { function: filled(&self.function).map(str::to_owned), llc_flags: self.llc_flags()?, ..request })
+    }
+}
+
+impl Session {
+    pub(super) fn record_form(&self) -> Result<RecordForm> {
+        let request = self.request_to_repeat()?;
+        let (triples, flags): (Vec<&str>, Vec<&str>) =
+            request.llc_flags.iter().map(String::as_str).partition(|flag| flag.starts_with(TRIPLE_FLAG));
+        let header = self.document().filter(|_| self.failed_request().is_none()).and_then(|open| open.trace().header());
+        let stored = header.map(|header| &header.flags).filter(|&stored| *stored != request.llc_flags);
+        Ok(RecordForm {
+            input_name: input_name(&request.input),
+            function: request.function.clone().or_else(|| header?.function.clone()).unwrap_or_default(),
+            target: triples.last().map_or("", |flag| &flag[TRIPLE_FLAG.len()..]).to_owned(),
+            flags: join(flags)?,
+            stored_flags: join(stored.into_iter().flatten().map(String::as_str))?,
+        })
+    }
+
+    /// The recording that just failed, or else the one on screen.
+    pub(super) fn request_to_repeat(&self) -> Result<Request> {
+        if let Some(request) = self.failed_request() {
+            return Ok(request.clone());
+        }
+        let document = self.document().context("Open an input first.")?;
+        let mut request = document.request.clone();
+        if !can_be_recorded_again(&request.input) {
+            let input = &document.trace().header().context("The trace has no header.")?.input;
+            ensure!(!input.text.is_empty(), "This trace does not hold its input, so it cannot be recorded again.");
+            request.input = InputSource::Text { name: input.name.clone(), text: input.text.clone() };
+        }
+        Ok(request)
+    }
+
+    /// The recording that the problem on screen is about, if other settings could help it.
+    pub fn failed_request(&self) -> Option<&Request> {
+        self.problem()?.request.as_ref()
+    }
+}
+
+/// A file of IR is read afresh, so that edits show. A trace, a pipe or a file that has gone cannot be.
+pub(super) fn can_be_recorded_again(input: &InputSource) -> bool {
+    match input {
+        InputSource::StandardInput => false,
+        InputSource::Text { .. } => true,
+        InputSource::File(path) => {
+            let mut start = Vec::new();
+            path.is_file()
+                && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
+                && !looks_like_trace(&start)
+        }
+    }
+}
+
+fn filled(field: &str) -> Option<&str> {
+    Some(field.trim()).filter(|text| !text.is_empty())
+}
+
+/// shlex would quote every flag that has an `=`, which nobody writes.
+fn join<'a>(flags: impl IntoIterator<Item = &'a str>) -> Result<String> {
+    let quote = |flag: &'a str| match shlex::split(flag) {
+        Some(words) if words == [flag] => Ok(flag.into()),
+        _ => shlex::try_quote(flag),
+    };
+    Ok(flags.into_iter().map(quote).collect::<Result<Vec<_>, _>>()?.join(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_survive_the_text_field() {
+        let flags = ["-mattr=+a,-b", "two words", "it's", "", "#x", "a\\b"];
+        let form = RecordForm { target: " wasm32 ".into(), flags: join(flags).unwrap(), ..Default::default() };
+        assert!(form.flags.starts_with("-mattr=+a,-b "));
+        assert_eq!(form.llc_flags().unwrap()[0], "-mtriple=wasm32");
+        assert_eq!(form.llc_flags().unwrap()[1..], flags);
+    }
+}

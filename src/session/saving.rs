@@ -1,0 +1,71 @@
+//! Saving the trace, and exporting a view of it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Document, Session};
+use crate::export::{self, Format, View};
+use crate::files::{self, OutputFile};
+use crate::source::InputSource;
+use crate::trace::file::{EXTENSION, write_event};
+
+/// What a path is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathPurpose {
+    Open,
+    SaveTrace,
+    Export(Format, View),
+}
+
+impl Session {
+    pub(super) fn save_trace(&mut self, path: &Path) -> Result<()> {
+        let trace = self.document_to_write(path)?.trace();
+        let mut file = OutputFile::create(path)?;
+        trace
+            .events()
+            .try_for_each(|event| write_event(&mut file, &event))
+            .with_context(|| files::cannot_write(path))?;
+        file.commit()?;
+        let extent = if trace.end().is_some() { "the trace" } else { "the steps so far" };
+        self.notice = Some(format!("Saved {extent} as {}", path.display()));
+        Ok(())
+    }
+
+    pub(super) fn export(&mut self, path: &Path, format: Format, view: View) -> Result<()> {
+        files::write(path, &export::render(self.document_to_write(path)?.trace(), &view, format)?)?;
+        self.notice = Some(format!("Exported step {} as {}", view.step, path.display()));
+        Ok(())
+    }
+
+    pub(super) fn suggested_path(&self, purpose: PathPurpose) -> String {
+        let name = self.document().and_then(|document| Path::new(document.input_name()).file_stem());
+        let stem = name.map_or("trace".into(), |stem| stem.to_string_lossy());
+        match purpose {
+            PathPurpose::Open => String::new(),
+            PathPurpose::SaveTrace => format!("{stem}.{EXTENSION}"),
+            PathPurpose::Export(format, view) => {
+                format!("{stem}-{}{}.{}", view.step, if view.diff { "-diff" } else { "" }, format.extension())
+            }
+        }
+    }
+
+    fn document_to_write(&self, path: &Path) -> Result<&Document> {
+        let document = self.document().context("Open an input first.")?;
+        if let InputSource::File(input) = &document.request.input {
+            files::refuse_overwriting(path, input)?;
+        }
+        Ok(document)
+    }
+}
+
+impl PathPurpose {
+    pub fn title(self) -> String {
+        match self {
+            PathPurpose::Open => "Open LLVM IR or a trace".to_owned(),
+            PathPurpose::SaveTrace => "Save the trace".to_owned(),
+            PathPurpose::Export(_, View { step, diff: true, .. }) => format!("Export the diff of step {step}"),
+            PathPurpose::Export(_, View { step, .. }) => format!("Export the graph after step {step}"),
+        }
+    }
+}

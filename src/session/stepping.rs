@@ -1,0 +1,134 @@
+//! Moving through the trace, by hand and by the clock.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Direction, Document, Motion, Session, Stride};
+use crate::trace::Trace;
+
+/// In steps a second.
+pub const PLAY_SPEEDS: [u32; 4] = [1, 3, 10, 30];
+
+pub(super) struct Playback {
+    speed: u32,
+    /// When the next step is due, while playing.
+    due: Option<Duration>,
+}
+
+impl Session {
+    pub(super) fn apply_motion(&mut self, motion: Motion) -> Result<()> {
+        let Some(document) = &self.document else { return Ok(()) };
+        let trace = document.trace();
+        let target = match motion {
+            Motion::SetSpeed(speed) => {
+                self.playback.speed = speed.max(1);
+                return Ok(());
+            }
+            Motion::TogglePlay => {
+                self.playback.due = self.playback.due.xor(Some(Duration::ZERO));
+                return Ok(());
+            }
+            Motion::By(stride, direction) => document.neighbour(stride, direction),
+            Motion::ToTrouble => document.trouble(),
+            Motion::ToStep(step) => {
+                ensure!(step < trace.len(), no_such_step(trace, step));
+                Some(step)
+            }
+            Motion::ToCounter(counter) => Some(step_of_counter(trace, counter)?),
+        };
+        self.playback.stop();
+        self.viewing.dialog = None;
+        if let Some(step) = target {
+            self.go_to(step);
+        }
+        Ok(())
+    }
+
+    pub(super) fn play(&mut self, now: Duration) -> Option<Duration> {
+        let due = self.playback.due?;
+        if now < due {
+            return Some(due - now);
+        }
+        let stride = if self.viewing.changes_only { Stride::Change } else { Stride::Step };
+        match self.document().and_then(|document| document.neighbour(stride, Direction::Forward)) {
+            Some(step) => self.go_to(step),
+            None if self.is_loading() => {}
+            None => {
+                self.playback.stop();
+                return None;
+            }
+        }
+        let pause = Duration::from_secs(1) / self.playback.speed;
+        self.playback.due = Some(now + pause);
+        Some(pause)
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.playback.due.is_some()
+    }
+
+    pub fn play_speed(&self) -> u32 {
+        self.playback.speed
+    }
+
+    fn go_to(&mut self, step: usize) {
+        if let Some(document) = &mut self.document {
+            document.go_to(step);
+        }
+        if let Some(loading) = &mut self.loading {
+            loading.stay_put();
+        }
+    }
+}
+
+impl Document {
+    /// Where a stride leads from the position. Going back, a phase or block is first rewound to its start.
+    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<usize> {
+        let (trace, here) = (self.trace(), self.position()?.step);
+        let span_of = |step: usize| -> Range<usize> {
+            match stride {
+                Stride::Phase => trace.place(step).phase.steps.clone(),
+                Stride::Block => trace.place(step).block.steps.clone(),
+                _ => step..step + 1,
+            }
+        };
+        let target = match (stride, direction) {
+            (Stride::Change, Direction::Back) => *self.changes_in(0..here).last()?,
+            (Stride::Change, Direction::Forward) => *self.changes_in(here + 1..trace.len()).first()?,
+            (Stride::Trace, Direction::Back) => 0,
+            (Stride::Trace, Direction::Forward) => trace.len() - 1,
+            (_, Direction::Back) => span_of(here.checked_sub(1)?).start,
+            (_, Direction::Forward) => span_of(here).end,
+        };
+        (target != here && target < trace.len()).then_some(target)
+    }
+}
+
+impl Playback {
+    pub(super) fn stop(&mut self) {
+        self.due = None;
+    }
+}
+
+impl Default for Playback {
+    fn default() -> Playback {
+        Playback { speed: PLAY_SPEEDS[1], due: None }
+    }
+}
+
+fn step_of_counter(trace: &Trace, counter: u64) -> Result<usize> {
+    let ticks = |&index: &usize| {
+        let step = trace.step(index);
+        step.counter == Some(counter) || step.effects().nested_counters.contains(&counter)
+    };
+    (0..trace.len()).find(ticks).with_context(|| format!("no recorded step has counter {counter}"))
+}
+
+pub(super) fn no_such_step(trace: &Trace, step: usize) -> String {
+    match trace.len() {
+        0 => format!("there is no step {step}: the trace has no steps"),
+        count => format!("there is no step {step}: the trace has steps 0 to {}", count - 1),
+    }
+}

@@ -1,0 +1,87 @@
+//! How the trace is shown: tabs, dialogs, the selection and the camera.
+
+use super::{PathPurpose, RecordForm, Session, ViewAction};
+use crate::dag::NodeId;
+
+#[derive(Default)]
+pub struct Viewing {
+    pub tab: Tab,
+    pub dialog: Option<Dialog>,
+    pub theme: Theme,
+    pub function_filter: String,
+    /// Whether the step list and playing leave out steps that change nothing.
+    pub changes_only: bool,
+    /// Whether the graph shows only what is left after the step, without its marks and ghosts.
+    pub hide_diff: bool,
+    pub hide_end_output: bool,
+    camera_moves: Vec<CameraMove>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Node,
+    Ir,
+    Assembly,
+}
+
+/// A dialog, with what has been typed into it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dialog {
+    Path(PathPurpose, String),
+    Record(RecordForm),
+    GoTo(String),
+    Help,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Theme {
+    #[default]
+    System,
+    Light,
+    Dark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CameraMove {
+    Fit,
+    /// To the step's node, at full size.
+    Centre,
+    ZoomIn,
+    ZoomOut,
+    Reveal(NodeId),
+}
+
+impl Session {
+    pub(super) fn apply_view_action(&mut self, action: ViewAction) {
+        let viewing = &mut self.viewing;
+        match action {
+            ViewAction::Select(node) => self.select(node),
+            ViewAction::Reveal(node) => {
+                viewing.camera_moves.push(CameraMove::Reveal(node));
+                self.select(Some(node));
+            }
+            ViewAction::Camera(movement) => viewing.camera_moves.push(movement),
+            ViewAction::ShowTab(tab) => viewing.tab = tab,
+            ViewAction::SetDialog(dialog) => viewing.dialog = dialog,
+            ViewAction::SetTheme(theme) => viewing.theme = theme,
+            ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,
+            ViewAction::ToggleChangesOnly => viewing.changes_only ^= true,
+            ViewAction::ToggleDiff => viewing.hide_diff ^= true,
+            ViewAction::ToggleEndOutput => viewing.hide_end_output ^= true,
+            ViewAction::Escape if self.problem.is_none() => self.select(None),
+            ViewAction::Escape | ViewAction::DismissProblem => self.problem = None,
+        }
+    }
+
+    /// Only the graph view knows its own size, so it carries these out.
+    pub fn take_camera_moves(&mut self) -> Vec<CameraMove> {
+        std::mem::take(&mut self.viewing.camera_moves)
+    }
+
+    fn select(&mut self, node: Option<NodeId>) {
+        if let Some(document) = &mut self.document {
+            document.selected = node;
+        }
+    }
+}

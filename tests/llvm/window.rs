@@ -1,0 +1,41 @@
+//! Recording from the real window.
+
+#[path = "../common/script.rs"]
+mod script;
+
+use crate::common::Scratch;
+use script::play;
+
+#[test]
+fn an_example_records_and_records_again_for_another_target() {
+    let script = "click arm-shift.ll \n wait \n key N \n expect step 18 \n expect mark t15 added
+        key Ctrl+R \n click Target \n type riscv32 \n click Record \n wait
+        key End \n expect text 'riscv32 · offset' \n expect text PseudoRET";
+    play(&[], script);
+}
+
+#[test]
+fn steps_show_while_llvm_runs_and_cancel_keeps_them() {
+    let script = "click wasm-legalizer-hang.ll \n wait text 'steps so far' \n expect step 0
+        click Cancel \n wait \n expect text 'The recording was cancelled' \n expect text same_lanes \n expect idle";
+    play(&["--timeout", "300"], script);
+}
+
+#[test]
+fn an_abort_opens_at_the_trouble_with_llvms_message() {
+    let script = "expect text 'LLVM cannot select a node' \n expect text 'Cannot select' \n expect text '(unfinished)'
+        key Home \n expect no-text '(unfinished)' \n key T \n expect text '(unfinished)'";
+    play(&["assets/examples/hvx-cannot-select.ll"], script);
+}
+
+#[test]
+fn bad_input_is_explained_and_the_open_trace_stays() {
+    let scratch = Scratch::new();
+    let invalid = scratch.write("invalid.ll", "define i32 @f() {\n  ret i32 %missing\n}\n");
+    let script = format!(
+        "drop {invalid} \n wait \n expect text 'invalid.ll:2:' \n expect text 'undefined value' \n expect step 18
+        key Escape \n key Ctrl+R \n type nothing \n key Enter \n wait \n expect text nothing \n expect step 18
+        click 'Change settings…' \n type offset \n key Enter \n wait \n expect no-text Error \n expect step 0"
+    );
+    play(&["assets/examples/arm-shift.ll", "--step", "18"], &script);
+}
