@@ -58,8 +58,9 @@ impl Canvas {
             };
             let brush =
                 Brush::new(ui.painter(), TSTransform::from_translation(area.min.to_vec2()) * camera.transform());
-            ui.painter().extend(graph.edges_iter().flat_map(|(_, edge)| edge.payload().paint(&brush)));
-            ui.painter().extend(graph.nodes_iter().flat_map(|(_, node)| node.payload().paint(&brush)));
+            // `extend` holds egui's lock, which laying out text needs, so it must not get a lazy iterator.
+            graph.edges_iter().for_each(|(_, edge)| ui.painter().extend(edge.payload().paint(&brush)));
+            graph.nodes_iter().for_each(|(_, node)| ui.painter().extend(node.payload().paint(&brush)));
             response
         };
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Graph"));
