@@ -92,10 +92,6 @@ impl Layout {
 }
 
 impl Life {
-    pub fn overlaps(self, other: Life) -> bool {
-        self.first <= other.last && other.first <= self.last
-    }
-
     /// The shortest span that holds both.
     pub fn joined(self, other: Life) -> Life {
         Life { first: self.first.min(other.first), last: self.last.max(other.last) }

@@ -55,7 +55,7 @@ impl Picture {
     }
 
     fn halo(&self) -> export::Colour {
-        self.palette.background.mixed(self.palette.cycle, 0.4)
+        self.palette.background.mixed(self.palette.edge, 0.4)
     }
 }
 

@@ -49,8 +49,8 @@ impl GraphPanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let frame = style::bar_frame(ui).fill(style::canvas(ui));
-        Panel::bottom("legend").frame(frame).show_separator_line(false).show(ui, legend::show_strip);
+        let frame = style::bar_frame(ui).fill(style::canvas(ui)).inner_margin(2);
+        Panel::bottom("legend").frame(frame).show(ui, legend::show_strip);
         let area = ui.available_rect_before_wrap();
         let was_resized = self.camera.resize(area.size());
         let scene = match self.follow_step(shown, was_resized) {

@@ -6,8 +6,11 @@ use crate::gui::commands::{self, Command};
 use crate::gui::graph::legend;
 use crate::gui::style;
 
+const WIDTH: f32 = 780.0;
+
 pub fn show(ui: &mut Ui) {
     let room = ui.ctx().content_rect().size() * 0.85;
+    ui.set_width(room.x.min(WIDTH));
     ScrollArea::both().max_width(room.x).max_height(room.y).min_scrolled_height(room.y.min(460.0)).show(ui, |ui| {
         ui.horizontal_top(|ui| {
             show_keys(ui, "Moving", commands::GO.iter());

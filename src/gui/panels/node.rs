@@ -29,7 +29,9 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| Entry::Text(row, colour));
 
     let mut entries: Vec<Entry<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
-    for (name, value) in facts(shown, node) {
+    // The IR comes last, since a shuffle's line of it would fill the panel.
+    let (ir, facts): (Vec<_>, Vec<_>) = facts(shown, node).into_iter().partition(|(name, _)| *name == "IR");
+    for (name, value) in facts {
         entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
     }
     if !node.operands.is_empty() {
@@ -39,6 +41,10 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let users = users(dag, id);
     entries.push(Entry::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
     entries.extend(users.into_iter().map(Entry::User));
+    for (name, line) in ir {
+        entries.push(Entry::Text(name.to_owned(), colours.accent));
+        entries.extend(wrapped(&format!("   {line}"), colours.text));
+    }
 
     let list = Rows::new("node rows", entries.len()).follow(Some(0), (shown.document.serial, id));
     list.show(ui, actions, |index| match &entries[index] {

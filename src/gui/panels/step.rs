@@ -10,6 +10,9 @@ use crate::gui::style::{self, Colours};
 use crate::session::{Action, ViewAction};
 use crate::trace::HookQuery;
 
+/// A vector constant would push the rest of the diff out of sight. A click shows the node in full.
+const MOST_ROWS_A_NODE: usize = 3;
+
 #[derive(Default)]
 pub struct StepPanel {
     /// The moment and the width that `rows` were made for.
@@ -43,8 +46,7 @@ impl StepPanel {
         });
         let key = (shown.moment(), rows::columns(ui));
         if self.key.replace(key) != Some(key) {
-            let wrap = |line: Line| rows::wrap(&line.text, key.1).into_iter().map(move |text| Line { text, ..line });
-            self.rows = lines(shown).into_iter().flat_map(wrap).collect();
+            self.rows = lines(shown).into_iter().flat_map(|line| line.wrapped(key.1)).collect();
         }
         let colours = Colours::of(ui);
         Rows::new("diff rows", self.rows.len()).follow(Some(0), shown.moment()).show(ui, actions, |index| {
@@ -62,6 +64,17 @@ impl StepPanel {
                 None => row,
             }
         });
+    }
+}
+
+impl Line {
+    fn wrapped(self, columns: usize) -> impl Iterator<Item = Line> {
+        let mut rows = rows::wrap(&self.text, columns);
+        if self.node.is_some() && rows.len() > MOST_ROWS_A_NODE {
+            rows.truncate(MOST_ROWS_A_NODE);
+            rows[MOST_ROWS_A_NODE - 1] = "    … click for the rest".to_owned();
+        }
+        rows.into_iter().map(move |text| Line { text, ..self })
     }
 }
 

@@ -49,5 +49,5 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
         }
     }
     ui.add_space(8.0);
-    ui.label(format!("step {} of 0 to {}", position.step, document.trace().len() - 1));
+    ui.label(format!("step {} of {}", position.step, document.trace().len() - 1));
 }
