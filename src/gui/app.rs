@@ -10,6 +10,9 @@ use super::panels::{banners, code, dialogs, menu, node, outline, start, step, st
 use super::{commands, style};
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
+/// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
+const MOST_GROWTH: f32 = 1.3;
+
 pub struct App {
     pub session: Session,
     panels: Panels,
@@ -87,10 +90,13 @@ impl Panels {
     fn show_sides(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let room = ui.available_size();
         let side = |panel: Panel, share: f32| {
-            panel.default_size(room.x * share).size_range(150.0..=(room.x * 0.45).max(150.0)).resizable(true)
+            panel
+                .default_size(room.x * share)
+                .size_range(150.0..=(room.x * share * MOST_GROWTH).max(150.0))
+                .resizable(true)
         };
         let upper = |name: &'static str, share: f32| {
-            let heights = 60.0..=(room.y * 0.6).max(60.0);
+            let heights = 60.0..=(room.y * share * MOST_GROWTH).max(60.0);
             Panel::top(name).default_size(room.y * share).size_range(heights).resizable(true)
         };
         let (outer, inner) = (Frame::new().fill(ui.visuals().panel_fill), style::section_frame(ui));

@@ -58,7 +58,7 @@ fn the_camera_pans_zooms_and_comes_back() {
         key F \n hover node t15 \n scroll Ctrl 400 \n expect no-text 'node t12 ' \n expect text 'node t15 '
         key F \n hover node t15 \n scroll 400 \n expect no-text 'node t12 '
         key PageDown \n expect mark t12 popped
-        key F \n resize 900 600 \n click node t2 \n expect selected t2";
+        key F \n resize 900 600 \n click node t2 \n expect selected t2 \n expect text Assembly";
     play(AT_THE_FOLD, script);
 }
 

@@ -11,8 +11,9 @@ use crate::gui::style::{self, Colours};
 const MARKS_IN_THE_STRIP: usize = 8;
 const GAP: f32 = 8.0;
 
+/// One line, whatever the width, so that the graph above it stays still.
 pub fn show_strip(ui: &mut Ui) {
-    ui.horizontal_wrapped(|ui| show_entries(ui, MARKS_IN_THE_STRIP));
+    ui.horizontal(|ui| show_entries(ui, MARKS_IN_THE_STRIP));
 }
 
 pub fn show_all(ui: &mut Ui) {
@@ -21,15 +22,23 @@ pub fn show_all(ui: &mut Ui) {
 
 fn show_entries(ui: &mut Ui, count: usize) {
     for (name, sample) in export::legend(style::palette(ui)).into_iter().take(count) {
-        show_entry(ui, name, sample);
+        if !show_entry(ui, name, sample) {
+            break;
+        }
     }
 }
 
-fn show_entry(ui: &mut Ui, name: &str, sample: Vec<Shape>) {
+/// Returns whether there was room.
+fn show_entry(ui: &mut Ui, name: &str, sample: Vec<Shape>) -> bool {
     let ink = Colours::of(ui).weak;
     let text = ui.painter().layout_no_wrap(name.to_owned(), FontId::proportional(12.0), ink);
-    let (rect, _) = ui.allocate_exact_size(vec2(SAMPLE_WIDTH + 2.0 * GAP + text.size().x, 24.0), Sense::hover());
+    let size = vec2(SAMPLE_WIDTH + 2.0 * GAP + text.size().x, 24.0);
+    if size.x > ui.available_width() {
+        return false;
+    }
+    let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
     let start = rect.left_center() + vec2(GAP, 0.0);
     ui.painter().extend(Brush::new(ui.painter(), TSTransform::from_translation(start.to_vec2())).convert(sample));
     ui.painter().galley(start + vec2(SAMPLE_WIDTH + GAP, -text.size().y / 2.0), text, ink);
+    true
 }

@@ -42,7 +42,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     entries.push(Entry::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
     entries.extend(users.into_iter().map(Entry::User));
     for (name, line) in ir {
-        entries.push(Entry::Text(name.to_owned(), colours.accent));
+        entries.push(Entry::Text(format!("from the {name}"), colours.accent));
         entries.extend(wrapped(&format!("   {line}"), colours.text));
     }
 
