@@ -3,6 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod assertions_log;
+mod builds;
+mod oracle;
 mod recording;
 mod trouble;
 mod window;

@@ -30,8 +30,8 @@ const POLL: Duration = Duration::from_millis(50);
 /// It is named after the headers it was built from, not after llc, so rebuilding llc does not rebuild the probe.
 pub fn probe_for(toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) -> Result<PathBuf> {
     let flags = flags(toolchain);
-    let folder =
-        cache_folder()?.join(format!("probe-{}", digest(&format!("{SOURCES:?}{flags:?}{}", toolchain.version))));
+    let recipe = format!("{SOURCES:?}{flags:?}{:?}{}", toolchain.compiler, toolchain.version);
+    let folder = cache_folder()?.join(format!("probe-{}", digest(&recipe)));
     if let Some(probe) = cached(&folder) {
         return Ok(probe);
     }

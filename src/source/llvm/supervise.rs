@@ -51,10 +51,7 @@ impl<'a> Supervisor<'a> {
                 None => {}
             }
             match (exit, self.overrun(Activity::Other)) {
-                (Some(status), _) if status.success() => {
-                    bail!("llc ran without the probe hearing from its pass manager\n{}", self.llc.messages()?)
-                }
-                (Some(_), _) => bail!("llc refused the input:\n{}", self.llc.messages()?),
+                (Some(status), _) => bail!("{}", why_unheard(status, &self.llc.messages()?)),
                 (None, Some(end)) => bail!("{}, before llc had read its input", end.message),
                 (None, None) => sleep(POLL),
             }
@@ -157,5 +154,21 @@ impl<'a> Supervisor<'a> {
         } else {
             End::new(EndReason::Crash, format!("llc failed with exit status {}", status.code().unwrap_or(1)))
         })
+    }
+}
+
+/// Why llc ended before the probe reported anything.
+fn why_unheard(status: ExitStatus, messages: &str) -> String {
+    // llc goes on without a plugin that it cannot load, and then nothing intercepts the counter's lines.
+    if let Some((cause, _)) = messages.split_once("-load request ignored") {
+        format!(
+            "llc cannot load the probe. It must be built from the headers that its llvm-config names, \
+             with LLVM_ENABLE_PLUGINS=ON:\n{}",
+            cause.trim_end()
+        )
+    } else if status.success() {
+        format!("llc ran without the probe hearing from its pass manager\n{messages}")
+    } else {
+        format!("llc refused the input:\n{messages}")
     }
 }

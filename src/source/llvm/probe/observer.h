@@ -126,7 +126,7 @@ public:
 
   void targetProcesses(Stretch Kind) {
     Busy Guard(*this);
-    require(Now != Stretch::Outside && Ticks, "the dagcombine debug counter prints each query through dbgs()");
+    require(Now != Stretch::Outside && Ticks, CounterIsHeard);
     begin(Kind);
     BlockIsOver = Kind == Stretch::Outside;
   }
@@ -156,6 +156,8 @@ public:
   }
 
 private:
+  static constexpr const char *CounterIsHeard = "the dagcombine debug counter prints each query through dbgs()";
+
   // A signal handler must keep out while a report is half made.
   struct Busy {
     Observer &Owner;
@@ -220,6 +222,7 @@ private:
         begin(Stretch::CombineEnd, nullptr, Changed);
     } else if (Marks.of(Active.Inner) == PopMarks::Unmarked) {
       Combiner.attach(Active);
+      require(Combiner.level() == AfterLegalizeDAG || Ticks, CounterIsHeard);
       require(Combiner.level() == AfterLegalizeDAG, "only the last combine phase works between calls of combine");
       Marks.set(Active.Inner, PopMarks::Relegalizing);
       begin(Stretch::Relegalize, &Combiner.relegalizedNode(Active.Inner), Changed);

@@ -1,0 +1,8 @@
+//! Tests on LLVM's own regression tests, which are read from ../shared/corpus.
+
+#[path = "../llvm/assertions_log.rs"]
+mod assertions_log;
+#[path = "../common/mod.rs"]
+pub mod common;
+mod manifest;
+mod recording;
