@@ -10,7 +10,9 @@ const LLC: &str = "llc-22";
 
 #[test]
 fn the_large_hvx_test_agrees_with_the_log() {
-    let counts = compare(&manifest::path("Hexagon/autohvx/isel-shuffle-isdisel.ll"));
+    // One fold, which fires eight times, makes an any_extend and a constant as the two arguments of an `and`.
+    let swapped = [1404, 1421, 1438, 1455, 1472, 1489, 1506, 1523].map(|first| (first, first + 1));
+    let counts = compare(&manifest::path("Hexagon/autohvx/isel-shuffle-isdisel.ll"), &swapped);
     assert_eq!(counts, Counts { pops: 1104, selections: 120, nested_selections: 19 });
 }
 

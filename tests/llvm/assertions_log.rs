@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
+use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use crate::common::{dagscope, run};
@@ -16,8 +17,11 @@ pub struct Counts {
 }
 
 /// Checks every pop, every selection and every graph that LLVM logs for `input`, by node number and full text.
-pub fn compare(input: &str) -> Counts {
-    let (logged, recorded) = (logged_blocks(input), recorded_steps(input));
+///
+/// Two nodes that are made as arguments of one call are numbered in the order that LLVM's own compiler chose.
+/// `swapped` lists the pairs that Debian's llc and the assertions build number the other way round.
+pub fn compare(input: &str, swapped: &[(u32, u32)]) -> Counts {
+    let (logged, recorded) = (logged_blocks(&renumbered(&log_of(input), swapped)), recorded_steps(input));
     let recorded: Vec<&[Step]> = recorded.chunk_by(|_, next| next.kind != "build").collect();
     assert_eq!(recorded.len(), logged.len(), "the number of blocks");
     let mut counts = Counts::default();
@@ -111,7 +115,7 @@ struct Node {
 }
 
 fn recorded_steps(input: &str) -> Vec<Step> {
-    let json = dagscope(["show", input, "--step", "0..last", "--format", "json"]).expect(0);
+    let json = dagscope(["show", input, "--llc", "llc-22", "--step", "0..last", "--format", "json"]).expect(0);
     serde_json::Deserializer::from_str(&json).into_iter().map(Result::unwrap).collect()
 }
 
@@ -145,8 +149,7 @@ struct Dump {
     lines: Vec<String>,
 }
 
-fn logged_blocks(input: &str) -> Vec<Block> {
-    let log = log_of(input);
+fn logged_blocks(log: &str) -> Vec<Block> {
     let mut lines = log.lines().peekable();
     let mut blocks: Vec<Block> = Vec::new();
     // Only the dump that follows a pop tells its phase.
@@ -172,6 +175,15 @@ fn logged_blocks(input: &str) -> Vec<Block> {
         block.dumps.push(Dump { phase, node_count: node_count.parse().unwrap(), lines });
     }
     blocks
+}
+
+fn renumbered(log: &str, swapped: &[(u32, u32)]) -> String {
+    let rename = |name: &Captures| {
+        let number: u32 = name[1].parse().unwrap();
+        let pair = swapped.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).find(|&(from, _)| from == number);
+        format!("t{}", pair.map_or(number, |(_, to)| to))
+    };
+    Regex::new(r"\bt([0-9]+)\b").unwrap().replace_all(log, rename).into_owned()
 }
 
 fn log_of(input: &str) -> String {

@@ -5,23 +5,29 @@ use crate::common::{dagscope, json_lines};
 
 #[test]
 fn arm_shift_agrees_with_the_log() {
-    assert_eq!(compare("assets/examples/arm-shift.ll"), Counts { pops: 28, selections: 10, nested_selections: 0 });
+    assert_eq!(compare("assets/examples/arm-shift.ll", &[]), Counts { pops: 28, selections: 10, nested_selections: 0 });
 }
 
 #[test]
 fn aarch64_bitfield_agrees_with_the_log() {
-    let counts = compare("assets/examples/aarch64-bitfield.ll");
+    let counts = compare("assets/examples/aarch64-bitfield.ll", &[]);
     assert_eq!(counts, Counts { pops: 36, selections: 10, nested_selections: 0 });
 }
 
 #[test]
 fn shuffle_pairs_agrees_with_the_log() {
-    assert_eq!(compare("assets/examples/shuffle-pairs.ll"), Counts { pops: 80, selections: 32, nested_selections: 0 });
+    assert_eq!(
+        compare("assets/examples/shuffle-pairs.ll", &[]),
+        Counts { pops: 80, selections: 32, nested_selections: 0 }
+    );
 }
 
 #[test]
 fn hvx_permute_agrees_with_the_log() {
-    assert_eq!(compare("assets/examples/hvx-permute.ll"), Counts { pops: 16, selections: 7, nested_selections: 2 });
+    assert_eq!(
+        compare("assets/examples/hvx-permute.ll", &[]),
+        Counts { pops: 16, selections: 7, nested_selections: 2 }
+    );
 }
 
 #[test]
