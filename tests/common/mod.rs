@@ -56,6 +56,12 @@ pub fn json_lines(text: &str) -> Vec<serde_json::Value> {
 /// A folder that is removed afterwards.
 pub struct Scratch(tempfile::TempDir);
 
+impl Default for Scratch {
+    fn default() -> Scratch {
+        Scratch::new()
+    }
+}
+
 impl Scratch {
     pub fn new() -> Scratch {
         Scratch(tempfile::tempdir().unwrap())
