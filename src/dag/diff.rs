@@ -36,8 +36,4 @@ impl Diff {
     pub fn iter(&self) -> impl Iterator<Item = (NodeId, Change)> + '_ {
         self.changes.iter().map(|(&id, &change)| (id, change))
     }
-
-    pub fn is_empty(&self) -> bool {
-        self.changes.is_empty()
-    }
 }

@@ -4,11 +4,6 @@ use std::fmt::Write;
 
 use super::{Dag, Node, NodeId, Value};
 
-/// The whole graph, a line for each of [`listed_nodes`].
-pub fn dump(dag: &Dag) -> String {
-    listed_nodes(dag).into_iter().map(|node| format!("  {}\n", line(dag, node))).collect()
-}
-
 /// The nodes that get a line of their own, operands first. A leaf gets one only when no user shows it.
 pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
     let used: rustc_hash::FxHashSet<NodeId> =

@@ -9,8 +9,8 @@ mod step;
 mod store;
 
 pub use event::{
-    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, Input, demangled,
+    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, Header, Input, demangled,
 };
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
-pub use store::{BlockSpan, FunctionSpan, PhaseSpan, Place, Trace};
+pub use store::{PhaseSpan, Place, Trace};
