@@ -1,6 +1,7 @@
 //! A SelectionDAG as plain data: nodes, graphs, differences and LLVM's dump syntax. No I/O.
 
 mod diff;
+pub mod dominated;
 mod graph;
 mod node;
 pub mod syntax;
