@@ -1,5 +1,6 @@
 //! dagscope: a time-travel debugger for LLVM's SelectionDAG. `docs/architecture.md` is the map.
 
+mod analysis;
 mod cli;
 mod dag;
 mod export;

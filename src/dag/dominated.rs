@@ -202,3 +202,6 @@ fn violated_edges(queue: &[NodeId], operands: &impl Fn(NodeId) -> Vec<NodeId>) -
     let violated: BTreeSet<Edge> = edges.filter(|edge| place.get(&edge.operand) > place.get(&edge.user)).collect();
     violated.into_iter().collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::View;
 use super::describe::{StepRecord, headline};
+use super::hvx::RunRecord;
 use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
 use crate::trace::{HookQuery, Trace};
 
@@ -39,6 +40,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
         nodes: nodes.map(|node| NodeRecord::of(after, node)).collect(),
         worklist: worklist.iter().map(|id| id.to_string()).collect(),
         combined: combined.map(|node| node.id.to_string()).collect(),
+        hvx: subject.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
         diff,
     };
     Ok(serde_json::to_string_pretty(&record)? + "\n")
@@ -57,6 +59,8 @@ struct ViewRecord<'a> {
     /// The next to be popped first.
     worklist: Vec<String>,
     combined: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hvx: Option<RunRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<DiffRecord<'a>>,
 }

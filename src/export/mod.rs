@@ -5,6 +5,7 @@ mod dot;
 mod epoch;
 mod face;
 mod frame;
+pub mod hvx;
 mod json;
 mod palette;
 mod plan;
@@ -25,7 +26,7 @@ pub use palette::{Colour, Palette};
 pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scenes::Scenes;
 pub use shapes::{OVERHANG, Shape, Stroke};
-pub use sheet::{SAMPLE_WIDTH, legend};
+pub use sheet::{LegendFor, SAMPLE_WIDTH, legend};
 pub use view::View;
 
 /// The contents of a file that shows `view`.

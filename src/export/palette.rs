@@ -25,6 +25,8 @@ pub struct Palette {
     pub changed: Colour,
     pub popped: Colour,
     pub cycle: Colour,
+    pub dominated: Colour,
+    pub violated: Colour,
 }
 
 impl Palette {
@@ -43,6 +45,8 @@ impl Palette {
         changed: hex(0xa87900),
         popped: hex(0x1c2128),
         cycle: hex(0xb0309a),
+        dominated: hex(0xd9cdf7),
+        violated: hex(0xc2185b),
     };
 
     pub const DARK: Palette = Palette {
@@ -60,6 +64,8 @@ impl Palette {
         changed: hex(0xe8cd4c),
         popped: hex(0xf4f6f9),
         cycle: hex(0xe888d6),
+        dominated: hex(0x4b3d7d),
+        violated: hex(0xff7fae),
     };
 
     pub fn change(&self, change: Change) -> Colour {

@@ -62,6 +62,10 @@ pub struct Marks {
     pub combined: bool,
     pub root: bool,
     pub on_cycle: bool,
+    /// In the set that the HVX selector is working through.
+    pub dominated: bool,
+    /// The HVX selector's order has it before one of its users.
+    pub early: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,6 +87,8 @@ pub struct SceneEdge {
     /// Added or removed, never changed.
     pub change: Option<Change>,
     pub on_cycle: bool,
+    /// The HVX selector's order has the operand before this user.
+    pub violated: bool,
     /// The operand is out of view or very far away, so the route is only a stub at the user.
     pub cut: bool,
     /// A polyline from the result to the operand port, fine enough to pass for a curve.

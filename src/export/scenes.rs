@@ -12,6 +12,7 @@ use super::plan::{Heirs, Plan};
 use super::shapes::OVERHANG;
 use super::view::Subject;
 use super::{Marks, Point, Rect, Scene, SceneEdge, SceneNode, View, epoch};
+use crate::dag::dominated::Edge;
 use crate::dag::{Change, Node, NodeId};
 use crate::trace::Trace;
 
@@ -48,7 +49,10 @@ impl Scenes {
         let may_have_cycles = plan.layout.has_cycles() || view.around.is_some();
         let on_cycles = if may_have_cycles { subject.after.dag.nodes_on_cycles() } else { BTreeSet::new() };
         let popped = trace.step(view.step).node.filter(|_| !view.is_range());
-        Ok(Arc::new(Composer { subject: &subject, frame: &frame, plan, heirs, on_cycles, popped }.compose()))
+        let violated: BTreeSet<Edge> = subject.hvx.iter().flat_map(|run| &run.predicted.violated).copied().collect();
+        let early = violated.iter().map(|edge| edge.operand).collect();
+        let composer = Composer { subject: &subject, frame: &frame, plan, heirs, on_cycles, popped, violated, early };
+        Ok(Arc::new(composer.compose()))
     }
 
     fn shared_plan(&mut self, trace: &Trace, view: &View) -> &Plan {
@@ -76,6 +80,9 @@ struct Composer<'a> {
     heirs: Heirs,
     on_cycles: BTreeSet<NodeId>,
     popped: Option<NodeId>,
+    violated: BTreeSet<Edge>,
+    /// The operands of those edges.
+    early: BTreeSet<NodeId>,
 }
 
 impl Composer<'_> {
@@ -118,6 +125,8 @@ impl Composer<'_> {
             combined: state.worklist.is_combined(id),
             root: state.dag.root.is_some_and(|root| root.node == id),
             on_cycle: self.on_cycles.contains(&id),
+            dominated: self.subject.hvx.as_ref().is_some_and(|run| run.predicted.contains(id)),
+            early: self.early.contains(&id),
         }
     }
 
@@ -139,6 +148,7 @@ impl Composer<'_> {
             kind: self.frame.edge_kind(operand),
             change,
             on_cycle,
+            violated: self.violated.contains(&Edge { user, operand: value.node }),
             cut: route.is_none(),
             route: route.unwrap_or_else(|| vec![end.moved(Point::new(0.0, -STUB_LENGTH)), end]),
         }

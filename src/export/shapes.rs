@@ -53,7 +53,8 @@ impl SceneNode {
     pub fn outline(&self, palette: &Palette) -> Vec<Shape> {
         let fill = Some(self.marks.change.map_or(palette.border, |change| palette.change(change)));
         let stroke = self.marks.popped.then(|| Stroke::solid(OVERHANG, palette.popped));
-        vec![Shape::Rect { rect: self.rect, radius: 0.0, fill, stroke }]
+        let shade = self.marks.dominated.then(|| shade(self.rect, 0.0, OVERHANG, palette));
+        shade.into_iter().chain([Shape::Rect { rect: self.rect, radius: 0.0, fill, stroke }]).collect()
     }
 
     pub fn shapes(&self, palette: &Palette) -> Vec<Shape> {
@@ -81,7 +82,9 @@ impl SceneNode {
 /// A node's box and marks, without its text.
 pub(super) fn box_shapes(rect: Rect, class: NodeClass, marks: Marks, palette: &Palette) -> Vec<Shape> {
     let fill = Some(palette.fill(class, marks.change));
-    let mut shapes = vec![Shape::Rect { rect, radius: CORNER, fill, stroke: Some(border(marks.change, palette)) }];
+    let margin = OVERHANG.min(rect.height() / 3.0);
+    let mut shapes = Vec::from_iter(marks.dominated.then(|| shade(rect, CORNER, margin, palette)));
+    shapes.push(Shape::Rect { rect, radius: CORNER, fill, stroke: Some(border(marks.change, palette)) });
     if marks.popped {
         shapes.push(ring(rect, CORNER, 4.0, Stroke::solid(2.0, palette.popped)));
     }
@@ -101,6 +104,9 @@ pub(super) fn box_shapes(rect: Rect, class: NodeClass, marks: Marks, palette: &P
     if marks.on_cycle {
         shapes.extend(badge(Point::new(rect.max.x, rect.min.y), '↻', palette.cycle, palette));
     }
+    if marks.early {
+        shapes.extend(badge(Point::new(rect.min.x, rect.max.y), '!', palette.violated, palette));
+    }
     shapes
 }
 
@@ -111,6 +117,7 @@ impl SceneLeaf {
             Some(_) => (palette.fill(self.node.class, change), Some(Stroke { width: 1.2, ..border(change, palette) })),
             None => (palette.leaf_fill, None),
         };
+        shapes.extend(self.marks.dominated.then(|| shade(self.rect, 3.0, 2.5, palette)));
         shapes.push(Shape::Rect { rect: self.rect, radius: 3.0, fill: Some(fill), stroke });
         let is_lost = change == Some(Change::Removed) || self.use_change == Some(Change::Removed);
         shapes.push(self.text.shape(if in_ghost || is_lost { palette.weak_text } else { palette.text }));
@@ -120,12 +127,16 @@ impl SceneLeaf {
         if self.marks.popped {
             shapes.push(ring(self.rect, 3.0, 1.0, Stroke::solid(2.0, palette.popped)));
         }
+        if self.marks.early {
+            shapes.extend(badge(self.rect.min, '!', palette.violated, palette));
+        }
     }
 }
 
 impl SceneEdge {
     pub fn stroke(&self, palette: &Palette) -> Stroke {
-        edge_stroke(self.kind, self.change, self.on_cycle, palette)
+        let stroke = edge_stroke(self.kind, self.change, self.on_cycle, palette);
+        if self.violated { violated(stroke, palette) } else { stroke }
     }
 
     pub fn shapes(&self, palette: &Palette) -> Vec<Shape> {
@@ -160,6 +171,10 @@ pub(super) fn edge_stroke(kind: EdgeKind, change: Option<Change>, on_cycle: bool
     }
 }
 
+pub(super) fn violated(stroke: Stroke, palette: &Palette) -> Stroke {
+    Stroke { width: stroke.width + 1.4, colour: palette.violated, ..stroke }
+}
+
 pub(super) fn border(change: Option<Change>, palette: &Palette) -> Stroke {
     match change {
         None => Stroke::solid(1.0, palette.border),
@@ -167,6 +182,10 @@ pub(super) fn border(change: Option<Change>, palette: &Palette) -> Stroke {
         Some(Change::Removed) => Stroke { width: 1.3, colour: palette.removed, dash: Some([3.0, 2.5]) },
         Some(Change::Changed) => Stroke::solid(1.5, palette.changed),
     }
+}
+
+fn shade(rect: Rect, radius: f32, margin: f32, palette: &Palette) -> Shape {
+    Shape::Rect { rect: rect.expanded(margin), radius: radius + margin, fill: Some(palette.dominated), stroke: None }
 }
 
 fn ring(rect: Rect, radius: f32, margin: f32, stroke: Stroke) -> Shape {

@@ -3,7 +3,7 @@
 use super::describe::{view_caption, view_headline};
 use super::face::shortened;
 use super::scene::ADVANCE;
-use super::shapes::{box_shapes, edge_stroke};
+use super::shapes::{box_shapes, edge_stroke, violated};
 use super::{Colour, Marks, Palette, Point, Rect, Scene, Shape, View};
 use crate::dag::{Change, EdgeKind, NodeClass};
 use crate::trace::Trace;
@@ -26,6 +26,7 @@ pub struct Sheet {
 enum Sample {
     Node(NodeClass, Marks),
     Edge(EdgeKind),
+    ViolatedEdge,
     Text(&'static str),
 }
 
@@ -81,9 +82,24 @@ fn wrapped(text: &str, size: f32, colour: Colour, width: f32) -> Vec<(String, f3
     lines
 }
 
-/// Every mark's name, and a sample of it that runs right from the origin.
-pub fn legend(palette: &Palette) -> Vec<(&'static str, Vec<Shape>)> {
-    let entries = legend_entries(&Scene::default()).into_iter();
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LegendFor {
+    Everything,
+    /// Leaves out the HVX selector's marks.
+    Combiner,
+    /// Leaves out the worklist's mark.
+    HvxSelector,
+}
+
+/// The marks' names, each with a sample that runs right from the origin.
+pub fn legend(palette: &Palette, purpose: LegendFor) -> Vec<(&'static str, Vec<Shape>)> {
+    let entries = legend_entries(&Scene::default()).into_iter().filter(|(_, sample, _)| match sample {
+        Sample::Node(_, Marks { queued: true, .. }) => purpose != LegendFor::HvxSelector,
+        Sample::Node(_, Marks { dominated: true, .. } | Marks { early: true, .. }) | Sample::ViolatedEdge => {
+            purpose != LegendFor::Combiner
+        }
+        _ => true,
+    });
     entries.map(|(_, sample, name)| (name, sample.shapes(Point::default(), palette))).collect()
 }
 
@@ -105,6 +121,9 @@ fn legend_entries(scene: &Scene) -> Vec<(bool, Sample, &'static str)> {
         change(Change::Changed, "changed"),
         (all().any(|marks| marks.popped), node(Marks { popped: true, ..plain }), "this step's node"),
         (boxes().any(|marks| marks.queued), node(Marks { queued: true, ..plain }), "on the worklist"),
+        (all().any(|marks| marks.dominated), node(Marks { dominated: true, ..plain }), "dominated"),
+        (scene.edges.iter().any(|edge| edge.violated), Sample::ViolatedEdge, "violated edge"),
+        (all().any(|marks| marks.early), node(Marks { early: true, ..plain }), "before its user"),
         edge(EdgeKind::Value, "value"),
         edge(EdgeKind::Chain, "chain"),
         edge(EdgeKind::Glue, "glue"),
@@ -117,14 +136,13 @@ fn legend_entries(scene: &Scene) -> Vec<(bool, Sample, &'static str)> {
 
 impl Sample {
     fn shapes(&self, at: Point, palette: &Palette) -> Vec<Shape> {
+        let line = |stroke| vec![Shape::Line { points: vec![at, at.moved(Point::new(SAMPLE_WIDTH, 0.0))], stroke }];
         match *self {
             Sample::Node(class, marks) => {
                 box_shapes(Rect::new(at.x, at.y - 6.0, SAMPLE_WIDTH, 12.0), class, marks, palette)
             }
-            Sample::Edge(kind) => {
-                let points = vec![at, at.moved(Point::new(SAMPLE_WIDTH, 0.0))];
-                vec![Shape::Line { points, stroke: edge_stroke(kind, None, false, palette) }]
-            }
+            Sample::Edge(kind) => line(edge_stroke(kind, None, false, palette)),
+            Sample::ViolatedEdge => line(violated(edge_stroke(EdgeKind::Value, None, false, palette), palette)),
             Sample::Text(text) => {
                 let at = at.moved(Point::new(SAMPLE_WIDTH / 2.0, 0.0));
                 vec![Shape::Text { at, text: text.into(), size: LEGEND_FONT_SIZE, colour: palette.text }]

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::View;
 use super::describe::{diff_lines, printable, view_caption, view_headline};
+use super::{View, hvx};
 use crate::dag::syntax;
 use crate::trace::Trace;
 
@@ -32,5 +32,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
             lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
         }
     }
+    let run = subject.hvx.iter().flat_map(|run| hvx::lines(trace, run, view.step));
+    lines.extend(run.map(|line| format!("; {line}")));
     Ok(lines.iter().map(|line| printable(line) + "\n").collect())
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
+use crate::analysis::hvx::{self, HvxRun};
 use crate::dag::{Dag, NodeId};
 use crate::trace::{State, Trace};
 
@@ -28,6 +29,8 @@ pub(super) struct Subject {
     /// Only for a diff.
     pub before: Option<Dag>,
     pub after: State,
+    /// The run that the last step belongs to.
+    pub hvx: Option<HvxRun>,
     /// The neighbourhood, with the leaves that its nodes use.
     kept: Option<BTreeSet<NodeId>>,
 }
@@ -76,7 +79,7 @@ impl View {
             }
             None => None,
         };
-        Ok(Subject { before, after, kept })
+        Ok(Subject { before, after, hvx: hvx::run_at(trace, step), kept })
     }
 }
 

@@ -6,8 +6,11 @@ use std::time::Duration;
 use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::graph::GraphPanel;
-use super::panels::{banners, code, dialogs, menu, node, outline, start, step, steps, timeline, transport, worklist};
+use super::panels::{
+    banners, code, dialogs, hvx, menu, node, outline, start, step, steps, timeline, transport, worklist,
+};
 use super::{commands, style};
+use crate::export::LegendFor;
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
@@ -23,6 +26,7 @@ pub struct App {
 struct Panels {
     graph: GraphPanel,
     step: step::StepPanel,
+    hvx: hvx::HvxPanel,
     code: code::CodePanel,
 }
 
@@ -75,12 +79,14 @@ impl Panels {
             transport::show(ui, session, actions);
         });
         if let Some(shown) = shown {
+            self.hvx.follow(shown);
             self.show_sides(ui, shown, actions);
         }
         CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
             banners::show(ui, session, actions);
+            let marks = if self.hvx.applies() { LegendFor::HvxSelector } else { LegendFor::Combiner };
             match shown {
-                Some(shown) => self.graph.show(ui, shown, actions),
+                Some(shown) => self.graph.show(ui, shown, marks, actions),
                 None => start::show(ui, session, actions),
             }
         });
@@ -106,7 +112,10 @@ impl Panels {
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
             upper("step", 0.38).frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
-            upper("worklist", 0.24).frame(inner).show(ui, |ui| worklist::show(ui, shown, actions));
+            upper("worklist", 0.24).frame(inner).show(ui, |ui| match self.hvx.applies() {
+                true => self.hvx.show(ui, shown, actions),
+                false => worklist::show(ui, shown, actions),
+            });
             CentralPanel::no_frame().frame(inner).show(ui, |ui| self.show_tabs(ui, shown, actions));
         });
     }

@@ -13,6 +13,7 @@ pub struct Colours {
     pub removed: Color32,
     pub changed: Color32,
     pub trouble: Color32,
+    pub violated: Color32,
     /// Steps that are not their phase's ordinary kind.
     pub nested: Color32,
     /// The background of a bar.
@@ -88,6 +89,7 @@ impl Colours {
             removed: colour(palette.removed),
             changed: colour(palette.changed),
             trouble: colour(palette.removed),
+            violated: colour(palette.violated),
             nested: colour(palette.target_opcode),
             track: colour(palette.leaf_fill),
         }

@@ -4,5 +4,6 @@
 mod assertions_log;
 #[path = "../common/mod.rs"]
 pub mod common;
+mod hvx;
 mod manifest;
 mod recording;

@@ -1,7 +1,7 @@
 //! The real window, on saved traces.
 
 #[path = "../common/script.rs"]
-mod script;
+pub mod script;
 
 use resvg::tiny_skia::Pixmap;
 

@@ -9,7 +9,8 @@ use crate::dag::{Change, Node, NodeId, syntax};
 use crate::export::{Marks, Scene};
 use crate::session::Position;
 
-pub const MARK_NAMES: [&str; 8] = ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle"];
+pub const MARK_NAMES: [&str; 10] =
+    ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle", "dominated", "early"];
 const MARKS_FOLLOW: &str = "; ";
 
 /// Labels each node on screen: `node t8 or; removed popped`.
@@ -48,7 +49,18 @@ pub fn explain(canvas: Response, position: &Position, id: NodeId) {
 fn label(node: &Node, marks: Marks) -> String {
     let [added, removed, changed] =
         [Change::Added, Change::Removed, Change::Changed].map(|it| marks.change == Some(it));
-    let held = [added, removed, changed, marks.popped, marks.queued, marks.combined, marks.root, marks.on_cycle];
+    let held = [
+        added,
+        removed,
+        changed,
+        marks.popped,
+        marks.queued,
+        marks.combined,
+        marks.root,
+        marks.on_cycle,
+        marks.dominated,
+        marks.early,
+    ];
     let names: Vec<&str> = MARK_NAMES.into_iter().zip(held).filter_map(|(name, holds)| holds.then_some(name)).collect();
     format!("{}{}{MARKS_FOLLOW}{}", label_prefix(node.id), node.opcode, names.join(" "))
 }

@@ -4,7 +4,7 @@ use eframe::egui::emath::TSTransform;
 use eframe::egui::{FontId, Sense, Ui, vec2};
 
 use super::paint::Brush;
-use crate::export::{self, SAMPLE_WIDTH, Shape};
+use crate::export::{self, LegendFor, SAMPLE_WIDTH, Shape};
 use crate::gui::style::{self, Colours};
 
 /// The legend lists the commonest marks first.
@@ -12,16 +12,16 @@ const MARKS_IN_THE_STRIP: usize = 8;
 const GAP: f32 = 8.0;
 
 /// One line, whatever the width, so that the graph above it stays still.
-pub fn show_strip(ui: &mut Ui) {
-    ui.horizontal(|ui| show_entries(ui, MARKS_IN_THE_STRIP));
+pub fn show_strip(ui: &mut Ui, purpose: LegendFor) {
+    ui.horizontal(|ui| show_entries(ui, purpose, MARKS_IN_THE_STRIP));
 }
 
 pub fn show_all(ui: &mut Ui) {
-    show_entries(ui, usize::MAX);
+    show_entries(ui, LegendFor::Everything, usize::MAX);
 }
 
-fn show_entries(ui: &mut Ui, count: usize) {
-    for (name, sample) in export::legend(style::palette(ui)).into_iter().take(count) {
+fn show_entries(ui: &mut Ui, purpose: LegendFor, count: usize) {
+    for (name, sample) in export::legend(style::palette(ui), purpose).into_iter().take(count) {
         if !show_entry(ui, name, sample) {
             break;
         }

@@ -16,7 +16,7 @@ pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
 use super::app::Shown;
 use super::style::{self, Colours};
 use crate::dag::NodeId;
-use crate::export::{Scene, Scenes, View};
+use crate::export::{LegendFor, Scene, Scenes, View};
 use crate::session::{Action, CameraMove, ViewAction};
 use camera::Camera;
 use canvas::Canvas;
@@ -48,9 +48,9 @@ impl GraphPanel {
         self.moves.extend(moves);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, marks: LegendFor, actions: &mut Vec<Action>) {
         let frame = style::bar_frame(ui).fill(style::canvas(ui)).inner_margin(2);
-        Panel::bottom("legend").frame(frame).show(ui, legend::show_strip);
+        Panel::bottom("legend").frame(frame).show(ui, |ui| legend::show_strip(ui, marks));
         let area = ui.available_rect_before_wrap();
         let was_resized = self.camera.resize(area.size());
         let scene = match self.follow_step(shown, was_resized) {

@@ -4,6 +4,7 @@ pub mod banners;
 pub mod code;
 pub mod dialogs;
 mod help;
+pub mod hvx;
 pub mod menu;
 pub mod node;
 pub mod outline;

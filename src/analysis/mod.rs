@@ -1,0 +1,3 @@
+//! What can be worked out from a trace, whichever engine made it.
+
+pub mod hvx;

@@ -1,0 +1,98 @@
+//! The HVX selector's run at this step: its queue, and what lies just outside its set.
+
+use eframe::egui::Ui;
+
+use crate::analysis::hvx::{self, Fate, HvxRun, Turn};
+use crate::export::describe::headline;
+use crate::export::hvx as words;
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, Motion, ViewAction};
+use crate::trace::Phase;
+
+#[derive(Default)]
+pub struct HvxPanel {
+    /// The moment, and the end of its block, which moves while the block is being recorded.
+    key: Option<((u64, usize), usize)>,
+    run: Option<HvxRun>,
+    first_selections: Vec<usize>,
+}
+
+impl HvxPanel {
+    pub fn follow(&mut self, shown: Shown<'_>) {
+        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let place = trace.place(step);
+        let key = Some((shown.moment(), place.block.steps.end));
+        if self.key != key {
+            let is_selecting = place.phase.phase == Phase::Select;
+            let first_selections = if is_selecting { hvx::first_selections(trace, step) } else { Vec::new() };
+            *self = HvxPanel { key, run: hvx::run_at(trace, step), first_selections };
+        }
+    }
+
+    /// Whether this is the selection of a block that has runs.
+    pub fn applies(&self) -> bool {
+        !self.first_selections.is_empty()
+    }
+
+    pub fn show(&self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        ui.take_available_space();
+        ui.horizontal(|ui| {
+            style::heading(ui, "HVX");
+            ui.weak(self.run.as_ref().map_or("no run at this step; the block has these".to_owned(), words::summary));
+        });
+        match &self.run {
+            Some(run) => show_run(ui, shown, run, actions),
+            None => self.show_list(ui, shown, actions),
+        }
+    }
+
+    fn show_list(&self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        let (colours, steps) = (Colours::of(ui), &self.first_selections);
+        let coming = steps.iter().position(|&step| step > shown.position.step);
+        Rows::new("HVX runs", steps.len()).follow(coming, shown.moment()).show(ui, actions, |index| {
+            let text = format!("run {}: {}", index + 1, headline(shown.document.trace(), steps[index]));
+            let row = Row::default().text(text, colours.text).tag(format!("step {}", steps[index]), colours.weak);
+            row.on_click(Motion::ToStep(steps[index]))
+        });
+    }
+}
+
+fn show_run(ui: &mut Ui, shown: Shown<'_>, run: &HvxRun, actions: &mut Vec<Action>) {
+    let (colours, step, predicted) = (Colours::of(ui), shown.position.step, &run.predicted);
+    let verdict = words::verdict(shown.document.trace(), run);
+    ui.colored_label(if run.disagreement.is_some() { colours.trouble } else { colours.weak }, verdict);
+    for &edge in predicted.violated.iter().take(1) {
+        ui.colored_label(colours.violated, words::violation(run, edge));
+    }
+    let violations = predicted.violated.iter().skip(1).map(|&edge| (words::violation(run, edge), edge.operand));
+    let unreached = predicted.unreached().into_iter().map(|node| (words::unreached(run, node), node));
+    let faults = violations.chain(unreached).map(|(text, node)| (text, node, colours.violated));
+    let outside = predicted.outside.iter().map(|&it| (words::outside(run, it), it.kept_out_by, colours.weak));
+    let remarks: Vec<_> = faults.chain(outside).collect();
+
+    let next = run.next_after(step);
+    let turn_row = |Turn { node, fate }| {
+        let (ink, tag_ink) = match fate.as_of(step) {
+            Fate::Selected(_) => (colours.weak, colours.nested),
+            Fate::Dropped(_) => (colours.weak, colours.removed),
+            Fate::Waiting => (colours.text, if next == Some(node) { colours.accent } else { colours.weak }),
+        };
+        let (count, name) = (predicted.counts[&node], words::named(run, node));
+        let standing = words::standing(fate, next == Some(node), step);
+        let row = Row::default().text(format!("{count:>5}  "), colours.weak).text(&name, ink).tag(standing, tag_ink);
+        let row = row.label(format!("{standing} {name}, operand count {count}")).current(fate == Fate::Selected(step));
+        row.on_click(ViewAction::Reveal(node))
+    };
+    let current = run.turns.iter().position(|turn| turn.fate == Fate::Selected(step)).map_or(0, |turn| turn + 1);
+    let rows = Rows::new("HVX rows", 1 + run.turns.len() + remarks.len()).follow(Some(current), shown.moment());
+    rows.show(ui, actions, |index| match index.checked_sub(1) {
+        None => Row::default().text("count  Kahn's queue, taken from its end", colours.weak),
+        Some(turn) if turn < run.turns.len() => turn_row(run.turns[turn]),
+        Some(turn) => {
+            let (text, node, colour) = &remarks[turn - run.turns.len()];
+            Row::default().text(text, *colour).on_click(ViewAction::Reveal(*node))
+        }
+    });
+}
