@@ -3,6 +3,8 @@
 mod analysis;
 mod cli;
 mod dag;
+#[cfg(test)]
+mod eval;
 mod export;
 mod files;
 mod gui;

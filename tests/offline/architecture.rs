@@ -7,7 +7,8 @@ use regex::Regex;
 use crate::common::read;
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 10] = ["files", "dag", "trace", "source", "analysis", "layout", "export", "session", "gui", "cli"];
+const LAYERS: [&str; 11] =
+    ["files", "dag", "trace", "eval", "source", "analysis", "layout", "export", "session", "gui", "cli"];
 
 /// Every source file with its layer and its text.
 fn sources() -> Vec<(PathBuf, usize, String)> {

@@ -1,0 +1,156 @@
+//! Values: lanes of any width, each with its undefined bits or its poison.
+
+use std::fmt;
+
+use dashu_int::IBig;
+use smallvec::SmallVec;
+
+/// Types of more bits than this have no values here, which bounds the cost of one node.
+const MOST_BITS: usize = 1 << 16;
+
+/// A scalar is one lane. Floating-point lanes are plain bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub lanes: usize,
+    pub width: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Datum {
+    pub width: usize,
+    pub lanes: SmallVec<[Lane; 1]>,
+}
+
+/// Neither number is negative, they have no bit in common, and both are zero in poison.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lane {
+    pub bits: IBig,
+    /// The bits that may be either.
+    pub free: IBig,
+    pub poison: bool,
+}
+
+impl Shape {
+    /// From LLVM's spelling. Chains, glue and scalable vectors have none.
+    pub fn parse(name: &str) -> Option<Shape> {
+        let (lanes, element) = match name.strip_prefix('v') {
+            Some(rest) => rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?),
+            None => ("1", name),
+        };
+        let width = ["i", "f", "bf", "ppcf"].iter().find_map(|prefix| element.strip_prefix(prefix))?;
+        let shape = Shape { lanes: lanes.parse().ok()?, width: width.parse().ok()? };
+        (1..=MOST_BITS).contains(&shape.lanes.checked_mul(shape.width)?).then_some(shape)
+    }
+
+    pub fn bits(self) -> usize {
+        self.lanes * self.width
+    }
+
+    pub fn filled(self, lane: impl FnMut(usize) -> Lane) -> Datum {
+        Datum { width: self.width, lanes: (0..self.lanes).map(lane).collect() }
+    }
+}
+
+impl Datum {
+    pub fn shape(&self) -> Shape {
+        Shape { lanes: self.lanes.len(), width: self.width }
+    }
+
+    /// Whether all that this may be, `original` may be too.
+    pub fn refines(&self, original: &Datum) -> bool {
+        self.shape() == original.shape() && self.lanes.iter().zip(&original.lanes).all(|(new, old)| new.refines(old))
+    }
+
+    /// The same bits in lanes of another width, which divides their number. Poison takes each lane that it touches.
+    pub fn recut(&self, width: usize, big_endian: bool) -> Datum {
+        if width == self.width {
+            return self.clone();
+        }
+        let shape = Shape { lanes: self.shape().bits() / width, width };
+        let from_low = |index: usize, count: usize| if big_endian { count - 1 - index } else { index };
+        shape.filled(|index| {
+            let start = from_low(index, shape.lanes) * width;
+            let mut joined = Lane::default();
+            for part in start / self.width..=(start + width - 1) / self.width {
+                let lane = &self.lanes[from_low(part, self.lanes.len())];
+                if lane.poison {
+                    return Lane::POISON;
+                }
+                let at = part * self.width;
+                let moved = |bits: &IBig| if at >= start { bits << (at - start) } else { bits >> (start - at) };
+                joined.bits |= moved(&lane.bits);
+                joined.free |= moved(&lane.free);
+            }
+            joined.any_resized(width, width)
+        })
+    }
+}
+
+impl Lane {
+    pub const POISON: Lane = Lane { bits: IBig::ZERO, free: IBig::ZERO, poison: true };
+
+    /// The low bits of a number, in two's complement.
+    pub fn new(number: impl Into<IBig>, width: usize) -> Lane {
+        Lane { bits: number.into() & ones(width), ..Lane::default() }
+    }
+
+    pub fn undef(width: usize) -> Lane {
+        Lane { free: ones(width), ..Lane::default() }
+    }
+
+    pub fn with_free(self, free: IBig) -> Lane {
+        if self.poison { self } else { Lane { bits: self.bits & !&free, free: self.free | free, poison: false } }
+    }
+
+    /// The one number that the lane is, if it is one and fits.
+    pub fn index(&self) -> Option<usize> {
+        usize::try_from(&self.bits).ok().filter(|_| !self.poison && self.free.is_zero())
+    }
+
+    /// Truncated, or extended with free bits.
+    pub fn any_resized(&self, from: usize, to: usize) -> Lane {
+        let kept = ones(from.min(to));
+        Lane { bits: &self.bits & &kept, free: &self.free & &kept, poison: self.poison }.with_free(ones(to) ^ kept)
+    }
+
+    /// The least lane that both refine.
+    pub fn either(&self, other: &Lane) -> Lane {
+        if other.poison { Lane::POISON } else { self.clone().with_free(&other.free | (&self.bits ^ &other.bits)) }
+    }
+
+    /// What a select on this bit gives.
+    pub fn pick(&self, yes: &Lane, no: &Lane) -> Lane {
+        match self.index() {
+            Some(0) => no.clone(),
+            Some(_) => yes.clone(),
+            None if self.poison => Lane::POISON,
+            None => yes.either(no),
+        }
+    }
+
+    fn refines(&self, original: &Lane) -> bool {
+        original.either(self) == *original
+    }
+}
+
+pub fn ones(width: usize) -> IBig {
+    if width < 128 { IBig::from((1u128 << width) - 1) } else { (IBig::ONE << width) - 1 }
+}
+
+/// Bits read as two's complement.
+pub fn signed(bits: &IBig, width: usize) -> IBig {
+    bits - ((bits >> (width - 1)) << width)
+}
+
+impl fmt::Display for Datum {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lanes = self.lanes.iter().map(|lane| match lane {
+            Lane { poison: true, .. } => "poison".to_owned(),
+            Lane { bits, free, .. } if free.is_zero() => format!("{bits:#x}"),
+            Lane { free, .. } if *free == ones(self.width) => "undef".to_owned(),
+            Lane { bits, free, .. } => format!("{bits:#x} (free {free:#x})"),
+        });
+        let text = lanes.collect::<Vec<_>>().join(", ");
+        if self.lanes.len() == 1 { out.write_str(&text) } else { write!(out, "<{text}>") }
+    }
+}

@@ -1,0 +1,149 @@
+//! A graph, read once and then run on many inputs.
+
+use dashu_int::IBig;
+use fastrand::Rng;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::datum::{Datum, Lane, Shape, ones};
+use super::sample::random_bits;
+use super::site::{Meaning, Site};
+use super::{Machine, hvx, lanewise, structure};
+use crate::dag::{Dag, Value};
+
+/// The values that some outputs depend on, operands first.
+pub struct Program {
+    instructions: Vec<Instruction>,
+    outputs: Vec<usize>,
+}
+
+struct Instruction {
+    value: Value,
+    shape: Shape,
+    /// `None` for an input.
+    meaning: Option<Meaning>,
+    operands: SmallVec<[usize; 4]>,
+}
+
+/// How a run treats what LLVM leaves open.
+///
+/// A rewrite is certainly wrong when a run of the new graph with `Choose` fails to refine a run of the old
+/// one with `Cover`.
+#[derive(Clone, Copy, Debug)]
+pub enum Undef {
+    /// Results cover all that any execution gives, and may cover more.
+    Cover,
+    /// One execution, picked by this seed.
+    Choose(u64),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("{0} has no type of a fixed size")]
+    NoShape(Value),
+    #[error("{0} depends on itself")]
+    Cycle(Value),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0} has undefined behaviour")]
+pub struct UndefinedBehaviour(pub Value);
+
+impl Program {
+    /// The values that `is_cut` picks are inputs, whatever their nodes are.
+    pub fn new(
+        dag: &Dag,
+        outputs: &[Value],
+        machine: Machine,
+        is_cut: impl Fn(Value) -> bool,
+    ) -> Result<Program, Unreadable> {
+        enum Task {
+            Read(Value),
+            Place(Instruction),
+        }
+        let mut instructions = Vec::new();
+        // `None` while a value waits for its operands.
+        let mut places: FxHashMap<Value, Option<usize>> = FxHashMap::default();
+        let mut tasks: Vec<Task> = outputs.iter().rev().copied().map(Task::Read).collect();
+        while let Some(task) = tasks.pop() {
+            match task {
+                Task::Read(value) => match places.get(&value) {
+                    Some(Some(_)) => {}
+                    Some(None) => return Err(Unreadable::Cycle(value)),
+                    None => {
+                        places.insert(value, None);
+                        let site = Site::new(dag, value, machine).ok_or(Unreadable::NoShape(value))?;
+                        let meaning = if is_cut(value) { None } else { meaning_of(&site) };
+                        let operands = meaning.as_ref().map(|meaning| meaning.operands.clone()).unwrap_or_default();
+                        let shape = site.shape;
+                        tasks.push(Task::Place(Instruction { value, shape, meaning, operands: SmallVec::new() }));
+                        tasks.extend(operands.into_iter().rev().map(Task::Read));
+                    }
+                },
+                Task::Place(mut instruction) => {
+                    let operands = instruction.meaning.iter().flat_map(|meaning| &meaning.operands);
+                    instruction.operands = operands.filter_map(|operand| places[operand]).collect();
+                    places.insert(instruction.value, Some(instructions.len()));
+                    instructions.push(instruction);
+                }
+            }
+        }
+        Ok(Program { instructions, outputs: outputs.iter().filter_map(|output| places[output]).collect() })
+    }
+
+    /// The cut values, and those whose nodes have no known meaning.
+    pub fn inputs(&self) -> impl Iterator<Item = (Value, Shape)> + '_ {
+        self.instructions.iter().filter(|each| each.meaning.is_none()).map(|each| (each.value, each.shape))
+    }
+
+    /// The outputs' values. `input` is asked once for each input, and must answer in its shape.
+    pub fn run(
+        &self,
+        undef: Undef,
+        mut input: impl FnMut(Value, Shape) -> Datum,
+    ) -> Result<Vec<Datum>, UndefinedBehaviour> {
+        let mut random = match undef {
+            Undef::Cover => None,
+            Undef::Choose(seed) => Some(Rng::with_seed(seed)),
+        };
+        let mut values: Vec<Datum> = Vec::with_capacity(self.instructions.len());
+        for &Instruction { value, shape, ref meaning, ref operands } in &self.instructions {
+            let datum = match meaning {
+                None => input(value, shape),
+                Some(meaning) => {
+                    // Each use of an undefined bit may see another value.
+                    let chosen: SmallVec<[Option<Datum>; 3]> =
+                        operands.iter().map(|&at| choose(&values[at], meaning.freezes, random.as_mut()?)).collect();
+                    let operands: SmallVec<[&Datum; 4]> =
+                        operands.iter().zip(&chosen).map(|(&at, new)| new.as_ref().unwrap_or(&values[at])).collect();
+                    (meaning.apply)(&operands, undef).ok_or(UndefinedBehaviour(value))?
+                }
+            };
+            assert_eq!(datum.shape(), shape, "the shape of {value}");
+            values.push(datum);
+        }
+        Ok(self.outputs.iter().map(|&at| values[at].clone()).collect())
+    }
+}
+
+fn meaning_of(site: &Site) -> Option<Meaning> {
+    structure::meaning(site).or_else(|| lanewise::meaning(site)).or_else(|| hvx::meaning(site))
+}
+
+/// Gives the free bits values, and poison too for a freeze. `None` when there is nothing to choose.
+fn choose(datum: &Datum, poison_too: bool, random: &mut Rng) -> Option<Datum> {
+    let is_open = |lane: &Lane| !lane.free.is_zero() || (lane.poison && poison_too);
+    datum.lanes.iter().any(is_open).then(|| {
+        datum.shape().filled(|index| match &datum.lanes[index] {
+            lane if is_open(lane) => {
+                let choice = match random.u8(..4) {
+                    0 => IBig::ZERO,
+                    1 => ones(datum.width),
+                    _ => random_bits(datum.width, random),
+                };
+                Lane::new(if lane.poison { choice } else { &lane.bits | (choice & &lane.free) }, datum.width)
+            }
+            lane => lane.clone(),
+        })
+    })
+}

@@ -1,0 +1,53 @@
+use std::path::Path;
+
+use fastrand::Rng;
+
+use super::*;
+use crate::dag::{Dag, Node, NodeId, Value};
+use crate::trace::{Trace, file::Reader};
+
+#[cfg(feature = "llvm-tests")]
+mod against_llvm;
+
+/// Adds a node.
+fn add(dag: &mut Dag, opcode: &str, types: &str, operands: &[Value], flags: &str, detail: &str) -> Value {
+    let (id, opcode, types) = (NodeId(dag.len() as u32), opcode.into(), types.into());
+    let (operands, flags, detail) = (operands.into(), flags.into(), detail.into());
+    dag.insert(Node { id, opcode, types, operands, flags, detail, ..Node::default() }.into());
+    id.into()
+}
+
+#[test]
+fn real_llvms_hvx_selection_has_the_lanes_of_its_mask() {
+    let file =
+        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/hvx-permute.dagtrace")).unwrap();
+    let (mut reader, mut trace) = (Reader::new(&file[..]), Trace::default());
+    while let Some(event) = reader.next_event().unwrap() {
+        trace.push(event).unwrap();
+    }
+    let mask: Vec<_> = (0..128).map(|lane| Some((11 + 37 * lane) % 128)).collect();
+    for step in 0..trace.len() {
+        let dag = trace.state_after(step).dag;
+        let find = |opcode| dag.nodes().find(|node| node.opcode == opcode).unwrap();
+        let (output, input) = (find("CopyToReg").operands[2], find("CopyFromReg").id.into());
+        assert_eq!(byte_sources(&dag, output, &[input]).unwrap(), mask, "step {step}");
+    }
+    assert!(trace.state_after(trace.len() - 1).dag.nodes().any(|node| node.opcode == "V6_vdelta"));
+    assert!(!Machine::of(&trace.functions()[0].function).big_endian);
+}
+
+#[test]
+fn a_deep_graph_needs_no_stack_and_a_cycle_is_refused() {
+    let mut dag = Dag::default();
+    let input = add(&mut dag, "load", "i200", &[], "", "");
+    let last = (0..100_000).fold(input, |last, _| add(&mut dag, "xor", "i200", &[last, input], "", ""));
+    let program = Program::new(&dag, &[last], Machine::default(), |_| false).unwrap();
+    let datum: Datum = sample(Shape { lanes: 1, width: 200 }, &mut Rng::with_seed(1));
+    assert_eq!(program.run(Undef::Choose(0), |_, _| datum.clone()).unwrap(), std::slice::from_ref(&datum));
+    assert!(datum.refines(&datum));
+
+    let itself = NodeId(dag.len() as u32).into();
+    add(&mut dag, "abs", "i8", &[itself], "", "");
+    assert!(Program::new(&dag, &[itself], Machine::default(), |_| false).is_err());
+    assert!(Program::new(&dag, &[itself], Machine::default(), |_| true).is_ok());
+}
