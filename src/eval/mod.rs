@@ -4,6 +4,7 @@
 //! has none here (a load, a call, floating-point arithmetic, a node of ill-fitting types) is an input.
 
 mod datum;
+mod hexagon;
 mod hvx;
 mod integer;
 mod lanewise;

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::datum::{Datum, Lane, Shape, ones};
 use super::sample::random_bits;
 use super::site::{Meaning, Site};
-use super::{Machine, hvx, lanewise, structure};
+use super::{Machine, hexagon, hvx, lanewise, structure};
 use crate::dag::{Dag, Value};
 
 /// The values that some outputs depend on, operands first.
@@ -127,7 +127,10 @@ impl Program {
 }
 
 fn meaning_of(site: &Site) -> Option<Meaning> {
-    structure::meaning(site).or_else(|| lanewise::meaning(site)).or_else(|| hvx::meaning(site))
+    structure::meaning(site)
+        .or_else(|| lanewise::meaning(site))
+        .or_else(|| hvx::meaning(site))
+        .or_else(|| hexagon::meaning(site))
 }
 
 /// Gives the free bits values, and poison too for a freeze. `None` when there is nothing to choose.

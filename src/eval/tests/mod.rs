@@ -17,14 +17,31 @@ fn add(dag: &mut Dag, opcode: &str, types: &str, operands: &[Value], flags: &str
     id.into()
 }
 
-#[test]
-fn real_llvms_hvx_selection_has_the_lanes_of_its_mask() {
-    let file =
-        std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/hvx-permute.dagtrace")).unwrap();
+fn fixture(name: &str) -> Trace {
+    let file = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap();
     let (mut reader, mut trace) = (Reader::new(&file[..]), Trace::default());
     while let Some(event) = reader.next_event().unwrap() {
         trace.push(event).unwrap();
     }
+    trace
+}
+
+#[test]
+fn real_llvms_element_by_element_shuffle_keeps_its_lanes() {
+    let trace = fixture("hvx-repeats.dagtrace");
+    let [first, last] = [0, trace.len() - 1].map(|step| trace.state_after(step).dag);
+    let sources = |dag: &Dag| {
+        let find = |opcode| dag.nodes().find(|node| node.opcode == opcode).unwrap();
+        byte_sources(dag, find("CopyToReg").operands[2], &[find("CopyFromReg").id.into()]).unwrap()
+    };
+    assert!(last.nodes().any(|node| node.opcode == "V6_vinsertwr"));
+    assert_eq!(sources(&last).iter().flatten().count(), 64);
+    assert_eq!(sources(&last), sources(&first));
+}
+
+#[test]
+fn real_llvms_hvx_selection_has_the_lanes_of_its_mask() {
+    let trace = fixture("hvx-permute.dagtrace");
     let mask: Vec<_> = (0..128).map(|lane| Some((11 + 37 * lane) % 128)).collect();
     for step in 0..trace.len() {
         let dag = trace.state_after(step).dag;

@@ -1,0 +1,76 @@
+//! Hexagon's scalar instructions, and the moves of words into and out of HVX vectors.
+
+use super::datum::{Datum, Lane, Shape};
+use super::site::{Meaning, Site};
+
+const WORD: Shape = Shape { lanes: 1, width: 32 };
+const PAIR: Shape = Shape { lanes: 1, width: 64 };
+
+pub fn meaning(site: &Site) -> Option<Meaning> {
+    let shape = site.shape;
+    let is_register = |shape: Shape| matches!(shape.bits(), 512 | 1024);
+    let meaning = match (site.node.opcode.as_str(), &site.operands[..]) {
+        ("V6_extractw", &[vector, WORD]) if is_register(vector) && shape == WORD => site.total(move |x| {
+            let (words, byte) = (x[0].recut(32, false), x[1].lanes[0].index());
+            shape.filled(|_| byte.map_or(Lane::undef(32), |byte| words.lanes[byte / 4 % words.lanes.len()].clone()))
+        }),
+        ("V6_vinsertwr", &[vector, WORD]) if is_register(vector) && vector.bits() == shape.bits() => {
+            site.total(move |x| {
+                let mut words = x[0].recut(32, false);
+                words.lanes[0] = x[1].lanes[0].clone();
+                words.recut(shape.width, false)
+            })
+        }
+        ("V6_vor", &[left, right]) if is_register(shape) && [left.bits(), right.bits()] == [shape.bits(); 2] => site
+            .total(move |x| {
+                let (left, right) = (x[0].recut(32, false), x[1].recut(32, false));
+                let word = |at: usize| left.lanes[at].index().zip(right.lanes[at].index());
+                let words = left.shape().filled(|at| word(at).map_or(Lane::undef(32), |(a, b)| Lane::new(a | b, 32)));
+                words.recut(shape.width, false)
+            }),
+        ("A2_combinew", [WORD, WORD]) if shape == PAIR => site.total(move |x| {
+            Shape { lanes: 2, width: 32 }.filled(|at| x[1 - at].lanes[0].clone()).recut(shape.width, false)
+        }),
+        (opcode, operands) if shape == WORD && operands.iter().all(|&each| each == WORD || each == PAIR) => {
+            scalar(opcode, &vec![0; operands.len()])?;
+            let opcode = opcode.to_owned();
+            site.total(move |x| on_numbers(&opcode, x))
+        }
+        _ => None,
+    };
+    // A register holds bits, never poison.
+    Some(Meaning { freezes: true, ..meaning? })
+}
+
+fn on_numbers(opcode: &str, operands: &[&Datum]) -> Datum {
+    let numbers: Option<Vec<u64>> = operands.iter().map(|operand| Some(operand.lanes[0].index()? as u64)).collect();
+    let result = numbers.and_then(|numbers| scalar(opcode, &numbers));
+    WORD.filled(|_| result.map_or(Lane::undef(32), |result| Lane::new(result, 32)))
+}
+
+/// The result is the low 32 bits.
+fn scalar(opcode: &str, operands: &[u64]) -> Option<u64> {
+    let field = |word: u64, width: u64, offset: i32| shift_left(word, -offset) & ((1 << (width % 64)) - 1);
+    Some(match (opcode, operands) {
+        ("A2_zxtb", &[a]) => a & 0xff,
+        ("A2_or" | "A2_orir", &[a, b]) => a | b,
+        ("A2_and" | "A2_andir", &[a, b]) => a & b,
+        ("A2_combine_ll", &[high, low]) => high << 16 | low & 0xffff,
+        ("S2_asl_i_r" | "S2_asl_r_r", &[a, by]) => shift_left(a, amount(by)),
+        ("S2_lsr_i_r" | "S2_lsr_r_r", &[a, by]) => shift_left(a, -amount(by)),
+        ("S2_asl_i_r_or", &[into, a, by]) => into | shift_left(a, amount(by)),
+        ("S4_or_andix", &[into, a, mask]) => into | a & mask,
+        ("S2_extractu", &[word, width, offset]) => field(word, width, amount(offset)),
+        ("S2_extractu_rp", &[word, pair]) => field(word, pair >> 32, amount(pair)),
+        _ => return None,
+    })
+}
+
+/// A shift amount is seven bits with a sign.
+fn amount(operand: u64) -> i32 {
+    (operand as i32) << 25 >> 25
+}
+
+fn shift_left(word: u64, by: i32) -> u64 {
+    if by < 0 { word.unbounded_shr(by.unsigned_abs()) } else { word.unbounded_shl(by.unsigned_abs()) }
+}
