@@ -106,7 +106,7 @@ fn the_old_ordering_loses_an_immediate_and_names_the_edge() {
 fn nodes_deleted_meanwhile_get_no_step() {
     let steps = selections(DOMINANCE, BUILTIN);
     let popped: Vec<_> = steps.iter().filter_map(|step| step.strip_prefix("hvx-select ")).collect();
-    assert_eq!(popped, ["splat_vector", "or", "and", "srl", "shl"]);
+    assert_eq!(popped, ["splat_vector", "or", "and", "shl", "srl"]);
 }
 
 #[test]
@@ -118,4 +118,21 @@ fn a_shared_root_is_left_to_the_main_loop() {
     assert!(notes(&input, BUILTIN)[1].contains("t14"));
     let graph = final_graph(&input, BUILTIN);
     assert!(graph.contains("= splat_vector") && !graph.contains("ISEL"), "{graph}");
+}
+
+#[test]
+fn the_panel_predicts_every_run_from_the_trace() {
+    let scratch = Scratch::new();
+    let scattered: Vec<usize> = (0..64).map(|lane| (lane * lane * lane / 7 + lane / 3) % 61).collect();
+    let scattered = shuffle_file(&scratch, 64, "i8", &scattered);
+    assert!(final_graph(&scattered, BUILTIN).contains("V6_vinsertwr"));
+    for input in [PERMUTE, DOMINANCE, &scattered] {
+        for (options, algorithm) in [(BUILTIN, "dominance"), (OLD, "old")] {
+            let step = output(&["show", input, "--step", "last", "--format", "json"], options);
+            let run = &serde_json::from_str::<Value>(&step).unwrap()["hvx"];
+            assert!(run["agrees"] == true && run["algorithm"] == algorithm, "{input}: {run}");
+            let is_misordered = algorithm == "old" && input != PERMUTE;
+            assert_eq!(run["violated"][0].is_object(), is_misordered, "{input}: {run}");
+        }
+    }
 }

@@ -58,11 +58,23 @@ fn refusal(graph: &Graph, root: NodeId) -> Option<String> {
 /// The run, and the use lists that broke its ties.
 fn sort(graph: &Graph, root: NodeId, algorithm: Algorithm) -> (Run, Vec<UseList>) {
     let consulted = RefCell::new(BTreeMap::<NodeId, Vec<NodeId>>::new());
-    let operands = |id| graph.node(id).operands.iter().map(|operand| operand.node).collect();
+    // Under a control vector nothing is shared from within, so a node of several uses is outside. Proving that by its
+    // users would walk the rest of the block for each shuffle, since all such loads share the entry token.
+    let is_tree = is_pool_load(graph, root);
+    let may_be_member = |&operand: &NodeId| !is_tree || graph.users(operand).len() == 1;
+    let operands = |id| graph.node(id).operands.iter().map(|operand| operand.node).filter(may_be_member).collect();
     let users = |id| consulted.borrow_mut().entry(id).or_insert_with(|| graph.users(id).collect()).clone();
     let run = Run::new(root, algorithm, operands, users);
     let shared = consulted.into_inner().into_iter().filter(|(_, users)| users.len() > 1);
     (run, shared.map(|(id, users)| UseList(id, users)).collect())
+}
+
+fn is_pool_load(graph: &Graph, id: NodeId) -> bool {
+    let has_operands = |id, opcodes: &[&str]| {
+        graph.node(id).operands.iter().map(|operand| &graph.node(operand.node).opcode).eq(opcodes)
+    };
+    has_operands(id, &["EntryToken", "HexagonISD::CP", "undef"])
+        && has_operands(graph.node(id).operands[1].node, &["TargetConstantPool"])
 }
 
 fn misorder(edges: &[Edge]) -> Option<String> {

@@ -32,7 +32,7 @@ pub fn select(graph: &mut Graph, id: NodeId) -> Result<(), String> {
         return Ok(());
     }
     if node.opcode == SHUFFLE || node.opcode == MARKER {
-        return Err(format!("{id} is left to the main loop, where LLVM would select it now."));
+        return Err(format!("{id} is left to the main loop; LLVM would select it here."));
     }
     graph.set_origin(node.ir_line, node.location.clone());
     let selected = matching(graph, &node)
