@@ -4,6 +4,7 @@ mod diff;
 pub mod dominated;
 mod graph;
 mod node;
+pub mod parse;
 pub mod syntax;
 
 pub use diff::{Change, Diff};
