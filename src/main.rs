@@ -8,6 +8,7 @@ mod eval;
 mod export;
 mod files;
 mod gui;
+mod ir;
 mod layout;
 mod session;
 mod source;

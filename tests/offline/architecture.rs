@@ -7,8 +7,8 @@ use regex::Regex;
 use crate::common::read;
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 11] =
-    ["files", "dag", "trace", "eval", "source", "analysis", "layout", "export", "session", "gui", "cli"];
+const LAYERS: [&str; 12] =
+    ["files", "dag", "ir", "trace", "eval", "source", "analysis", "layout", "export", "session", "gui", "cli"];
 
 /// Every source file with its layer and its text.
 fn sources() -> Vec<(PathBuf, usize, String)> {
@@ -45,6 +45,10 @@ fn only_the_window_uses_egui_and_the_model_does_no_io() {
     let (egui, io) = (Regex::new(r"\b(egui\w*|eframe)::").unwrap(), Regex::new(r"\bstd::(fs|io|process)\b").unwrap());
     for (path, layer, text) in sources() {
         assert!(LAYERS[layer] == "gui" || !egui.is_match(&text), "{} uses egui", path.display());
-        assert!(!matches!(LAYERS[layer], "dag" | "layout") || !io.is_match(&text), "{} does I/O", path.display());
+        assert!(
+            !matches!(LAYERS[layer], "dag" | "ir" | "layout") || !io.is_match(&text),
+            "{} does I/O",
+            path.display()
+        );
     }
 }

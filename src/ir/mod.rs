@@ -1,0 +1,14 @@
+//! LLVM IR as plain data, and a parser of its text. No I/O.
+
+mod layout;
+mod model;
+mod parse;
+mod types;
+
+pub use layout::Layout;
+pub use model::{Attributes, Block, Definition, Error, Function, Instruction, Module, Operand, Operation, Value};
+pub use parse::module as parse;
+pub use types::Type;
+
+/// How deep types, constants and inlined locations may nest.
+const NESTING_LIMIT: usize = 64;
