@@ -39,6 +39,17 @@ pub fn benes(mask: &Mask) -> Option<(Control, Control)> {
     Some((forward, reverse))
 }
 
+/// The controls of a `V6_vrdelta` that packs the bytes in use together, and of a `V6_vdelta` after it that spreads
+/// and copies them. Every mask whose sources never descend routes so.
+pub fn pack_and_spread(mask: &Mask) -> Option<(Control, Control)> {
+    let mut sources: Vec<usize> = mask.iter().flatten().copied().collect();
+    sources.sort_unstable();
+    sources.dedup();
+    let pack: Vec<_> = (0..mask.len()).map(|place| sources.get(place).copied()).collect();
+    let spread: Vec<_> = mask.iter().map(|&source| sources.binary_search(&source?).ok()).collect();
+    reverse_delta(&pack).zip(delta(&spread))
+}
+
 /// The lanes that matter, each with its source.
 pub fn defined(mask: &Mask) -> impl Iterator<Item = (usize, usize)> {
     mask.iter().enumerate().filter_map(|(lane, source)| Some((lane, (*source)?)))

@@ -48,8 +48,11 @@ fn permute(input: Plan, mask: &Mask) -> Option<Plan> {
     if let Some(control) = network::reverse_delta(mask) {
         return Some(Plan::ReverseDelta(input.into(), control));
     }
-    let (forward, reverse) = network::benes(mask)?;
-    Some(Plan::ReverseDelta(Plan::Delta(input.into(), forward).into(), reverse))
+    if let Some((forward, reverse)) = network::benes(mask) {
+        return Some(Plan::ReverseDelta(Plan::Delta(input.into(), forward).into(), reverse));
+    }
+    let (pack, spread) = network::pack_and_spread(mask)?;
+    Some(Plan::Delta(Plan::ReverseDelta(input.into(), pack).into(), spread))
 }
 
 /// For masks whose bytes all lie in one window across the two operands, taken in either order.

@@ -139,3 +139,14 @@ fn a_broadcast_takes_one_network() {
     let dag = selected(128, &[vec![Some(77); 128]], Algorithm::Dominance);
     assert_eq!(count(&dag, &["V6_vdelta", "V6_vrdelta"]), 1);
 }
+
+#[test]
+fn an_ascending_mask_with_repeats_routes() {
+    let mut random = Rng::with_seed(4);
+    for (length, lanes) in shapes() {
+        let mut mask = repeating(lanes, lanes, &mut random);
+        mask.sort_unstable();
+        let dag = selected(length, &[with_undefs(mask, &mut random)], Algorithm::Dominance);
+        assert_eq!(count(&dag, &["V6_extractw"]), 0);
+    }
+}
