@@ -4,7 +4,7 @@ use smol_str::SmolStr;
 
 use super::describe::sign;
 use super::scene::ADVANCE;
-use super::{Colour, Marks, Palette, Point, Rect, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
+use super::{Colour, Marks, Palette, Point, Rect, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 use crate::dag::{Change, EdgeKind, NodeClass};
 
 /// How far rings and badges reach beyond a node's box.
@@ -48,13 +48,20 @@ pub struct Stroke {
     pub dash: Option<[f32; 2]>,
 }
 
+impl Scene {
+    /// What lies under the edges, and so under everything.
+    pub fn backdrop(&self, palette: &Palette) -> Vec<Shape> {
+        let dominated = self.nodes.iter().filter(|node| node.marks.dominated);
+        dominated.map(|node| shade(node.rect, CORNER, OVERHANG, palette)).collect()
+    }
+}
+
 impl SceneNode {
     /// The box alone, for when the node is too small to read. A change colours all of it.
     pub fn outline(&self, palette: &Palette) -> Vec<Shape> {
         let fill = Some(self.marks.change.map_or(palette.border, |change| palette.change(change)));
         let stroke = self.marks.popped.then(|| Stroke::solid(OVERHANG, palette.popped));
-        let shade = self.marks.dominated.then(|| shade(self.rect, 0.0, OVERHANG, palette));
-        shade.into_iter().chain([Shape::Rect { rect: self.rect, radius: 0.0, fill, stroke }]).collect()
+        vec![Shape::Rect { rect: self.rect, radius: 0.0, fill, stroke }]
     }
 
     pub fn shapes(&self, palette: &Palette) -> Vec<Shape> {
@@ -82,9 +89,7 @@ impl SceneNode {
 /// A node's box and marks, without its text.
 pub(super) fn box_shapes(rect: Rect, class: NodeClass, marks: Marks, palette: &Palette) -> Vec<Shape> {
     let fill = Some(palette.fill(class, marks.change));
-    let margin = OVERHANG.min(rect.height() / 3.0);
-    let mut shapes = Vec::from_iter(marks.dominated.then(|| shade(rect, CORNER, margin, palette)));
-    shapes.push(Shape::Rect { rect, radius: CORNER, fill, stroke: Some(border(marks.change, palette)) });
+    let mut shapes = vec![Shape::Rect { rect, radius: CORNER, fill, stroke: Some(border(marks.change, palette)) }];
     if marks.popped {
         shapes.push(ring(rect, CORNER, 4.0, Stroke::solid(2.0, palette.popped)));
     }
@@ -184,7 +189,7 @@ pub(super) fn border(change: Option<Change>, palette: &Palette) -> Stroke {
     }
 }
 
-fn shade(rect: Rect, radius: f32, margin: f32, palette: &Palette) -> Shape {
+pub(super) fn shade(rect: Rect, radius: f32, margin: f32, palette: &Palette) -> Shape {
     Shape::Rect { rect: rect.expanded(margin), radius: radius + margin, fill: Some(palette.dominated), stroke: None }
 }
 

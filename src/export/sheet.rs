@@ -3,7 +3,7 @@
 use super::describe::{view_caption, view_headline};
 use super::face::shortened;
 use super::scene::ADVANCE;
-use super::shapes::{box_shapes, edge_stroke, violated};
+use super::shapes::{box_shapes, edge_stroke, shade, violated};
 use super::{Colour, Marks, Palette, Point, Rect, Scene, Shape, View};
 use crate::dag::{Change, EdgeKind, NodeClass};
 use crate::trace::Trace;
@@ -88,15 +88,18 @@ pub enum LegendFor {
     /// Leaves out the HVX selector's marks.
     Combiner,
     /// Leaves out the worklist's mark.
-    HvxSelector,
+    HvxSelector {
+        violations: bool,
+    },
 }
 
 /// The marks' names, each with a sample that runs right from the origin.
 pub fn legend(palette: &Palette, purpose: LegendFor) -> Vec<(&'static str, Vec<Shape>)> {
     let entries = legend_entries(&Scene::default()).into_iter().filter(|(_, sample, _)| match sample {
-        Sample::Node(_, Marks { queued: true, .. }) => purpose != LegendFor::HvxSelector,
-        Sample::Node(_, Marks { dominated: true, .. } | Marks { early: true, .. }) | Sample::ViolatedEdge => {
-            purpose != LegendFor::Combiner
+        Sample::Node(_, Marks { queued: true, .. }) => !matches!(purpose, LegendFor::HvxSelector { .. }),
+        Sample::Node(_, Marks { dominated: true, .. }) => purpose != LegendFor::Combiner,
+        Sample::Node(_, Marks { early: true, .. }) | Sample::ViolatedEdge => {
+            matches!(purpose, LegendFor::Everything | LegendFor::HvxSelector { violations: true })
         }
         _ => true,
     });
@@ -139,7 +142,9 @@ impl Sample {
         let line = |stroke| vec![Shape::Line { points: vec![at, at.moved(Point::new(SAMPLE_WIDTH, 0.0))], stroke }];
         match *self {
             Sample::Node(class, marks) => {
-                box_shapes(Rect::new(at.x, at.y - 6.0, SAMPLE_WIDTH, 12.0), class, marks, palette)
+                let rect = Rect::new(at.x, at.y - 6.0, SAMPLE_WIDTH, 12.0);
+                let backdrop = marks.dominated.then(|| shade(rect, 5.0, 4.0, palette));
+                backdrop.into_iter().chain(box_shapes(rect, class, marks, palette)).collect()
             }
             Sample::Edge(kind) => line(edge_stroke(kind, None, false, palette)),
             Sample::ViolatedEdge => line(violated(edge_stroke(EdgeKind::Value, None, false, palette), palette)),

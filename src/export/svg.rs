@@ -22,6 +22,7 @@ pub fn write(scene: &Scene, sheet: &Sheet, palette: &Palette) -> Result<String, 
     writeln!(out, "<title>{}</title>", encode_text(&sheet.title))?;
     writeln!(out, r#"<rect x="{x:.1}" y="{y:.1}" width="{width}" height="{height}" fill="{}"/>"#, palette.background)?;
     write_shapes(&mut out, &sheet.shapes)?;
+    write_shapes(&mut out, &scene.backdrop(palette))?;
     for edge in &scene.edges {
         writeln!(out, r#"<g class="edge"><title>{} is operand {} of {}</title>"#, edge.from, edge.operand, edge.user)?;
         write_shapes(&mut out, &edge.shapes(palette))?;

@@ -10,7 +10,6 @@ use super::panels::{
     banners, code, dialogs, hvx, menu, node, outline, start, step, steps, timeline, transport, worklist,
 };
 use super::{commands, style};
-use crate::export::LegendFor;
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
@@ -84,9 +83,8 @@ impl Panels {
         }
         CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
             banners::show(ui, session, actions);
-            let marks = if self.hvx.applies() { LegendFor::HvxSelector } else { LegendFor::Combiner };
             match shown {
-                Some(shown) => self.graph.show(ui, shown, marks, actions),
+                Some(shown) => self.graph.show(ui, shown, self.hvx.legend(), actions),
                 None => start::show(ui, session, actions),
             }
         });

@@ -13,7 +13,7 @@ fn the_predicted_order_is_llvms_on_every_hexagon_file() {
     let with_runs = files.iter().filter(|runs| !runs.is_empty()).count();
     let [largest_set, longest] = [0, 1].map(|measure| all().map(|run| run[measure]).max().unwrap());
     let figures = (files.len(), with_runs, all().count(), largest_set, longest);
-    assert_eq!(figures, (0, 0, 0, 0, 0), "files, files with runs, runs, largest set, most selections");
+    assert_eq!(figures, (49, 5, 125, 4, 2), "files, files with runs, runs, largest set, most selections");
 }
 
 /// For each run, the size of its set and the number of its selections.

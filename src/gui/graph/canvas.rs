@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use eframe::egui::emath::TSTransform;
-use eframe::egui::{CursorIcon, Event, Id, Pos2, Rect, Response, Sense, Ui, UiBuilder, WidgetInfo, WidgetType};
+use eframe::egui::{CursorIcon, Event, Id, Pos2, Rect, Response, Sense, Shape, Ui, UiBuilder, WidgetInfo, WidgetType};
 use egui_graphs::{
     DisplayEdge, DisplayNode, Graph, GraphView, Layout, LayoutState, MetadataFrame, SettingsInteraction,
     SettingsNavigation,
@@ -48,6 +48,8 @@ impl Canvas {
         let has_moved = self.corner.replace(area.min) != Some(area.min);
         let is_worked = is_pointer_at_work(ui) && (pointer.is_some() || ui.ctx().dragged_id().is_some());
         let mut graph = picture.figures_in(seen(ui, area, camera));
+        // It goes under the figures, but the camera may yet move in this frame.
+        let backdrop = ui.painter().add(Shape::Noop);
         let response = if is_worked && !has_moved {
             navigate(ui, &mut graph, camera)
         } else {
@@ -56,13 +58,13 @@ impl Canvas {
                 true => GraphView::<Placed, Placed>::new().show(ui, &mut FigureGraph::new()).response,
                 false => ui.allocate_painter(ui.available_size(), Sense::click_and_drag()).0,
             };
-            let brush =
-                Brush::new(ui.painter(), TSTransform::from_translation(area.min.to_vec2()) * camera.transform());
+            let brush = brush(ui, area, camera);
             // `extend` holds egui's lock, which laying out text needs, so it must not get a lazy iterator.
             graph.edges_iter().for_each(|(_, edge)| ui.painter().extend(edge.payload().paint(&brush)));
             graph.nodes_iter().for_each(|(_, node)| ui.painter().extend(node.payload().paint(&brush)));
             response
         };
+        ui.painter().set(backdrop, brush(ui, area, camera).convert(picture.scene.backdrop(picture.palette)));
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Graph"));
 
         let pointer = response.hover_pos().filter(|_| !response.dragged());
@@ -75,6 +77,10 @@ impl Canvas {
         });
         Outcome { response, pointed_at }
     }
+}
+
+fn brush<'a>(ui: &'a Ui, area: Rect, camera: &Camera) -> Brush<'a> {
+    Brush::new(ui.painter(), TSTransform::from_translation(area.min.to_vec2()) * camera.transform())
 }
 
 fn is_pointer_at_work(ui: &Ui) -> bool {

@@ -3,6 +3,7 @@
 use eframe::egui::Ui;
 
 use crate::analysis::hvx::{self, Fate, HvxRun, Turn};
+use crate::export::LegendFor;
 use crate::export::describe::headline;
 use crate::export::hvx as words;
 use crate::gui::app::Shown;
@@ -34,6 +35,11 @@ impl HvxPanel {
     /// Whether this is the selection of a block that has runs.
     pub fn applies(&self) -> bool {
         !self.first_selections.is_empty()
+    }
+
+    pub fn legend(&self) -> LegendFor {
+        let violations = self.run.as_ref().is_some_and(|run| !run.predicted.violated.is_empty());
+        if self.applies() { LegendFor::HvxSelector { violations } } else { LegendFor::Combiner }
     }
 
     pub fn show(&self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
