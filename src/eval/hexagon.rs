@@ -10,11 +10,14 @@ pub fn meaning(site: &Site) -> Option<Meaning> {
     let shape = site.shape;
     let is_register = |shape: Shape| matches!(shape.bits(), 512 | 1024);
     let meaning = match (site.node.opcode.as_str(), &site.operands[..]) {
-        ("V6_extractw", &[vector, WORD]) if is_register(vector) && shape == WORD => site.total(move |x| {
-            let (words, byte) = (x[0].recut(32, false), x[1].lanes[0].index());
-            shape.filled(|_| byte.map_or(Lane::undef(32), |byte| words.lanes[byte / 4 % words.lanes.len()].clone()))
-        }),
-        ("V6_vinsertwr", &[vector, WORD]) if is_register(vector) && vector.bits() == shape.bits() => {
+        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[vector, WORD]) if is_register(vector) && shape == WORD => site
+            .total(move |x| {
+                let (words, byte) = (x[0].recut(32, false), x[1].lanes[0].index());
+                shape.filled(|_| byte.map_or(Lane::undef(32), |byte| words.lanes[byte / 4 % words.lanes.len()].clone()))
+            }),
+        ("V6_vinsertwr" | "HexagonISD::VINSERTW0", &[vector, WORD])
+            if is_register(vector) && vector.bits() == shape.bits() =>
+        {
             site.total(move |x| {
                 let mut words = x[0].recut(32, false);
                 words.lanes[0] = x[1].lanes[0].clone();
@@ -53,6 +56,9 @@ fn scalar(opcode: &str, operands: &[u64]) -> Option<u64> {
     let field = |word: u64, width: u64, offset: i32| shift_left(word, -offset) & ((1 << (width % 64)) - 1);
     Some(match (opcode, operands) {
         ("A2_zxtb", &[a]) => a & 0xff,
+        ("A2_add" | "A2_addi", &[a, b]) => a.wrapping_add(b),
+        ("A2_sub", &[a, b]) => a.wrapping_sub(b),
+        ("A2_xor", &[a, b]) => a ^ b,
         ("A2_or" | "A2_orir", &[a, b]) => a | b,
         ("A2_and" | "A2_andir", &[a, b]) => a & b,
         ("A2_combine_ll", &[high, low]) => high << 16 | low & 0xffff,
@@ -60,7 +66,7 @@ fn scalar(opcode: &str, operands: &[u64]) -> Option<u64> {
         ("S2_lsr_i_r" | "S2_lsr_r_r", &[a, by]) => shift_left(a, -amount(by)),
         ("S2_asl_i_r_or", &[into, a, by]) => into | shift_left(a, amount(by)),
         ("S4_or_andix", &[into, a, mask]) => into | a & mask,
-        ("S2_extractu", &[word, width, offset]) => field(word, width, amount(offset)),
+        ("S2_extractu" | "HexagonISD::EXTRACTU", &[word, width, offset]) => field(word, width, amount(offset)),
         ("S2_extractu_rp", &[word, pair]) => field(word, pair >> 32, amount(pair)),
         _ => return None,
     })

@@ -9,8 +9,6 @@ use super::site::{Meaning, Site, bracketed};
 use super::{Machine, Program, Undef};
 use crate::dag::{Dag, Value};
 
-const WORD: Shape = Shape { lanes: 1, width: 32 };
-
 /// For each byte of `output`, the byte that it copies, counted through `inputs` in order.
 ///
 /// `None` is a byte that is undefined or no copy. It is an error if `output` needs anything but `inputs`.
@@ -92,57 +90,14 @@ pub fn meaning(site: &Site) -> Option<Meaning> {
                 bytes(length, |at| x[0].lanes[at].pick(&yes.lanes[at], &no.lanes[at])).recut(shape.width, false)
             })
         }
-        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[from, _]) if shape == WORD && from.bits() % 32 == 0 => {
-            site.total(move |x| {
-                let words = x[0].recut(32, false).lanes;
-                WORD.filled(|_| x[1].lanes[0].index().map_or(Lane::POISON, |at| words[at / 4 % words.len()].clone()))
-            })
-        }
-        ("V6_vinsertwr" | "HexagonISD::VINSERTW0", &[into, WORD]) if is_register(into) => {
-            on_bytes(site, 2, move |x, _| bytes(length, |at| x[usize::from(at < 4)].lanes[at].clone()))
-        }
-        ("V6_lvsplatw", &[WORD]) if is_register(shape) => {
+        ("V6_lvsplatw", &[Shape { lanes: 1, width: 32 }]) if is_register(shape) => {
             on_bytes(site, 1, move |x, _| bytes(length, |at| x[0].lanes[at % 4].clone()))
         }
-        ("S2_extractu" | "HexagonISD::EXTRACTU", &[WORD, _, _]) if shape == WORD => {
-            site.total(|x| field(&x[0].lanes[0], &x[1].lanes[0], &x[2].lanes[0]))
-        }
-        ("S2_extractu_rp", &[WORD, Shape { lanes: 1, width: 64 }]) if shape == WORD => site.total(|x| {
-            let halves = x[1].recut(32, false).lanes;
-            field(&x[0].lanes[0], &halves[1], &halves[0])
-        }),
-        ("V6_vcombine" | "A2_combinew", &[high, low])
-            if high == low && low.bits() % 8 == 0 && 2 * low.bits() == shape.bits() =>
-        {
+        ("V6_vcombine", &[high, low]) if high == low && low.bits() % 8 == 0 && 2 * low.bits() == shape.bits() => {
             on_bytes(site, 2, move |x, _| bytes(length, |at| x[1 - 2 * at / length].lanes[at % (length / 2)].clone()))
         }
         _ => None,
     }
-}
-
-/// The generic node that a scalar instruction is the same as; any other opcode as it is.
-pub fn generic_opcode(opcode: &str) -> &str {
-    match opcode {
-        "A2_add" | "A2_addi" => "add",
-        "A2_sub" => "sub",
-        "A2_and" | "A2_andir" => "and",
-        "A2_or" | "A2_orir" => "or",
-        "A2_xor" => "xor",
-        "S2_asl_i_r" => "shl",
-        "S2_lsr_i_r" => "srl",
-        "S2_asr_i_r" => "sra",
-        other => other,
-    }
-}
-
-/// Some bits of a word, zero-extended. Only fields that lie inside the word are modelled.
-fn field(word: &Lane, width: &Lane, offset: &Lane) -> Datum {
-    WORD.filled(|_| match width.index().zip(offset.index()) {
-        Some((width, offset)) if width.saturating_add(offset) <= 32 => {
-            Lane { bits: &word.bits >> offset, free: &word.free >> offset, ..*word }.any_resized(32, width)
-        }
-        _ => Lane::POISON,
-    })
 }
 
 /// An instruction sees its first `vectors` operands as bytes, whatever their types say.

@@ -4,13 +4,12 @@ use dashu_int::IBig;
 use smallvec::SmallVec;
 
 use super::datum::{Datum, Lane, Shape, ones};
-use super::hvx;
 use super::integer::{self, Context, Int, Operation};
 use super::site::{Meaning, Site};
 use crate::trace::BooleanContents;
 
 pub fn meaning(site: &Site) -> Option<Meaning> {
-    let (opcode, shape, booleans) = (hvx::generic_opcode(&site.node.opcode), site.shape, site.booleans());
+    let (opcode, shape, booleans) = (site.node.opcode.as_str(), site.shape, site.booleans());
     let fits = |count: usize| site.operands.len() == count && site.operands.iter().all(|x| x.lanes == shape.lanes);
     match (opcode, &site.operands[..]) {
         ("select" | "vselect", &[test, yes, no])

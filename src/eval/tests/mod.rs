@@ -8,6 +8,7 @@ use crate::trace::{Trace, file::Reader};
 
 #[cfg(feature = "llvm-tests")]
 mod against_llvm;
+mod by_hand;
 
 /// Adds a node.
 fn add(dag: &mut Dag, opcode: &str, types: &str, operands: &[Value], flags: &str, detail: &str) -> Value {
