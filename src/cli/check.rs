@@ -1,5 +1,6 @@
 //! `dagscope check`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::input::Input;
 use super::{Outcome, inert};
-use crate::export::describe::{StepRecord, caption, headline};
+use crate::export::describe::{StepRecord, attributed_headline, caption, headline};
 use crate::trace::{End, EndReason, Trace};
 
 #[derive(clap::Args)]
@@ -68,7 +69,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             steps: trace.len(),
             step: end.step,
             counter: step.and_then(|step| step.counter),
-            rules: step.and_then(|step| step.effects().rule.as_deref()).into_iter().collect(),
+            rules: rules(&trace, end),
             at: end.step.map(|step| StepRecord::of(&trace, step)),
             message: &end.message,
             output: &end.output,
@@ -80,6 +81,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(if verdict == arguments.expect.unwrap_or(Verdict::Ok) { Outcome::Done } else { Outcome::Finding })
 }
 
+/// Those of a loop's turn, or else that of the step in trouble; each once.
+fn rules<'a>(trace: &'a Trace, end: &End) -> Vec<&'a str> {
+    let steps = end.turn.clone().or(end.step.map(|step| step..step + 1)).unwrap_or_default();
+    let mut seen = BTreeSet::new();
+    steps.filter_map(|step| trace.step(step).effects().rule.as_deref()).filter(|&rule| seen.insert(rule)).collect()
+}
+
 fn in_words(trace: &Trace, end: &End) -> String {
     let mut lines = vec![match (end.reason, end.step) {
         (EndReason::Finished, _) => format!("ok: {} finished in {} steps", trace.engine(), trace.len()),
@@ -89,6 +97,13 @@ fn in_words(trace: &Trace, end: &End) -> String {
         }
     }];
     lines.extend(end.step.and_then(|step| trace.step(step).effects().note.clone()));
+    if let Some(turn) = end.turn.clone() {
+        lines.truncate(1);
+        lines[0] =
+            format!("loop: {}\n{}\nOne turn is steps {} to {}:", end.message, trace.engine(), turn.start, turn.end - 1);
+        let changes = turn.filter(|&step| trace.step(step).changed());
+        lines.extend(changes.map(|step| format!("  step {step}: {}", attributed_headline(trace, step))));
+    }
     if !end.output.is_empty() {
         lines.push(format!("\nLLVM said:\n{}", end.output));
     }

@@ -8,12 +8,12 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::tell;
 use crate::source::{self, Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
-use crate::trace::{End, EndReason, Event, Trace};
+use crate::trace::{Commit, End, EndReason, Event, Trace, WhatIf};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Input {
-    /// LLVM IR, a trace, or - for standard input
+    /// LLVM IR, a .dag file, a trace, or - for standard input
     #[arg(value_name = "INPUT")]
     pub path: PathBuf,
     #[command(flatten)]
@@ -41,6 +41,12 @@ pub struct Options {
     /// Stop when llc holds this much memory [default: 4096]
     #[arg(long, value_name = "MB")]
     max_memory: Option<u64>,
+    /// Run the built-in engine as it was before this change to LLVM
+    #[arg(long, value_enum, value_name = "NAME", value_delimiter = ',')]
+    without: Vec<Commit>,
+    /// Answer a target hook in the target's place
+    #[arg(long = "override", value_name = "HOOK=true|false", value_parser = forced_answer)]
+    overrides: Vec<(String, bool)>,
     /// Passed to llc as they are: -mtriple, -mcpu, -mattr, -O1, ...
     #[arg(last = true, value_name = "LLC FLAGS")]
     llc_flags: Vec<String>,
@@ -62,6 +68,10 @@ impl Options {
                 steps_per_block: self.max_steps,
                 timeout: self.timeout,
                 memory_megabytes: self.max_memory,
+            },
+            what_if: WhatIf {
+                without: self.without.into_iter().collect(),
+                overrides: self.overrides.into_iter().collect(),
             },
             verify: false,
         }
@@ -124,4 +134,9 @@ impl Sink for Loading {
 fn seconds(text: &str) -> Result<Duration, String> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a positive number of seconds".into())
+}
+
+fn forced_answer(text: &str) -> Result<(String, bool), &'static str> {
+    let parts = text.split_once('=').and_then(|(hook, answer)| Some((hook.to_owned(), answer.parse().ok()?)));
+    parts.ok_or("expected HOOK=true or HOOK=false")
 }

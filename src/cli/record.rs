@@ -89,7 +89,7 @@ impl Sink for Saver<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
         file::write_event(&mut self.out, &event).with_context(|| files::cannot_write(self.path))?;
         match event {
-            Event::Header(header) => self.seen.engine = header.engine.to_string(),
+            Event::Header(header) => self.seen.engine = header.engine_name(),
             Event::Step(step) => {
                 if self.seen.steps == 0 {
                     self.out.reveal_if_new()?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Outcome;
 use super::input::{Input, tell_end};
-use crate::export::describe::{StepRecord, block_name, headline, printable};
+use crate::export::describe::{StepRecord, attributed_headline, block_name, printable};
 use crate::trace::Trace;
 
 #[derive(clap::Args)]
@@ -50,7 +50,7 @@ fn write_table(out: &mut impl Write, trace: &Trace, steps: impl Iterator<Item = 
         let counter = step.counter.map_or(String::new(), |counter| counter.to_string());
         let (phase, kind) = (place.phase.phase.name(), step.kind.name());
         let mark = if step.changed() { '*' } else { ' ' };
-        writeln!(out, "{index:>7} {counter:>7}  {phase:<16} {kind:<11} {mark} {}", printable(&headline(trace, index)))?;
+        writeln!(out, "{index:>7} {counter:>7}  {phase:<16} {kind:<11} {mark} {}", attributed_headline(trace, index))?;
     }
     Ok(())
 }

@@ -6,7 +6,9 @@ mod graph;
 mod node;
 pub mod parse;
 pub mod syntax;
+mod types;
 
 pub use diff::{Change, Diff};
 pub use graph::Dag;
 pub use node::{EdgeKind, Node, NodeClass, NodeId, Value};
+pub use types::Type;

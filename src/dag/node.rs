@@ -8,6 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::Type;
+
 /// A node's number. It is never reused within a block, and prints as LLVM's `tN`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -76,6 +78,27 @@ impl Node {
 
     pub fn result_type(&self, result: u16) -> Option<&str> {
         self.result_types().nth(result.into())
+    }
+
+    /// `None` for a type that [`Type`] does not know.
+    pub fn value_type(&self, result: u16) -> Option<Type> {
+        self.result_type(result)?.parse().ok()
+    }
+
+    /// The number of a `Constant` or `TargetConstant` that fits 128 bits. A negative one is in two's complement.
+    pub fn constant(&self) -> Option<u128> {
+        let digits = self.bracketed().filter(|_| matches!(&*self.opcode, "Constant" | "TargetConstant"))?;
+        digits.parse().ok().or_else(|| digits.parse().ok().map(i128::cast_unsigned))
+    }
+
+    /// A `vector_shuffle`'s source for each lane; `None` for an undefined lane.
+    pub fn mask(&self) -> Option<Vec<Option<usize>>> {
+        let lanes = self.bracketed().filter(|_| self.opcode == "vector_shuffle")?.split(',');
+        lanes.map(|lane| if lane == "u" { Some(None) } else { lane.parse().ok().map(Some) }).collect()
+    }
+
+    fn bracketed(&self) -> Option<&str> {
+        self.detail.strip_prefix('<')?.strip_suffix('>')
     }
 
     pub fn edge_kind(&self, result: u16) -> EdgeKind {

@@ -55,3 +55,9 @@ pub fn split_details(text: &str) -> (&str, &str) {
     }
     (text[..text.len() - rest.len()].trim_start(), rest)
 }
+
+/// A shuffle's mask: `<2,u,0,1>`.
+pub fn mask(lanes: &[Option<usize>]) -> String {
+    let lanes: Vec<String> = lanes.iter().map(|lane| lane.map_or("u".into(), |lane| lane.to_string())).collect();
+    format!("<{}>", lanes.join(","))
+}

@@ -124,8 +124,13 @@ pub(super) fn view_caption(trace: &Trace, view: &View) -> String {
 
 /// The headline and the rule of a view of one step.
 pub(super) fn view_headline(trace: &Trace, view: &View) -> Option<String> {
-    let rule = trace.step(view.step).effects().rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
-    (!view.is_range()).then(|| printable(&(headline(trace, view.step) + &rule)).into_owned())
+    (!view.is_range()).then(|| attributed_headline(trace, view.step))
+}
+
+/// `t8 or → t15 shl, by PerformSHLSimplify`.
+pub fn attributed_headline(trace: &Trace, step: usize) -> String {
+    let rule = trace.step(step).effects().rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
+    printable(&(headline(trace, step) + &rule)).into_owned()
 }
 
 /// The block's label, or LLVM's `bb.N` when it has none.

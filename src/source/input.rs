@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use regex::bytes::Regex;
 
 use super::InputSource;
 use crate::trace::{Input, file};
@@ -15,7 +17,7 @@ pub enum Opened<'a> {
     Module(Module),
 }
 
-/// A module of LLVM IR.
+/// A module of LLVM IR, or one DAG.
 pub struct Module {
     pub name: String,
     pub bytes: Vec<u8>,
@@ -50,9 +52,20 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
 }
 
 impl Module {
+    pub fn is_bitcode(&self) -> bool {
+        self.bytes.starts_with(b"BC\xC0\xDE")
+    }
+
+    /// Whether it is in LLVM's dump syntax: by its name, or by its first line that is no comment.
+    pub fn is_dag(&self) -> bool {
+        static START: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)\A(\s*;.*\n)*\s*(t\d+: .* = |SelectionDAG has )").expect("it is valid"));
+        self.name.ends_with(".dag") || START.is_match(&self.bytes)
+    }
+
     /// What a trace keeps of the module. Bitcode has no text to keep.
     pub fn for_trace(&self) -> Input {
-        let text = if self.bytes.starts_with(b"BC\xC0\xDE") { "".into() } else { String::from_utf8_lossy(&self.bytes) };
+        let text = if self.is_bitcode() { "".into() } else { String::from_utf8_lossy(&self.bytes) };
         Input { name: self.name.clone(), text: text.into_owned() }
     }
 }

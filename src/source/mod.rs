@@ -1,17 +1,20 @@
-//! Everything that makes events: real LLVM under the probe, and saved traces.
+//! Everything that makes events: real LLVM under the probe, the built-in engine, and saved traces.
 
+mod builtin;
 mod child;
 mod function_name;
 mod input;
 pub mod llvm;
 mod request;
+mod runaway;
 mod saved;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 
 pub use request::{Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
 
-use input::Opened;
+use input::{Module, Opened};
+use llvm::Toolchain;
 
 /// Sends the input's events to `sink`, and returns after the last, which is always an end.
 ///
@@ -19,14 +22,38 @@ use input::Opened;
 pub fn run(request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
     match input::open(&request.input)? {
         Opened::Trace(text) => {
-            anyhow::ensure!(
-                request.llc_flags.is_empty() && !request.verify,
-                "{} is a trace, which is recorded already; llc flags and --verify need IR",
+            ensure!(
+                request.llc_flags.is_empty() && !request.verify && request.what_if.is_empty(),
+                "{} is a trace, which is recorded already; llc flags, --verify and what-if options need IR",
                 request.input
             );
             saved::replay(text, request.function.as_deref(), cancel, sink)
                 .with_context(|| format!("cannot open {}", request.input))
         }
-        Opened::Module(module) => llvm::record(&module, request, cancel, sink),
+        Opened::Module(module) => record(&module, request, cancel, sink),
     }
+}
+
+fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+    let needs_builtin = [
+        (module.is_dag(), "a DAG as input"),
+        (!request.what_if.without.is_empty(), "--without"),
+        (!request.what_if.overrides.is_empty(), "--override"),
+    ]
+    .into_iter()
+    .find_map(|(holds, what)| holds.then_some(what));
+    let reason = match (request.engine, needs_builtin) {
+        (EngineChoice::Llvm, Some(what)) => bail!("{what} needs the built-in engine, and not --engine llvm"),
+        (EngineChoice::Builtin, _) | (_, Some(_)) => None,
+        (choice, None) => match Toolchain::find(request.llc.as_deref()) {
+            Ok(toolchain) => return llvm::record(&toolchain, module, request, cancel, sink),
+            Err(problem) if choice == EngineChoice::Llvm || request.verify => {
+                bail!("{problem}. To install what is missing: {}", problem.remedy())
+            }
+            Err(problem) => {
+                Some(format!("The built-in engine runs, because {problem}. For real LLVM: {}", problem.remedy()))
+            }
+        },
+    };
+    builtin::record(module, request, reason, cancel, sink)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::trace::{Event, Trace};
+use crate::trace::{Event, Trace, WhatIf};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
@@ -17,6 +17,7 @@ pub struct Request {
     pub function: Option<String>,
     pub llc_flags: Vec<String>,
     pub budgets: Budgets,
+    pub what_if: WhatIf,
     /// Compare the replayed graph with a full scan of LLVM's after every step.
     pub verify: bool,
 }
@@ -45,11 +46,13 @@ impl fmt::Display for InputSource {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum EngineChoice {
-    /// Real LLVM when it is usable.
+    /// Real LLVM when it is usable, and otherwise the built-in engine.
     #[default]
     Auto,
     /// The llc on this machine, with dagscope's probe loaded.
     Llvm,
+    /// dagscope's own combiner and HVX selector, for a subset of IR.
+    Builtin,
 }
 
 /// `None` stands for the default.

@@ -55,7 +55,11 @@ impl<'a> Filter<'a> {
                 self.steps += 1;
             }
             Event::End(_) if !self.found => return Err(function_name::unknown(self.wanted, &self.symbols)),
-            Event::End(end) => end.step = end.step.and_then(|step| self.passed.binary_search(&step).ok()),
+            Event::End(end) => {
+                let renumbered = |step| self.passed.binary_search(&step).ok();
+                end.step = end.step.and_then(renumbered);
+                end.turn = end.turn.take().and_then(|turn| renumbered(turn.start).map(|at| at..at + turn.len()));
+            }
             Event::Block(_) | Event::Phase(_) | Event::Assembly(_) => {}
         }
         let of_the_module = matches!(event, Event::Header(_) | Event::Assembly(_) | Event::End(_));

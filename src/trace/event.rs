@@ -1,10 +1,11 @@
 //! What a source reports, in order: a header, functions of blocks of phases of steps, and an end.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Step};
+use super::{Phase, Step, WhatIf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -34,6 +35,8 @@ pub struct Header {
     /// What this source cannot see or do, a sentence each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<String>,
+    #[serde(default, skip_serializing_if = "WhatIf::is_empty")]
+    pub what_if: WhatIf,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,7 @@ pub struct Engine {
 pub enum EngineKind {
     #[default]
     Llvm,
+    Builtin,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +86,9 @@ pub struct Function {
     /// The IR as instruction selection receives it. `Node::ir_line` points into it.
     #[serde(default)]
     pub ir: String,
+    /// Why the engine left the function alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +120,9 @@ pub struct End {
     /// The step at which the trouble shows, if it is in a recorded step.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
+    /// For a loop: the steps of one turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<Range<usize>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +138,16 @@ pub enum EndReason {
     Cancelled,
     /// The file stops short of its end record.
     CutOff,
+}
+
+impl Header {
+    /// `LLVM 22.1.8`, or `built-in engine 0.1.0 (without commute-hook)`.
+    pub fn engine_name(&self) -> String {
+        match self.what_if.differences().join(", ") {
+            differences if differences.is_empty() => self.engine.to_string(),
+            differences => format!("{} ({differences})", self.engine),
+        }
+    }
 }
 
 impl Function {
@@ -155,7 +175,7 @@ fn demangle(symbol: &str) -> Option<String> {
 
 impl End {
     pub fn new(reason: EndReason, message: impl Into<String>) -> End {
-        End { reason, message: message.into(), output: String::new(), step: None }
+        End { reason, message: message.into(), output: String::new(), step: None, turn: None }
     }
 }
 
@@ -178,6 +198,7 @@ impl fmt::Display for Engine {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             EngineKind::Llvm => write!(out, "LLVM {}", self.version),
+            EngineKind::Builtin => write!(out, "built-in engine {}", self.version),
         }
     }
 }

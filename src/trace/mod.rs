@@ -7,6 +7,7 @@ pub mod file;
 mod state;
 mod step;
 mod store;
+mod what_if;
 
 pub use event::{
     Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, Header, Input, demangled,
@@ -14,3 +15,4 @@ pub use event::{
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
 pub use store::{PhaseSpan, Place, Trace};
+pub use what_if::{Commit, WhatIf};

@@ -80,7 +80,8 @@ impl Trace {
             Event::Step(step) => self.push_step(step)?,
             Event::Assembly(text) => self.assembly = Some(text),
             Event::End(end) => {
-                if end.step.is_some_and(|step| step >= self.len()) {
+                let turn_fits = end.turn.as_ref().is_none_or(|turn| turn.start < turn.end && turn.end <= self.len());
+                if !turn_fits || end.step.is_some_and(|step| step >= self.len()) {
                     return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
                 }
                 self.end = Some(end);
@@ -135,9 +136,9 @@ impl Trace {
         self.header.as_ref()
     }
 
-    /// The name of the engine that made the trace.
+    /// The name of the engine that made the trace, and how it was made to differ.
     pub fn engine(&self) -> String {
-        self.header().map_or_else(|| "unknown engine".to_owned(), |header| header.engine.to_string())
+        self.header().map_or_else(|| "unknown engine".to_owned(), Header::engine_name)
     }
 
     pub fn functions(&self) -> &[FunctionSpan] {

@@ -33,7 +33,7 @@ fn cannot_select_opens_on_the_stuck_node() {
 #[test]
 fn a_combine_loop_ends_by_itself() {
     let report = report(&[LOOP]);
-    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"limit".into(), &"combine-2".into()));
+    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"loop".into(), &"combine-2".into()));
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn a_hang_without_pops_ends_by_itself_in_its_phase() {
 
 #[test]
 fn each_budget_ends_a_run() {
-    assert_eq!(report(&[LOOP, "--max-steps", "100"])["steps"], 100);
+    assert_eq!(report(&[LOOP, "--max-steps", "40"])["steps"], 40);
     assert_eq!(report(&[HANG, "--timeout", "3"])["verdict"], "hang");
     let memory = report(&[HANG, "--max-memory", "1"]);
     assert!(memory["verdict"] == "limit" && memory["message"].as_str().unwrap().contains("--max-memory"), "{memory}");

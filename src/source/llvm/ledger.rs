@@ -14,7 +14,6 @@ pub struct Ledger {
     /// By node number, which the probe counts up from 0.
     entries: Vec<Entry>,
     root: Option<Value>,
-    live: usize,
     /// The rest is about the current stretch.
     stretch: u64,
     first_new: usize,
@@ -50,7 +49,6 @@ impl Ledger {
             GraphNews::Node { node, .. } if node.id.0 as usize == self.entries.len() => {
                 self.mark_used(&node);
                 self.entries.push(Entry { node: Some(Arc::new(node)), ..Entry::default() });
-                self.live += 1;
             }
             GraphNews::Node { node, replaced } => self.update(node, replaced)?,
             GraphNews::Operands { id, operands, replaced } => {
@@ -64,7 +62,6 @@ impl Ledger {
                     entry.used_in != Some(self.stretch) && self.old_root.is_none_or(|root| root.node != id);
                 self.gone.push(Gone { node, died_alone: was_unused || (was_popped && entry.is_queued) });
                 (entry.node, entry.is_queued) = (None, false);
-                self.live -= 1;
             }
             GraphNews::Merged(old, new) => {
                 for result in 0..self.require(old)?.result_types().count() as u16 {
@@ -118,10 +115,6 @@ impl Ledger {
         self.require(id)?;
         self.entries[id.0 as usize].is_queued = is_queued;
         Ok(())
-    }
-
-    pub fn live_nodes(&self) -> usize {
-        self.live
     }
 
     /// How many nodes the current stretch has made, whether or not they still exist.

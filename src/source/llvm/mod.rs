@@ -11,7 +11,7 @@ mod toolchain;
 mod verify;
 mod wire;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 
 pub use probe_cache::cache_folder;
 pub use recorder::Mismatch;
@@ -25,17 +25,21 @@ use recorder::Recorder;
 use supervise::Supervisor;
 use wire::Symbol;
 
-pub(super) fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+pub(super) fn record(
+    toolchain: &Toolchain,
+    module: &Module,
+    request: &Request,
+    cancel: &Cancel,
+    sink: &mut dyn Sink,
+) -> Result<()> {
     llc::check_flags(&request.llc_flags)?;
-    let toolchain = Toolchain::find(request.llc.as_deref())
-        .map_err(|problem| anyhow!("{problem}. To install what is missing: {}", problem.remedy()))?;
-    let probe = probe_cache::probe_for(&toolchain, cancel, sink)?;
-    let mut supervisor = Supervisor::new(Llc::start(&toolchain, &probe, module, request)?, request.budgets, cancel);
+    let probe = probe_cache::probe_for(toolchain, cancel, sink)?;
+    let mut supervisor = Supervisor::new(Llc::start(toolchain, &probe, module, request)?, request.budgets, cancel);
 
     let (functions, uses_global_isel) = supervisor.wait_for_module()?;
     supervisor.llc.choose_functions(&choose(&functions, request.function.as_deref())?)?;
     sink.event(Event::Header(Box::new(Header {
-        engine: Engine { kind: EngineKind::Llvm, version: toolchain.version },
+        engine: Engine { kind: EngineKind::Llvm, version: toolchain.version.clone() },
         input: module.for_trace(),
         flags: request.llc_flags.clone(),
         function: request.function.clone(),

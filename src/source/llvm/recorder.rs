@@ -4,13 +4,11 @@ use anyhow::{Result, bail};
 
 use super::assemble::Assembler;
 use super::verify::Verifier;
-use super::wire::{GraphNews, Record, Scan, Stretch};
+use super::wire::{GraphNews, Record, Scan};
+use crate::source::runaway::Runaway;
 use crate::source::{Budgets, Sink};
 use crate::trace::{End, EndReason, Event, Function};
 
-/// The default step budget of a block is this many steps, and so many more for each node of its largest graph.
-const BASE_STEPS: usize = 20_000;
-const STEPS_PER_NODE: usize = 200;
 /// A step that makes more nodes than this is taken to be making them for ever.
 const NODES_PER_STEP: usize = 1_000_000;
 
@@ -41,8 +39,7 @@ pub struct Recorder<'a> {
     in_unrecorded_function: bool,
     is_hexagon: bool,
     instruction_lines: Vec<u32>,
-    block_start: usize,
-    largest_graph: usize,
+    runaway: Runaway,
     verifier: Option<Verifier>,
     scan: Option<Scan>,
 }
@@ -58,8 +55,7 @@ impl<'a> Recorder<'a> {
             in_unrecorded_function: false,
             is_hexagon: false,
             instruction_lines: Vec::new(),
-            block_start: 0,
-            largest_graph: 0,
+            runaway: Runaway::new(budgets),
             verifier: verify.then(Verifier::default),
             scan: None,
         }
@@ -78,7 +74,7 @@ impl<'a> Recorder<'a> {
             Record::FunctionEnd => self.in_unrecorded_function = false,
             Record::Block(block) => {
                 self.block = Assembler::new(self.is_hexagon);
-                (self.block_start, self.largest_graph) = (self.steps, 0);
+                self.runaway.admit(&Event::Block(block.clone()))?;
                 self.send(Event::Block(block))?;
             }
             Record::Graph(news) => return self.graph_changes(news),
@@ -88,9 +84,6 @@ impl<'a> Recorder<'a> {
             Record::NestedTick(counter) => self.block.nested_tick(counter),
             Record::UseLists(lists) => self.block.use_lists(lists),
             Record::Begin(stretch, node) => {
-                if stretch == Stretch::CombineStart {
-                    self.largest_graph = self.largest_graph.max(self.block.ledger().live_nodes());
-                }
                 self.block.begin(stretch, node)?;
                 return self.send_steps();
             }
@@ -126,17 +119,10 @@ impl<'a> Recorder<'a> {
     }
 
     fn send_steps(&mut self) -> Result<Option<End>> {
-        let budget = self.budgets.steps_per_block.unwrap_or(BASE_STEPS + STEPS_PER_NODE * self.largest_graph);
         let mut events = std::mem::take(&mut self.block.events);
         for event in events.drain(..) {
-            if self.steps - self.block_start >= budget {
-                return Ok(Some(End {
-                    step: self.steps.checked_sub(1),
-                    ..End::new(
-                        EndReason::Limit,
-                        format!("One block used up its budget of {budget} steps (--max-steps)"),
-                    )
-                }));
+            if let Some(end) = self.runaway.admit(&event)? {
+                return Ok(Some(end));
             }
             self.send(event)?;
         }

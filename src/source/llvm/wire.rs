@@ -176,6 +176,7 @@ impl<'a> Fields<'a> {
             data_layout: self.string()?,
             boolean_contents: Some([self.one_of(&contents)?, self.one_of(&contents)?, self.one_of(&contents)?]),
             ir: self.text()?.trim_start().to_owned(),
+            refusal: None,
         })
     }
 
