@@ -18,6 +18,7 @@ pub const EXAMPLES: &[Example] = &[
     example!("aarch64-bitfield.ll", None),
     example!("shuffle-pairs.ll", None),
     example!("hvx-permute.ll", None),
+    example!("hvx-dominance.dag", None),
     example!("riscv-loop.ll", Some("loops")),
     example!("wasm-legalizer-hang.ll", Some("hangs")),
     example!("hvx-cannot-select.ll", Some("aborts")),

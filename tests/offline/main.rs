@@ -4,6 +4,7 @@
 mod common;
 
 mod architecture;
+mod hvx;
 mod hvx_order;
 mod pictures;
 mod traces;

@@ -6,6 +6,7 @@ mod facts;
 mod folds;
 mod graph;
 mod hooks;
+mod hvx;
 mod integer;
 mod journal;
 mod op;
@@ -17,12 +18,12 @@ use anyhow::{Result, bail, ensure};
 
 use super::input::Module;
 use super::{Cancel, Request, Sink};
-use crate::trace::{Effects, End, EndReason, Engine, EngineKind, Event, Header, Phase, StepKind, WhatIf};
+use crate::trace::{Commit, Effects, End, EndReason, Engine, EngineKind, Event, Header, Phase, StepKind, WhatIf};
 use combiner::Combiner;
 use folds::Level;
 use graph::Graph;
 use journal::{Journal, Stop};
-use target::{Target, TargetFlags};
+use target::{Arch, Target, TargetFlags};
 use units::Unit;
 
 const LIMITS: [&str; 2] = [
@@ -106,6 +107,10 @@ impl Run<'_> {
         journal.phase(Phase::Combine2)?;
         let operands_first = graph.topological_order();
         Combiner { graph, target, what_if, counter }.run(Level::AfterLegalizeDAG, operands_first, journal)?;
+
+        if target.arch == Arch::Hexagon {
+            hvx::select(graph, journal, target, !what_if.has(Commit::HvxDominance))?;
+        }
         Ok(())
     }
 }
