@@ -10,6 +10,8 @@ mod convention;
 mod memory;
 mod plan;
 mod registers;
+#[cfg(test)]
+mod tests;
 mod values;
 mod vectors;
 
