@@ -23,7 +23,10 @@ impl Tally {
         let result = dagscope(arguments.into_iter().chain(case.llc_flags.iter().map(String::as_str)));
         let defined = read(&case.path).lines().filter(|line| line.trim_start().starts_with("define ")).count();
         let refusals: Vec<String> = match result.status {
-            0 => json_lines(&read(trace)).iter().filter_map(|it| it["function"]["refusal"].as_str().map(Into::into)).collect(),
+            0 => json_lines(&read(trace))
+                .iter()
+                .filter_map(|it| it["function"]["refusal"].as_str().map(Into::into))
+                .collect(),
             2 if result.stderr.lines().count() == defined => result.stderr.lines().map(Into::into).collect(),
             _ => return Err(result.stderr),
         };
@@ -39,7 +42,8 @@ impl Tally {
     }
 
     fn check(self, name: &str) {
-        let [accepted, outside, other] = [self.accepted, self.outside_subset, self.for_other_targets].map(AtomicUsize::into_inner);
+        let [accepted, outside, other] =
+            [self.accepted, self.outside_subset, self.for_other_targets].map(AtomicUsize::into_inner);
         println!("{name}: {accepted} functions accepted, {outside} outside the subset, {other} for other targets");
         assert!(accepted > 4 * outside);
     }

@@ -5,5 +5,6 @@ mod assertions_log;
 #[path = "../common/mod.rs"]
 pub mod common;
 mod hvx;
+mod lowering;
 mod manifest;
 mod recording;

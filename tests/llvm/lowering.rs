@@ -20,7 +20,8 @@ fn initial_graphs(trace: &[Value]) -> Vec<String> {
         lines.extend(event.get("block").map(Value::to_string));
         if event["step"]["kind"] == "build" {
             let effects = &event["step"]["effects"];
-            let fields = |node: &Value| ["id", "op", "types", "in", "flags", "detail"].map(|it| node[it].to_string()).join(" ");
+            let fields =
+                |node: &Value| ["id", "op", "types", "in", "flags", "detail"].map(|it| node[it].to_string()).join(" ");
             lines.extend(effects["added"].as_array().unwrap().iter().map(fields));
             lines.push(format!("root {}", effects["root"]));
         }
@@ -71,7 +72,10 @@ fn memory_branches_and_phis_start_as_in_llvm() {
     let path = scratch.write("walk.ll", text);
     for triple in ["-mtriple=x86_64", "-mtriple=armv7", "-mtriple=thumbv7m", "-mtriple=thumbv6m", "-mtriple=aarch64"] {
         // Starting at selection leaves out the passes that would change the IR first.
-        let pass = format!("-start-before={}-isel", ["x86", "aarch64"].iter().find(|it| triple.contains(*it)).unwrap_or(&"arm"));
+        let pass = format!(
+            "-start-before={}-isel",
+            ["x86", "aarch64"].iter().find(|it| triple.contains(*it)).unwrap_or(&"arm")
+        );
         assert_same_start(&path, &[triple, &pass]);
     }
 }
@@ -79,7 +83,8 @@ fn memory_branches_and_phis_start_as_in_llvm() {
 #[track_caller]
 fn assert_all_accepted(path: &str) {
     let trace = trace(path, "builtin", &[]);
-    let functions: Vec<&Value> = trace.iter().filter_map(|event| event.get("function").filter(|it| it.is_object())).collect();
+    let functions: Vec<&Value> =
+        trace.iter().filter_map(|event| event.get("function").filter(|it| it.is_object())).collect();
     assert_eq!(functions.len(), read(path).matches("\ndefine ").count());
     assert_eq!(functions.iter().find_map(|function| function.get("refusal")), None);
 }
@@ -111,7 +116,8 @@ fn rustcs_ir_is_accepted() {
 #[test]
 fn debug_locations_are_llvms() {
     let scratch = Scratch::new();
-    let source = scratch.write("a.c", "static int twice(int x) { return x * 6; }\nint f(int x, int y) { return twice(x) ^ y; }");
+    let source =
+        scratch.write("a.c", "static int twice(int x) { return x * 6; }\nint f(int x, int y) { return twice(x) ^ y; }");
     let path = scratch.path("a.ll");
     run(Command::new("clang-22").args(["-S", "-emit-llvm", "-O2", "-g", &source, "-o", &path])).expect(0);
     let [ours, real] = ["builtin", "llvm"].map(|engine| {

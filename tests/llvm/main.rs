@@ -5,6 +5,7 @@ mod common;
 
 mod assertions_log;
 mod builds;
+mod lowering;
 mod oracle;
 mod recording;
 mod trouble;

@@ -18,7 +18,8 @@ fn node_lines(shown: &str) -> Vec<&str> {
 /// The initial graphs of all blocks.
 fn initial(name: &str, text: &str) -> String {
     let steps = builtin(name, text, &["steps"]).expect(0);
-    let numbers = steps.lines().filter(|line| line.contains("initial DAG, ")).flat_map(|it| it.split_whitespace().next());
+    let numbers =
+        steps.lines().filter(|line| line.contains("initial DAG, ")).flat_map(|it| it.split_whitespace().next());
     let graphs = numbers.map(|step| node_lines(&builtin(name, text, &["show", "--step", step]).expect(0)).join("\n"));
     graphs.collect::<Vec<_>>().join("\n\n")
 }

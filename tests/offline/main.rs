@@ -6,6 +6,7 @@ mod common;
 mod architecture;
 mod hvx;
 mod hvx_order;
+mod lowering;
 mod pictures;
 mod traces;
 mod window;

@@ -9,6 +9,7 @@ mod hooks;
 mod hvx;
 mod integer;
 mod journal;
+mod lower;
 mod op;
 mod target;
 mod units;

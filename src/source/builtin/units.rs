@@ -1,10 +1,12 @@
 //! From an input to its functions' initial graphs.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::graph::Graph;
+use super::lower;
 use super::target::{Target, TargetFlags};
 use crate::dag::{Node, parse};
+use crate::ir;
 use crate::source::function_name;
 use crate::source::input::Module;
 use crate::trace::{Block, BooleanContents, Function};
@@ -21,12 +23,54 @@ pub fn of(module: &Module, flags: &TargetFlags, wanted: Option<&str>) -> Result<
     ensure!(!module.is_bitcode(), "{} is bitcode, which only real LLVM reads (--engine llvm)", module.name);
     let text = String::from_utf8_lossy(&module.bytes);
     if !module.is_dag() {
-        bail!("the built-in engine reads no IR yet");
+        return of_ir(&module.name, &text, flags, wanted);
     }
     let unit = of_dump(&module.name, &text, flags).with_context(|| format!("cannot read {}", module.name))?;
     match wanted.filter(|wanted| !function_name::matches(wanted, &unit.function.name)) {
         Some(wanted) => Err(function_name::unknown(wanted, &[unit.function.name])),
         None => Ok(vec![unit]),
+    }
+}
+
+fn of_ir(file: &str, text: &str, flags: &TargetFlags, wanted: Option<&str>) -> Result<Vec<Unit>> {
+    let module = ir::parse(text).map_err(|error| anyhow!("{file}:{}: {}", error.line, error.cause))?;
+    ensure!(!module.definitions.is_empty(), "{file} defines no function");
+    let is_wanted = |it: &&ir::Definition| wanted.is_none_or(|wanted| function_name::matches(wanted, &it.name));
+    let units: Vec<Unit> =
+        module.definitions.iter().filter(is_wanted).map(|it| of_definition(file, &module, it, flags)).collect();
+    if units.is_empty() {
+        let names: Vec<String> = module.definitions.into_iter().map(|definition| definition.name).collect();
+        return Err(function_name::unknown(wanted.unwrap_or_default(), &names));
+    }
+    Ok(units)
+}
+
+fn of_definition(file: &str, module: &ir::Module, definition: &ir::Definition, flags: &TargetFlags) -> Unit {
+    let name = &definition.name;
+    let outside = |line: u32, what: &dyn std::fmt::Display| {
+        format!(
+            "{file}:{line}: `{name}` has {what}, which the built-in engine does not take. Use real LLVM (--engine llvm)."
+        )
+    };
+    let lowered = || {
+        let unreadable = |error: &ir::Error| format!("{file}:{}: cannot read `{name}`: {}", error.line, error.cause);
+        let function = definition.function.as_ref().map_err(unreadable)?;
+        let [cpu, features] = ["target-cpu", "target-features"].map(|key| function.attributes.get(key).unwrap_or(""));
+        let target =
+            Target::new(flags, &module.triple, cpu, features).map_err(|what| outside(definition.line, &what))?;
+        let blocks = lower::function(module, function, &target).map_err(|error| outside(error.line, &error.cause))?;
+        Ok((target, blocks))
+    };
+    let ir = module.source[definition.span.clone()].lines().flat_map(|line| [line, "\n"]).collect();
+    match lowered() {
+        Ok((target, blocks)) => {
+            let data_layout = lower::data_layout(module, &target).to_owned();
+            Unit { function: Function { ir, data_layout, ..described(name, &target) }, body: Some((target, blocks)) }
+        }
+        Err(refusal) => Unit {
+            function: Function { name: name.clone(), ir, refusal: Some(refusal), ..Function::default() },
+            body: None,
+        },
     }
 }
 

@@ -10,13 +10,26 @@ const ROUNDS: u64 = 4000;
 
 /// One to three words dropped, doubled, cut or swapped for another.
 fn mutated(text: &str, seed: u64) -> String {
-    const STRAYS: [&str; 12] =
-        ["<", ">", "\"", "'", "é", ";", "\n", "0 ", "-1 ", "i128 ", "4294967295 ", "99999999999999999999999999999999999999999 "];
+    const STRAYS: [&str; 12] = [
+        "<",
+        ">",
+        "\"",
+        "'",
+        "é",
+        ";",
+        "\n",
+        "0 ",
+        "-1 ",
+        "i128 ",
+        "4294967295 ",
+        "99999999999999999999999999999999999999999 ",
+    ];
     let mut random = fastrand::Rng::with_seed(seed);
     let mut words: Vec<&str> = text.split_inclusive([' ', ',', '\n', '<', '(']).collect();
     for _ in 0..random.usize(1..=3) {
         let (at, other) = (random.usize(..words.len()), words[random.usize(..words.len())]);
-        let alike: Vec<&str> = words.iter().copied().filter(|it| it.bytes().next() == words[at].bytes().next()).collect();
+        let alike: Vec<&str> =
+            words.iter().copied().filter(|it| it.bytes().next() == words[at].bytes().next()).collect();
         match random.u8(..8) {
             0 => words[at] = "",
             1 => words.insert(at, other),
