@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::dag::dominated::{Algorithm, Run};
 use crate::dag::{Dag, NodeId};
-use crate::trace::{Phase, State, StepKind, Trace, UseList};
+use crate::trace::{Commit, EndReason, Phase, State, StepKind, Trace, UseList};
 
 const MARKER: &str = "HexagonISD::ISEL";
 
@@ -67,7 +67,7 @@ pub fn run_at(trace: &Trace, step: usize) -> Option<HvxRun> {
             let marker = marker.take();
             if let Some(lists) = &effects.use_lists {
                 let (first_step, root) = marker.map_or((index, node), |marker| (marker.step, marker.root));
-                let (algorithm, marker) = (Algorithm::Dominance, marker.map(|marker| marker.node));
+                let (algorithm, marker) = (algorithm(trace), marker.map(|marker| marker.node));
                 let predicted = predict(&state.dag, lists, root, algorithm);
                 let (graph, taken, turns, disagreement) = (state.dag.clone(), Vec::new(), Vec::new(), None);
                 runs.push(HvxRun { algorithm, marker, first_step, graph, predicted, taken, turns, disagreement });
@@ -84,7 +84,8 @@ pub fn run_at(trace: &Trace, step: usize) -> Option<HvxRun> {
     // Only a shuffle's selection goes on over later steps, and may delete nodes there.
     let goes_on = trace.subject(run.last_step()).is_some_and(|node| node.opcode == "vector_shuffle");
     removed_at.retain(|_, step| goes_on || *step <= run.last_step());
-    run.compare(&removed_at, end < trace.len());
+    let has_finished = trace.end().is_some_and(|end| end.reason == EndReason::Finished);
+    run.compare(&removed_at, has_finished || end < trace.len());
     Some(run)
 }
 
@@ -106,6 +107,11 @@ fn removed_marker(trace: &Trace, before: &State, step: usize) -> Option<Marker> 
     let mut removed = trace.step(step).effects().removed.iter().filter_map(|&id| before.dag.get(id));
     let marker = removed.find(|node| node.opcode == MARKER)?;
     Some(Marker { step, node: marker.id, root: marker.operands.first()?.node })
+}
+
+fn algorithm(trace: &Trace) -> Algorithm {
+    let is_off = trace.header().is_some_and(|header| !header.what_if.has(Commit::HvxDominance));
+    if is_off { Algorithm::Old } else { Algorithm::Dominance }
 }
 
 /// The graph says who uses whom. The recorded lists, which leave out nodes of one use, only put the users in order.
@@ -134,7 +140,7 @@ impl HvxRun {
         self.turns.iter().find(|turn| turn.fate.as_of(step) == Fate::Waiting).map(|turn| turn.node)
     }
 
-    /// A run that the trace does not go past may have been cut short, so nothing is missing from it.
+    /// Unless the run is over, a selection that has not come is no disagreement.
     fn compare(&mut self, removed_at: &FxHashMap<NodeId, usize>, is_over: bool) {
         let selected_at: FxHashMap<NodeId, usize> = self.taken.iter().map(|&(step, node)| (node, step)).collect();
         let mut taken = self.taken.iter().copied().peekable();

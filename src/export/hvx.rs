@@ -16,7 +16,7 @@ pub fn summary(run: &HvxRun) -> String {
 }
 
 pub fn verdict(trace: &Trace, run: &HvxRun) -> String {
-    let engine = trace.engine();
+    let engine = trace.header().map(|header| header.engine.to_string()).unwrap_or_default();
     let name = |node: Option<NodeId>| node.map_or("nothing more".to_owned(), |node| node.to_string());
     match run.disagreement {
         None => format!("computed order agrees with {engine}"),

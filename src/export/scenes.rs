@@ -93,7 +93,11 @@ impl Composer<'_> {
             let (centre, own) = (self.plan.centre(self.heirs.key(node.id)), face.node.rect.centre());
             face.move_by(Point::new(centre.x - own.x, centre.y - own.y));
             face.node.marks = self.marks(node.id);
-            face.node.leaves.iter_mut().for_each(|leaf| leaf.marks = self.marks(leaf.id));
+            for leaf in &mut face.node.leaves {
+                // A leaf inside its user has no edge, so the one use that is violated takes the mark.
+                let early = self.violated.contains(&Edge { user: node.id, operand: leaf.id });
+                leaf.marks = Marks { early, ..self.marks(leaf.id) };
+            }
             let top = face.node.rect.min.y;
             wires.extend(face.wires.iter().map(|&(operand, x)| (node.id, operand, Point::new(x, top))));
             scene.nodes.push(face.node);

@@ -133,7 +133,9 @@ impl SceneLeaf {
             shapes.push(ring(self.rect, 3.0, 1.0, Stroke::solid(2.0, palette.popped)));
         }
         if self.marks.early {
-            shapes.extend(badge(self.rect.min, '!', palette.violated, palette));
+            shapes.push(ring(self.rect, 3.0, 2.5, Stroke::solid(1.5, palette.violated)));
+            let corner = Point::new(self.rect.max.x + 3.0, self.rect.min.y - 3.0);
+            shapes.extend(badge(corner, '!', palette.violated, palette));
         }
     }
 }

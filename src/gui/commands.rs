@@ -46,7 +46,7 @@ pub static GO: [Command; 13] = [
     motion("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
     motion("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
     view("Step or counter…", &[(PLAIN, Key::G)], ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
-    motion("Where LLVM stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
+    motion("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
     motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
 ];
 

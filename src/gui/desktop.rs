@@ -100,7 +100,7 @@ fn pick(purpose: PathPurpose, suggestion: &Path) -> Option<PathBuf> {
     let dialog = dialog.set_directory(std::env::current_dir().unwrap_or_default());
     match purpose {
         PathPurpose::Open => dialog
-            .add_filter("LLVM IR and traces", &["ll", "bc", EXTENSION])
+            .add_filter("LLVM IR and traces", &["ll", "bc", "dag", EXTENSION])
             .add_filter("All files", &["*"])
             .pick_file(),
         _ => dialog.set_file_name(suggestion.to_string_lossy()).save_file(),

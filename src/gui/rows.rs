@@ -35,6 +35,7 @@ pub struct Row {
     current: bool,
     /// For screen readers and scripts. The text, unless it is set.
     label: Option<String>,
+    hover: Option<String>,
     action: Option<Action>,
 }
 
@@ -104,6 +105,10 @@ impl Row {
         Row { label: Some(label.into()), ..self }
     }
 
+    pub fn on_hover(self, text: impl Into<String>) -> Row {
+        Row { hover: Some(text.into()), ..self }
+    }
+
     pub fn on_click(self, action: impl Into<Action>) -> Row {
         Row { action: Some(action.into()), ..self }
     }
@@ -133,7 +138,10 @@ impl Row {
             let label = self.label.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" "));
             WidgetInfo::selected(WidgetType::SelectableLabel, true, self.current, label)
         });
-        let response = if galley.elided { response.on_hover_text(galley.text().trim()) } else { response };
+        let response = match self.hover.as_deref().or(galley.elided.then(|| galley.text().trim())) {
+            Some(text) => response.on_hover_text(text),
+            None => response,
+        };
         self.action.filter(|_| response.clicked())
     }
 }

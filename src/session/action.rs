@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{CameraMove, Dialog, PathPurpose, RecordForm, Tab, Theme};
 use crate::dag::NodeId;
+use crate::trace::WhatIf;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -49,6 +50,8 @@ pub enum FileAction {
     UsePath(PathPurpose, PathBuf),
     AskForSettings,
     Record(RecordForm),
+    /// Records again with the built-in engine, and exactly these differences.
+    WhatIf(WhatIf),
     CancelRecording,
     Close,
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::dag::{Node, NodeId};
 use crate::source::Request;
-use crate::trace::{EndReason, Event, Place, ReplayError, State, Trace};
+use crate::trace::{EndReason, EngineKind, Event, Place, ReplayError, State, Trace};
 
 pub struct Document {
     /// Differs between any two documents, so that a view can tell that what it remembers is stale.
@@ -93,6 +93,15 @@ impl Document {
 
     pub fn function_names(&self) -> &[String] {
         &self.function_names
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        self.trace.header().is_some_and(|header| header.engine.kind == EngineKind::Builtin)
+    }
+
+    /// Why each function that the engine left alone was refused.
+    pub fn refusals(&self) -> impl Iterator<Item = &str> {
+        self.trace.functions().iter().filter_map(|span| span.function.refusal.as_deref())
     }
 
     pub fn input_name(&self) -> &str {

@@ -3,26 +3,36 @@
 pub struct Example {
     pub name: &'static str,
     pub text: &'static str,
-    /// What goes wrong when LLVM 22 compiles it.
-    pub failure: Option<&'static str>,
+    pub failure: Option<Failure>,
+}
+
+/// What goes wrong when LLVM 22 compiles an example. The built-in engine has none of LLVM's bugs.
+pub struct Failure {
+    pub verb: &'static str,
+    /// A trace of it, for machines without LLVM.
+    pub recording: &'static str,
 }
 
 macro_rules! example {
-    ($name:literal, $failure:expr) => {
-        Example { name: $name, text: include_str!(concat!("../../assets/examples/", $name)), failure: $failure }
+    ($name:literal) => {
+        Example { name: $name, text: include_str!(concat!("../../assets/examples/", $name)), failure: None }
     };
+    ($name:literal, $verb:literal) => {{
+        let recording = include_str!(concat!("../../assets/recordings/", $name, ".dagtrace"));
+        Example { failure: Some(Failure { verb: $verb, recording }), ..example!($name) }
+    }};
 }
 
 pub const EXAMPLES: &[Example] = &[
-    example!("arm-shift.ll", None),
-    example!("aarch64-bitfield.ll", None),
-    example!("shuffle-pairs.ll", None),
-    example!("hvx-permute.ll", None),
-    example!("hvx-dominance.dag", None),
-    example!("riscv-loop.ll", Some("loops")),
-    example!("wasm-legalizer-hang.ll", Some("hangs")),
-    example!("hvx-cannot-select.ll", Some("aborts")),
-    example!("x86-miscompile.ll", Some("miscompiles")),
+    example!("arm-shift.ll"),
+    example!("aarch64-bitfield.ll"),
+    example!("shuffle-pairs.ll"),
+    example!("hvx-permute.ll"),
+    example!("hvx-dominance.dag"),
+    example!("riscv-loop.ll", "loops"),
+    example!("wasm-legalizer-hang.ll", "hangs"),
+    example!("hvx-cannot-select.ll", "aborts"),
+    example!("x86-miscompile.ll", "miscompiles"),
 ];
 
 impl Example {

@@ -9,6 +9,7 @@ mod record_form;
 mod saving;
 mod stepping;
 mod viewing;
+mod what_if;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub use stepping::PLAY_SPEEDS;
 pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing};
 
 use crate::source::Request;
+use opening::Destination;
 
 /// Asks for a call of [`Session::poll`], from any thread.
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
@@ -59,7 +61,7 @@ impl Session {
     pub fn new(launch: Launch, waker: Waker) -> Session {
         let Launch { request, has_input, step } = launch;
         let defaults = match has_input {
-            true => Request { function: None, llc_flags: Vec::new(), ..request.clone() },
+            true => Request { function: None, llc_flags: Vec::new(), what_if: Default::default(), ..request.clone() },
             false => request.clone(),
         };
         let mut session = Session {
@@ -74,7 +76,7 @@ impl Session {
             waker,
         };
         if has_input {
-            session.load(request, step);
+            session.load(request, step.map_or(Destination::OpeningStep, Destination::Step));
         }
         session
     }

@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::examples::Example;
 use super::job::{Job, Message};
 use super::record_form::can_be_recorded_again;
 use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session};
-use crate::source::{InputSource, Request};
-use crate::trace::{End, EndReason, Event};
+use crate::source::{EngineChoice, InputSource, Request};
+use crate::trace::{End, EndReason, Event, Phase, Trace, WhatIf};
 
 /// How long one poll may spend on new events, so that keys work during a fast recording.
 const POLL_BUDGET: Duration = Duration::from_millis(25);
@@ -20,6 +21,8 @@ pub(super) struct Loading {
     stage: Stage,
     /// Where to go once the step exists. The user's first move clears it.
     destination: Option<Destination>,
+    /// A trace to open if the recording cannot be made.
+    stand_in: Option<&'static str>,
 }
 
 enum Stage {
@@ -31,18 +34,20 @@ enum Stage {
 }
 
 #[derive(Clone, Copy)]
-enum Destination {
+pub(super) enum Destination {
     OpeningStep,
     Step(usize),
+    /// The trouble if there is any, and otherwise as near to this place as the trace comes.
+    Near {
+        function: usize,
+        phase: Phase,
+    },
 }
 
 impl Session {
     pub(super) fn apply_file_action(&mut self, action: FileAction) -> Result<()> {
         match action {
-            FileAction::OpenExample(index) => {
-                let example = &EXAMPLES[index];
-                self.open(InputSource::Text { name: example.name.to_owned(), text: example.text.to_owned() });
-            }
+            FileAction::OpenExample(index) => self.open_example(&EXAMPLES[index]),
             FileAction::AskForPath(purpose) => {
                 self.viewing.dialog = Some(Dialog::Path(purpose, self.suggested_path(purpose)));
             }
@@ -58,8 +63,9 @@ impl Session {
             FileAction::Record(form) => {
                 let request = form.applied_to(self.request_to_repeat()?)?;
                 self.viewing.dialog = None;
-                self.load(request, None);
+                self.load(request, Destination::OpeningStep);
             }
+            FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
             FileAction::Close => {
                 (self.loading, self.document, self.problem) = (None, None, None);
@@ -85,10 +91,19 @@ impl Session {
     }
 
     fn open(&mut self, input: InputSource) {
-        self.load(Request { input, ..self.defaults.clone() }, None);
+        self.load(Request { input, ..self.defaults.clone() }, Destination::OpeningStep);
     }
 
-    pub(super) fn load(&mut self, request: Request, step: Option<usize>) {
+    fn open_example(&mut self, example: &Example) {
+        let input = InputSource::Text { name: example.name.to_owned(), text: example.text.to_owned() };
+        let Some(failure) = &example.failure else { return self.open(input) };
+        let request =
+            Request { input, engine: EngineChoice::Llvm, what_if: WhatIf::default(), ..self.defaults.clone() };
+        self.load(request, Destination::OpeningStep);
+        self.loading.iter_mut().for_each(|loading| loading.stand_in = Some(failure.recording));
+    }
+
+    pub(super) fn load(&mut self, request: Request, destination: Destination) {
         if self.loading.take().is_some()
             && let Some(document) = &mut self.document
         {
@@ -102,7 +117,8 @@ impl Session {
             name: input_name(&request.input),
             status: None,
             stage: Stage::Waiting(Document::new(self.documents_opened, request)),
-            destination: Some(step.map_or(Destination::OpeningStep, Destination::Step)),
+            destination: Some(destination),
+            stand_in: None,
         });
     }
 
@@ -171,18 +187,29 @@ impl Session {
             Some(Destination::OpeningStep) if !document.trace().is_empty() => {
                 document.go_to(document.trace().opening_step());
             }
+            Some(Destination::Near { function, phase }) if !document.trace().is_empty() => {
+                let step = document.trouble().or_else(|| start_near(document.trace(), function, phase));
+                document.go_to(step.unwrap_or(0));
+            }
             _ => {}
         }
     }
 
     fn abandon(&mut self, error: anyhow::Error) {
-        let Some(Loading { stage, job, name, .. }) = self.loading.take() else { return };
+        let Some(Loading { stage, job, name, stand_in, .. }) = self.loading.take() else { return };
         let failed = match stage {
             Stage::Waiting(document) => Some(document),
             Stage::Showing { previous } => std::mem::replace(&mut self.document, previous),
         };
         if job.is_cancelled() {
             self.notice = Some(format!("Cancelled {name}"));
+        } else if let Some(trace) = stand_in {
+            let input = InputSource::Text { name, text: trace.to_owned() };
+            self.load(
+                Request { input, llc: self.defaults.llc.clone(), ..Request::default() },
+                Destination::OpeningStep,
+            );
+            self.notice = Some(format!("This is a saved recording, because {error:#}"));
         } else {
             let request = failed.map(|failed| failed.request).filter(|request| can_be_recorded_again(&request.input));
             self.problem = Some(Problem { message: format!("{error:#}"), request });
@@ -197,6 +224,12 @@ impl Loading {
             self.destination = None;
         }
     }
+}
+
+/// The first step of the function's latest phase that does not come after `phase`.
+fn start_near(trace: &Trace, function: usize, phase: Phase) -> Option<usize> {
+    let spans = trace.phases().iter().filter(|span| trace.blocks()[span.block].function == function);
+    spans.filter(|span| span.phase <= phase).rev().max_by_key(|span| span.phase).map(|span| span.steps.start)
 }
 
 pub(super) fn input_name(input: &InputSource) -> String {

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Session;
 use super::opening::input_name;
-use crate::source::{InputSource, Request};
+use crate::source::{EngineChoice, InputSource, Request};
 use crate::trace::file::looks_like_trace;
+use crate::trace::{EngineKind, WhatIf};
 
 const TRIPLE_FLAG: &str = "-mtriple=";
 
@@ -33,6 +34,9 @@ pub const TARGETS: &[&str] = &[
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RecordForm {
     pub input_name: String,
+    pub engine: EngineChoice,
+    /// Holds only with the built-in engine.
+    pub what_if: WhatIf,
     pub function: String,
     pub target: String,
     pub flags: String,
@@ -48,7 +52,9 @@ impl RecordForm {
     }
 
     pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
-        Ok(Request { function: filled(&self.function).map(str::to_owned), llc_flags: self.llc_flags()?, ..request })
+        let what_if = if self.engine == EngineChoice::Builtin { self.what_if.clone() } else { WhatIf::default() };
+        let function = filled(&self.function).map(str::to_owned);
+        Ok(Request { engine: self.engine, what_if, function, llc_flags: self.llc_flags()?, ..request })
     }
 }
 
@@ -61,6 +67,8 @@ impl Session {
         let stored = header.map(|header| &header.flags).filter(|&stored| *stored != request.llc_flags);
         Ok(RecordForm {
             input_name: input_name(&request.input),
+            engine: if request.what_if.is_empty() { request.engine } else { EngineChoice::Builtin },
+            what_if: request.what_if.clone(),
             function: request.function.clone().or_else(|| header?.function.clone()).unwrap_or_default(),
             target: triples.last().map_or("", |flag| &flag[TRIPLE_FLAG.len()..]).to_owned(),
             flags: join(flags)?,
@@ -70,15 +78,21 @@ impl Session {
 
     /// The recording that just failed, or else the one on screen.
     pub(super) fn request_to_repeat(&self) -> Result<Request> {
-        if let Some(request) = self.failed_request() {
-            return Ok(request.clone());
-        }
+        self.failed_request().map_or_else(|| self.request_on_screen(), |request| Ok(request.clone()))
+    }
+
+    pub(super) fn request_on_screen(&self) -> Result<Request> {
         let document = self.document().context("Open an input first.")?;
         let mut request = document.request.clone();
         if !can_be_recorded_again(&request.input) {
-            let input = &document.trace().header().context("The trace has no header.")?.input;
+            let header = document.trace().header().context("The trace has no header.")?;
+            let input = &header.input;
             ensure!(!input.text.is_empty(), "This trace does not hold its input, so it cannot be recorded again.");
             request.input = InputSource::Text { name: input.name.clone(), text: input.text.clone() };
+            request.what_if = header.what_if.clone();
+            if header.engine.kind == EngineKind::Builtin {
+                request.engine = EngineChoice::Builtin;
+            }
         }
         Ok(request)
     }
@@ -93,7 +107,7 @@ impl Session {
 pub(super) fn can_be_recorded_again(input: &InputSource) -> bool {
     match input {
         InputSource::StandardInput => false,
-        InputSource::Text { .. } => true,
+        InputSource::Text { text, .. } => !looks_like_trace(text.as_bytes()),
         InputSource::File(path) => {
             let mut start = Vec::new();
             path.is_file()

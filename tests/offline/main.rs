@@ -9,4 +9,5 @@ mod hvx_order;
 mod lowering;
 mod pictures;
 mod traces;
+mod what_if;
 mod window;

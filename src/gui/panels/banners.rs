@@ -38,19 +38,20 @@ fn show_problem(ui: &mut Ui, problem: &Problem, actions: &mut Vec<Action>) {
 
 fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
-    let (text, colour) = match end.reason {
-        EndReason::Finished => ("LLVM finished, with remarks", colours.changed),
-        EndReason::Loop => ("LLVM loops", colours.trouble),
-        EndReason::CannotSelect => ("LLVM cannot select a node", colours.trouble),
-        EndReason::Crash => ("LLVM crashed", colours.trouble),
-        EndReason::Hang => ("LLVM hangs", colours.trouble),
-        EndReason::Limit => ("The recording reached a limit", colours.trouble),
-        EndReason::Cancelled => ("The recording was cancelled", colours.changed),
-        EndReason::CutOff => ("The trace is cut off", colours.changed),
+    let engine = if document.is_builtin() { "The built-in engine" } else { "LLVM" };
+    let (subject, predicate, colour) = match end.reason {
+        EndReason::Finished => (engine, "finished, with remarks", colours.changed),
+        EndReason::Loop => (engine, "loops", colours.trouble),
+        EndReason::CannotSelect => (engine, "cannot select a node", colours.trouble),
+        EndReason::Crash => (engine, "crashed", colours.trouble),
+        EndReason::Hang => (engine, "hangs", colours.trouble),
+        EndReason::Limit => ("The recording", "reached a limit", colours.trouble),
+        EndReason::Cancelled => ("The recording", "was cancelled", colours.changed),
+        EndReason::CutOff => ("The trace", "is cut off", colours.changed),
     };
     let is_hidden = session.viewing().hide_end_output;
     banner(ui, colour, |ui| {
-        title(ui, text, colour, |ui| {
+        title(ui, &format!("{subject} {predicate}"), colour, |ui| {
             if ui.button(if is_hidden { "Show details" } else { "Hide details" }).clicked() {
                 actions.push(ViewAction::ToggleEndOutput.into());
             }

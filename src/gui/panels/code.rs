@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use eframe::egui::Ui;
+use eframe::egui::{ScrollArea, Ui};
 
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
+use crate::session::Document;
 
 #[derive(Default)]
 pub struct CodePanel {
@@ -42,11 +43,7 @@ impl CodePanel {
     pub fn show_assembly(&mut self, ui: &mut Ui, shown: Shown<'_>) {
         let trace = shown.document.trace();
         let Some(text) = trace.assembly() else {
-            ui.weak(match trace.end() {
-                None => "The assembly comes when LLVM has finished.",
-                Some(_) => "This recording ended without assembly.",
-            });
-            return;
+            return explain_missing_assembly(ui, shown.document);
         };
         let place = trace.place(shown.position.step);
         let key = (shown.document.serial, place.block.function);
@@ -57,6 +54,20 @@ impl CodePanel {
         self.assembly.index((shown.document.serial, 0), text);
         self.assembly.show(ui, self.assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
     }
+}
+
+fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
+    let trace = document.trace();
+    ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+        ui.label(match trace.end() {
+            _ if document.is_builtin() => "There is no assembly. For IR, Ctrl+R can record with real LLVM.",
+            None => "The assembly comes when LLVM has finished.",
+            Some(_) => "This recording ended without assembly.",
+        });
+        for limit in trace.header().iter().flat_map(|header| &header.limits) {
+            ui.weak(limit);
+        }
+    });
 }
 
 impl Listing {

@@ -8,6 +8,7 @@ use eframe::egui::{Button, Grid, Id, Key, Label, Modal, Response, RichText, Scro
 use super::help;
 use crate::gui::style::Colours;
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
+use crate::source::EngineChoice;
 
 const FIELD_WIDTH: f32 = 440.0;
 
@@ -70,6 +71,13 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
     let functions = document.iter().flat_map(|document| document.trace().functions());
     let functions: Vec<&str> = functions.map(|span| span.function.name.as_str()).collect();
     Grid::new("settings").spacing([8.0, 8.0]).show(ui, |ui| {
+        ui.label("Engine");
+        ui.horizontal(|ui| {
+            ui.radio_value(&mut form.engine, EngineChoice::Auto, "LLVM if usable");
+            ui.radio_value(&mut form.engine, EngineChoice::Llvm, "Real LLVM");
+            ui.radio_value(&mut form.engine, EngineChoice::Builtin, "Built-in");
+        });
+        ui.end_row();
         ui.label("Function");
         focus_first(field(ui, "Function", &mut form.function, "all of them"), &form.function);
         suggest(ui, "Functions ▾", &functions, &mut form.function);
@@ -82,6 +90,10 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
         field(ui, "llc flags", &mut form.flags, "-mcpu=… -mattr=… -O1");
         ui.end_row();
     });
+    if !form.what_if.is_empty() {
+        let fate = if form.engine == EngineChoice::Builtin { "Kept" } else { "Dropped with the built-in engine" };
+        ui.weak(format!("{fate}: {}", form.what_if.differences().join(", ")));
+    }
     if !form.stored_flags.is_empty() {
         ui.weak("The trace was recorded with these flags. They reach llc only if you put them in the field.");
         ui.add(Label::new(RichText::new(&form.stored_flags).monospace()).wrap().selectable(true));

@@ -3,6 +3,7 @@
 use eframe::egui::{Align, Button, Label, Layout, MenuBar, Ui};
 
 use super::outline::block_title;
+use super::what_if;
 use crate::export::{Format, View};
 use crate::gui::commands::{self, Command};
 use crate::session::{
@@ -30,6 +31,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
                 }
             }
         });
+        ui.menu_button("What if", |ui| what_if::show(ui, session, actions));
         ui.menu_button("Help", |ui| show_commands(ui, &commands::HELP, session, actions));
         if let Some(document) = session.document() {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| show_caption(ui, document));

@@ -13,4 +13,5 @@ pub mod step;
 pub mod steps;
 pub mod timeline;
 pub mod transport;
+mod what_if;
 pub mod worklist;

@@ -67,6 +67,12 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
         Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), &trace.blocks()[at].steps),
         Entry::Phase(at) => ("  ", trace.phases()[at].phase.title().to_owned(), &trace.phases()[at].steps),
     };
+    if let Entry::Function(at) = entry
+        && let Some(refusal) = &trace.functions()[at].function.refusal
+    {
+        let row = Row::default().text(format!("  {name}"), colours.weak).tag("refused", colours.trouble);
+        return row.label(format!("function {name} refused: {refusal}")).on_hover(refusal);
+    }
     if steps.is_empty() {
         return Row::default().text(format!("  {name}"), colours.weak).tag("no DAG", colours.weak);
     }

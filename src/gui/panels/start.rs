@@ -3,12 +3,17 @@
 use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
 
 use crate::gui::style::{self, Colours};
-use crate::session::{Action, EXAMPLES, FileAction, PathPurpose, Session};
+use crate::session::{Action, Document, EXAMPLES, FileAction, PathPurpose, Session};
 
 const PAGE_WIDTH: f32 = 840.0;
+const REFUSALS_SHOWN: usize = 10;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    let waiting = session.progress().or(session.document().map(|_| "This trace has no steps.".to_owned()));
+    let without_steps = |document: &Document| {
+        let refusals = document.refusals().take(REFUSALS_SHOWN);
+        ["This trace has no steps."].into_iter().chain(refusals).collect::<Vec<_>>().join("\n")
+    };
+    let waiting = session.progress().or(session.document().map(without_steps));
     if let Some(text) = waiting {
         ui.centered_and_justified(|ui| ui.label(RichText::new(text).size(17.0)));
         return;
@@ -32,10 +37,12 @@ fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
         if ui.add(Button::new("Open a file…").min_size([130.0, 30.0].into())).clicked() {
             actions.push(FileAction::AskForPath(PathPurpose::Open).into());
         }
-        ui.weak("or drop one here: LLVM IR (.ll, .bc) or a saved trace (.dagtrace)");
+        ui.weak("or drop one here: LLVM IR (.ll, .bc), a DAG (.dag) or a saved trace (.dagtrace)");
     });
     ui.add_space(22.0);
-    for (heading, failing) in [("Examples", false), ("Examples that make LLVM 22 fail", true)] {
+    for (heading, failing) in
+        [("Examples", false), ("Examples that make LLVM 22 fail (saved recordings, where it is not installed)", true)]
+    {
         style::heading(ui, heading);
         Grid::new(heading).spacing([14.0, 6.0]).show(ui, |ui| {
             let listed = EXAMPLES.iter().enumerate().filter(|(_, example)| example.failure.is_some() == failing);
@@ -45,8 +52,8 @@ fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
                     actions.push(FileAction::OpenExample(index).into());
                 }
                 ui.horizontal(|ui| {
-                    if let Some(failure) = example.failure {
-                        ui.colored_label(colours.trouble, failure);
+                    if let Some(failure) = &example.failure {
+                        ui.colored_label(colours.trouble, failure.verb);
                     }
                     ui.label(example.description());
                 });
