@@ -47,10 +47,11 @@ impl Type {
         }
     }
 
-    /// `scalar`, in as many lanes as this type has.
+    /// `scalar`, in as many lanes as this type has. A scalable vector stays as it is.
     pub fn with_scalar(&self, scalar: Type) -> Type {
         match self {
             Type::Vector(lanes, _) => Type::Vector(*lanes, Arc::new(scalar)),
+            Type::Other(_) => self.clone(),
             _ => scalar,
         }
     }

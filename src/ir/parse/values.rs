@@ -104,7 +104,7 @@ impl Cursor<'_> {
         let start = self.peek().start - self.origin;
         let value = self.nested(Self::value)?;
         let fits = match (&value, &ty) {
-            (Value::Local(_), _) => true,
+            (Value::Local(_), _) | (Value::Splat(_) | Value::Expression(_), Type::Other(_)) => true,
             (_, Type::Label) => false,
             (Value::Int(_), ty) => matches!(ty, Type::Int(_)),
             (Value::Float(_), ty) => matches!(ty, Type::Float(_)),
