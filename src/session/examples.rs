@@ -27,6 +27,8 @@ pub const EXAMPLES: &[Example] = &[
     example!("arm-shift.ll"),
     example!("aarch64-bitfield.ll"),
     example!("shuffle-pairs.ll"),
+    example!("combined-set.ll"),
+    example!("commute-hook.ll"),
     example!("hvx-permute.ll"),
     example!("hvx-dominance.dag"),
     example!("riscv-loop.ll", "loops"),

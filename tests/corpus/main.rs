@@ -4,6 +4,9 @@
 mod assertions_log;
 #[path = "../common/mod.rs"]
 pub mod common;
+#[path = "../llvm/computation.rs"]
+mod computation;
+mod engine;
 mod hvx;
 mod lowering;
 mod manifest;

@@ -5,6 +5,8 @@ mod common;
 
 mod assertions_log;
 mod builds;
+mod computation;
+mod engine;
 mod lowering;
 mod oracle;
 mod recording;

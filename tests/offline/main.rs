@@ -4,6 +4,7 @@
 mod common;
 
 mod architecture;
+mod engine;
 mod hvx;
 mod hvx_order;
 mod lowering;

@@ -1,0 +1,50 @@
+//! What is left of a function after a phase, as one expression with no node numbers.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::common::dagscope;
+
+/// For each function, its last block's root after the last step of `phase`.
+pub fn after(phase: &str, engine: &str, input: &str, flags: &[&str]) -> BTreeMap<String, String> {
+    let arguments = ["show", input, "--engine", engine, "--step", "0..last", "--format", "json", "--"];
+    let text = dagscope([&arguments, flags].concat()).expect(0);
+    let steps = serde_json::Deserializer::from_str(&text).into_iter::<Value>().map(Result::unwrap);
+    let last: BTreeMap<_, _> =
+        steps.filter(|it| it["phase"] == phase).map(|it| (it["function"].to_string(), it)).collect();
+    assert!(!last.is_empty(), "{engine} has no {phase}");
+    last.into_iter().map(|(name, step)| (name, expression(&step, step["root"].as_str().unwrap()))).collect()
+}
+
+fn expression(step: &Value, value: &str) -> String {
+    let (id, result) = value.split_once(':').unwrap_or((value, "0"));
+    let node = step["nodes"].as_array().unwrap().iter().find(|node| node["id"] == id).unwrap();
+    let words =
+        |field: &str| node[field].as_array().unwrap().iter().map(|word| word.as_str().unwrap()).collect::<Vec<_>>();
+    let operands: Vec<String> = words("operands").into_iter().map(|operand| expression(step, operand)).collect();
+    let [opcode, detail] = ["opcode", "detail"].map(|field| node[field].as_str().unwrap());
+    match (opcode, &operands[..]) {
+        // ARM's legalizer spells a signed "greater than", as 0 or 1, with its flags register and condition code 12.
+        ("ARMISD::CMOV", [zero, one, code, flags])
+            if [zero, one, code] == ["Constant<0>:i32.0()", "Constant<1>:i32.0()", "Constant<12>:i32.0()"] =>
+        {
+            let compared = flags.strip_prefix("ARMISD::CMP:i32.0(").unwrap().strip_suffix(')').unwrap();
+            format!("zero_extend:i32.0(setcc:i1.0({compared}, setgt:ch.0()))")
+        }
+        _ => format!(
+            "{opcode}{}{detail}:{}.{result}({})",
+            words("flags").concat(),
+            words("types").join(","),
+            operands.join(", ")
+        ),
+    }
+}
+
+pub fn assert_engines_agree(phase: &str, input: &str, flags: &[&str], functions: usize) {
+    let [real, builtin] = ["llvm", "builtin"].map(|engine| after(phase, engine, input, flags));
+    assert_eq!((real.len(), builtin.len()), (functions, functions));
+    for (name, expression) in &real {
+        assert_eq!(&builtin[name], expression, "{name}");
+    }
+}
