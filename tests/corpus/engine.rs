@@ -11,5 +11,5 @@ fn unfolded_shifts_are_llvms() {
 #[test]
 fn swizzles_are_llvms() {
     let flags = ["-mtriple=x86_64-unknown-linux-gnu", "-mcpu=corei7"];
-    assert_engines_agree("combine-1", &manifest::path("X86/swizzle-2.ll"), &flags, 30);
+    assert_engines_agree("combine-1", &manifest::path("X86/swizzle-2.ll"), &flags, 42);
 }

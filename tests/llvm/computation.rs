@@ -25,12 +25,12 @@ fn expression(step: &Value, value: &str) -> String {
     let operands: Vec<String> = words("operands").into_iter().map(|operand| expression(step, operand)).collect();
     let [opcode, detail] = ["opcode", "detail"].map(|field| node[field].as_str().unwrap());
     match (opcode, &operands[..]) {
-        // ARM's legalizer spells a signed "greater than", as 0 or 1, with its flags register and condition code 12.
-        ("ARMISD::CMOV", [zero, one, code, flags])
-            if [zero, one, code] == ["Constant<0>:i32.0()", "Constant<1>:i32.0()", "Constant<12>:i32.0()"] =>
+        // ARM's legalizer spells `a > b` as a choice of 0 or 1 on `CMP b, a` with condition code 11, "less than".
+        ("ARMISD::CMP", [left, right]) => format!("{right}, {left}"),
+        ("ARMISD::CMOV", [zero, one, code, swapped])
+            if [zero, one, code] == ["Constant<0>:i32.0()", "Constant<1>:i32.0()", "Constant<11>:i32.0()"] =>
         {
-            let compared = flags.strip_prefix("ARMISD::CMP:i32.0(").unwrap().strip_suffix(')').unwrap();
-            format!("zero_extend:i32.0(setcc:i1.0({compared}, setgt:ch.0()))")
+            format!("zero_extend:i32.0(setcc:i1.0({swapped}, setgt:ch.0()))")
         }
         _ => format!(
             "{opcode}{}{detail}:{}.{result}({})",

@@ -31,10 +31,12 @@ fn arms_fold_fires_where_llvms_does() {
         // The bits are spread so that LLVM's other folds find nothing to shrink.
         let number = (1 << random.u32(5..10) | 5) << (amount + random.u32(..3));
         let op = random.choice(["add", "or", "xor", "and"]).unwrap();
-        let user = random.choice(["sub i32 %b, %c", "mul i32 %b, %c", "sub i32 9, %c", "sub i32 %other, %c"]).unwrap();
+        // LLVM would reassociate a `sub` of an `add` before ARM saw it.
+        let taker = if op == "add" { "xor" } else { "sub" };
+        let (user, operand) = random.choice([(taker, "%b"), ("mul", "%b"), (taker, "9"), (taker, "%other")]).unwrap();
         format!(
             "define i32 @f{index}(i32 %a, i32 %b) {{\n  %s = shl i32 %a, {amount}\n  %c = {op} i32 %s, {number}\n  \
-             %other = shl i32 %b, 13\n  %r = {user}\n  ret i32 %r\n}}\n"
+             %other = shl i32 %b, 13\n  %r = {user} i32 {operand}, %c\n  ret i32 %r\n}}\n"
         )
     });
     let scratch = Scratch::new();
