@@ -46,9 +46,11 @@ pub fn meaning(site: &Site) -> Option<Meaning> {
         ("vector_shuffle", &[first, second]) if first == shape && second == shape => {
             let mask = mask(&site.node.detail, lanes)?;
             site.partial(move |x, undef| {
-                Some(shape.filled(|at| match mask[at] {
-                    Some(from) => x[from / lanes].lanes[from % lanes].clone(),
-                    None => unspecified(width, undef),
+                let blank = Lane::undef(width);
+                // LLVM writes `u` for a lane that it knows to be undef, so the two must mean the same.
+                Some(shape.filled(|at| match mask[at].map(|from| &x[from / lanes].lanes[from % lanes]) {
+                    Some(lane) if *lane != blank => lane.clone(),
+                    _ => unspecified(width, undef),
                 }))
             })
         }

@@ -11,6 +11,8 @@ mod integer;
 mod journal;
 mod lower;
 mod op;
+#[cfg(test)]
+mod properties;
 mod target;
 mod units;
 mod worklist;

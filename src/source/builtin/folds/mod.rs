@@ -77,3 +77,8 @@ pub fn try_all(site: &mut Site) -> Option<Rewrite> {
         FOLDS.iter().find_map(|fold| Some((fold.name, (fold.run)(site).filter(|&new| new != node)?)))?;
     Some(Rewrite { rule, value, is_silent: site.is_silent })
 }
+
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FOLDS.iter().map(|fold| fold.name)
+}
