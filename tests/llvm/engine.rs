@@ -41,12 +41,12 @@ fn arms_fold_fires_where_llvms_does() {
     });
     let scratch = Scratch::new();
     let input = scratch.write("random.ll", functions.collect::<String>());
-    for (triple, fires) in [("armv7", true), ("thumbv7m", true), ("thumbv6m", false)] {
+    // On Thumb-1, another of LLVM's folds moves a shift outside an `and`.
+    let all = ["add", "or", "xor", "and"];
+    for (triple, ops, fires) in [("armv7", &all[..], true), ("thumbv7m", &all, true), ("thumbv6m", &all[..3], false)] {
         let [real, builtin] = ["llvm", "builtin"].map(|engine| {
             let mut left = after("combine-2", engine, &input, &[&format!("-mtriple={triple}")]);
-            left.retain(|_, text| {
-                ["add", "or", "xor", "and"].iter().any(|op| text.contains(&format!("shl:i32.0({op}")))
-            });
+            left.retain(|_, text| ops.iter().any(|op| text.contains(&format!("shl:i32.0({op}"))));
             left.into_keys().collect::<Vec<_>>()
         });
         assert_eq!(builtin, real, "{triple}");

@@ -2,7 +2,8 @@
 
 use super::super::graph::Graph;
 use super::super::target::{Target, TargetFlags};
-use crate::{dag, ir};
+use crate::dag;
+use crate::ir;
 
 const MODULE: &str = include_str!("../../../../tests/fixtures/constructs.ll");
 const DUMP: &str = include_str!("../../../../tests/fixtures/verbose.dag");
