@@ -7,7 +7,7 @@ use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::graph::GraphPanel;
 use super::panels::{
-    banners, code, dialogs, hvx, menu, node, outline, start, step, steps, timeline, transport, worklist,
+    banners, dialogs, hvx, menu, node, outline, pane, start, step, steps, timeline, transport, worklist,
 };
 use super::{commands, style};
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
@@ -26,7 +26,7 @@ struct Panels {
     graph: GraphPanel,
     step: step::StepPanel,
     hvx: hvx::HvxPanel,
-    code: code::CodePanel,
+    pane: pane::PanePanel,
 }
 
 /// What every panel of an open trace draws from.
@@ -80,6 +80,7 @@ impl Panels {
         if let Some(shown) = shown {
             self.hvx.follow(shown);
             self.show_sides(ui, shown, actions);
+            self.pane.show(ui, shown, actions);
         }
         CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
             banners::show(ui, session, actions);
@@ -121,7 +122,7 @@ impl Panels {
     fn show_tabs(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let current = shown.session.viewing().tab;
         ui.horizontal(|ui| {
-            for (tab, title) in [(Tab::Node, "Node"), (Tab::Ir, "IR"), (Tab::Assembly, "Assembly")] {
+            for (tab, title) in [(Tab::Node, "Node")] {
                 if ui.selectable_label(tab == current, title).clicked() {
                     actions.push(ViewAction::ShowTab(tab).into());
                 }
@@ -129,8 +130,6 @@ impl Panels {
         });
         match current {
             Tab::Node => node::show(ui, shown, actions),
-            Tab::Ir => self.code.show_ir(ui, shown),
-            Tab::Assembly => self.code.show_assembly(ui, shown),
         }
     }
 }

@@ -4,6 +4,7 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
 use crate::session::Direction::{Back, Forward};
 use crate::session::{Action, CameraMove, Dialog, FileAction, Motion, PathPurpose, Session, Stride, Tab, ViewAction};
+use crate::session::{Pane, PaneAction};
 
 pub struct Command {
     pub title: &'static str,
@@ -58,8 +59,8 @@ pub static VIEW: [Command; 10] = [
     view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
     view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
     view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
-    view("IR tab", &[(PLAIN, Key::Num2)], ViewAction::ShowTab(Tab::Ir)),
-    view("Assembly tab", &[(PLAIN, Key::Num3)], ViewAction::ShowTab(Tab::Assembly)),
+    view("IR tab", &[(PLAIN, Key::Num2)], ViewAction::Pane(PaneAction::Toggle(Pane::Ir))),
+    view("Assembly tab", &[(PLAIN, Key::Num3)], ViewAction::Pane(PaneAction::Toggle(Pane::Assembly))),
     view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
 ];
 

@@ -64,6 +64,7 @@ pub enum ViewAction {
     Reveal(NodeId),
     Camera(CameraMove),
     ShowTab(Tab),
+    Pane(super::PaneAction),
     /// Opens a dialog, stores what was typed into it, or closes it.
     SetDialog(Option<Dialog>),
     SetTheme(Theme),

@@ -6,6 +6,8 @@ use crate::dag::NodeId;
 #[derive(Default)]
 pub struct Viewing {
     pub tab: Tab,
+    /// The open tab of the pane under the graph.
+    pub pane: Option<super::Pane>,
     pub dialog: Option<Dialog>,
     pub theme: Theme,
     pub function_filter: String,
@@ -21,8 +23,6 @@ pub struct Viewing {
 pub enum Tab {
     #[default]
     Node,
-    Ir,
-    Assembly,
 }
 
 /// A dialog, with what has been typed into it.
@@ -63,6 +63,7 @@ impl Session {
             }
             ViewAction::Camera(movement) => viewing.camera_moves.push(movement),
             ViewAction::ShowTab(tab) => viewing.tab = tab,
+            ViewAction::Pane(action) => self.apply_pane_action(action),
             ViewAction::SetDialog(dialog) => viewing.dialog = dialog,
             ViewAction::SetTheme(theme) => viewing.theme = theme,
             ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,

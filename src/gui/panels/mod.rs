@@ -1,13 +1,14 @@
 //! One file a panel. Each draws what it is shown and pushes actions; none changes the session.
 
 pub mod banners;
-pub mod code;
+mod code;
 pub mod dialogs;
 mod help;
 pub mod hvx;
 pub mod menu;
 pub mod node;
 pub mod outline;
+pub mod pane;
 pub mod start;
 pub mod step;
 pub mod steps;
