@@ -73,7 +73,7 @@ impl Panels {
             session.document().and_then(|document| Some(Shown { session, document, position: document.position()? }));
         Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
             if let Some(shown) = shown {
-                timeline::show(ui, shown, actions);
+                timeline::show(ui, shown, &[], actions);
             }
             transport::show(ui, session, actions);
         });

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use eframe::egui::{Align2, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2};
+use eframe::egui::{
+    Align2, Color32, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2,
+};
 
 use crate::gui::app::Shown;
 use crate::gui::style::Colours;
@@ -10,6 +12,20 @@ use crate::session::{Action, Motion};
 
 /// Every phase is wide enough to click, even with one step.
 const NARROWEST_PHASE: f32 = 16.0;
+/// Room for this many sets of marks is always kept, so that the graph does not move when one appears.
+const LANES: usize = 2;
+const LANE_HEIGHT: f32 = 6.0;
+
+/// Steps to point out. Each set has a lane of its own under the block's bar, and shows on the trace's bar too.
+pub struct Marks<'a> {
+    /// What the marks mean, for the hover text and screen readers.
+    pub label: String,
+    /// In rising order. Drawing costs by the pixel, so there may be any number.
+    pub steps: &'a [usize],
+    /// Drawn as a line through the marks.
+    pub span: Option<Range<usize>>,
+    pub colour: Color32,
+}
 
 /// A stretch of a bar, over which steps are spread evenly.
 struct Segment {
@@ -17,18 +33,19 @@ struct Segment {
     across: Rangef,
 }
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-    show_block(ui, shown, actions);
+pub fn show(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
+    show_block(ui, shown, marks, actions);
     if shown.document.trace().blocks().len() > 1 {
-        show_trace(ui, shown, actions);
+        show_trace(ui, shown, marks, actions);
     }
 }
 
-fn show_block(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
     let (trace, colours) = (shown.document.trace(), Colours::of(ui));
     let block = trace.place(shown.position.step).block;
     let phases = &trace.phases()[block.phases.clone()];
-    let (bar, response) = allocate(ui, 28.0, "Block timeline");
+    let (bar, response) = allocate(ui, 28.0 + LANES as f32 * LANE_HEIGHT, "Block timeline");
+    let (bar, lanes) = bar.split_top_bottom_at_y(bar.top() + 28.0);
     let least = NARROWEST_PHASE.min(bar.width() / phases.len() as f32);
     let step_width = (bar.width() - least * phases.len() as f32) / block.steps.len() as f32;
     let mut segments: Vec<Segment> = Vec::new();
@@ -43,19 +60,37 @@ fn show_block(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         if title.size().x + 8.0 < rect.width() {
             ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
         }
-        // One tick a pixel at most, however many steps share it.
-        let mut changes = shown.document.changes_in(span.steps.clone());
-        while let Some(&step) = changes.first() {
-            let x = segment.x_of(step);
+        for x in segment.ticks(shown.document.changes_in(span.steps.clone())) {
             ui.painter().vline(x, bar.bottom() - 10.0..=bar.bottom() - 2.0, Stroke::new(2.0, colours.changed));
-            changes = &changes[changes.partition_point(|&next| segment.x_of(next) < x + 1.0).max(1)..];
         }
         segments.push(segment);
     }
-    finish(ui, shown, &segments, response, actions);
+    let height = lanes.height() / marks.len().max(LANES) as f32;
+    for (index, marks) in marks.iter().enumerate() {
+        let lane = Rect::from_min_size(lanes.min + vec2(0.0, index as f32 * height), vec2(lanes.width(), height));
+        show_marks(ui, marks, &segments, lane.center().y + 1.0);
+        let response = ui.interact(lane, response.id.with(index), Sense::hover());
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, &marks.label));
+    }
+    finish(ui, shown, &segments, marks, response, actions);
 }
 
-fn show_trace(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
+    for segment in segments {
+        if let Some(span) =
+            marks.span.as_ref().filter(|span| span.start < segment.steps.end && segment.steps.start < span.end)
+        {
+            let x_or = |step: usize, edge: f32| if segment.steps.contains(&step) { segment.x_of(step) } else { edge };
+            let across = x_or(span.start, segment.across.min)..=x_or(span.end - 1, segment.across.max);
+            ui.painter().hline(across, y, Stroke::new(1.5, marks.colour));
+        }
+        for x in segment.ticks(marks.steps) {
+            ui.painter().circle_filled(pos2(x, y), 3.0, marks.colour);
+        }
+    }
+}
+
+fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
     let (trace, colours) = (shown.document.trace(), Colours::of(ui));
     let (bar, response) = allocate(ui, 14.0, "Trace timeline");
     let x_of = |step: usize| bar.left() + bar.width() * step as f32 / trace.len() as f32;
@@ -73,7 +108,11 @@ fn show_trace(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
             painter.text(at, Align2::LEFT_CENTER, name, FontId::proportional(11.0), colours.weak);
         }
     }
-    finish(ui, shown, &[Segment { steps: 0..trace.len(), across: bar.x_range() }], response, actions);
+    let whole = [Segment { steps: 0..trace.len(), across: bar.x_range() }];
+    for marks in marks {
+        show_marks(ui, marks, &whole, bar.bottom());
+    }
+    finish(ui, shown, &whole, marks, response, actions);
 }
 
 fn allocate(ui: &mut Ui, height: f32, label: &str) -> (Rect, Response) {
@@ -83,7 +122,14 @@ fn allocate(ui: &mut Ui, height: f32, label: &str) -> (Rect, Response) {
 }
 
 /// Draws the cursor and the trouble, and follows the pointer.
-fn finish(ui: &Ui, shown: Shown<'_>, segments: &[Segment], response: Response, actions: &mut Vec<Action>) {
+fn finish(
+    ui: &Ui,
+    shown: Shown<'_>,
+    segments: &[Segment],
+    marks: &[Marks<'_>],
+    response: Response,
+    actions: &mut Vec<Action>,
+) {
     let (colours, bar) = (Colours::of(ui), response.rect);
     let x_of = |step| segments.iter().find(|segment| segment.steps.contains(&step)).map(|segment| segment.x_of(step));
     if let Some(x) = shown.document.trouble().and_then(x_of) {
@@ -101,10 +147,24 @@ fn finish(ui: &Ui, shown: Shown<'_>, segments: &[Segment], response: Response, a
     }
     let place = shown.document.trace().place(step);
     let function = &shown.document.function_names()[place.block.function];
-    response.on_hover_text_at_pointer(format!("step {step} · {} · {function}", place.phase.phase.title()));
+    let mut lines = vec![format!("step {step} · {} · {function}", place.phase.phase.title())];
+    lines
+        .extend(marks.iter().filter(|marks| marks.steps.binary_search(&step).is_ok()).map(|marks| marks.label.clone()));
+    response.on_hover_text_at_pointer(lines.join("\n"));
 }
 
 impl Segment {
+    /// Where those of the sorted `steps` lie that are in the segment: one a pixel at most, however many share it.
+    fn ticks(&self, steps: &[usize]) -> impl Iterator<Item = f32> {
+        let steps = &steps[..steps.partition_point(|&step| step < self.steps.end)];
+        let mut rest = &steps[steps.partition_point(|&step| step < self.steps.start)..];
+        std::iter::from_fn(move || {
+            let x = self.x_of(*rest.first()?);
+            rest = &rest[rest.partition_point(|&next| self.x_of(next) < x + 1.0).max(1)..];
+            Some(x)
+        })
+    }
+
     fn x_of(&self, step: usize) -> f32 {
         self.across.min + self.across.span() * ((step - self.steps.start) as f32 + 0.5) / self.steps.len() as f32
     }
