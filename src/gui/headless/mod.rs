@@ -3,6 +3,7 @@
 mod player;
 mod raster;
 mod script;
+mod timing;
 
 use std::time::Duration;
 
@@ -39,6 +40,8 @@ pub fn screenshot(launch: Launch, script: &Script) -> Result<Vec<u8>> {
 struct Window {
     harness: Harness<'static, Option<App>>,
     rasterizer: Rasterizer,
+    /// Present while a `time` command runs.
+    frame_costs: Option<Vec<Duration>>,
 }
 
 impl Window {
@@ -65,7 +68,7 @@ impl Window {
                 },
                 None,
             );
-        Window { harness, rasterizer }
+        Window { harness, rasterizer, frame_costs: None }
     }
 
     fn app(&self) -> &App {
@@ -84,7 +87,7 @@ impl Window {
     /// Runs frames until the window has dealt with all input.
     fn settle(&mut self) {
         for _ in 0..MOST_FRAMES_TO_SETTLE {
-            self.harness.step();
+            self.step();
             let delay = self.repaint_delay();
             if delay == Duration::MAX || (self.is_busy() && !delay.is_zero()) {
                 break;
@@ -97,7 +100,7 @@ impl Window {
             if self.app().session.is_loading() && !self.repaint_delay().is_zero() {
                 std::thread::sleep(Duration::from_millis(10));
             }
-            self.harness.step();
+            self.step();
         }
         self.settle();
     }

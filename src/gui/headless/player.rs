@@ -1,5 +1,6 @@
 //! Plays a script as real input events, and reads the window back through AccessKit.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,8 +9,8 @@ use anyhow::Result;
 use eframe::egui::{self, Event, Pos2, Rect};
 use egui_kittest::kittest::NodeT;
 
-use super::Window;
-use super::script::{Command, Expectation, Script, Target};
+use super::script::{Command, Expectation, Line, Script, Target};
+use super::{Window, timing};
 use crate::dag::NodeId;
 use crate::files;
 use crate::gui::graph::{label_prefix, marks_in_label};
@@ -39,10 +40,18 @@ struct Widget {
 impl Window {
     pub(super) fn play(&mut self, script: &Script) -> Result<()> {
         for line in &script.lines {
-            self.run(&line.command).map_err(|error| match error.downcast() {
+            self.run_line(line).map_err(|error| match error.downcast() {
                 Ok(Mismatch(cause)) => ScriptFailure { number: line.number, line: line.text.clone(), cause }.into(),
                 Err(error) => error.context(format!("script line {}", line.number)),
             })?;
+        }
+        Ok(())
+    }
+
+    fn run_line(&mut self, line: &Line) -> Result<()> {
+        self.run(&line.command)?;
+        if let Some(costs) = self.frame_costs.take() {
+            writeln!(std::io::stdout(), "{}: {}", line.text, timing::summary(costs))?;
         }
         Ok(())
     }
@@ -51,23 +60,21 @@ impl Window {
         match command {
             Command::Key(modifiers, key, times) => {
                 for _ in 0..*times {
-                    self.harness.key_press_modifiers(*modifiers, *key);
-                    self.harness.step();
+                    // One frame a press, so that the median of a timed line is that of its presses.
+                    let (key, modifiers) = (*key, *modifiers);
+                    let event = |pressed| Event::Key { key, physical_key: None, pressed, repeat: false, modifiers };
+                    self.harness.input_mut().events.extend([true, false].map(event));
+                    self.step();
                 }
             }
             Command::Click(target) => {
                 let at = self.locate(target)?;
-                self.harness.hover_at(at);
-                self.harness.drag_at(at);
-                self.harness.drop_at(at);
+                self.drag(at, None);
             }
             Command::Hover(target) => self.harness.hover_at(self.locate(target)?),
             Command::Drag(target, by) => {
                 let from = self.locate(target)?;
-                self.harness.hover_at(from);
-                self.harness.drag_at(from);
-                self.harness.hover_at(from + *by);
-                self.harness.drop_at(from + *by);
+                self.drag(from, Some(from + *by));
             }
             Command::Scroll(modifiers, up) => self.harness.event(Event::MouseWheel {
                 unit: egui::MouseWheelUnit::Point,
@@ -78,6 +85,17 @@ impl Window {
             Command::Type(text) => self.harness.event(Event::Text(text.clone())),
             Command::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
             Command::Resize(size) => _ = self.harness.set_size(*size),
+            Command::Frames(count, by) => {
+                let pointer = self.harness.ctx.pointer_hover_pos().filter(|_| *by != egui::Vec2::ZERO);
+                for offset in [*by, egui::Vec2::ZERO].into_iter().cycle().take(*count) {
+                    self.harness.input_mut().events.extend(pointer.map(|at| Event::PointerMoved(at + offset)));
+                    self.step();
+                }
+            }
+            Command::Time(timed) => {
+                self.frame_costs = Some(Vec::new());
+                return self.run(timed);
+            }
             Command::Wait => self.wait_until(|window| !window.is_busy()),
             Command::WaitForText(text) => {
                 self.wait_until(|window| !window.is_busy() || window.text_with(text).is_some());
@@ -88,6 +106,17 @@ impl Window {
         }
         self.settle();
         Ok(())
+    }
+
+    /// With nowhere to go, a click.
+    fn drag(&mut self, from: Pos2, to: Option<Pos2>) {
+        let (button, modifiers) = (egui::PointerButton::Primary, egui::Modifiers::NONE);
+        let press = |pos, pressed| Event::PointerButton { pos, button, pressed, modifiers };
+        let (start, end) = ([Event::PointerMoved(from), press(from, true)], press(to.unwrap_or(from), false));
+        for event in start.into_iter().chain(to.map(Event::PointerMoved)).chain([end, Event::PointerGone]) {
+            self.harness.event(event);
+            self.step();
+        }
     }
 
     fn check(&self, expectation: &Expectation) -> Result<(), Mismatch> {

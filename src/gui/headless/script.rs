@@ -32,6 +32,9 @@ pub(super) enum Command {
     Drop(PathBuf),
     Resize(Vec2),
     Wait,
+    /// Repaints, with the pointer moving by so much to and fro.
+    Frames(usize, Vec2),
+    Time(Box<Command>),
     WaitForText(String),
     Screenshot(PathBuf),
     Expect(Expectation),
@@ -68,6 +71,13 @@ fn parse_line(line: &str) -> Result<Option<Command>> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     Ok(Some(match words[..] {
         [] => return Ok(None),
+        ["time", ref timed @ ..] => Command::Time(Box::new(parse_command(timed)?)),
+        _ => parse_command(&words)?,
+    }))
+}
+
+fn parse_command(words: &[&str]) -> Result<Command> {
+    Ok(match *words {
         ["key", keys] => parse_key(keys, 1)?,
         ["key", keys, times] => parse_key(keys, number(times)?)?,
         ["click", ref target @ ..] => Command::Click(parse_target(target)?),
@@ -80,16 +90,18 @@ fn parse_line(line: &str) -> Result<Option<Command>> {
         ["type", text] => Command::Type(text.to_owned()),
         ["drop", path] => Command::Drop(path.into()),
         ["resize", width, height] => Command::Resize(vec2(size(width)?, size(height)?)),
+        ["frames", count] => Command::Frames(number(count)?, Vec2::ZERO),
+        ["frames", count, "moving"] => Command::Frames(number(count)?, Vec2::X),
         ["wait"] => Command::Wait,
         ["wait", "text", text] => Command::WaitForText(text.to_owned()),
         ["screenshot", path] => Command::Screenshot(path.into()),
         ["expect", ref what @ ..] => Command::Expect(parse_expectation(what)?),
         _ => bail!(
             "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
-             `scroll [Ctrl] UP`, \
+             `scroll [Ctrl] UP`, `frames COUNT [moving]`, `time COMMAND`, \
              `drop FILE`, `resize WIDTH HEIGHT`, `wait`, `wait text TEXT`, `screenshot FILE` or `expect ...`"
         ),
-    }))
+    })
 }
 
 fn parse_expectation(words: &[&str]) -> Result<Expectation> {
