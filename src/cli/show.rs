@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Show only the neighbourhood of this node
     #[arg(long, value_name = "tN")]
     around: Option<NodeId>,
+    /// Draw leaves in boxes of their own, not inside their users
+    #[arg(long)]
+    leaves: bool,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -35,7 +38,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { step: steps, diff, around, output, format, input } = arguments;
+    let Arguments { step: steps, diff, around, leaves, output, format, input } = arguments;
     let by_extension = || Format::from_extension(output.as_ref()?.extension()?.to_str()?);
     let format = format.or_else(by_extension).unwrap_or(Format::Text);
     if let Some(path) = &output {
@@ -51,7 +54,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         "a picture holds one graph; give one step, or --diff for what the whole range changed"
     );
     for step in if diff { last..=last } else { first..=last } {
-        let view = View { from: if diff { first } else { step }, diff, around, ..View::of_step(step) };
+        let view =
+            View { from: if diff { first } else { step }, diff, around, inline_leaves: !leaves, ..View::of_step(step) };
         let bytes = export::render(&trace, &view, format)?;
         match (&mut file, &output) {
             (Some(file), Some(path)) => file.write_all(&bytes).with_context(|| files::cannot_write(path))?,

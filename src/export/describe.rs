@@ -119,6 +119,7 @@ pub(super) fn view_caption(trace: &Trace, view: &View) -> String {
         parts.extend(trace.step(view.step).counter.map(|counter| format!("counter {counter}")));
     }
     parts.extend(view.around.map(|id| format!("around {id}")));
+    parts.extend(view.near.filter(|_| view.around.is_none()).map(|_| "neighbourhood only".to_owned()));
     printable(&parts.join(" · ")).into_owned()
 }
 

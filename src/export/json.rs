@@ -12,7 +12,7 @@ use crate::trace::{HookQuery, Trace};
 pub fn write(trace: &Trace, view: &View) -> Result<String> {
     let subject = view.subject(trace)?;
     let (after, worklist) = (&subject.after.dag, &subject.after.worklist);
-    let diff = subject.before.as_ref().map(|before| {
+    let diff = subject.before.as_deref().map(|before| {
         let mut record = DiffRecord { from: view.from, ..DiffRecord::default() };
         for (id, change) in Diff::between(before, after).iter().filter(|(id, _)| subject.shows(*id)) {
             let [old, new] = [before, after].map(|dag| dag.get(id).map(|node| NodeRecord::of(dag, node)));

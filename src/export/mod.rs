@@ -5,8 +5,10 @@ mod dot;
 mod epoch;
 mod face;
 mod frame;
+mod hidden;
 pub mod hvx;
 mod json;
+mod near;
 mod palette;
 mod plan;
 mod png;
@@ -22,12 +24,14 @@ use anyhow::Result;
 
 pub use crate::layout::{Point, Rect};
 use crate::trace::Trace;
+pub use hidden::Hidden;
+pub use near::{Near, Side};
 pub use palette::{Colour, Palette};
 pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scenes::Scenes;
 pub use shapes::{OVERHANG, Shape, Stroke};
 pub use sheet::{LegendFor, SAMPLE_WIDTH, legend};
-pub use view::View;
+pub use view::{Replayed, View};
 
 /// The contents of a file that shows `view`.
 pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {

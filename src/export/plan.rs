@@ -82,6 +82,21 @@ impl Plan {
         collector.finish(1)
     }
 
+    /// For a few small pictures, one for each step of a run.
+    pub fn of_excerpts(trace: &Trace, excerpts: &[(usize, Subject)], view: &View) -> Plan {
+        let mut collector = Collector::default();
+        for (step, excerpt) in excerpts {
+            let frame = Frame::of(excerpt, view);
+            let heirs = Heirs::of(trace.step(*step).effects(), &frame);
+            collector.note_heirs(&heirs);
+            for node in frame.boxed_nodes(excerpt) {
+                collector.open(Some(Face::of(&frame, node)), &heirs, *step);
+                collector.close(node.id, step + 1);
+            }
+        }
+        collector.finish(excerpts.last().map_or(0, |(step, _)| step + 1))
+    }
+
     pub fn centre(&self, key: Key) -> Point {
         self.layout.centre(self.items[&key])
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::{Point, Rect};
+use super::{Hidden, Point, Rect};
 use crate::dag::{Change, EdgeKind, Node, NodeId, Value};
 
 /// The width of a character of Hack, as a share of the font size.
@@ -20,6 +20,7 @@ pub struct Scene {
     pub nodes: Vec<SceneNode>,
     /// In drawing order. Edges are drawn before nodes.
     pub edges: Vec<SceneEdge>,
+    pub hidden: Hidden,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,6 +67,9 @@ pub struct Marks {
     pub dominated: bool,
     /// The HVX selector's order has it before one of its users.
     pub early: bool,
+    /// How many of its operands, and of its users, lie outside the neighbourhood that is shown.
+    pub hidden_operands: u32,
+    pub hidden_users: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,10 +8,11 @@ use anyhow::Result;
 
 use super::face::Face;
 use super::frame::{Frame, Operand};
+use super::near::{self, Stretch};
 use super::plan::{Heirs, Plan};
 use super::shapes::OVERHANG;
-use super::view::Subject;
-use super::{Marks, Point, Rect, Scene, SceneEdge, SceneNode, View, epoch};
+use super::view::{Replayed, Subject};
+use super::{Marks, Point, Rect, Scene, SceneEdge, SceneNode, View, epoch, hidden};
 use crate::dag::dominated::Edge;
 use crate::dag::{Change, Node, NodeId};
 use crate::trace::Trace;
@@ -25,6 +26,8 @@ const STUB_LENGTH: f32 = 15.0;
 pub struct Scenes {
     /// The latest first.
     plans: VecDeque<CachedPlan>,
+    /// With its block's first node.
+    stretch: Option<(Option<Arc<Node>>, Stretch)>,
 }
 
 struct CachedPlan {
@@ -32,40 +35,76 @@ struct CachedPlan {
     origin: Option<Arc<Node>>,
     steps: Range<usize>,
     options: (bool, bool),
+    /// Only for a neighbourhood.
+    core: Option<BTreeSet<NodeId>>,
     plan: Plan,
 }
 
 impl Scenes {
     pub fn scene(&mut self, trace: &Trace, view: &View) -> Result<Arc<Scene>> {
-        let subject = view.subject(trace)?;
-        let frame = Frame::of(&subject, view);
+        self.scene_from(trace, view, None)
+    }
+
+    /// The same scene, without replaying what is `known`.
+    pub fn scene_from(&mut self, trace: &Trace, view: &View, known: Option<Replayed<'_>>) -> Result<Arc<Scene>> {
+        let mut subject = view.graphs(trace, known)?;
+        let core = view.near.filter(|_| view.around.is_none()).map(|near| {
+            let core = match view.is_range() {
+                true => near::of_range(&subject),
+                false => self.stretch(trace, view.step).stay(view.step).core.clone(),
+            };
+            near.widen(core, &subject)
+        });
+        core.iter().for_each(|core| subject.keep(core));
+        let excerpt = core.as_ref().map(|core| Subject::excerpt(subject.before.as_deref(), &subject.after.dag, core));
+        let frame = Frame::of(excerpt.as_ref().unwrap_or(&subject), view);
+        let may_hide_cycles = view.around.is_some()
+            || (core.is_some() && (view.is_range() || self.stretch(trace, view.step).may_have_cycles));
         let own_plan;
         let (plan, heirs) = if view.is_range() || view.around.is_some() {
             own_plan = Plan::of_frame(&frame, &subject);
             (&own_plan, Heirs::default())
         } else {
-            (self.shared_plan(trace, view), Heirs::of(trace.step(view.step).effects(), &frame))
+            (self.shared_plan(trace, view, core), Heirs::of(trace.step(view.step).effects(), &frame))
         };
-        let may_have_cycles = plan.layout.has_cycles() || view.around.is_some();
+        let may_have_cycles = plan.layout.has_cycles() || may_hide_cycles;
         let on_cycles = if may_have_cycles { subject.after.dag.nodes_on_cycles() } else { BTreeSet::new() };
         let popped = trace.step(view.step).node.filter(|_| !view.is_range());
         let violated: BTreeSet<Edge> = subject.hvx.iter().flat_map(|run| &run.predicted.violated).copied().collect();
         let early = violated.iter().map(|edge| edge.operand).collect();
         let composer = Composer { subject: &subject, frame: &frame, plan, heirs, on_cycles, popped, violated, early };
-        Ok(Arc::new(composer.compose()))
+        let mut scene = composer.compose();
+        hidden::count(&mut scene, trace, view, &subject);
+        Ok(Arc::new(scene))
     }
 
-    fn shared_plan(&mut self, trace: &Trace, view: &View) -> &Plan {
-        let (steps, options) = (epoch::around(trace, view.step), (view.diff, view.inline_leaves));
-        let mut block = trace.place(view.step).block.steps.clone();
-        let origin = block.find_map(|step| trace.step(step).effects().added.first());
+    fn stretch(&mut self, trace: &Trace, step: usize) -> &Stretch {
+        let (steps, origin) = (Stretch::steps_around(trace, step), origin(trace, step));
+        self.stretch.take_if(|(old, stretch)| {
+            stretch.steps != steps || old.as_ref().map(Arc::as_ptr) != origin.map(Arc::as_ptr)
+        });
+        &self.stretch.get_or_insert_with(|| (origin.cloned(), Stretch::around(trace, step))).1
+    }
+
+    fn shared_plan(&mut self, trace: &Trace, view: &View, core: Option<BTreeSet<NodeId>>) -> &Plan {
+        let steps = match core {
+            Some(_) => self.stretch(trace, view.step).stay(view.step).steps.clone(),
+            None => epoch::around(trace, view.step),
+        };
+        let (options, origin) = ((view.diff, view.inline_leaves), origin(trace, view.step));
         let found = self.plans.iter().position(|cached| {
-            (&cached.steps, cached.options, cached.origin.as_ref().map(Arc::as_ptr))
-                == (&steps, options, origin.map(Arc::as_ptr))
+            (&cached.steps, &cached.core, cached.options, cached.origin.as_ref().map(Arc::as_ptr))
+                == (&steps, &core, options, origin.map(Arc::as_ptr))
         });
         let cached = found.and_then(|index| self.plans.remove(index)).unwrap_or_else(|| {
-            let plan = Plan::of_steps(trace, steps.clone(), view);
-            CachedPlan { origin: origin.cloned(), steps, options, plan }
+            let plan = match &core {
+                Some(core) => {
+                    let excerpts = self.stretch(trace, view.step).excerpts(trace, steps.clone(), core, view.diff);
+                    Plan::of_excerpts(trace, &excerpts, view)
+                }
+                None => Plan::of_steps(trace, steps.clone(), view),
+            };
+            CachedPlan { origin: origin.cloned(), steps, options, core, plan }
         });
         self.plans.push_front(cached);
         self.plans.truncate(CACHED_PLANS);
@@ -73,8 +112,12 @@ impl Scenes {
     }
 }
 
+fn origin(trace: &Trace, step: usize) -> Option<&Arc<Node>> {
+    trace.place(step).block.steps.clone().find_map(|step| trace.step(step).effects().added.first())
+}
+
 struct Composer<'a> {
-    subject: &'a Subject,
+    subject: &'a Subject<'a>,
     frame: &'a Frame<'a>,
     plan: &'a Plan,
     heirs: Heirs,
@@ -131,6 +174,7 @@ impl Composer<'_> {
             on_cycle: self.on_cycles.contains(&id),
             dominated: self.subject.hvx.as_ref().is_some_and(|run| run.predicted.contains(id)),
             early: self.early.contains(&id),
+            ..Marks::default()
         }
     }
 

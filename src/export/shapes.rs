@@ -112,7 +112,27 @@ pub(super) fn box_shapes(rect: Rect, class: NodeClass, marks: Marks, palette: &P
     if marks.early {
         shapes.extend(badge(Point::new(rect.min.x, rect.max.y), '!', palette.violated, palette));
     }
+    for (count, arrow, y) in
+        [(marks.hidden_operands, '↑', rect.min.y - 2.0), (marks.hidden_users, '↓', rect.max.y + 2.0)]
+    {
+        if count > 0 {
+            // The badge of a cycle has the corner.
+            let right = rect.max.x + if marks.on_cycle { -BADGE_RADIUS } else { OVERHANG };
+            shapes.extend(counter(Point::new(right, y), arrow, count, palette));
+        }
+    }
     shapes
+}
+
+/// A count of hidden neighbours, whose right end is at `end`.
+fn counter(end: Point, arrow: char, count: u32, palette: &Palette) -> [Shape; 2] {
+    let text = if count < 1000 { format!("{arrow}{count}") } else { format!("{arrow}{}k", count / 1000) };
+    let (size, width) = (TextRole::Detail.font_size(), TextRole::Detail.width_of(&text) + 6.0);
+    let (rect, at) = (Rect::new(end.x - width, end.y - 6.0, width, 12.0), Point::new(end.x - width + 3.0, end.y));
+    [
+        Shape::Rect { rect, radius: 6.0, fill: Some(palette.edge), stroke: None },
+        Shape::Text { at, text: text.into(), size, colour: palette.background },
+    ]
 }
 
 impl SceneLeaf {

@@ -7,9 +7,10 @@ use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::graph::GraphPanel;
 use super::panels::{
-    banners, dialogs, hvx, menu, node, outline, pane, start, step, steps, timeline, transport, worklist,
+    banners, dialogs, hvx, menu, node, outline, pane, scope, start, step, steps, timeline, transport, worklist,
 };
 use super::{commands, style};
+use crate::export::View;
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
@@ -85,7 +86,11 @@ impl Panels {
         CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
             banners::show(ui, session, actions);
             match shown {
-                Some(shown) => self.graph.show(ui, shown, self.hvx.legend(), actions),
+                Some(shown) => {
+                    let bar = scope::Bar::reserve(ui, shown);
+                    self.graph.show(ui, shown, self.hvx.legend(), actions);
+                    bar.show(ui, shown, self.graph.scene(), actions);
+                }
                 None => start::show(ui, session, actions),
             }
         });
@@ -135,6 +140,11 @@ impl Panels {
 }
 
 impl Shown<'_> {
+    /// What the graph shows.
+    pub fn view(&self) -> View {
+        self.session.view().unwrap_or(View::of_step(self.position.step))
+    }
+
     /// Differs whenever another step, or another trace, is shown.
     pub fn moment(&self) -> (u64, usize) {
         (self.document.serial, self.position.step)

@@ -2,8 +2,11 @@
 
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
+use crate::export::Side;
 use crate::session::Direction::{Back, Forward};
-use crate::session::{Action, CameraMove, Dialog, FileAction, Motion, PathPurpose, Session, Stride, Tab, ViewAction};
+use crate::session::{
+    Action, CameraMove, Dialog, FileAction, Motion, PathPurpose, ScopeAction, Session, Stride, Tab, ViewAction,
+};
 use crate::session::{Pane, PaneAction};
 
 pub struct Command {
@@ -64,11 +67,21 @@ pub static VIEW: [Command; 10] = [
     view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
 ];
 
+pub static SCOPE: [Command; 7] = [
+    view("Set or clear the anchor", &[(PLAIN, Key::A)], ViewAction::Scope(ScopeAction::ToggleAnchor)),
+    view("Diff of the whole phase", &[(SHIFT, Key::D)], ViewAction::Scope(ScopeAction::TogglePhase)),
+    view("Leaves inside or in boxes", &[(PLAIN, Key::L)], ViewAction::Scope(ScopeAction::ToggleLeaves)),
+    view("Whole block or neighbourhood", &[(PLAIN, Key::W)], ViewAction::Scope(ScopeAction::ToggleWhole)),
+    view("Show the node's operands", &[(PLAIN, Key::O)], ViewAction::Scope(ScopeAction::Expand(Side::Operands))),
+    view("Show the node's users", &[(PLAIN, Key::U)], ViewAction::Scope(ScopeAction::Expand(Side::Users))),
+    view("Collapse the neighbourhood", &[(SHIFT, Key::W)], ViewAction::Scope(ScopeAction::Collapse)),
+];
+
 pub static HELP: [Command; 1] =
     [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter().chain(&VIEW).chain(&FILE).chain(&HELP)
+    GO.iter().chain(&VIEW).chain(&SCOPE).chain(&FILE).chain(&HELP)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{CameraMove, Dialog, PathPurpose, RecordForm, Tab, Theme};
+use super::{CameraMove, Dialog, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
 use crate::dag::NodeId;
 use crate::trace::WhatIf;
 
@@ -71,6 +71,7 @@ pub enum ViewAction {
     FilterFunctions(String),
     ToggleChangesOnly,
     ToggleDiff,
+    Scope(ScopeAction),
     DismissProblem,
     ToggleEndOutput,
     /// Dismisses the problem if there is one, and otherwise the selection.

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::scope::Scope;
 use crate::dag::{Node, NodeId};
+use crate::export::Replayed;
 use crate::source::Request;
 use crate::trace::{EndReason, EngineKind, Event, Place, ReplayError, State, Trace};
 
@@ -19,6 +21,7 @@ pub struct Document {
     /// `None` only while the trace has no steps.
     position: Option<Position>,
     pub(super) selected: Option<NodeId>,
+    pub(super) scope: Scope,
 }
 
 pub struct Position {
@@ -30,7 +33,16 @@ pub struct Position {
 impl Document {
     pub(super) fn new(serial: u64, request: Request) -> Document {
         let (trace, changes, function_names) = Default::default();
-        Document { serial, request, trace, changes, function_names, position: None, selected: None }
+        Document {
+            serial,
+            request,
+            trace,
+            changes,
+            function_names,
+            position: None,
+            selected: None,
+            scope: Scope::default(),
+        }
     }
 
     pub(super) fn push(&mut self, event: Event) -> Result<(), ReplayError> {
@@ -53,15 +65,24 @@ impl Document {
         if old.is_none() {
             // Node numbers start again in every block.
             self.selected = None;
+            self.scope.leave_block();
         }
-        let before = match old {
-            Some(old) if old.step == step => old.before,
-            Some(old) if old.step + 1 == step => old.after,
-            _ => self.trace.state_before(step),
-        };
-        let mut after = before.clone();
-        self.trace.advance(&mut after, step);
-        self.position = Some(Position { step, before, after });
+        // A short way forwards costs less than a copy of the graph.
+        self.position = Some(match old.filter(|old| (old.step..=old.step + old.after.dag.len()).contains(&step)) {
+            Some(Position { step: from, mut before, mut after }) => {
+                for index in from..step {
+                    self.trace.advance(&mut before, index);
+                    self.trace.advance(&mut after, index + 1);
+                }
+                Position { step, before, after }
+            }
+            None => {
+                let before = self.trace.state_before(step);
+                let mut after = before.clone();
+                self.trace.advance(&mut after, step);
+                Position { step, before, after }
+            }
+        });
     }
 
     pub fn trace(&self) -> &Trace {
@@ -115,6 +136,10 @@ impl Document {
 }
 
 impl Position {
+    pub fn replayed(&self) -> Replayed<'_> {
+        Replayed { step: self.step, before: &self.before, after: &self.after }
+    }
+
     /// The node as it is after the step, or as it was if the step removed it.
     pub fn node(&self, id: NodeId) -> Option<&Arc<Node>> {
         self.after.dag.get(id).or_else(|| self.before.dag.get(id))

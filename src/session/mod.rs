@@ -8,6 +8,7 @@ mod opening;
 mod pane;
 mod record_form;
 mod saving;
+mod scope;
 mod stepping;
 mod viewing;
 mod what_if;
@@ -21,6 +22,7 @@ pub use examples::EXAMPLES;
 pub use pane::{Pane, PaneAction};
 pub use record_form::{RecordForm, TARGETS};
 pub use saving::PathPurpose;
+pub use scope::{Comparison, ScopeAction};
 pub use stepping::PLAY_SPEEDS;
 pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing};
 

@@ -16,7 +16,9 @@ pub struct Viewing {
     /// Whether the graph shows only what is left after the step, without its marks and ghosts.
     pub hide_diff: bool,
     pub hide_end_output: bool,
-    camera_moves: Vec<CameraMove>,
+    /// Whether leaves have boxes of their own.
+    pub box_leaves: bool,
+    pub(super) camera_moves: Vec<CameraMove>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +62,7 @@ impl Session {
             ViewAction::Reveal(node) => {
                 viewing.camera_moves.push(CameraMove::Reveal(node));
                 self.select(Some(node));
+                self.document.iter_mut().for_each(|document| document.scope.reveal(Some(node)));
             }
             ViewAction::Camera(movement) => viewing.camera_moves.push(movement),
             ViewAction::ShowTab(tab) => viewing.tab = tab,
@@ -68,6 +71,7 @@ impl Session {
             ViewAction::SetTheme(theme) => viewing.theme = theme,
             ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,
             ViewAction::ToggleChangesOnly => viewing.changes_only ^= true,
+            ViewAction::Scope(action) => self.apply_scope_action(action),
             ViewAction::ToggleDiff => viewing.hide_diff ^= true,
             ViewAction::ToggleEndOutput => viewing.hide_end_output ^= true,
             ViewAction::Escape if self.problem.is_none() => self.select(None),
@@ -83,6 +87,9 @@ impl Session {
     fn select(&mut self, node: Option<NodeId>) {
         if let Some(document) = &mut self.document {
             document.selected = node;
+            if node.is_none() {
+                document.scope.reveal(None);
+            }
         }
     }
 }

@@ -42,6 +42,8 @@ pub struct BlockSpan {
     /// Indices into [`Trace::phases`].
     pub phases: Range<usize>,
     pub steps: Range<usize>,
+    /// The size of its largest graph.
+    pub most_nodes: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +120,7 @@ impl Trace {
         let function = self.functions.len() - 1;
         if let Some(block) = self.next_block.take() {
             let phases = empty_at(self.phases.len());
-            self.blocks.push(BlockSpan { block, function, phases, steps: empty_at(index) });
+            self.blocks.push(BlockSpan { block, function, phases, steps: empty_at(index), most_nodes: 0 });
         }
         let block = self.blocks.len() - 1;
         if let Some(phase) = self.next_phase.take() {
@@ -127,6 +129,7 @@ impl Trace {
         let phase = self.phases.len() - 1;
         self.phases[phase].steps.end = index + 1;
         self.blocks[block].steps.end = index + 1;
+        self.blocks[block].most_nodes = self.blocks[block].most_nodes.max(self.latest.dag.len());
         self.blocks[block].phases.end = phase + 1;
         self.functions[function].steps.end = index + 1;
         self.functions[function].blocks.end = block + 1;

@@ -44,6 +44,10 @@ struct Subject {
 }
 
 impl GraphPanel {
+    pub fn scene(&self) -> Option<&Scene> {
+        self.latest.as_ref().map(|(_, scene)| &**scene)
+    }
+
     pub fn queue(&mut self, moves: Vec<CameraMove>) {
         self.moves.extend(moves);
     }
@@ -80,12 +84,12 @@ impl GraphPanel {
         let subject = Subject {
             block: (shown.document.serial, place.phase.block),
             block_end: place.block.steps.end,
-            view: View { diff: !shown.session.viewing().hide_diff, ..View::of_step(step) },
+            view: shown.view(),
         };
         let scene = match &self.latest {
             Some((latest, scene)) if *latest == subject && !was_resized => return Ok(scene.clone()),
             Some((latest, scene)) if *latest == subject => scene.clone(),
-            _ => self.scenes.scene(trace, &subject.view)?,
+            _ => self.scenes.scene_from(trace, &subject.view, Some(shown.position.replayed()))?,
         };
         let earlier = self.latest.replace((subject, scene.clone())).filter(|(old, _)| old.block == subject.block);
         match &earlier {

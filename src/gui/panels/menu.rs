@@ -4,7 +4,7 @@ use eframe::egui::{Align, Button, Label, Layout, MenuBar, Ui};
 
 use super::outline::block_title;
 use super::what_if;
-use crate::export::{Format, View};
+use crate::export::Format;
 use crate::gui::commands::{self, Command};
 use crate::session::{
     Action, Document, EXAMPLES, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction,
@@ -31,6 +31,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
                 }
             }
         });
+        ui.menu_button("Scope", |ui| show_commands(ui, &commands::SCOPE, session, actions));
         ui.menu_button("What if", |ui| what_if::show(ui, session, actions));
         ui.menu_button("Help", |ui| show_commands(ui, &commands::HELP, session, actions));
         if let Some(document) = session.document() {
@@ -44,12 +45,12 @@ fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.separator();
     let step = session.document().and_then(Document::position).map(|position| position.step);
     for (title, diff) in [("Export the graph", false), ("Export the diff", true)] {
-        let Some(step) = step else { break };
+        let Some(view) = session.view_with(diff) else { break };
         ui.menu_button(title, |ui| {
             for format in Format::ALL {
                 let name = if format == Format::Text { "Text".to_owned() } else { format.extension().to_uppercase() };
                 if ui.button(format!("{name}…")).clicked() {
-                    let purpose = PathPurpose::Export(format, View { diff, ..View::of_step(step) });
+                    let purpose = PathPurpose::Export(format, view);
                     actions.push(FileAction::AskForPath(purpose).into());
                 }
             }

@@ -9,6 +9,7 @@ pub mod menu;
 pub mod node;
 pub mod outline;
 pub mod pane;
+pub mod scope;
 pub mod start;
 pub mod step;
 pub mod steps;

@@ -2,7 +2,8 @@
 
 use eframe::egui::Ui;
 
-use crate::dag::NodeId;
+use crate::dag::{Change, Dag, Diff, NodeId};
+use crate::export::View;
 use crate::export::describe::{diff_lines, headline};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
@@ -15,8 +16,8 @@ const MOST_ROWS_A_NODE: usize = 3;
 
 #[derive(Default)]
 pub struct StepPanel {
-    /// The moment and the width that `rows` were made for.
-    key: Option<((u64, usize), usize)>,
+    /// The document, the first and last step, and the width that `rows` were made for.
+    key: Option<(u64, usize, usize, usize)>,
     rows: Vec<Line>,
 }
 
@@ -38,18 +39,27 @@ enum Tone {
 impl StepPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         ui.take_available_space();
-        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let (trace, View { from, step, .. }) = (shown.document.trace(), shown.view());
         ui.horizontal(|ui| {
+            if from != step {
+                style::heading(ui, format!("Steps {from} to {step}"));
+                ui.weak("net change");
+                return;
+            }
             style::heading(ui, format!("Step {step}"));
             let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}"));
             ui.weak(format!("{}{}", trace.place(step).phase.phase.title(), counter.unwrap_or_default()));
         });
-        let key = (shown.moment(), rows::columns(ui));
+        let key = (shown.document.serial, from, step, rows::columns(ui));
         if self.key.replace(key) != Some(key) {
-            self.rows = lines(shown).into_iter().flat_map(|line| line.wrapped(key.1)).collect();
+            let lines = match (from, step) == (shown.position.step, shown.position.step) {
+                true => lines(shown),
+                false => net_lines(shown, from, step),
+            };
+            self.rows = lines.into_iter().flat_map(|line| line.wrapped(key.3)).collect();
         }
         let colours = Colours::of(ui);
-        Rows::new("diff rows", self.rows.len()).follow(Some(0), shown.moment()).show(ui, actions, |index| {
+        Rows::new("diff rows", self.rows.len()).follow(Some(0), (key.0, from, step)).show(ui, actions, |index| {
             let Line { text, tone, node } = &self.rows[index];
             let colour = match tone {
                 Tone::Plain => colours.text,
@@ -89,17 +99,41 @@ fn lines(shown: Shown<'_>) -> Vec<Line> {
     if !step.changed() {
         lines.push(words(Tone::Aside, if effects.unfinished { "no change was seen" } else { "no change" }.to_owned()));
     }
-    lines.extend(diff_lines(&position.before.dag, &position.after.dag).into_iter().map(|line| Line {
-        text: format!("{} {}", line.sign, line.text),
-        tone: if line.sign == '+' { Tone::Added } else { Tone::Removed },
-        node: Some(line.node),
-    }));
+    if step.changed() {
+        lines.extend(node_lines(&position.before.dag, &position.after.dag));
+    }
     lines.extend(
         effects.replaced.iter().map(|pair| words(Tone::Aside, format!("{} is replaced by {}", pair.0, pair.1))),
     );
     lines.extend(effects.root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
     lines.extend(effects.hooks.iter().map(|query| words(Tone::Aside, hook_line(query))));
     lines
+}
+
+fn net_lines(shown: Shown<'_>, from: usize, step: usize) -> Vec<Line> {
+    let trace = shown.document.trace();
+    let (before, after) = (trace.state_before(from).dag, trace.state_after(step).dag);
+    let diff = Diff::between(&before, &after);
+    let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]
+        .map(|wanted| diff.iter().filter(|(_, change)| *change == wanted).count());
+    let changing = shown.document.changes_in(from..step + 1).len();
+    let words = |tone, text| Line { text, tone, node: None };
+    let mut lines = vec![
+        words(Tone::Plain, format!("{added} added, {removed} removed, {changed} changed")),
+        words(Tone::Aside, format!("steps that change the graph: {changing} of {}", step + 1 - from)),
+    ];
+    lines.extend(node_lines(&before, &after));
+    let root = after.root.filter(|_| before.root != after.root);
+    lines.extend(root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
+    lines
+}
+
+fn node_lines(before: &Dag, after: &Dag) -> impl Iterator<Item = Line> {
+    diff_lines(before, after).into_iter().map(|line| Line {
+        text: format!("{} {}", line.sign, line.text),
+        tone: if line.sign == '+' { Tone::Added } else { Tone::Removed },
+        node: Some(line.node),
+    })
 }
 
 fn hook_line(query: &HookQuery) -> String {

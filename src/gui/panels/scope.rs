@@ -1,0 +1,85 @@
+//! The bar above the graph, which says what is compared and what is left out.
+
+use eframe::egui::{Align, Label, Layout, Rect, RichText, Ui, UiBuilder, vec2};
+
+use crate::export::{Near, Scene, Side};
+use crate::gui::app::Shown;
+use crate::gui::commands;
+use crate::gui::style::Colours;
+use crate::session::{Action, Comparison, ScopeAction, ViewAction};
+
+const ROW_HEIGHT: f32 = 24.0;
+
+/// The bar's rows. They are filled after the graph is drawn, since they count what its scene leaves out.
+pub struct Bar {
+    comparison: Option<Rect>,
+    part: Option<Rect>,
+}
+
+impl Bar {
+    pub fn reserve(ui: &mut Ui, shown: Shown<'_>) -> Bar {
+        let mut row = |is_needed: bool| is_needed.then(|| ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT)).1);
+        Bar {
+            comparison: row(shown.document.comparison() != Comparison::Step),
+            part: row(shown.view().near.is_some() || shown.document.is_in_huge_block()),
+        }
+    }
+
+    pub fn show(self, ui: &mut Ui, shown: Shown<'_>, scene: Option<&Scene>, actions: &mut Vec<Action>) {
+        if let Some(rect) = self.comparison {
+            let button = match shown.document.comparison() {
+                Comparison::Phase => ("One step", ScopeAction::TogglePhase),
+                _ => ("Clear the anchor", ScopeAction::ToggleAnchor),
+            };
+            show_row(ui, rect, comparison(shown, Colours::of(ui)), &[button], actions);
+        }
+        let (Some(rect), Some(scene)) = (self.part, scene) else { return };
+        let Some(near) = shown.view().near else {
+            let text = format!("The whole block: {} nodes", shown.position.after.dag.len());
+            return show_row(ui, rect, text.into(), &[("Neighbourhood", ScopeAction::ToggleWhole)], actions);
+        };
+        let mut text = format!("{} nodes hidden", scene.hidden.nodes);
+        if scene.hidden.changes > 0 {
+            text += &format!(", {} of them changed", scene.hidden.changes);
+        }
+        let mut buttons =
+            vec![("+ Operands", ScopeAction::Expand(Side::Operands)), ("+ Users", ScopeAction::Expand(Side::Users))];
+        buttons.extend((near != Near::default()).then_some(("Collapse", ScopeAction::Collapse)));
+        buttons.push(("Whole block", ScopeAction::ToggleWhole));
+        show_row(ui, rect, text.into(), &buttons, actions);
+    }
+}
+
+fn comparison(shown: Shown<'_>, colours: Colours) -> RichText {
+    let (document, step) = (shown.document, shown.position.step);
+    let text = match (document.comparison(), document.compared_steps()) {
+        _ if !shown.view().diff => format!("The diff is off: this is the graph after step {step}"),
+        (Comparison::Anchor(anchor), Some((first, last))) => {
+            format!("Net change from after step {} to after step {last}; the anchor is step {anchor}", first - 1)
+        }
+        (Comparison::Anchor(anchor), None) if anchor != step => {
+            let text = format!("The anchor, step {anchor}, is in another block: showing step {step} alone");
+            return RichText::new(text).color(colours.trouble);
+        }
+        (_, Some((first, last))) => {
+            format!("Net change of {}, steps {first} to {last}", document.trace().place(step).phase.phase.title())
+        }
+        (_, None) => format!("Anchored at step {step}: go to another step to compare"),
+    };
+    text.into()
+}
+
+fn show_row(ui: &mut Ui, rect: Rect, text: RichText, buttons: &[(&str, ScopeAction)], actions: &mut Vec<Action>) {
+    ui.painter().rect_filled(rect, 0.0, ui.visuals().panel_fill);
+    let row = UiBuilder::new().id_salt(buttons[0].0).max_rect(rect.shrink2(vec2(8.0, 0.0)));
+    let mut ui = ui.new_child(row.layout(Layout::right_to_left(Align::Center)));
+    for &(title, action) in buttons.iter().rev() {
+        let action = Action::from(ViewAction::Scope(action));
+        let command = commands::all().find(|command| command.action == action);
+        let hint = command.map(|command| format!("{} ({})", command.title, command.key_names()));
+        if ui.small_button(title).on_hover_text(hint.unwrap_or_default()).clicked() {
+            actions.push(action);
+        }
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(text).truncate()));
+}
