@@ -9,6 +9,7 @@ mod hvx;
 mod hvx_order;
 mod lowering;
 mod pictures;
+mod scope;
 mod traces;
 mod what_if;
 mod window;

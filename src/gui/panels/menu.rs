@@ -43,7 +43,6 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     show_commands(ui, &commands::FILE, session, actions);
     ui.separator();
-    let step = session.document().and_then(Document::position).map(|position| position.step);
     for (title, diff) in [("Export the graph", false), ("Export the diff", true)] {
         let Some(view) = session.view_with(diff) else { break };
         ui.menu_button(title, |ui| {
