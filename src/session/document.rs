@@ -9,6 +9,9 @@ use crate::export::Replayed;
 use crate::source::Request;
 use crate::trace::{EndReason, EngineKind, Event, Place, ReplayError, State, Trace};
 
+/// How many steps back a new landmark is put.
+const LANDMARK_LEAD: usize = 256;
+
 pub struct Document {
     /// Differs between any two documents, so that a view can tell that what it remembers is stale.
     pub serial: u64,
@@ -20,6 +23,8 @@ pub struct Document {
     function_names: Vec<String>,
     /// `None` only while the trace has no steps.
     position: Option<Position>,
+    /// A step a little before the position and the state before it, so that stepping back replays little.
+    landmark: Option<(usize, State)>,
     pub(super) selected: Option<NodeId>,
     pub(super) scope: Scope,
 }
@@ -40,6 +45,7 @@ impl Document {
             changes,
             function_names,
             position: None,
+            landmark: None,
             selected: None,
             scope: Scope::default(),
         }
@@ -68,21 +74,33 @@ impl Document {
             self.scope.leave_block();
         }
         // A short way forwards costs less than a copy of the graph.
-        self.position = Some(match old.filter(|old| (old.step..=old.step + old.after.dag.len()).contains(&step)) {
-            Some(Position { step: from, mut before, mut after }) => {
+        self.position = Some(match old {
+            Some(Position { step: from, mut before, mut after }) if (from..=from + after.dag.len()).contains(&step) => {
                 for index in from..step {
                     self.trace.advance(&mut before, index);
                     self.trace.advance(&mut after, index + 1);
                 }
                 Position { step, before, after }
             }
-            None => {
+            Some(old) if old.step == step + 1 => {
+                Position { step, before: self.replay_from_landmark(step), after: old.before }
+            }
+            _ => {
                 let before = self.trace.state_before(step);
                 let mut after = before.clone();
                 self.trace.advance(&mut after, step);
                 Position { step, before, after }
             }
         });
+    }
+
+    fn replay_from_landmark(&mut self, step: usize) -> State {
+        let earliest = step.saturating_sub(LANDMARK_LEAD).max(self.trace.place(step).block.steps.start);
+        self.landmark.take_if(|(at, _)| !(earliest..=step).contains(at));
+        let (at, state) = self.landmark.get_or_insert_with(|| (earliest, self.trace.state_before(earliest)));
+        let mut state = state.clone();
+        (*at..step).for_each(|index| self.trace.advance(&mut state, index));
+        state
     }
 
     pub fn trace(&self) -> &Trace {

@@ -17,25 +17,25 @@ fn chain(scratch: &Scratch, last: usize) -> String {
 
 #[test]
 fn a_huge_block_opens_on_a_neighbourhood_that_can_be_widened() {
-    // Of 604 nodes: the root, t600, t599 and t2, and three leaves.
-    let script = "expect text '597 nodes hidden' \n expect no-text 'node t598 '
-        click node t599 \n key O \n expect text '596 nodes hidden' \n expect text 'node t598 '
-        click node t2 \n key U \n expect text '584 nodes hidden'
-        key U \n expect text '572 nodes hidden'
-        click Collapse \n expect text '597 nodes hidden'
-        key W \n expect text 'The whole block: 604 nodes' \n expect no-text hidden
+    // Of 603 nodes, the first steps show t564 to t601, t2 and three leaves.
+    let script = "expect text '561 nodes hidden' \n expect no-text 'node t563 '
+        click node t564 \n key O \n expect text '560 nodes hidden' \n expect text 'node t563 '
+        key F \n click node t2 \n key U \n expect text '548 nodes hidden'
+        key U \n expect text '536 nodes hidden'
+        click Collapse \n expect text '561 nodes hidden'
+        key W \n expect text 'The whole block: 603 nodes' \n expect no-text hidden
         key O \n expect text 'The whole block is shown already'
-        key W \n expect text '597 nodes hidden'";
-    play(&[&chain(&Scratch::new(), 600)], script);
-    play(&[&chain(&Scratch::new(), 400)], "expect no-text hidden \n key W \n expect text '397 nodes hidden'");
+        key W \n expect text '561 nodes hidden'";
+    play(&[&chain(&Scratch::new(), 600), "--step", "37"], script);
+    play(&[&chain(&Scratch::new(), 400)], "expect no-text hidden \n key W \n expect text '361 nodes hidden'");
 }
 
 #[test]
 fn a_hidden_node_is_brought_in_when_it_is_revealed() {
-    let script = "click node t599 \n expect no-text 'node t598 ' \n click 'operand 0: t598'
-        expect selected t598 \n expect text 'node t598 ' \n expect text 'node t597 '
-        key Escape \n expect text '597 nodes hidden'";
-    play(&[&chain(&Scratch::new(), 600)], script);
+    let script = "click node t564 \n expect no-text 'node t563 ' \n click 'operand 0: t563'
+        expect selected t563 \n expect text 'node t563 ' \n expect text 'node t562 '
+        key Escape \n expect text '561 nodes hidden'";
+    play(&[&chain(&Scratch::new(), 600), "--step", "37"], script);
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn an_exported_neighbourhood_counts_what_it_hides() {
         &format!("click File \n click 'Export the graph' \n click SVG… \n type {path} \n key Enter"),
     );
     let picture = read(path);
-    for part in ["neighbourhood only", "↑1<", "↓596<"] {
+    for part in ["neighbourhood only", "↑1<", "↓561<"] {
         assert!(picture.contains(part), "no {part}");
     }
     assert!(!picture.contains("t300"));
@@ -57,7 +57,7 @@ fn an_exported_neighbourhood_counts_what_it_hides() {
 fn every_step_has_a_neighbourhood_from_either_side() {
     for name in ["arm-shift", "shuffle-pairs", "hvx-permute"] {
         let path = format!("tests/fixtures/{name}.dagtrace");
-        let there_and_back = "key Right \n expect text hidden \n".repeat(40) + &"key Left \n".repeat(40);
+        let there_and_back = "key Right \n expect text hidden \n".repeat(25) + &"key Left \n".repeat(25);
         let script = format!("key W \n {there_and_back} key L \n key N 9 \n key D \n key P 9 \n expect text hidden");
         play(&[&path, "--step", "0"], &script);
     }

@@ -70,7 +70,7 @@ fn comparison(shown: Shown<'_>, colours: Colours) -> RichText {
 }
 
 fn show_row(ui: &mut Ui, rect: Rect, text: RichText, buttons: &[(&str, ScopeAction)], actions: &mut Vec<Action>) {
-    ui.painter().rect_filled(rect, 0.0, ui.visuals().panel_fill);
+    ui.painter().rect_filled(rect.expand2(vec2(0.0, ui.spacing().item_spacing.y)), 0.0, ui.visuals().panel_fill);
     let row = UiBuilder::new().id_salt(buttons[0].0).max_rect(rect.shrink2(vec2(8.0, 0.0)));
     let mut ui = ui.new_child(row.layout(Layout::right_to_left(Align::Center)));
     for &(title, action) in buttons.iter().rev() {
