@@ -20,7 +20,7 @@ fn a_huge_block_opens_on_a_neighbourhood_that_can_be_widened() {
     // Of 603 nodes, the first steps show t564 to t601, t2 and three leaves.
     let script = "expect text '561 nodes hidden' \n expect no-text 'node t563 '
         click node t564 \n key O \n expect text '560 nodes hidden' \n expect text 'node t563 '
-        key F \n click node t2 \n key U \n expect text '548 nodes hidden'
+        click 'operand 1: t2' \n key U \n expect text '548 nodes hidden'
         key U \n expect text '536 nodes hidden'
         click Collapse \n expect text '561 nodes hidden'
         key W \n expect text 'The whole block: 603 nodes' \n expect no-text hidden
