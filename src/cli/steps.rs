@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Outcome;
 use super::input::{Input, tell_end};
+use crate::analysis::search::{Query, Scan};
 use crate::export::describe::{StepRecord, attributed_headline, block_name, printable};
 use crate::trace::Trace;
 
@@ -14,6 +15,9 @@ pub struct Arguments {
     /// Only the steps that change the graph
     #[arg(long)]
     changed: bool,
+    /// Only the steps that make, change, remove or pop a match: t12, op:add, type:i32, rule:NAME, on:make, /REGEX/
+    #[arg(long, value_name = "QUERY")]
+    find: Option<Query>,
     /// One JSON object a line
     #[arg(long)]
     json: bool,
@@ -23,7 +27,16 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = arguments.input.load()?;
-    let steps = (0..trace.len()).filter(|&step| !arguments.changed || trace.step(step).changed());
+    let scan = arguments.find.map(|query| {
+        let mut scan = Scan::new(query, 0);
+        scan.advance(&trace, trace.len(), None);
+        scan
+    });
+    if scan.as_ref().is_some_and(Scan::lacks_rules) {
+        eprintln!("note: no step of this trace names its rule, so which rules ran is unknown");
+    }
+    let found = (0..trace.len()).filter(|&step| scan.as_ref().is_none_or(|scan| scan.hit_at(step).is_some()));
+    let steps = found.filter(|&step| !arguments.changed || trace.step(step).changed());
     let mut out = BufWriter::new(io::stdout().lock());
     if arguments.json {
         for step in steps {

@@ -7,7 +7,7 @@ use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::graph::GraphPanel;
 use super::panels::{
-    banners, dialogs, hvx, menu, node, outline, pane, scope, start, step, steps, timeline, transport, worklist,
+    banners, dialogs, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
 };
 use super::{commands, style};
 use crate::export::View;
@@ -74,7 +74,8 @@ impl Panels {
             session.document().and_then(|document| Some(Shown { session, document, position: document.position()? }));
         Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
             if let Some(shown) = shown {
-                timeline::show(ui, shown, &[], actions);
+                let marks = lists::marks(shown, &style::Colours::of(ui));
+                timeline::show(ui, shown, &marks, actions);
             }
             transport::show(ui, session, actions);
         });
@@ -112,7 +113,7 @@ impl Panels {
         let (outer, inner) = (Frame::new().fill(ui.visuals().panel_fill), style::section_frame(ui));
         side(Panel::left("left"), 0.19).frame(outer).show(ui, |ui| {
             upper("outline", 0.32).frame(inner).show(ui, |ui| outline::show(ui, shown, actions));
-            CentralPanel::no_frame().frame(inner).show(ui, |ui| steps::show(ui, shown, actions));
+            CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, shown, actions));
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
             upper("step", 0.38).frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));

@@ -5,7 +5,7 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 use crate::export::Side;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
-    Action, CameraMove, Dialog, FileAction, Motion, PathPurpose, ScopeAction, Session, Stride, Tab, ViewAction,
+    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ViewAction,
 };
 use crate::session::{Pane, PaneAction};
 
@@ -30,6 +30,29 @@ const fn file(title: &'static str, keys: &'static [(Modifiers, Key)], action: Fi
 const fn view(title: &'static str, keys: &'static [(Modifiers, Key)], action: ViewAction) -> Command {
     Command { title, keys, action: Action::View(action) }
 }
+
+const fn find(title: &'static str, keys: &'static [(Modifiers, Key)], action: SearchAction) -> Command {
+    Command { title, keys, action: Action::Search(action) }
+}
+
+const fn breakpoint(title: &'static str, keys: &'static [(Modifiers, Key)], action: BreakpointAction) -> Command {
+    Command { title, keys, action: Action::Search(SearchAction::Breakpoint(action)) }
+}
+
+pub static FIND: [Command; 12] = [
+    find("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
+    find("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
+    find("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
+    find("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
+    find("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
+    breakpoint("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
+    find("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
+    breakpoint("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
+    breakpoint("Run back to one", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
+    breakpoint("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
+    breakpoint("Switch it on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
+    breakpoint("Remove it", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
+];
 
 pub static FILE: [Command; 4] = [
     file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
@@ -81,24 +104,25 @@ pub static HELP: [Command; 1] =
     [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter().chain(&VIEW).chain(&SCOPE).chain(&FILE).chain(&HELP)
+    GO.iter().chain(&VIEW).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
 pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
     let mut actions = Vec::new();
-    if session.viewing().dialog.is_some() || context.text_edit_focused() || context.any_popup_open() {
+    if session.viewing().dialog.is_some() || context.any_popup_open() {
         return actions;
     }
+    let is_typing = context.text_edit_focused();
     context.input_mut(|input| {
         input.events.retain(|event| match *event {
-            Event::Key { key, modifiers, pressed: true, .. } => {
+            Event::Key { key, modifiers, pressed: true, .. } if !is_typing || works_while_typing(modifiers, key) => {
                 let command = all().find(|command| command.answers_to(modifiers, key));
                 actions.extend(command.filter(|command| command.is_enabled(session)).map(|found| found.action.clone()));
                 command.is_none()
             }
             // Or the letter that opens a dialog would be typed into it.
-            Event::Text(_) => false,
+            Event::Text(_) => is_typing,
             _ => true,
         });
     });
@@ -108,10 +132,14 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
     actions
 }
 
+fn works_while_typing(modifiers: Modifiers, key: Key) -> bool {
+    matches!(key, Key::F1 | Key::F3 | Key::F4 | Key::F5 | Key::F8 | Key::F9) || (modifiers.command && key == Key::F)
+}
+
 impl Command {
     fn answers_to(&self, mut modifiers: Modifiers, key: Key) -> bool {
         // Which of these keys need Shift depends on the keyboard.
-        modifiers.shift &= !matches!(key, Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3);
+        modifiers.shift &= !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3);
         self.keys.iter().any(|&(wanted, name)| name == key && modifiers.matches_exact(wanted))
     }
 
@@ -132,7 +160,9 @@ impl Command {
             Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
             Action::File(_) => document.is_some(),
             Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
-            Action::Move(_) | Action::View(_) => document.is_some_and(|document| document.position().is_some()),
+            Action::Move(_) | Action::View(_) | Action::Search(_) => {
+                document.is_some_and(|document| document.position().is_some())
+            }
         }
     }
 }

@@ -11,6 +11,7 @@ pub enum Action {
     Move(Motion),
     File(FileAction),
     View(ViewAction),
+    Search(super::SearchAction),
 }
 
 /// Changes the position in the trace.

@@ -1,6 +1,7 @@
 //! All that the window shows, and the one place that changes it. Nothing here draws.
 
 mod action;
+mod breakpoints;
 mod document;
 mod examples;
 mod job;
@@ -9,6 +10,7 @@ mod pane;
 mod record_form;
 mod saving;
 mod scope;
+mod search;
 mod stepping;
 mod viewing;
 mod what_if;
@@ -17,12 +19,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Action, Direction, FileAction, Motion, Stride, ViewAction};
+pub use breakpoints::{Breakpoint, BreakpointAction};
 pub use document::{Document, Position};
 pub use examples::EXAMPLES;
 pub use pane::{Pane, PaneAction};
 pub use record_form::{RecordForm, TARGETS};
 pub use saving::PathPurpose;
 pub use scope::{Comparison, ScopeAction};
+pub use search::{Found, List, Scope, SearchAction};
 pub use stepping::PLAY_SPEEDS;
 pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing};
 
@@ -36,6 +40,8 @@ pub struct Session {
     document: Option<Document>,
     loading: Option<opening::Loading>,
     playback: stepping::Playback,
+    search: search::Search,
+    breakpoints: breakpoints::Breakpoints,
     viewing: Viewing,
     problem: Option<Problem>,
     /// A line that confirms the latest action.
@@ -72,6 +78,8 @@ impl Session {
             document: None,
             loading: None,
             playback: Default::default(),
+            search: Default::default(),
+            breakpoints: Default::default(),
             viewing: Viewing::default(),
             problem: None,
             notice: None,
@@ -89,6 +97,7 @@ impl Session {
         self.notice = None;
         let outcome = match action {
             Action::Move(motion) => self.apply_motion(motion),
+            Action::Search(action) => return self.apply_search_action(action),
             Action::File(action) => self.apply_file_action(action),
             Action::View(action) => return self.apply_view_action(action),
         };
@@ -100,7 +109,8 @@ impl Session {
     /// Takes in new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
         self.receive_events();
-        self.play(now)
+        let next_step = self.play(now);
+        if self.look_ahead() { Some(Duration::ZERO) } else { next_step }
     }
 
     pub fn document(&self) -> Option<&Document> {

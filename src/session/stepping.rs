@@ -53,13 +53,12 @@ impl Session {
         }
         let stride = if self.viewing.changes_only { Stride::Change } else { Stride::Step };
         match self.document().and_then(|document| document.neighbour(stride, Direction::Forward)) {
-            Some(step) => self.go_to(step),
+            Some(step) => self.play_to(step),
             None if self.is_loading() => {}
-            None => {
-                self.playback.stop();
-                return None;
-            }
+            // A breakpoint may lie after the last change.
+            None => self.play_out(),
         }
+        self.playback.due?;
         let pause = Duration::from_secs(1) / self.playback.speed;
         self.playback.due = Some(now + pause);
         Some(pause)
@@ -73,7 +72,7 @@ impl Session {
         self.playback.speed
     }
 
-    fn go_to(&mut self, step: usize) {
+    pub(super) fn go_to(&mut self, step: usize) {
         if let Some(document) = &mut self.document {
             document.go_to(step);
         }

@@ -10,6 +10,7 @@ mod hvx_order;
 mod lowering;
 mod pictures;
 mod scope;
+mod search;
 mod traces;
 mod what_if;
 mod window;

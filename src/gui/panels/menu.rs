@@ -32,6 +32,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             }
         });
         ui.menu_button("Scope", |ui| show_commands(ui, &commands::SCOPE, session, actions));
+        ui.menu_button("Find", |ui| show_commands(ui, &commands::FIND, session, actions));
         ui.menu_button("What if", |ui| what_if::show(ui, session, actions));
         ui.menu_button("Help", |ui| show_commands(ui, &commands::HELP, session, actions));
         if let Some(document) = session.document() {

@@ -1,18 +1,21 @@
 //! One file a panel. Each draws what it is shown and pushes actions; none changes the session.
 
 pub mod banners;
+mod breakpoints;
 mod code;
 pub mod dialogs;
 mod help;
 pub mod hvx;
+pub mod lists;
 pub mod menu;
 pub mod node;
 pub mod outline;
 pub mod pane;
 pub mod scope;
+mod search;
 pub mod start;
 pub mod step;
-pub mod steps;
+mod steps;
 pub mod timeline;
 pub mod transport;
 mod what_if;

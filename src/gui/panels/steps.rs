@@ -1,10 +1,10 @@
 //! The steps of the current block, under their phases.
 
-use eframe::egui::{Align, Layout, Ui};
+use eframe::egui::Ui;
 
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
-use crate::gui::style::{self, Colours};
+use crate::gui::style::Colours;
 use crate::session::{Action, Motion, ViewAction};
 use crate::trace::{PhaseSpan, StepKind};
 
@@ -18,14 +18,9 @@ struct Section<'a> {
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let mut changes_only = shown.session.viewing().changes_only;
-    ui.horizontal(|ui| {
-        style::heading(ui, "Steps");
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            if ui.checkbox(&mut changes_only, "changes only").changed() {
-                actions.push(ViewAction::ToggleChangesOnly.into());
-            }
-        });
-    });
+    if ui.checkbox(&mut changes_only, "changes only").changed() {
+        actions.push(ViewAction::ToggleChangesOnly.into());
+    }
     let (trace, step) = (shown.document.trace(), shown.position.step);
     let (mut sections, mut count, mut current) = (Vec::new(), 0, 0);
     for span in &trace.phases()[trace.place(step).block.phases.clone()] {

@@ -1,0 +1,128 @@
+//! One pass over steps. It can stop anywhere and go on later, when the trace may have grown.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{Query, Touch};
+use crate::dag::{Dag, Node};
+use crate::trace::{StepKind, Trace};
+
+/// Most steps cost less than reading the clock.
+const STEPS_BETWEEN_CLOCK_READINGS: usize = 64;
+
+pub struct Scan {
+    query: Query,
+    start: usize,
+    next: usize,
+    /// The graph before `next`.
+    dag: Dag,
+    steps: Vec<usize>,
+    /// One for each of `steps`.
+    hits: Vec<Hit>,
+    saw_a_rule: bool,
+}
+
+/// The most telling thing that a step does to a match.
+pub struct Hit {
+    pub touch: Touch,
+    pub node: Arc<Node>,
+    /// How many other matches the step touches.
+    pub others: usize,
+}
+
+impl Scan {
+    /// `start` is the first step of a block.
+    pub fn new(query: Query, start: usize) -> Scan {
+        Scan { query, start, next: start, dag: Dag::default(), steps: Vec::new(), hits: Vec::new(), saw_a_rule: false }
+    }
+
+    /// Reads on to the step before `end`, or until the deadline. It always gets somewhere.
+    pub fn advance(&mut self, trace: &Trace, end: usize, deadline: Option<Instant>) {
+        while self.next < end {
+            self.read_step(trace);
+            self.next += 1;
+            if self.next.is_multiple_of(STEPS_BETWEEN_CLOCK_READINGS) && deadline.is_some_and(|at| Instant::now() > at)
+            {
+                break;
+            }
+        }
+    }
+
+    fn read_step(&mut self, trace: &Trace) {
+        let Scan { query, dag, .. } = self;
+        let (step, mut found) = (trace.step(self.next), Vec::new());
+        let (effects, wanted) = (step.effects(), query.matches_rule(step));
+        // A block starts with no nodes, so its first step has none of its own.
+        if step.node.is_none() && trace.place(self.next).block.steps.start == self.next {
+            *dag = Dag::default();
+        }
+        let mut test = |dag: &Dag, touch, node: Option<&Arc<Node>>| {
+            let node = node.filter(|node| wanted && query.allows(touch) && query.matches_node(dag, node));
+            found.extend(node.map(|node| (touch, node.clone())));
+        };
+        test(dag, Touch::Pop, trace.subject(self.next).filter(|_| step.kind != StepKind::Dead));
+        effects.removed.iter().for_each(|&id| test(dag, Touch::Remove, dag.get(id)));
+        // A changed node counts as it was and as it becomes, since selection changes opcodes in place.
+        effects.updated.iter().for_each(|node| test(dag, Touch::Change, dag.get(node.id)));
+        effects.added.iter().chain(&effects.updated).for_each(|node| _ = dag.insert(node.clone()));
+        effects.added.iter().for_each(|node| test(dag, Touch::Make, Some(node)));
+        effects.updated.iter().for_each(|node| test(dag, Touch::Change, Some(node)));
+        effects.removed.iter().for_each(|&id| _ = dag.remove(id));
+
+        self.saw_a_rule |= effects.rule.is_some();
+        found.sort_by_key(|(touch, node)| (node.id, *touch));
+        found.dedup_by_key(|(_, node)| node.id);
+        let others = found.len().saturating_sub(1);
+        let rank = |(touch, node): &(Touch, Arc<Node>)| (Some(node.id) != step.node, node.is_leaf(), *touch);
+        if let Some((touch, node)) = found.into_iter().min_by_key(rank) {
+            self.steps.push(self.next);
+            self.hits.push(Hit { touch, node, others });
+        }
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// The first step not yet read.
+    pub fn reached(&self) -> usize {
+        self.next
+    }
+
+    /// The matching steps so far, in order.
+    pub fn steps(&self) -> &[usize] {
+        &self.steps
+    }
+
+    pub fn hit_at(&self, step: usize) -> Option<&Hit> {
+        self.steps.binary_search(&step).ok().map(|index| &self.hits[index])
+    }
+
+    pub fn first_after(&self, step: usize) -> Option<usize> {
+        self.steps.get(self.steps.partition_point(|&at| at <= step)).copied()
+    }
+
+    pub fn last_before(&self, step: usize) -> Option<usize> {
+        self.steps[..self.steps.partition_point(|&at| at < step)].last().copied()
+    }
+
+    /// Whether the query asks for a rule where none is known, so that no hit does not mean that the rule never ran.
+    pub fn lacks_rules(&self) -> bool {
+        self.query.names_a_rule() && !self.saw_a_rule
+    }
+}
+
+impl Hit {
+    /// `removes t8 or`, for a step of this kind.
+    pub fn describe(&self, kind: StepKind) -> String {
+        let verb = match self.touch {
+            Touch::Make => "makes",
+            Touch::Remove => "removes",
+            Touch::Change => "changes",
+            Touch::Pop if kind.is_pop() => "pops",
+            Touch::Pop => "visits",
+        };
+        let others = if self.others == 0 { String::new() } else { format!(" (+{})", self.others) };
+        format!("{verb} {} {}{others}", self.node.id, self.node.opcode)
+    }
+}
