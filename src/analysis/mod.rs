@@ -1,4 +1,5 @@
 //! What can be worked out from a trace, whichever engine made it.
 
+pub mod history;
 pub mod hvx;
 pub mod search;

@@ -7,6 +7,7 @@ mod record;
 mod screenshot;
 mod show;
 mod steps;
+mod why;
 mod window;
 
 use std::io;
@@ -22,6 +23,7 @@ pub fn main() -> ExitCode {
         Some(Command::Steps(arguments)) => steps::run(arguments),
         Some(Command::Show(arguments)) => show::run(arguments),
         Some(Command::Screenshot(arguments)) => screenshot::run(arguments),
+        Some(Command::Why(arguments)) => why::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Doctor(arguments)) => doctor::run(arguments),
     };
@@ -58,6 +60,8 @@ enum Command {
     Show(show::Arguments),
     /// Save a picture of the real window, with no display
     Screenshot(screenshot::Arguments),
+    /// Say where a node came from, and what became of it
+    Why(why::Arguments),
     /// Say whether LLVM finishes, and if not, where it stops
     Check(check::Arguments),
     /// List the LLVMs on this machine and test the probe

@@ -74,13 +74,13 @@ struct Steps {
 }
 
 #[derive(Clone, Copy)]
-enum StepName {
+pub(super) enum StepName {
     Number(usize),
     Last,
 }
 
 impl StepName {
-    fn resolve(self, trace: &Trace) -> Result<usize> {
+    pub(super) fn resolve(self, trace: &Trace) -> Result<usize> {
         let last = trace.len().checked_sub(1).context("the trace has no steps")?;
         match self {
             StepName::Last => Ok(last),
@@ -90,14 +90,22 @@ impl StepName {
     }
 }
 
+impl FromStr for StepName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<StepName, Self::Err> {
+        match text {
+            "last" => Ok(StepName::Last),
+            _ => text.parse().map(StepName::Number).map_err(|_| "expected a step number or `last`"),
+        }
+    }
+}
+
 impl FromStr for Steps {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Steps, Self::Err> {
-        let name = |text: &str| match text {
-            "last" => Ok(StepName::Last),
-            _ => text.parse().map(StepName::Number).map_err(|_| "expected a step number, `last`, or N..M"),
-        };
+        let name = |text: &str| text.parse().map_err(|_| "expected a step number, `last`, or N..M");
         let (first, last) = text.split_once("..").unwrap_or((text, text));
         Ok(Steps { first: name(first)?, last: name(last)? })
     }

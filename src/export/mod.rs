@@ -19,6 +19,7 @@ mod sheet;
 mod svg;
 mod text;
 mod view;
+pub mod why;
 
 use anyhow::Result;
 

@@ -7,7 +7,7 @@ use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
 
 use super::graph::GraphPanel;
 use super::panels::{
-    banners, dialogs, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
+    banners, dialogs, history, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
 };
 use super::{commands, style};
 use crate::export::View;
@@ -26,6 +26,7 @@ pub struct App {
 struct Panels {
     graph: GraphPanel,
     step: step::StepPanel,
+    history: history::HistoryPanel,
     hvx: hvx::HvxPanel,
     pane: pane::PanePanel,
 }
@@ -74,7 +75,8 @@ impl Panels {
             session.document().and_then(|document| Some(Shown { session, document, position: document.position()? }));
         Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
             if let Some(shown) = shown {
-                let marks = lists::marks(shown, &style::Colours::of(ui));
+                let mut marks = lists::marks(shown, &style::Colours::of(ui));
+                marks.extend(self.history.marks(ui, shown));
                 timeline::show(ui, shown, &marks, actions);
             }
             transport::show(ui, session, actions);
@@ -128,13 +130,14 @@ impl Panels {
     fn show_tabs(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let current = shown.session.viewing().tab;
         ui.horizontal(|ui| {
-            for (tab, title) in [(Tab::Node, "Node")] {
+            for (tab, title) in [(Tab::Node, "Node"), (Tab::History, "History")] {
                 if ui.selectable_label(tab == current, title).clicked() {
                     actions.push(ViewAction::ShowTab(tab).into());
                 }
             }
         });
         match current {
+            Tab::History => self.history.show(ui, shown, actions),
             Tab::Node => node::show(ui, shown, actions),
         }
     }

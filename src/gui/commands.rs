@@ -5,7 +5,7 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 use crate::export::Side;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
-    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ViewAction,
+    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ViewAction,
 };
 use crate::session::{Pane, PaneAction};
 
@@ -100,11 +100,19 @@ pub static SCOPE: [Command; 7] = [
     view("Collapse the neighbourhood", &[(SHIFT, Key::W)], ViewAction::Scope(ScopeAction::Collapse)),
 ];
 
+pub static HISTORY: [Command; 5] = [
+    view("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
+    motion("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
+    motion("The node's previous event", &[(PLAIN, Key::OpenBracket)], Motion::Node(NodeMotion::Event(Back))),
+    motion("The node's next event", &[(PLAIN, Key::CloseBracket)], Motion::Node(NodeMotion::Event(Forward))),
+    motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
+];
+
 pub static HELP: [Command; 1] =
     [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter().chain(&VIEW).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
+    GO.iter().chain(&HISTORY).chain(&VIEW).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -139,7 +147,7 @@ fn works_while_typing(modifiers: Modifiers, key: Key) -> bool {
 impl Command {
     fn answers_to(&self, mut modifiers: Modifiers, key: Key) -> bool {
         // Which of these keys need Shift depends on the keyboard.
-        modifiers.shift &= !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3);
+        modifiers.shift &= !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3 | Key::Num4);
         self.keys.iter().any(|&(wanted, name)| name == key && modifiers.matches_exact(wanted))
     }
 

@@ -4,7 +4,8 @@ use std::hash::{BuildHasher, Hash};
 
 use eframe::egui::text::{LayoutJob, TextFormat, TextWrapping};
 use eframe::egui::{
-    Color32, FontId, Id, Rect, ScrollArea, Sense, Ui, WidgetInfo, WidgetType, pos2, style::ScrollAnimation, vec2,
+    Color32, CursorIcon, FontId, Id, Rect, ScrollArea, Sense, Ui, WidgetInfo, WidgetType, pos2, style::ScrollAnimation,
+    vec2,
 };
 
 use crate::session::Action;
@@ -32,6 +33,8 @@ pub struct Row {
     text: LayoutJob,
     /// Drawn at the right edge, and never shortened.
     tag: Option<(String, Color32)>,
+    /// Makes the tag a link: its label, which also shows on hover, and its action.
+    tag_link: Option<(String, Action)>,
     current: bool,
     /// For screen readers and scripts. The text, unless it is set.
     label: Option<String>,
@@ -97,6 +100,10 @@ impl Row {
         Row { tag: Some((text.into(), colour)), ..self }
     }
 
+    pub fn on_tag_click(self, label: impl Into<String>, action: impl Into<Action>) -> Row {
+        Row { tag_link: Some((label.into(), action.into())), ..self }
+    }
+
     pub fn current(self, current: bool) -> Row {
         Row { current, ..self }
     }
@@ -142,6 +149,13 @@ impl Row {
             Some(text) => response.on_hover_text(text),
             None => response,
         };
+        if let Some((label, action)) = self.tag_link {
+            let link = ui.interact(rect.with_min_x(room.max.x), id.with("tag"), Sense::CLICK);
+            link.widget_info(|| WidgetInfo::labeled(WidgetType::Link, true, &label));
+            if link.on_hover_cursor(CursorIcon::PointingHand).on_hover_text(label).clicked() {
+                return Some(action);
+            }
+        }
         self.action.filter(|_| response.clicked())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{CameraMove, Dialog, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
+use super::{CameraMove, Dialog, NodeMotion, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
 use crate::dag::NodeId;
 use crate::trace::WhatIf;
 
@@ -22,6 +22,7 @@ pub enum Motion {
     /// To the pop that LLVM's `dagcombine` counter knows by this index.
     ToCounter(u64),
     ToTrouble,
+    Node(NodeMotion),
     TogglePlay,
     /// Steps a second.
     SetSpeed(u32),

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::scope::Scope;
+use super::history::HistoryCache;
 use crate::dag::{Node, NodeId};
 use crate::export::Replayed;
 use crate::source::Request;
@@ -27,6 +28,7 @@ pub struct Document {
     landmark: Option<(usize, State)>,
     pub(super) selected: Option<NodeId>,
     pub(super) scope: Scope,
+    pub(super) history: HistoryCache,
 }
 
 pub struct Position {
@@ -48,6 +50,7 @@ impl Document {
             landmark: None,
             selected: None,
             scope: Scope::default(),
+            history: HistoryCache::default(),
         }
     }
 

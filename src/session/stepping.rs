@@ -31,6 +31,7 @@ impl Session {
                 return Ok(());
             }
             Motion::By(stride, direction) => document.neighbour(stride, direction),
+            Motion::Node(motion) => return self.follow_node(motion),
             Motion::ToTrouble => document.trouble(),
             Motion::ToStep(step) => {
                 ensure!(step < trace.len(), no_such_step(trace, step));

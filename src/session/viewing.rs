@@ -25,6 +25,7 @@ pub struct Viewing {
 pub enum Tab {
     #[default]
     Node,
+    History,
 }
 
 /// A dialog, with what has been typed into it.

@@ -7,6 +7,7 @@ pub mod common;
 #[path = "../llvm/computation.rs"]
 mod computation;
 mod engine;
+mod history;
 mod hvx;
 mod lowering;
 mod manifest;

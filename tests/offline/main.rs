@@ -5,6 +5,7 @@ mod common;
 
 mod architecture;
 mod engine;
+mod history;
 mod hvx;
 mod hvx_order;
 mod lowering;

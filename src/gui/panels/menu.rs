@@ -16,6 +16,8 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         ui.menu_button("Go", |ui| {
             show_commands(ui, &commands::GO, session, actions);
             ui.separator();
+            show_commands(ui, &commands::HISTORY, session, actions);
+            ui.separator();
             for speed in PLAY_SPEEDS {
                 if ui.radio(session.play_speed() == speed, format!("Play {speed} a second")).clicked() {
                     actions.push(Motion::SetSpeed(speed).into());

@@ -5,6 +5,7 @@ mod breakpoints;
 mod code;
 pub mod dialogs;
 mod help;
+pub mod history;
 pub mod hvx;
 pub mod lists;
 pub mod menu;

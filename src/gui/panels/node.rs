@@ -3,13 +3,16 @@
 use eframe::egui::{Color32, Ui};
 
 use crate::dag::{Dag, Node, NodeClass, NodeId, syntax};
+use crate::export::why::moment;
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::Colours;
-use crate::session::{Action, ViewAction};
+use crate::session::{Action, Motion, NodeMotion, ViewAction};
 
 enum Entry<'a> {
     Text(String, Color32),
+    /// Text that leads to a step.
+    Link(String, usize),
     Operand(usize),
     User(&'a Node),
 }
@@ -21,7 +24,8 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     };
     let position = shown.position;
     let Some(node) = position.node(id) else {
-        ui.weak(format!("{id} does not exist at this step."));
+        let absence = shown.document.history(position.step).absence(id, position.step);
+        ui.weak(absence.unwrap_or_else(|| format!("{id} does not exist at this step.")));
         return;
     };
     let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
@@ -33,6 +37,9 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let (ir, facts): (Vec<_>, Vec<_>) = facts(shown, node).into_iter().partition(|(name, _)| *name == "IR");
     for (name, value) in facts {
         entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
+    }
+    for (text, step) in links(shown, id) {
+        entries.extend(rows::wrap(&text, columns).into_iter().map(|row| Entry::Link(row, step)));
     }
     if !node.operands.is_empty() {
         entries.push(Entry::Text("operands".to_owned(), colours.accent));
@@ -49,6 +56,9 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let list = Rows::new("node rows", entries.len()).follow(Some(0), (shown.document.serial, id));
     list.show(ui, actions, |index| match &entries[index] {
         Entry::Text(text, colour) => Row::default().text(text, *colour),
+        Entry::Link(text, step) => {
+            Row::default().text(text, colours.weak).on_click(Motion::Node(NodeMotion::To(*step, id)))
+        }
         Entry::Operand(number) => {
             let value = node.operands[*number];
             let operand = dag.get(value.node);
@@ -66,6 +76,17 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
             row.label(format!("user {line}")).on_click(ViewAction::Reveal(user.id))
         }
     });
+}
+
+/// The steps that made the node and queued it.
+fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, usize)> {
+    let (trace, position) = (shown.document.trace(), shown.position);
+    let history = shown.document.history(position.step);
+    let Some(life) = history.life(id) else { return Vec::new() };
+    let mut links = vec![(format!("made     {}", moment(trace, life.made)), life.made)];
+    let push = life.push_before(position.step).filter(|_| position.after.worklist.is_queued(id));
+    links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
+    links
 }
 
 fn users(dag: &Dag, id: NodeId) -> Vec<&Node> {

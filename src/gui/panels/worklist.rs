@@ -1,13 +1,12 @@
 //! The combiner's worklist after the step, the next to be popped first.
 
 use eframe::egui::Ui;
-use rustc_hash::FxHashSet;
 
 use crate::dag::{NodeId, syntax};
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::{self, Colours};
-use crate::session::{Action, ViewAction};
+use crate::session::{Action, Motion, NodeMotion, ViewAction};
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     ui.take_available_space();
@@ -22,16 +21,18 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
             count => format!("{count} after this step, next on top"),
         });
     });
-    let pushed: FxHashSet<NodeId> = trace.step(position.step).effects().pushed.iter().copied().collect();
     let colours = Colours::of(ui);
     Rows::new("worklist rows", queued.len()).follow(Some(0), shown.moment()).show(ui, actions, |index| {
         let id = queued[index];
         let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
         let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));
         let row = row.on_click(ViewAction::Reveal(id));
-        match pushed.contains(&id) {
-            true => row.tag("pushed", colours.added).label(format!("pushed {line}")),
-            false => row.label(format!("queued {line}")),
-        }
+        let history = shown.document.history(position.step);
+        let Some(push) = history.life(id).and_then(|life| life.push_before(position.step)) else { return row };
+        let is_new = push.step == position.step && !push.is_initial();
+        let (state, colour) = if is_new { ("pushed", colours.added) } else { ("queued", colours.weak) };
+        row.label(format!("{state} {line}"))
+            .tag(format!("{}{} · {}", push.brief(), if push.is_inferred() { "?" } else { "" }, push.step), colour)
+            .on_tag_click(format!("why {id}: {}", push.sentence()), Motion::Node(NodeMotion::To(push.step, id)))
     });
 }

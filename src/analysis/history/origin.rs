@@ -1,0 +1,99 @@
+//! Which older node each new node of a step stems from.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::History;
+use crate::dag::{Node, NodeId};
+use crate::trace::{Replacement, Step, StepKind};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Initial,
+    /// It was given that node's users. The only link that a trace records.
+    Replaced(NodeId),
+    /// It was made while the engine worked on that node.
+    During(NodeId),
+    /// The step removed that node, which was made for the same IR instruction.
+    SameInstruction(NodeId),
+    /// That node, which the step made or changed, uses it.
+    OperandOf(NodeId),
+    Unknown,
+}
+
+impl Origin {
+    pub fn parent(self) -> Option<NodeId> {
+        match self {
+            Origin::Initial | Origin::Unknown => None,
+            Origin::Replaced(id) | Origin::During(id) | Origin::SameInstruction(id) | Origin::OperandOf(id) => Some(id),
+        }
+    }
+
+    pub fn is_inferred(self) -> bool {
+        matches!(self, Origin::During(_) | Origin::SameInstruction(_) | Origin::OperandOf(_))
+    }
+}
+
+/// The best evidence for each added node that has any. `history` ends before the step.
+pub(super) fn of_added(history: &History, step: &Step) -> FxHashMap<NodeId, Origin> {
+    let effects = step.effects();
+    if step.kind == StepKind::Build {
+        return effects.added.iter().map(|node| (node.id, Origin::Initial)).collect();
+    }
+    let mut origins = FxHashMap::default();
+    if effects.added.is_empty() {
+        return origins;
+    }
+    let added: FxHashMap<NodeId, &Node> = effects.added.iter().map(|node| (node.id, &**node)).collect();
+    let is_usable = |pair: &&Replacement| added.contains_key(&pair.1.node) && history.life(pair.0.node).is_some();
+    let mut pairs: Vec<&Replacement> = effects.replaced.iter().filter(is_usable).collect();
+    // A node that takes over several stems from the step's own, or else from a value rather than a chain.
+    pairs.sort_by_key(|Replacement(old, _)| (Some(old.node) != step.node, old.result));
+    for Replacement(old, new) in pairs {
+        origins.entry(new.node).or_insert(Origin::Replaced(old.node));
+    }
+    if let Some(subject) = step.node.or(history.selecting.filter(|_| step.kind == StepKind::SelectRest)) {
+        for node in &effects.added {
+            origins.entry(node.id).or_insert(Origin::During(subject));
+        }
+    } else {
+        match_instructions(history, step, &mut origins);
+        follow_operands(step, &added, &mut origins);
+    }
+    origins
+}
+
+/// Type legalization splits and promotes values without replacing them, but the new nodes inherit the IR order.
+fn match_instructions(history: &History, step: &Step, origins: &mut FxHashMap<NodeId, Origin>) {
+    let mut removed: Vec<_> = step.effects().removed.iter().filter_map(|&id| history.latest(id)).collect();
+    // An instruction's last node is its result, so that one wins.
+    removed.sort_by_key(|node| node.id);
+    let mut candidates = FxHashMap::default();
+    for node in removed {
+        if let Some(line) = node.ir_line {
+            candidates.extend([((line, None), node.id), ((line, Some(&node.opcode)), node.id)]);
+        }
+    }
+    for node in &step.effects().added {
+        let Some(line) = node.ir_line else { continue };
+        if let Some(&old) = candidates.get(&(line, Some(&node.opcode))).or(candidates.get(&(line, None))) {
+            origins.entry(node.id).or_insert(Origin::SameInstruction(old));
+        }
+    }
+}
+
+/// The rest stem from their nearest user whose origin is known.
+fn follow_operands(step: &Step, added: &FxHashMap<NodeId, &Node>, origins: &mut FxHashMap<NodeId, Origin>) {
+    let known = step.effects().added.iter().filter(|node| origins.contains_key(&node.id));
+    let mut users: VecDeque<&Node> = known.chain(&step.effects().updated).map(|node| &**node).collect();
+    while let Some(user) = users.pop_front() {
+        for &operand in user.operands.iter().filter_map(|value| added.get(&value.node)) {
+            if let Entry::Vacant(entry) = origins.entry(operand.id) {
+                entry.insert(Origin::OperandOf(user.id));
+                users.push_back(operand);
+            }
+        }
+    }
+}

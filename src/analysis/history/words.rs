@@ -1,0 +1,200 @@
+//! A history in words, the same for the window and the command line.
+
+use super::{Entry, Event, History, Link, Origin, Story};
+use crate::dag::{NodeClass, NodeId, Value, syntax};
+use crate::trace::{Replacement, StepKind, Trace};
+
+/// In characters. A shuffle's mask would fill a page.
+const LONGEST_IR: usize = 140;
+
+impl History {
+    /// `t15 shl replaced t8 or, by PerformSHLSimplify`.
+    pub fn sentence(&self, trace: &Trace, entry: Entry) -> String {
+        let Entry { step, node, event } = entry;
+        let (record, before) = (trace.step(step), step.saturating_sub(1));
+        let (name, old_name) = (self.name(node.into(), step), self.name(node.into(), before));
+        let text = match event {
+            Event::Made => format!("{name} {}", self.birth(trace, node)),
+            Event::Visited if record.effects().unfinished => {
+                format!("{name}: the engine stopped while {} it", activity(record.kind))
+            }
+            Event::Visited if record.kind.is_pop() => format!("{name} popped, and left as it was"),
+            Event::Visited => format!("{name} left as it was by selection"),
+            Event::Changed => format!("{old_name} {}", self.change(node, step)),
+            Event::TookOver(Replacement(old, new)) => {
+                format!("{} replaced {}", self.name(new, step), self.name(old, before))
+            }
+            Event::Replaced(Replacement(old, new)) => {
+                format!("{} replaced by {}", self.name(old, before), self.name(new, step))
+            }
+            Event::Removed => format!("{name} {}", self.removal(node, step)),
+        };
+        match &record.effects().rule {
+            Some(rule) if event != Event::Visited => format!("{text}, by {rule}"),
+            _ => text,
+        }
+    }
+
+    pub fn marked_sentence(&self, trace: &Trace, entry: Entry) -> String {
+        marked(self.sentence(trace, entry), self.is_inferred(entry))
+    }
+
+    /// Whether the entry links two nodes in a way that the trace does not record.
+    pub fn is_inferred(&self, entry: Entry) -> bool {
+        self.life(entry.node).is_some_and(|life| match entry.event {
+            Event::Made => life.origin.is_inferred(),
+            Event::Removed => life.heir().is_some_and(|(_, inferred)| inferred),
+            _ => false,
+        })
+    }
+
+    /// The node at the other end of the entry's link.
+    pub fn other_node(&self, entry: Entry) -> Option<NodeId> {
+        let life = self.life(entry.node)?;
+        match entry.event {
+            Event::Made => life.origin.parent(),
+            Event::TookOver(pair) => Some(pair.0.node),
+            Event::Replaced(pair) => Some(pair.1.node),
+            Event::Removed => life.heir().map(|(heir, _)| heir),
+            Event::Visited | Event::Changed => None,
+        }
+    }
+
+    /// Why a node of the block is not there at `step`, if it is not.
+    pub fn absence(&self, id: NodeId, step: usize) -> Option<String> {
+        let life = self.life(id)?;
+        let reason = match life.removed {
+            Some(removed) if removed < step => format!("step {removed} removed it"),
+            _ if step < life.made => format!("step {} makes it", life.made),
+            _ => return None,
+        };
+        Some(format!("{id} does not exist at this step: {reason}."))
+    }
+
+    /// Where the story starts and ends, as names and values.
+    pub fn summary(&self, trace: &Trace, story: &Story) -> Vec<(&'static str, String)> {
+        let first = self.name(story.first.to.into(), 0);
+        let origin = match story.reaches_start {
+            true => marked(format!("{first} of the initial DAG"), story.first.inferred),
+            false => format!("unknown: the trace does not show what {first} was made from"),
+        };
+        let ir = story.ir_line.zip(self.ir_text(trace, story));
+        let ir = ir.map_or("unknown".to_owned(), |(line, text)| marked(shortened(text), line.inferred));
+        let mut facts = vec![("origin", origin), ("IR", ir)];
+        facts.extend(story.location.as_ref().map(|link| ("source", marked(link.to.to_string(), link.inferred))));
+        facts.push(("end", marked(self.ending(story.last), story.last.inferred)));
+        facts
+    }
+
+    pub fn ir_text<'a>(&self, trace: &'a Trace, story: &Story) -> Option<&'a str> {
+        let ir = &trace.place(self.steps.start).function.function.ir;
+        ir.lines().nth(story.ir_line?.to as usize).map(str::trim)
+    }
+
+    fn ending(&self, Link { to: id, inferred }: Link<NodeId>) -> String {
+        let name = self.name(id.into(), usize::MAX);
+        match self.life(id).and_then(|life| life.removed) {
+            Some(step) => format!("{name}, removed in step {step} with no known heir"),
+            None if self.latest(id).is_some_and(|node| node.class == NodeClass::Machine) => {
+                format!("{} {name}", if inferred { "leads to the instruction" } else { "selected as" })
+            }
+            None => format!("{name}, still there after the block's last recorded step"),
+        }
+    }
+
+    fn birth(&self, trace: &Trace, id: NodeId) -> String {
+        let life = &self.lives[&id];
+        let old = |parent: NodeId| self.name(parent.into(), life.made.saturating_sub(1));
+        match life.origin {
+            Origin::Initial => "is in the initial DAG".to_owned(),
+            Origin::Replaced(parent) => format!("made, and replaced {}", old(parent)),
+            Origin::During(parent) => format!("made while {} {}", activity(trace.step(life.made).kind), old(parent)),
+            Origin::SameInstruction(parent) => format!("made from {}, going by their IR line", old(parent)),
+            Origin::OperandOf(user) => format!("made as an operand of {}", self.name(user.into(), life.made)),
+            Origin::Unknown => "made; from what is unknown".to_owned(),
+        }
+    }
+
+    fn change(&self, id: NodeId, step: usize) -> String {
+        let (Some(old), Some(new)) = (self.node(id, step.saturating_sub(1)), self.node(id, step)) else {
+            return "changed".to_owned();
+        };
+        if old.opcode != new.opcode {
+            let verb = if new.class == NodeClass::Machine { "selected as" } else { "became" };
+            return format!("{verb} {}", new.opcode);
+        }
+        let mut parts = Vec::new();
+        if old.operands.len() == new.operands.len() {
+            let pairs = old.operands.iter().zip(&new.operands).enumerate().filter(|(_, (old, new))| old != new);
+            parts.extend(pairs.map(|(index, (old, new))| format!("operand {index} {old} → {new}")));
+        } else {
+            parts.push(format!("{} operands → {}", old.operands.len(), new.operands.len()));
+        }
+        let texts = [
+            ("types", &old.types, &new.types),
+            ("flags", &old.flags, &new.flags),
+            ("detail", &old.detail, &new.detail),
+            ("location", &old.location, &new.location),
+        ];
+        let shown = |text: &str| if text.is_empty() { "none".to_owned() } else { text.trim().to_owned() };
+        for (name, old, new) in texts.into_iter().filter(|(_, old, new)| old != new) {
+            parts.push(format!("{name} {} → {}", shown(old), shown(new)));
+        }
+        parts.extend((old.ir_line != new.ir_line).then(|| "IR line".to_owned()));
+        parts.extend((old.divergent != new.divergent).then(|| "divergence".to_owned()));
+        if parts.is_empty() { "changed".to_owned() } else { format!("changed: {}", parts.join(", ")) }
+    }
+
+    fn removal(&self, id: NodeId, step: usize) -> String {
+        let life = &self.lives[&id];
+        match (life.replacement, life.piece, life.last_user) {
+            (Some(_), _, _) => "removed".to_owned(),
+            (_, Some(piece), _) => format!("removed; goes on in {}", self.name(piece.into(), step)),
+            (_, _, Some(user)) => format!("removed; last used by {}", self.name(user.into(), step)),
+            _ => "removed, unused".to_owned(),
+        }
+    }
+
+    /// `t8 or`, `t5:1 load`, `t13 Constant<173>`.
+    fn name(&self, value: Value, step: usize) -> String {
+        match self.node(value.node, step) {
+            Some(node) if node.is_leaf() => format!("{value} {}{}", node.opcode, syntax::details(node)),
+            Some(node) => format!("{value} {}", node.opcode),
+            None => value.to_string(),
+        }
+    }
+}
+
+fn marked(text: String, inferred: bool) -> String {
+    if inferred { text + " (inferred)" } else { text }
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_IR) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+fn activity(kind: StepKind) -> &'static str {
+    match kind {
+        StepKind::Combine => "combining",
+        StepKind::Relegalize | StepKind::Legalize => "legalizing",
+        StepKind::Select | StepKind::HvxSelect | StepKind::NestedSelect | StepKind::SelectRest => "selecting",
+        _ => "working on",
+    }
+}
+
+impl Event {
+    /// As JSON output spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Event::Made => "made",
+            Event::Visited => "visited",
+            Event::Changed => "changed",
+            Event::TookOver(_) => "took-over",
+            Event::Replaced(_) => "replaced",
+            Event::Removed => "removed",
+        }
+    }
+}

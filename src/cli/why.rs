@@ -1,0 +1,35 @@
+//! `dagscope why`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::Outcome;
+use super::input::{Input, tell_end};
+use super::show::StepName;
+use crate::dag::NodeId;
+use crate::export::why::Why;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A step of the node's block, since node numbers start again in every block
+    #[arg(long, value_name = "N|last")]
+    step: StepName,
+    /// Print one JSON object, with nothing left out
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+    /// The node
+    #[arg(value_name = "tN")]
+    node: NodeId,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let trace = arguments.input.load()?;
+    trace.end().into_iter().for_each(tell_end);
+    let why = Why::new(&trace, arguments.step.resolve(&trace)?, arguments.node)?;
+    let text = if arguments.json { format!("{}\n", why.json()) } else { why.text() };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,101 @@
+//! A node's history as a few lines for a bug report, or as JSON.
+
+use anyhow::{Context, Result};
+use serde_json::json;
+
+use super::describe::{block_name, caption, printable};
+use crate::analysis::history::{Entry, History, Story};
+use crate::dag::NodeId;
+use crate::trace::Trace;
+
+/// A long history keeps this many entries at each end, and on each side of the step asked about.
+const KEPT_ENTRIES: usize = 8;
+
+pub struct Why<'a> {
+    trace: &'a Trace,
+    step: usize,
+    history: History,
+    story: Story,
+}
+
+impl Why<'_> {
+    /// `step` chooses the block, and the moment at which the node is printed.
+    pub fn new(trace: &Trace, step: usize, id: NodeId) -> Result<Why<'_>> {
+        let history = History::of_block(trace, trace.place(step).phase.block);
+        let story = history.story(id).with_context(|| {
+            let steps = &trace.place(step).block.steps;
+            format!("there is no {id} in the block of step {step} (steps {} to {})", steps.start, steps.end - 1)
+        })?;
+        Ok(Why { trace, step, history, story })
+    }
+
+    pub fn text(&self) -> String {
+        let Why { trace, step, history, story } = self;
+        let mut lines = vec![caption(trace, *step), history.line(story.node, *step)];
+        lines.extend(history.absence(story.node, *step));
+        let (count, here) = (story.entries.len(), story.entries.partition_point(|entry| entry.step < *step));
+        let mut left_out = 0;
+        for (index, &entry) in story.entries.iter().enumerate() {
+            if index.min(count - 1 - index).min(index.abs_diff(here)) >= KEPT_ENTRIES {
+                left_out += 1;
+                continue;
+            }
+            if left_out > 0 {
+                lines.push(format!("  ... {} more, which `why --json` lists", std::mem::take(&mut left_out)));
+            }
+            lines.push(format!("  {}: {}", moment(trace, entry.step), history.marked_sentence(trace, entry)));
+        }
+        lines.extend(history.summary(trace, story).iter().map(|(name, value)| format!("{name}: {value}")));
+        lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        let Why { trace, step, history, story } = self;
+        let (place, life) = (trace.place(*step), history.life(story.node));
+        let (first, last) = (story.first, story.last);
+        let end = history.node(last.to, usize::MAX);
+        let ir = story.ir_line.zip(history.ir_text(trace, story));
+        json!({
+            "engine": trace.engine(),
+            "function": place.function.function.name,
+            "block": block_name(&place.block.block),
+            "step": step,
+            "node": story.node.to_string(),
+            "line": history.line(story.node, *step),
+            "made": life.map(|life| life.made),
+            "removed": life.and_then(|life| life.removed),
+            "origin": { "node": first.to.to_string(), "initial": story.reaches_start, "inferred": first.inferred },
+            "ir": ir.map(|(line, text)| json!({ "text": text, "inferred": line.inferred })),
+            "source": story.location.as_ref().map(|link| json!({ "text": link.to, "inferred": link.inferred })),
+            "end": {
+                "node": last.to.to_string(),
+                "opcode": end.map(|node| &node.opcode),
+                "class": end.map(|node| node.class),
+                "removed": history.life(last.to).and_then(|life| life.removed),
+                "inferred": last.inferred,
+            },
+            "entries": story.entries.iter().map(|&entry| self.entry_json(entry)).collect::<Vec<_>>(),
+        })
+    }
+
+    fn entry_json(&self, entry: Entry) -> serde_json::Value {
+        let record = self.trace.step(entry.step);
+        json!({
+            "step": entry.step,
+            "phase": self.trace.place(entry.step).phase.phase.name(),
+            "counter": record.counter,
+            "rule": record.effects().rule,
+            "node": entry.node.to_string(),
+            "event": entry.event.name(),
+            "other": self.history.other_node(entry).map(|id| id.to_string()),
+            "inferred": self.history.is_inferred(entry),
+            "text": self.history.sentence(self.trace, entry),
+        })
+    }
+}
+
+/// `step 18, combine 2, counter 16`.
+pub fn moment(trace: &Trace, step: usize) -> String {
+    let counter = trace.step(step).counter.map(|counter| format!(", counter {counter}")).unwrap_or_default();
+    format!("step {step}, {}{counter}", trace.place(step).phase.phase.title())
+}

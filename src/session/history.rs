@@ -1,0 +1,69 @@
+//! Moving along a node's history.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::{Direction, Document, Motion, Session, ViewAction};
+use crate::analysis::history::History;
+use crate::dag::NodeId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeMotion {
+    /// To a step, with a node of its block selected.
+    To(usize, NodeId),
+    Origin,
+    Event(Direction),
+    /// To the step that last put the node on the worklist.
+    Push,
+}
+
+/// The history of the block that was last asked about.
+#[derive(Default)]
+pub(super) struct HistoryCache(RefCell<Option<Rc<History>>>);
+
+impl Document {
+    /// The history of the block that holds `step`.
+    pub fn history(&self, step: usize) -> Rc<History> {
+        let (trace, mut cached) = (self.trace(), self.history.0.borrow_mut());
+        let block = trace.place(step).phase.block;
+        cached.take_if(|history| history.block() != block);
+        let history = cached.get_or_insert_with(|| Rc::new(History::of_block(trace, block)));
+        if history.is_behind(trace) {
+            Rc::make_mut(history).catch_up(trace);
+        }
+        history.clone()
+    }
+
+    fn destination(&self, motion: NodeMotion) -> Result<(usize, NodeId), String> {
+        let start = self.position().map(|position| position.step).zip(self.inspected());
+        let (here, id) = match motion {
+            NodeMotion::To(step, id) => return Ok((step, id)),
+            _ => start.ok_or("Select a node to follow its history.")?,
+        };
+        let history = self.history(here);
+        let (entry, missing) = match motion {
+            NodeMotion::Origin => (history.origin_from(id, here), "earlier origin"),
+            NodeMotion::Event(Direction::Back) => (history.event_before(id, here), "earlier event"),
+            NodeMotion::Event(Direction::Forward) => (history.event_after(id, here), "later event"),
+            NodeMotion::Push | NodeMotion::To(..) => {
+                let push = history.life(id).and_then(|life| life.push_before(here));
+                return push.map(|push| (push.step, id)).ok_or(format!("{id} has not been on the worklist."));
+            }
+        };
+        entry.map(|entry| (entry.step, entry.node)).ok_or(format!("The trace shows no {missing} of {id}."))
+    }
+}
+
+impl Session {
+    pub(super) fn follow_node(&mut self, motion: NodeMotion) -> anyhow::Result<()> {
+        match self.document().map(|document| document.destination(motion)) {
+            Some(Ok((step, id))) => {
+                self.apply_motion(Motion::ToStep(step))?;
+                self.apply_view_action(ViewAction::Reveal(id));
+            }
+            Some(Err(notice)) => self.notice = Some(notice),
+            None => {}
+        }
+        Ok(())
+    }
+}
