@@ -49,9 +49,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     trace.end().into_iter().for_each(tell_end);
     let (first, last) = (steps.first.resolve(&trace)?, steps.last.resolve(&trace)?);
     ensure!(first <= last, "the range {first}..{last} runs backwards");
+    // A page takes the whole range at once, as a diff does.
+    let diff = diff || format == Format::Html;
     ensure!(
         first == last || diff || matches!(format, Format::Text | Format::Json),
-        "a picture holds one graph; give one step, or --diff for what the whole range changed"
+        "a picture holds one graph; give one step, --diff for what the whole range changed, or --format html"
     );
     for step in if diff { last..=last } else { first..=last } {
         let view =

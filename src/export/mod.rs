@@ -6,6 +6,7 @@ mod epoch;
 mod face;
 mod frame;
 mod hidden;
+mod html;
 pub mod hvx;
 mod json;
 mod near;
@@ -27,6 +28,7 @@ pub use crate::layout::{Point, Rect};
 use crate::trace::Trace;
 pub use hidden::Hidden;
 pub use near::{Near, Side};
+pub use html::MOST_STEPS as MOST_STEPS_IN_A_PAGE;
 pub use palette::{Colour, Palette};
 pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scenes::Scenes;
@@ -40,6 +42,7 @@ pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {
         Format::Text => text::write(trace, view)?.into_bytes(),
         Format::Json => json::write(trace, view)?.into_bytes(),
         Format::Dot => dot::write(trace, view)?.into_bytes(),
+        Format::Html => html::write(trace, view)?.into_bytes(),
         Format::Svg | Format::Png => {
             let (scene, palette) = (Scenes::default().scene(trace, view)?, &Palette::LIGHT);
             let sheet = sheet::Sheet::new(trace, view, &scene, palette);
@@ -62,17 +65,21 @@ pub enum Format {
     Dot,
     Svg,
     Png,
+    /// A page that steps through the range in a browser
+    Html,
 }
 
 impl Format {
-    pub const ALL: [Format; 5] = [Format::Text, Format::Json, Format::Dot, Format::Svg, Format::Png];
+    /// Those that hold one graph.
+    pub const STILL: [Format; 5] = [Format::Text, Format::Json, Format::Dot, Format::Svg, Format::Png];
 
     /// `extension` has no dot, and any case.
     pub fn from_extension(extension: &str) -> Option<Format> {
         match extension.to_ascii_lowercase().as_str() {
             "dag" => Some(Format::Text),
             "gv" => Some(Format::Dot),
-            other => Format::ALL.into_iter().find(|format| format.extension() == other),
+            "html" | "htm" => Some(Format::Html),
+            other => Format::STILL.into_iter().find(|format| format.extension() == other),
         }
     }
 
@@ -83,6 +90,7 @@ impl Format {
             Format::Dot => "dot",
             Format::Svg => "svg",
             Format::Png => "png",
+            Format::Html => "html",
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{Colour, Palette, Point, Scene, Shape, Stroke};
 use crate::dag::syntax;
 
 /// Each fallback has Hack's character width, to within a third of a percent.
-const FONTS: &str = "Hack, 'DejaVu Sans Mono', Menlo, 'Liberation Mono', 'Courier New', monospace";
+pub const FONTS: &str = "Hack, 'DejaVu Sans Mono', Menlo, 'Liberation Mono', 'Courier New', monospace";
 /// How far the baseline is below the middle of a line, as a share of the font size.
 const BASELINE: f32 = 0.35;
 
@@ -22,25 +22,30 @@ pub fn write(scene: &Scene, sheet: &Sheet, palette: &Palette) -> Result<String, 
     writeln!(out, "<title>{}</title>", encode_text(&sheet.title))?;
     writeln!(out, r#"<rect x="{x:.1}" y="{y:.1}" width="{width}" height="{height}" fill="{}"/>"#, palette.background)?;
     write_shapes(&mut out, &sheet.shapes)?;
-    write_shapes(&mut out, &scene.backdrop(palette))?;
-    for edge in &scene.edges {
-        writeln!(out, r#"<g class="edge"><title>{} is operand {} of {}</title>"#, edge.from, edge.operand, edge.user)?;
-        write_shapes(&mut out, &edge.shapes(palette))?;
-        writeln!(out, "</g>")?;
-    }
-    for node in &scene.nodes {
-        // The tooltip has in full what the box shortens.
-        let leaves = node.leaves.iter().map(|leaf| leaf.node.clone()).collect();
-        let line = syntax::line(&leaves, &node.node);
-        writeln!(out, r#"<g class="node" id="{}"><title>{}</title>"#, node.id, encode_text(&printable(&line)))?;
-        write_shapes(&mut out, &node.shapes(palette))?;
-        writeln!(out, "</g>")?;
-    }
+    out.extend(groups(scene, palette)?);
     writeln!(out, "</svg>")?;
     Ok(out)
 }
 
-fn write_shapes(out: &mut String, shapes: &[Shape]) -> fmt::Result {
+/// One element for the backdrop, each edge and each node, the hindmost first.
+pub fn groups(scene: &Scene, palette: &Palette) -> Result<Vec<String>, fmt::Error> {
+    let group = |mut start: String, shapes: &[Shape]| write_shapes(&mut start, shapes).map(|()| start + "</g>\n");
+    let mut groups = vec![group("<g>\n".to_owned(), &scene.backdrop(palette))?];
+    for edge in &scene.edges {
+        let title = format!("{} is operand {} of {}", edge.from, edge.operand, edge.user);
+        groups.push(group(format!("<g class=\"edge\"><title>{title}</title>\n"), &edge.shapes(palette))?);
+    }
+    for node in &scene.nodes {
+        // The tooltip has in full what the box shortens.
+        let leaves = node.leaves.iter().map(|leaf| leaf.node.clone()).collect();
+        let title = encode_text(&printable(&syntax::line(&leaves, &node.node))).into_owned();
+        let start = format!("<g class=\"node\" id=\"{}\"><title>{title}</title>\n", node.id);
+        groups.push(group(start, &node.shapes(palette))?);
+    }
+    Ok(groups)
+}
+
+pub fn write_shapes(out: &mut String, shapes: &[Shape]) -> fmt::Result {
     for shape in shapes {
         match shape {
             Shape::Rect { rect, radius, fill, stroke } => {

@@ -8,10 +8,16 @@ use crate::dag::syntax;
 use crate::trace::Trace;
 
 pub fn write(trace: &Trace, view: &View) -> Result<String> {
+    let body = body(trace, view)?;
+    let titles = [view_caption(trace, view)].into_iter().chain(view_headline(trace, view));
+    Ok(titles.map(|title| format!("; {title}")).chain(body).map(|line| line + "\n").collect())
+}
+
+/// The lines below the caption and the headline.
+pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
     let subject = view.subject(trace)?;
     let after = &subject.after.dag;
-    let mut lines = vec![format!("; {}", view_caption(trace, view))];
-    lines.extend(view_headline(trace, view).map(|headline| format!("; {headline}")));
+    let mut lines = Vec::new();
     lines.extend(trace.step(view.step).effects().note.iter().map(|note| format!("; {note}")));
     match &subject.before {
         None => {
@@ -34,5 +40,5 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
     }
     let run = subject.hvx.iter().flat_map(|run| hvx::lines(trace, run, view.step));
     lines.extend(run.map(|line| format!("; {line}")));
-    Ok(lines.iter().map(|line| printable(line) + "\n").collect())
+    Ok(lines.iter().map(|line| printable(line).into_owned()).collect())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Document, Session};
-use crate::export::{self, Format, View};
+use crate::export::{self, Format, MOST_STEPS_IN_A_PAGE, View};
 use crate::files::{self, OutputFile};
 use crate::source::InputSource;
 use crate::trace::file::{EXTENSION, write_event};
@@ -34,7 +34,7 @@ impl Session {
 
     pub(super) fn export(&mut self, path: &Path, format: Format, view: View) -> Result<()> {
         files::write(path, &export::render(self.document_to_write(path)?.trace(), &view, format)?)?;
-        self.notice = Some(format!("Exported step {} as {}", view.step, path.display()));
+        self.notice = Some(format!("Exported {} as {}", steps_of(view), path.display()));
         Ok(())
     }
 
@@ -44,6 +44,7 @@ impl Session {
         match purpose {
             PathPurpose::Open => String::new(),
             PathPurpose::SaveTrace => format!("{stem}.{EXTENSION}"),
+            PathPurpose::Export(Format::Html, view) => format!("{stem}-{}-{}.html", view.from, view.step),
             PathPurpose::Export(format, view) => {
                 format!("{stem}-{}{}.{}", view.step, if view.diff { "-diff" } else { "" }, format.extension())
             }
@@ -59,12 +60,43 @@ impl Session {
     }
 }
 
+impl Document {
+    /// The ranges around the position that fit into a web page.
+    pub fn page_choices(&self) -> Vec<(&'static str, View)> {
+        let Some(place) = self.place() else { return Vec::new() };
+        let ranges = [
+            ("This phase", place.phase.steps.clone()),
+            ("This block", place.block.steps.clone()),
+            ("This function", place.function.steps.clone()),
+        ];
+        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MOST_STEPS_IN_A_PAGE {
+            true => {
+                let from = self.position().map_or(steps.start, |position| position.step);
+                ("The steps from here", from..steps.end.min(from + MOST_STEPS_IN_A_PAGE))
+            }
+            false => (title, steps),
+        });
+        let mut views: Vec<_> =
+            views.map(|(title, steps)| (title, View { from: steps.start, ..View::of_step(steps.end - 1) })).collect();
+        views.dedup_by_key(|(title, _)| *title);
+        views
+    }
+}
+
+fn steps_of(view: View) -> String {
+    match view.diff && view.from != view.step {
+        true => format!("steps {} to {}", view.from, view.step),
+        false => format!("step {}", view.step),
+    }
+}
+
 impl PathPurpose {
     pub fn title(self) -> String {
         match self {
             PathPurpose::Open => "Open LLVM IR or a trace".to_owned(),
             PathPurpose::SaveTrace => "Save the trace".to_owned(),
-            PathPurpose::Export(_, View { step, diff: true, .. }) => format!("Export the diff of step {step}"),
+            PathPurpose::Export(Format::Html, view) => format!("Export {} as a web page", steps_of(view)),
+            PathPurpose::Export(_, view @ View { diff: true, .. }) => format!("Export the diff of {}", steps_of(view)),
             PathPurpose::Export(_, View { step, .. }) => format!("Export the graph after step {step}"),
         }
     }

@@ -9,6 +9,7 @@ mod computation;
 mod engine;
 mod lowering;
 mod oracle;
+mod page;
 mod recording;
 mod trouble;
 mod window;

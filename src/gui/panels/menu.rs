@@ -49,11 +49,20 @@ fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     for (title, diff) in [("Export the graph", false), ("Export the diff", true)] {
         let Some(view) = session.view_with(diff) else { break };
         ui.menu_button(title, |ui| {
-            for format in Format::ALL {
+            for format in Format::STILL {
                 let name = if format == Format::Text { "Text".to_owned() } else { format.extension().to_uppercase() };
                 if ui.button(format!("{name}…")).clicked() {
                     let purpose = PathPurpose::Export(format, view);
                     actions.push(FileAction::AskForPath(purpose).into());
+                }
+            }
+        });
+    }
+    if let Some(document) = session.document().filter(|_| step.is_some()) {
+        ui.menu_button("Export a web page", |ui| {
+            for (title, view) in document.page_choices() {
+                if ui.button(format!("{title}…")).clicked() {
+                    actions.push(FileAction::AskForPath(PathPurpose::Export(Format::Html, view)).into());
                 }
             }
         });
