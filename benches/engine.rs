@@ -4,11 +4,8 @@
 
 mod harness;
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::process::Command;
-
-use fastrand::Rng;
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
@@ -16,7 +13,7 @@ fn main() {
     if files.is_empty() {
         for nodes in [2_000, 20_000] {
             let file = scratch.path().join(format!("wide-{nodes}.ll"));
-            std::fs::write(&file, wide_block(nodes)).expect("room for the input");
+            std::fs::write(&file, harness::wide_block(nodes)).expect("room for the input");
             files.push(file);
         }
     }
@@ -35,25 +32,4 @@ fn measure(file: &Path, scratch: &Path) -> harness::Cost {
     let [ours, baseline] = harness::compare(&name, [("built-in", &mut record), ("plain llc", &mut llc)]);
     println!("{name:<24} recording takes {:.3} of llc's time", ours.seconds / baseline.seconds);
     ours
-}
-
-/// Shifted sums, each mixed with a recent value, and a tree that keeps them all alive. A term is five nodes.
-fn wide_block(nodes: usize) -> String {
-    let mut random = Rng::with_seed(1);
-    let mut values = VecDeque::from(["%x".to_owned(), "%y".to_owned()]);
-    let mut text = "target triple = \"aarch64-unknown-linux-gnu\"\ndefine i64 @wide(i64 %x, i64 %y) {\n".to_owned();
-    for term in 0..nodes / 5 {
-        let [left, right] = [(); 2].map(|()| &values[random.usize(values.len().saturating_sub(64)..values.len())]);
-        let mix = ["mul", "sub", "xor"][random.usize(..3)];
-        text += &format!("  %sum{term} = add i64 {left}, {}\n", random.u32(1..1_000_000));
-        text += &format!("  %shifted{term} = shl i64 %sum{term}, {}\n", random.u8(1..=8));
-        text += &format!("  %term{term} = {mix} i64 %shifted{term}, {right}\n");
-        values.push_back(format!("%term{term}"));
-    }
-    while values.len() > 1 {
-        let (name, pair) = (format!("%all{}", values.len()), values.drain(..2).collect::<Vec<_>>());
-        text += &format!("  {name} = xor i64 {}\n", pair.join(", "));
-        values.push_back(name);
-    }
-    text + &format!("  ret i64 {}\n}}\n", values[0])
 }

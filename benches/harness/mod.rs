@@ -1,8 +1,14 @@
 //! Runs commands as child processes, and reports their median wall time and peak memory.
 
+#![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
+
+mod wide;
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
+
+pub use wide::wide_block;
 
 const RUNS: usize = 5;
 

@@ -5,7 +5,8 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 use crate::export::Side;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
-    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ViewAction,
+    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction,
+    SearchAction, Session, Stride, Tab, ViewAction, Way,
 };
 use crate::session::{Pane, PaneAction};
 
@@ -53,6 +54,10 @@ pub static FIND: [Command; 12] = [
     breakpoint("Switch it on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
     breakpoint("Remove it", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
 ];
+
+const fn camera(title: &'static str, keys: &'static [(Modifiers, Key)], movement: CameraMove) -> Command {
+    view(title, keys, ViewAction::Camera(movement))
+}
 
 pub static FILE: [Command; 4] = [
     file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
@@ -108,11 +113,24 @@ pub static HISTORY: [Command; 5] = [
     motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
 ];
 
+pub static GRAPH: [Command; 10] = [
+    camera("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
+    camera("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
+    camera("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
+    camera("Select the previous sibling", &[(Modifiers::ALT, Key::ArrowLeft)], CameraMove::Walk(Way::Left)),
+    camera("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
+    camera("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
+    camera("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
+    camera("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
+    camera("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
+    camera("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
+];
+
 pub static HELP: [Command; 1] =
     [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter().chain(&HISTORY).chain(&VIEW).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
+    GO.iter().chain(&HISTORY).chain(&VIEW).chain(&GRAPH).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -122,8 +140,11 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
         return actions;
     }
     let is_typing = context.text_edit_focused();
+    let has_focus = context.memory(|memory| memory.focused().is_some());
     context.input_mut(|input| {
         input.events.retain(|event| match *event {
+            // It presses the button that Tab has reached.
+            Event::Key { key: Key::Enter, .. } if has_focus => true,
             Event::Key { key, modifiers, pressed: true, .. } if !is_typing || works_while_typing(modifiers, key) => {
                 let command = all().find(|command| command.answers_to(modifiers, key));
                 actions.extend(command.filter(|command| command.is_enabled(session)).map(|found| found.action.clone()));
@@ -147,14 +168,16 @@ fn works_while_typing(modifiers: Modifiers, key: Key) -> bool {
 impl Command {
     fn answers_to(&self, mut modifiers: Modifiers, key: Key) -> bool {
         // Which of these keys need Shift depends on the keyboard.
-        modifiers.shift &= !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3 | Key::Num4);
+        modifiers.shift &=
+            !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3 | Key::Num4);
         self.keys.iter().any(|&(wanted, name)| name == key && modifiers.matches_exact(wanted))
     }
 
     pub fn key_names(&self) -> String {
         let name = |&(modifiers, key): &(Modifiers, Key)| {
-            let prefix =
-                [(modifiers.command, "Ctrl+"), (modifiers.shift, "Shift+")].into_iter().find(|(held, _)| *held);
+            let prefix = [(modifiers.command, "Ctrl+"), (modifiers.shift, "Shift+"), (modifiers.alt, "Alt+")]
+                .into_iter()
+                .find(|(held, _)| *held);
             format!("{}{}", prefix.map_or("", |(_, name)| name), key.name())
         };
         self.keys.iter().map(name).collect::<Vec<_>>().join(", ")

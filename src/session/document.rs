@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::scope::Scope;
 use super::history::HistoryCache;
+use super::scope::Scope;
 use crate::dag::{Node, NodeId};
 use crate::export::Replayed;
 use crate::source::Request;

@@ -30,7 +30,7 @@ pub use saving::PathPurpose;
 pub use scope::{Comparison, ScopeAction};
 pub use search::{Found, List, Scope, SearchAction};
 pub use stepping::PLAY_SPEEDS;
-pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing};
+pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing, Way};
 
 use crate::source::Request;
 use opening::Destination;

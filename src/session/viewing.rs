@@ -53,6 +53,20 @@ pub enum CameraMove {
     ZoomIn,
     ZoomOut,
     Reveal(NodeId),
+    Pan(Way),
+    /// Selects an operand, a user or a sibling of the selected node.
+    Walk(Way),
+    /// Selects the step's node.
+    SelectOwn,
+    ToggleMinimap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Up,
+    Down,
+    Left,
+    Right,
 }
 
 impl Session {

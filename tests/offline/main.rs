@@ -4,6 +4,7 @@
 mod common;
 
 mod architecture;
+mod canvas;
 mod engine;
 mod history;
 mod hvx;

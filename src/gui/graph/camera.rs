@@ -1,13 +1,17 @@
 //! Which part of a scene is on screen. It moves as little as it can.
 
 use eframe::egui::emath::TSTransform;
-use eframe::egui::{Pos2, Rangef, Rect, Vec2, vec2};
+use eframe::egui::{Pos2, Rangef, Rect, Vec2, lerp, vec2};
+
+use super::transition;
 
 const ZOOMS: Rangef = Rangef { min: 0.002, max: 4.0 };
 /// A graph that fits only below this zoom opens on the step's node instead.
 const SMALLEST_READABLE: f32 = 0.7;
 const READING_ZOOM: f32 = 0.85;
 const LARGEST_FIT: f32 = 1.3;
+/// A step keeps the zoom while that is at least this share of the zoom that would fit.
+const LOOSEST_FIT: f32 = 0.8;
 /// In pixels, around whatever is brought into view.
 const MARGIN: f32 = 16.0;
 
@@ -17,6 +21,26 @@ pub struct Camera {
     transform: TSTransform,
     size: Vec2,
     mode: Mode,
+    glide: Option<Glide>,
+}
+
+/// The camera decides at once where it goes. What it shows follows.
+struct Glide {
+    from: TSTransform,
+    start: f64,
+    remaining: f32,
+}
+
+/// Why the camera looks at the graph afresh.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    /// The same step, in another size or layout.
+    Reshape,
+    Jump,
+    /// To the next or the previous step.
+    Step,
+    /// Any move through the trace while the selected node is on screen.
+    Watch,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -33,8 +57,37 @@ enum Mode {
 }
 
 impl Camera {
+    /// What this frame shows.
     pub fn transform(&self) -> TSTransform {
-        self.transform
+        let (to, Some(Glide { from, remaining, .. })) = (self.transform, &self.glide) else { return self.transform };
+        let translation = lerp(to.translation..=from.translation, *remaining);
+        TSTransform::new(translation, lerp(to.scaling..=from.scaling, *remaining))
+    }
+
+    /// The part of the scene that this frame shows.
+    pub fn seen(&self) -> Rect {
+        self.transform().inverse() * Rect::from_min_size(Pos2::ZERO, self.size)
+    }
+
+    /// Carries out `movement` as an animation.
+    pub fn glide<T>(&mut self, now: f64, movement: impl FnOnce(&mut Camera) -> T) -> T {
+        let (from, goal) = (self.transform(), self.transform);
+        let result = movement(self);
+        if self.transform != goal {
+            self.glide = Some(Glide { from, start: now, remaining: 1.0 });
+        }
+        result
+    }
+
+    /// Returns whether the camera is still on its way.
+    pub fn advance(&mut self, now: f64) -> bool {
+        let advanced = |glide: Glide| Some(Glide { remaining: transition::remaining(glide.start, now)?, ..glide });
+        self.glide = self.glide.take().and_then(advanced);
+        self.glide.is_some()
+    }
+
+    pub fn size(&self) -> Vec2 {
+        self.size
     }
 
     pub fn zoom(&self) -> f32 {
@@ -50,13 +103,17 @@ impl Camera {
 
     /// Forgets what the user did, for another graph.
     pub fn take_over(&mut self) {
-        self.mode = Mode::Automatic;
+        (self.mode, self.glide) = (Mode::Automatic, None);
     }
 
     /// Answers a new scene or size.
-    pub fn frame(&mut self, stage: Rect, focus: Rect, has_stepped: bool) {
+    pub fn frame(&mut self, stage: Rect, focus: Rect, occasion: Occasion) {
+        let has_stepped = occasion != Occasion::Reshape;
+        let still_fits = self.shows(stage) && self.zoom() >= self.zoom_to_fit(stage) * LOOSEST_FIT;
         match self.mode {
             Mode::Fitted => self.show_whole(stage),
+            _ if occasion == Occasion::Watch => self.reveal(focus),
+            Mode::Automatic if occasion == Occasion::Step && still_fits => {}
             Mode::Automatic | Mode::Following if self.zoom_to_fit(stage) >= SMALLEST_READABLE => {
                 self.mode = Mode::Automatic;
                 self.show_whole(stage);
@@ -66,8 +123,8 @@ impl Camera {
                 self.centre_on(focus);
                 self.stay_over(stage);
             }
-            Mode::Following if has_stepped => {
-                self.reveal(focus);
+            Mode::Following if has_stepped && !self.shows(focus) => {
+                self.centre_on(focus);
                 self.stay_over(stage);
             }
             Mode::Manual if has_stepped => self.reveal(focus),
@@ -84,8 +141,13 @@ impl Camera {
         self.transform.translation = (self.size / 2.0 - target.center().to_vec2() * self.zoom()).round();
     }
 
+    /// Whether all of `target` is on screen, once the camera has arrived.
+    pub fn shows(&self, target: Rect) -> bool {
+        Rect::from_min_size(Pos2::ZERO, self.size).contains_rect(self.transform * target)
+    }
+
     pub fn reveal(&mut self, target: Rect) {
-        if !Rect::from_min_size(Pos2::ZERO, self.size).contains_rect(self.transform * target) {
+        if !self.shows(target) {
             self.centre_on(target);
         }
     }
@@ -97,6 +159,19 @@ impl Camera {
     /// Follows something that moved by `offset` in the scene.
     pub fn shift(&mut self, offset: Vec2) {
         self.transform.translation -= offset * self.zoom();
+        if let Some(Glide { from, .. }) = &mut self.glide {
+            from.translation -= offset * from.scaling;
+        }
+    }
+
+    /// Moves the picture by so many pixels.
+    pub fn pan(&mut self, by: Vec2) {
+        self.steer(TSTransform::from_translation(by) * self.transform);
+    }
+
+    pub fn steer_to(&mut self, centre: Pos2) {
+        self.centre_on(Rect::from_pos(centre));
+        self.steer(self.transform);
     }
 
     /// The part of `factor` that the limits allow.
@@ -111,7 +186,7 @@ impl Camera {
     }
 
     pub fn steer(&mut self, transform: TSTransform) {
-        (self.transform, self.mode) = (transform, Mode::Manual);
+        (self.transform, self.mode, self.glide) = (transform, Mode::Manual, None);
     }
 
     fn zoom_to_fit(&self, target: Rect) -> f32 {

@@ -5,8 +5,11 @@
 
 use std::sync::Arc;
 
-use eframe::egui::emath::TSTransform;
-use eframe::egui::{CursorIcon, Event, Id, Pos2, Rect, Response, Sense, Shape, Ui, UiBuilder, WidgetInfo, WidgetType};
+use eframe::egui::emath::{RectTransform, TSTransform};
+use eframe::egui::{
+    Align2, CursorIcon, Event, FontId, Id, Pos2, Rect, Response, Sense, Shape, Ui, UiBuilder, WidgetInfo, WidgetType,
+    vec2,
+};
 use egui_graphs::{
     DisplayEdge, DisplayNode, Graph, GraphView, Layout, LayoutState, MetadataFrame, SettingsInteraction,
     SettingsNavigation,
@@ -15,9 +18,11 @@ use petgraph::EdgeType;
 use petgraph::stable_graph::IndexType;
 
 use super::camera::Camera;
-use super::figures::{FigureGraph, Picture};
+use super::crowd;
+use super::figures::{FigureGraph, Figures, Picture};
 use super::paint::{self, Brush};
 use crate::dag::NodeId;
+use crate::gui::style::colour;
 
 /// Of the zoom's logarithm, for each point that the wheel scrolls.
 const WHEEL_SPEED: f32 = 1.0 / 250.0;
@@ -40,18 +45,21 @@ impl Canvas {
         let ui = &mut ui.new_child(UiBuilder::new().id(Id::new("canvas")).max_rect(area));
         ui.shrink_clip_rect(area);
         let pointer = ui.input(|input| input.pointer.hover_pos()).filter(|_| ui.rect_contains_pointer(area));
-        let wheel = ui.input(|input| input.smooth_scroll_delta.y);
-        if let Some(pointer) = pointer.filter(|_| wheel != 0.0) {
-            camera.zoom_by((wheel * WHEEL_SPEED).exp(), Some(pointer - area.min));
+        let wheel = ui.input(|input| input.smooth_scroll_delta);
+        if let Some(pointer) = pointer.filter(|_| wheel.x != 0.0 || wheel.y != 0.0) {
+            camera.zoom_by((wheel.y * WHEEL_SPEED).exp(), Some(pointer - area.min));
+            camera.pan(vec2(wheel.x, 0.0));
         }
 
         let has_moved = self.corner.replace(area.min) != Some(area.min);
         let is_worked = is_pointer_at_work(ui) && (pointer.is_some() || ui.ctx().dragged_id().is_some());
-        let mut graph = picture.figures_in(seen(ui, area, camera));
+        let in_scene = pointer.map(|pointer| to_screen(area, camera).inverse() * pointer);
+        let mut figures = picture.figures_in(seen(ui, area, camera), camera.transform().scaling, in_scene);
+        let graph = &mut figures.graph;
         // It goes under the figures, but the camera may yet move in this frame.
         let backdrop = ui.painter().add(Shape::Noop);
         let response = if is_worked && !has_moved {
-            navigate(ui, &mut graph, camera)
+            navigate(ui, graph, camera)
         } else {
             let response = match has_moved {
                 // The view overrides the camera on its first frame and when it moves. Let it do so on nothing.
@@ -64,7 +72,8 @@ impl Canvas {
             graph.nodes_iter().for_each(|(_, node)| ui.painter().extend(node.payload().paint(&brush)));
             response
         };
-        ui.painter().set(backdrop, brush(ui, area, camera).convert(picture.scene.backdrop(picture.palette)));
+        ui.painter().set(backdrop, under_figures(ui, area, picture, camera, &figures));
+        let graph = &figures.graph;
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Graph"));
 
         let pointer = response.hover_pos().filter(|_| !response.dragged());
@@ -80,7 +89,38 @@ impl Canvas {
 }
 
 fn brush<'a>(ui: &'a Ui, area: Rect, camera: &Camera) -> Brush<'a> {
-    Brush::new(ui.painter(), TSTransform::from_translation(area.min.to_vec2()) * camera.transform())
+    Brush::new(ui.painter(), to_screen(area, camera))
+}
+
+pub fn to_screen(area: Rect, camera: &Camera) -> TSTransform {
+    TSTransform::from_translation(area.min.to_vec2()) * camera.transform()
+}
+
+fn under_figures(ui: &Ui, area: Rect, picture: &Picture, camera: &Camera, figures: &Figures) -> Vec<Shape> {
+    let brush = brush(ui, area, camera);
+    let mut shapes = brush.convert(picture.scene.backdrop(picture.palette));
+    shapes.extend(picture.departing(brush));
+    if !figures.has_all_edges {
+        let (mesh, is_complete) = crowd::edges(picture, to_screen(area, camera), area);
+        shapes.push(Shape::mesh(mesh));
+        if !is_complete {
+            add_note(ui, area, picture, "Too many edges to draw: zoom in");
+        }
+    }
+    if !figures.has_all_nodes {
+        shapes.push(Shape::mesh(crowd::nodes(picture, RectTransform::from_to(camera.seen(), area))));
+    }
+    shapes
+}
+
+fn add_note(ui: &Ui, area: Rect, picture: &Picture, note: &str) {
+    let (painter, ink) = (ui.painter(), colour(picture.palette.weak_text));
+    let text = painter.layout_no_wrap(note.to_owned(), FontId::proportional(12.0), ink);
+    let rect = Align2::LEFT_BOTTOM.align_size_within_rect(text.size(), area.shrink(8.0));
+    painter.rect_filled(rect.expand(3.0), 3.0, colour(picture.palette.background));
+    painter.galley(rect.min, text, ink);
+    ui.interact(rect, Id::new("canvas note"), Sense::hover())
+        .widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, note));
 }
 
 fn is_pointer_at_work(ui: &Ui) -> bool {
@@ -114,7 +154,7 @@ fn navigate(ui: &mut Ui, graph: &mut FigureGraph, camera: &mut Camera) -> Respon
 
 fn metadata(camera: &Camera) -> MetadataFrame {
     let mut view = MetadataFrame::new(None);
-    (view.pan, view.zoom) = (camera.transform().translation, camera.zoom());
+    (view.pan, view.zoom) = (camera.transform().translation, camera.transform().scaling);
     view
 }
 

@@ -1,5 +1,6 @@
 //! A scene's nodes and edges as egui_graphs displays them.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use eframe::egui::emath::TSTransform;
@@ -9,18 +10,32 @@ use petgraph::Directed;
 use petgraph::stable_graph::DefaultIx;
 use rustc_hash::FxHashMap;
 
+use super::extents::Extents;
 use super::paint::{self, Brush};
+use super::transition::Transition;
 use crate::dag::NodeId;
-use crate::export::{self, OVERHANG, Palette, Scene, SceneNode, Shape, Stroke};
+use crate::export::{self, OVERHANG, Palette, Point, Scene, SceneEdge, SceneNode, Shape, Stroke};
 
 pub type FigureGraph = Graph<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure, EdgeFigure>;
 type GraphNode = egui_graphs::Node<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure>;
+
+/// Beyond this many on screen, edges are drawn as a crowd.
+const MOST_EDGE_FIGURES: usize = 600;
 
 /// What one frame draws.
 pub struct Picture {
     pub scene: Arc<Scene>,
     pub palette: &'static Palette,
     pub selected: Option<NodeId>,
+    pub extents: Arc<Extents>,
+    pub transition: Option<Transition>,
+}
+
+/// What egui_graphs is handed, and what is left to [`super::crowd`].
+pub struct Figures {
+    pub graph: FigureGraph,
+    pub has_all_nodes: bool,
+    pub has_all_edges: bool,
 }
 
 /// An index into the scene's nodes. egui_graphs clones it several times a frame.
@@ -31,27 +46,63 @@ pub struct NodeFigure(Arc<Picture>, usize);
 pub struct EdgeFigure(Arc<Picture>, usize);
 
 impl Picture {
-    /// The nodes and edges that touch `seen`, and the far ends of those edges.
-    pub fn figures_in(self: &Arc<Self>, seen: Rect) -> FigureGraph {
-        let (nodes, seen) = (&self.scene.nodes, seen.expand(OVERHANG));
+    /// The nodes and edges that touch `seen`, and the far ends of those edges. Of a crowd, only those that are
+    /// selected, popped or under the pointer.
+    pub fn figures_in(self: &Arc<Self>, seen: Rect, zoom: f32, pointer: Option<Pos2>) -> Figures {
+        let (nodes, edges) = (&self.scene.nodes, &self.scene.edges);
         let (mut graph, mut added) = (FigureGraph::new(), FxHashMap::default());
         let mut add = |graph: &mut FigureGraph, index: usize| {
-            let centre = paint::rect(nodes[index].rect).center();
+            let centre = self.extents.nodes[index].center();
             *added.entry(index).or_insert_with(|| graph.add_node_with_location(NodeFigure(self.clone(), index), centre))
         };
-        for index in (0..nodes.len()).filter(|&index| seen.intersects(paint::rect(nodes[index].rect))) {
+        let has_all_nodes = !paint::is_coarse(zoom);
+        let shown: Vec<usize> = match has_all_nodes {
+            true => self.extents.nodes_in(seen).collect(),
+            false => {
+                let pointed_at = pointer.into_iter().flat_map(|at| self.extents.nodes_in(Rect::from_pos(at)));
+                self.prominent_nodes().chain(pointed_at).collect()
+            }
+        };
+        for index in shown {
             add(&mut graph, index);
         }
-        let find = |id| nodes.binary_search_by_key(&id, |node| node.id).ok();
-        for (index, edge) in self.scene.edges.iter().enumerate() {
-            if edge.route.windows(2).any(|ends| seen.intersects(paint::span(ends)))
-                && let Some(user) = find(edge.user)
-            {
-                let [from, to] = [find(edge.from.node).unwrap_or(user), user].map(|end| add(&mut graph, end));
-                graph.add_edge_custom(from, to, EdgeFigure(self.clone(), index), |_| {});
-            }
+
+        let reach = seen.expand(OVERHANG);
+        let crosses = |&index: &usize| edges[index].route.windows(2).any(|ends| reach.intersects(paint::span(ends)));
+        let near = || self.extents.edges_near(seen);
+        let mut shown: Vec<usize> = near().filter(crosses).take(MOST_EDGE_FIGURES + 1).collect();
+        let has_all_edges = shown.len() <= MOST_EDGE_FIGURES;
+        if !has_all_edges {
+            let selected = near().filter(|&index| self.is_selected(&edges[index]));
+            shown = selected.take(MOST_EDGE_FIGURES).collect();
         }
-        graph
+        let find = |id| nodes.binary_search_by_key(&id, |node| node.id).ok();
+        for index in shown {
+            let Some(user) = find(edges[index].user) else { continue };
+            let [from, to] = [find(edges[index].from.node).unwrap_or(user), user].map(|end| add(&mut graph, end));
+            graph.add_edge_custom(from, to, EdgeFigure(self.clone(), index), |_| {});
+        }
+        Figures { graph, has_all_nodes, has_all_edges }
+    }
+
+    /// The popped node and the selected one.
+    pub fn prominent_nodes(&self) -> impl Iterator<Item = usize> {
+        let nodes = &self.scene.nodes;
+        let popped = self.extents.marked.iter().copied().find(|&index| nodes[index].marks.popped);
+        let selected = self.selected.and_then(|id| nodes.binary_search_by_key(&id, |node| node.id).ok());
+        popped.into_iter().chain(selected.filter(|_| selected != popped))
+    }
+
+    /// The nodes of the scene before that are fading out.
+    pub fn departing(&self, brush: Brush<'_>) -> Vec<egui::Shape> {
+        let Some(transition) = self.transition.as_ref().filter(|_| !brush.is_coarse()) else { return Vec::new() };
+        let brush = brush.moved(transition.shift).faded(transition.remaining);
+        let gone = |node: &&SceneNode| brush.reaches(node.rect) && self.scene.node(node.id).is_none();
+        transition.from.nodes.iter().filter(gone).flat_map(|node| brush.convert(node.shapes(self.palette))).collect()
+    }
+
+    fn is_selected(&self, edge: &SceneEdge) -> bool {
+        self.selected.is_some_and(|id| id == edge.user || id == edge.from.node)
     }
 
     fn halo(&self) -> export::Colour {
@@ -69,6 +120,10 @@ impl NodeFigure {
         if !brush.reaches(node.rect.expanded(OVERHANG)) {
             return Vec::new();
         }
+        let brush = picture.transition.as_ref().map_or(*brush, |transition| {
+            let lag = transition.lag(&picture.scene, node.id);
+            lag.map_or(brush.faded(1.0 - transition.remaining), |lag| brush.moved(lag))
+        });
         let mut shapes = if brush.is_coarse() { node.outline(picture.palette) } else { node.shapes(picture.palette) };
         let halo = |rect: export::Rect, width: f32| {
             let stroke = Some(Stroke::solid(width, picture.halo()));
@@ -86,11 +141,30 @@ impl NodeFigure {
 impl EdgeFigure {
     pub fn paint(&self, brush: &Brush<'_>) -> Vec<egui::Shape> {
         let (picture, edge) = (&self.0, &self.0.scene.edges[self.1]);
+        let (mut brush, mut edge) = (*brush, Cow::Borrowed(edge));
+        if let Some(transition) = &picture.transition {
+            let lags = [edge.from.node, edge.user].map(|end| transition.lag(&picture.scene, end));
+            match lags {
+                _ if lags == [Some(Vec2::ZERO); 2] => {}
+                [_, Some(end)] if edge.cut => brush = brush.moved(end),
+                [Some(start), Some(end)] => stretch(&mut edge.to_mut().route, start, end),
+                _ => brush = brush.faded(1.0 - transition.remaining),
+            }
+        }
         let mut shapes = edge.shapes(picture.palette);
-        if picture.selected.is_some_and(|id| id == edge.user || id == edge.from.node) {
+        if picture.is_selected(&edge) {
             shapes.insert(0, Shape::Line { points: edge.route.clone(), stroke: Stroke::solid(5.0, picture.halo()) });
         }
         brush.convert(shapes)
+    }
+}
+
+/// Moves a route's ends by these offsets, and the points between them by a blend.
+fn stretch(route: &mut [Point], start: Vec2, end: Vec2) {
+    let segments = route.len().saturating_sub(1).max(1) as f32;
+    for (index, point) in route.iter_mut().enumerate() {
+        let offset = egui::lerp(start..=end, index as f32 / segments);
+        *point = point.moved(Point::new(offset.x, offset.y));
     }
 }
 

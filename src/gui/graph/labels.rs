@@ -1,31 +1,42 @@
 //! Nodes in words: for screen readers and scripts, and on hover.
 
-use eframe::egui::emath::TSTransform;
+use eframe::egui::accesskit;
 use eframe::egui::{Id, Label, Rect, Response, RichText, Sense, Ui, WidgetInfo, WidgetType};
 
 use super::camera::Camera;
-use super::paint::{self, Brush};
+use super::figures::Picture;
+use super::{canvas, paint};
 use crate::dag::{Change, Node, NodeId, syntax};
-use crate::export::{Marks, Scene};
+use crate::export::Marks;
 use crate::session::Position;
 
 pub const MARK_NAMES: [&str; 10] =
     ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle", "dominated", "early"];
 const MARKS_FOLLOW: &str = "; ";
 
-/// Labels each node on screen: `node t8 or; removed popped`.
-pub fn announce(ui: &Ui, area: Rect, scene: &Scene, camera: &Camera) {
-    let to_screen = TSTransform::from_translation(area.min.to_vec2()) * camera.transform();
-    if Brush::new(ui.painter(), to_screen).is_coarse() {
-        return;
-    }
-    let announce = |id: Id, rect: Rect, node: &Node, marks: Marks| {
-        if area.intersects(to_screen * rect) {
-            let response = ui.interact((to_screen * rect).intersect(area), id, Sense::hover());
-            response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, label(node, marks)));
+/// Labels each node on screen: `node t8 or; removed popped`. Of nodes too small to read, only the popped and the
+/// selected one. Returns the node that a screen reader clicks.
+pub fn announce(ui: &Ui, area: Rect, picture: &Picture, camera: &Camera) -> Option<NodeId> {
+    let (to_screen, mut clicked) = (canvas::to_screen(area, camera), None);
+    let mut announce = |id: Id, rect: Rect, node: &Node, marks: Marks| {
+        if !area.intersects(to_screen * rect) {
+            return;
+        }
+        let response = ui.interact((to_screen * rect).intersect(area), id, Sense::hover());
+        response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, label(node, marks)));
+        ui.ctx().accesskit_node_builder(id, |builder| {
+            builder.add_action(accesskit::Action::Click);
+            builder.set_selected(picture.selected == Some(node.id));
+        });
+        if ui.input(|input| input.has_accesskit_action_request(id, accesskit::Action::Click)) {
+            clicked = Some(node.id);
         }
     };
-    for node in &scene.nodes {
+    let shown: Vec<usize> = match paint::is_coarse(to_screen.scaling) {
+        true => picture.prominent_nodes().collect(),
+        false => picture.extents.nodes_in(camera.seen()).collect(),
+    };
+    for node in shown.into_iter().map(|index| &picture.scene.nodes[index]) {
         let (id, mut rect) = (Id::new(("node", node.id)), paint::rect(node.rect));
         // A click in the middle of a label's area must reach the node, and not one of its leaves.
         rect.min.y = node.leaves.iter().map(|leaf| leaf.rect.max.y).fold(rect.min.y, f32::max);
@@ -34,6 +45,7 @@ pub fn announce(ui: &Ui, area: Rect, scene: &Scene, camera: &Camera) {
             announce(id.with(index), paint::rect(leaf.rect), &leaf.node, leaf.marks);
         }
     }
+    clicked
 }
 
 /// Shows in full what the node's box shortens.

@@ -2,34 +2,50 @@
 
 mod camera;
 mod canvas;
+mod crowd;
+mod extents;
 mod figures;
 mod labels;
 pub mod legend;
+mod minimap;
 mod paint;
+mod transition;
+mod walk;
 
 use std::sync::Arc;
 
-use eframe::egui::{Panel, Rect, Ui};
+use eframe::egui::{Panel, Rect, Ui, Vec2};
 
 pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
 
 use super::app::Shown;
 use super::style::{self, Colours};
 use crate::dag::NodeId;
-use crate::export::{LegendFor, Scene, Scenes, View};
-use crate::session::{Action, CameraMove, ViewAction};
-use camera::Camera;
+use crate::export::{LegendFor, Scene, SceneNode, Scenes, View};
+use crate::session::{Action, CameraMove, ViewAction, Way};
+use camera::{Camera, Occasion};
 use canvas::Canvas;
+use extents::Extents;
 use figures::Picture;
+use minimap::Minimap;
+use transition::Transition;
+use walk::Walker;
 
 const ZOOM_STEP: f32 = 1.25;
+/// As a share of the canvas.
+const PAN_STEP: f32 = 0.25;
 
 #[derive(Default)]
 pub struct GraphPanel {
     scenes: Scenes,
     latest: Option<(Subject, Arc<Scene>)>,
+    /// Of the latest scene.
+    extents: Arc<Extents>,
+    transition: Option<Transition>,
     camera: Camera,
     canvas: Canvas,
+    minimap: Minimap,
+    walker: Walker,
     moves: Vec<CameraMove>,
 }
 
@@ -57,19 +73,33 @@ impl GraphPanel {
         Panel::bottom("legend").frame(frame).show(ui, |ui| legend::show_strip(ui, marks));
         let area = ui.available_rect_before_wrap();
         let was_resized = self.camera.resize(area.size());
-        let scene = match self.follow_step(shown, was_resized) {
+        let now = ui.input(|input| input.time);
+        let scene = match self.follow_step(shown, was_resized, now) {
             Ok(scene) => scene,
             Err(error) => {
                 ui.colored_label(Colours::of(ui).trouble, format!("{error:#}"));
                 return;
             }
         };
+        // Several keys may arrive in one frame, and each walks on from the last.
+        let mut selected = shown.document.selected();
         for movement in std::mem::take(&mut self.moves) {
-            self.move_camera(movement, &scene, shown);
+            if let Some(id) = self.move_camera(movement, &scene, shown, selected, now) {
+                selected = Some(id);
+                actions.push(ViewAction::Select(selected).into());
+            }
         }
-        let picture = Arc::new(Picture { scene, palette: style::palette(ui), selected: shown.document.selected() });
+        self.transition = self.transition.take().and_then(|transition| transition.at(now));
+        if self.camera.advance(now) || self.transition.is_some() {
+            ui.ctx().request_repaint();
+        }
+        let (extents, transition) = (self.extents.clone(), self.transition.clone());
+        let picture = Arc::new(Picture { scene, palette: style::palette(ui), selected, extents, transition });
         let outcome = self.canvas.show(ui, area, &picture, &mut self.camera);
-        labels::announce(ui, area, &picture.scene, &self.camera);
+        if let Some(id) = labels::announce(ui, area, &picture, &self.camera) {
+            actions.push(ViewAction::Select(Some(id)).into());
+        }
+        self.minimap.show(ui, area, &picture, &mut self.camera);
         if outcome.response.clicked() {
             actions.push(ViewAction::Select(outcome.pointed_at).into());
         }
@@ -78,7 +108,7 @@ impl GraphPanel {
         }
     }
 
-    fn follow_step(&mut self, shown: Shown<'_>, was_resized: bool) -> anyhow::Result<Arc<Scene>> {
+    fn follow_step(&mut self, shown: Shown<'_>, was_resized: bool, now: f64) -> anyhow::Result<Arc<Scene>> {
         let (trace, step) = (shown.document.trace(), shown.position.step);
         let place = trace.place(step);
         let subject = Subject {
@@ -92,44 +122,109 @@ impl GraphPanel {
             _ => self.scenes.scene_from(trace, &subject.view, Some(shown.position.replayed()))?,
         };
         let earlier = self.latest.replace((subject, scene.clone())).filter(|(old, _)| old.block == subject.block);
-        match &earlier {
-            Some((_, old)) => self.hold_still(old, &scene, trace.step(step).node),
-            None => self.camera.take_over(),
+        let stage = paint::rect(scene.stage);
+        match earlier {
+            Some((old, old_scene)) if old.view != subject.view => {
+                let is_next = old.view.step.abs_diff(step) <= 1 && old.block_end == subject.block_end;
+                let occasion = match self.watched(&old_scene, shown) {
+                    Some(_) => Occasion::Watch,
+                    None if is_next => Occasion::Step,
+                    None => Occasion::Jump,
+                };
+                let (shift, focus) = (self.hold_still(&old_scene, &scene, shown), focus(&scene, shown, &self.camera));
+                self.camera.glide(now, |camera| camera.frame(stage, focus, occasion));
+                self.transition = Some(Transition::new(old_scene, shift, now));
+            }
+            Some((_, old_scene)) => {
+                self.hold_still(&old_scene, &scene, shown);
+                self.camera.frame(stage, focus(&scene, shown, &self.camera), Occasion::Reshape);
+            }
+            None => {
+                self.transition = None;
+                self.camera.take_over();
+                self.camera.frame(stage, focus(&scene, shown, &self.camera), Occasion::Jump);
+            }
         }
-        let has_stepped = earlier.is_none_or(|(old, _)| old.view != subject.view);
-        self.camera.frame(paint::rect(scene.stage), self.focus(&scene, shown), has_stepped);
+        self.extents = Arc::new(Extents::of(&scene));
         Ok(scene)
     }
 
-    /// When the layout changes, the step's node keeps its place on screen.
-    fn hold_still(&mut self, old: &Scene, new: &Scene, node: Option<NodeId>) {
-        let mut candidates = node.into_iter().chain(new.nodes.iter().map(|node| node.id));
-        let ends = candidates.find_map(|id| Some([old.node(id)?, new.node(id)?]));
-        if let Some([from, to]) = ends.filter(|_| old.stage != new.stage) {
-            self.camera.shift(paint::rect(to.rect).center() - paint::rect(from.rect).center());
-        }
+    /// The selected node, if it is on screen.
+    fn watched(&self, scene: &Scene, shown: Shown<'_>) -> Option<NodeId> {
+        let is_seen = |node: &SceneNode| self.camera.seen().intersects(paint::rect(node.rect));
+        shown.document.selected().filter(|&id| scene.node(id).is_some_and(is_seen))
     }
 
-    /// The step's node and as many of its changes as fit on screen with it. Without any of these, the root.
-    fn focus(&self, scene: &Scene, shown: Shown<'_>) -> Rect {
-        let own = shown.document.trace().step(shown.position.step).node.and_then(|id| scene.rect_of(id));
-        let changed = || scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect);
-        let root = || scene.nodes.iter().find(|node| node.marks.root).map(|node| node.rect);
-        let first = paint::rect(own.or_else(|| changed().next()).or_else(root).unwrap_or(scene.bounds));
-        let grow = |all: Rect, next| Some(all.union(next)).filter(|&all| self.camera.has_room_for(all)).unwrap_or(all);
-        changed().map(paint::rect).fold(first, grow)
+    /// When the layout changes, one node on screen keeps its place: the selected one, or else the step's, or else
+    /// the one nearest to the middle. Returns how far that node moved in the scene.
+    fn hold_still(&mut self, old: &Scene, new: &Scene, shown: Shown<'_>) -> Vec2 {
+        let (seen, centre) = (self.camera.seen(), |node: &SceneNode| paint::rect(node.rect).center());
+        let movement = |node: &SceneNode| Some(centre(new.node(node.id)?) - centre(node));
+        let own = shown.document.trace().step(shown.position.step).node;
+        let named = self.watched(old, shown).into_iter().chain(own).filter_map(|id| old.node(id));
+        let nearest = || {
+            let distance = |node: &SceneNode| centre(node).distance_sq(seen.center());
+            let kept = old.nodes.iter().filter_map(|node| Some((distance(node), movement(node)?)));
+            kept.min_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, shift)| shift)
+        };
+        let shift = named.filter(|node| seen.intersects(paint::rect(node.rect))).find_map(movement);
+        let shift = shift.or_else(nearest).unwrap_or_default();
+        self.camera.shift(shift);
+        shift
     }
 
-    fn move_camera(&mut self, movement: CameraMove, scene: &Scene, shown: Shown<'_>) {
-        match movement {
-            CameraMove::Fit => self.camera.fit(paint::rect(scene.stage)),
-            CameraMove::Centre => {
-                self.camera.zoom_by(1.0 / self.camera.zoom(), None);
-                self.camera.centre_on(self.focus(scene, shown));
+    /// Returns the node that the move selects.
+    fn move_camera(
+        &mut self,
+        movement: CameraMove,
+        scene: &Scene,
+        shown: Shown<'_>,
+        selected: Option<NodeId>,
+        now: f64,
+    ) -> Option<NodeId> {
+        let located = |id| Some((id, scene.rect_of(id)?));
+        let target = match (movement, selected) {
+            (CameraMove::Reveal(id), _) => located(id),
+            (CameraMove::Walk(way), Some(at)) if located(at).is_some() => self.walker.walk(scene, at, way),
+            (CameraMove::Walk(_) | CameraMove::SelectOwn, _) => {
+                let root = || scene.nodes.iter().find(|node| node.marks.root).and_then(|node| located(node.id));
+                shown.document.trace().step(shown.position.step).node.and_then(located).or_else(root)
             }
-            CameraMove::ZoomIn => self.camera.zoom_by(ZOOM_STEP, None),
-            CameraMove::ZoomOut => self.camera.zoom_by(1.0 / ZOOM_STEP, None),
-            CameraMove::Reveal(id) => scene.rect_of(id).into_iter().for_each(|at| self.camera.reveal(paint::rect(at))),
-        }
+            _ => None,
+        };
+        self.camera.glide(now, |camera| match movement {
+            CameraMove::Fit => camera.fit(paint::rect(scene.stage)),
+            CameraMove::Centre => {
+                camera.zoom_by(1.0 / camera.zoom(), None);
+                camera.centre_on(focus(scene, shown, camera));
+            }
+            CameraMove::ZoomIn => camera.zoom_by(ZOOM_STEP, None),
+            CameraMove::ZoomOut => camera.zoom_by(1.0 / ZOOM_STEP, None),
+            CameraMove::Pan(way) => camera.pan((-direction(way) * camera.size() * PAN_STEP).round()),
+            CameraMove::ToggleMinimap => self.minimap.toggle(scene, camera),
+            CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn => {
+                target.into_iter().for_each(|(_, at)| camera.reveal(paint::rect(at)));
+            }
+        });
+        target.map(|(id, _)| id).filter(|_| !matches!(movement, CameraMove::Reveal(_)))
+    }
+}
+
+/// The step's node and as many of its changes as fit on screen with it. Without any of these, the root.
+fn focus(scene: &Scene, shown: Shown<'_>, camera: &Camera) -> Rect {
+    let own = shown.document.trace().step(shown.position.step).node.and_then(|id| scene.rect_of(id));
+    let changed = || scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect);
+    let root = || scene.nodes.iter().find(|node| node.marks.root).map(|node| node.rect);
+    let first = paint::rect(own.or_else(|| changed().next()).or_else(root).unwrap_or(scene.bounds));
+    let grow = |all: Rect, next| Some(all.union(next)).filter(|&all| camera.has_room_for(all)).unwrap_or(all);
+    changed().map(paint::rect).fold(first, grow)
+}
+
+fn direction(way: Way) -> Vec2 {
+    match way {
+        Way::Up => Vec2::UP,
+        Way::Down => Vec2::DOWN,
+        Way::Left => Vec2::LEFT,
+        Way::Right => Vec2::RIGHT,
     }
 }

@@ -11,22 +11,35 @@ use crate::gui::style::colour;
 
 /// Below this zoom, text and dashes could not be made out, and would cost most of a frame.
 const COARSE_ZOOM: f32 = 0.35;
+/// In pixels. Smaller text is left out.
+const SMALLEST_TEXT: f32 = 4.5;
 const THINNEST_LINE: f32 = 0.6;
 /// Each font size fills the glyph atlas afresh, so zooming uses only this many to a point.
 const SIZES_A_POINT: f32 = 4.0;
 
+#[derive(Clone, Copy)]
 pub struct Brush<'a> {
     painter: &'a Painter,
     to_screen: TSTransform,
+    opacity: f32,
 }
 
 impl<'a> Brush<'a> {
     pub fn new(painter: &'a Painter, to_screen: TSTransform) -> Brush<'a> {
-        Brush { painter, to_screen }
+        Brush { painter, to_screen, opacity: 1.0 }
+    }
+
+    /// `offset` is in the scene's units.
+    pub fn moved(self, offset: Vec2) -> Brush<'a> {
+        Brush { to_screen: self.to_screen * TSTransform::from_translation(offset), ..self }
+    }
+
+    pub fn faded(self, opacity: f32) -> Brush<'a> {
+        Brush { opacity, ..self }
     }
 
     pub fn is_coarse(&self) -> bool {
-        self.to_screen.scaling < COARSE_ZOOM
+        is_coarse(self.to_screen.scaling)
     }
 
     pub fn reaches(&self, area: export::Rect) -> bool {
@@ -41,32 +54,45 @@ impl<'a> Brush<'a> {
                     let (area, radius) = (self.to_screen * rect(area), radius * zoom);
                     let dashed = stroke.filter(|stroke| stroke.dash.is_some() && !self.is_coarse());
                     let solid = stroke.filter(|_| dashed.is_none()).map_or(egui::Stroke::NONE, |line| self.pen(line));
-                    let fill = fill.map_or(Color32::TRANSPARENT, colour);
+                    let fill = fill.map_or(Color32::TRANSPARENT, |fill| self.ink(fill));
                     out.push(RectShape::new(area, radius, fill, solid, StrokeKind::Middle).into());
                     if let Some(stroke) = dashed {
                         self.add_line(rounded_outline(area, radius), stroke, &mut out);
                     }
                 }
                 Shape::Line { points, stroke } => {
-                    self.add_line(points.into_iter().map(|at| self.place(at)).collect(), stroke, &mut out);
+                    self.add_line(self.part_in_view(&points), stroke, &mut out);
                 }
                 Shape::Triangle { .. } | Shape::Text { .. } if self.is_coarse() => {}
+                Shape::Text { size, .. } if size * zoom < SMALLEST_TEXT => {}
                 Shape::Triangle { points, fill } => {
                     let points = points.map(|at| self.place(at)).to_vec();
-                    out.push(egui::Shape::convex_polygon(points, colour(fill), egui::Stroke::NONE));
+                    out.push(egui::Shape::convex_polygon(points, self.ink(fill), egui::Stroke::NONE));
                 }
                 Shape::Text { at, text, size, colour: ink } => {
                     let font = FontId::monospace((size * zoom * SIZES_A_POINT).floor() / SIZES_A_POINT);
-                    let galley = self.painter.layout_no_wrap(text.to_string(), font, colour(ink));
+                    let galley = self.painter.layout_no_wrap(text.to_string(), font, Color32::PLACEHOLDER);
                     out.push(egui::Shape::galley(
                         self.place(at) - vec2(0.0, galley.size().y / 2.0),
                         galley,
-                        colour(ink),
+                        self.ink(ink),
                     ));
                 }
             }
         }
         out
+    }
+
+    /// From the first segment on screen to the last.
+    fn part_in_view(&self, points: &[Point]) -> Vec<Pos2> {
+        let seen = (self.to_screen.inverse() * self.painter.clip_rect()).expand(export::OVERHANG);
+        let is_seen = |ends: &[Point]| seen.intersects(span(ends));
+        let ends = points.windows(2).position(is_seen).zip(points.windows(2).rposition(is_seen));
+        ends.map_or(&[][..], |(first, last)| &points[first..last + 2]).iter().map(|&at| self.place(at)).collect()
+    }
+
+    fn ink(&self, ink: export::Colour) -> Color32 {
+        colour(ink).gamma_multiply(self.opacity)
     }
 
     fn add_line(&self, points: Vec<Pos2>, stroke: Stroke, out: &mut Vec<egui::Shape>) {
@@ -79,12 +105,16 @@ impl<'a> Brush<'a> {
     }
 
     fn pen(&self, stroke: Stroke) -> egui::Stroke {
-        egui::Stroke::new((stroke.width * self.to_screen.scaling).max(THINNEST_LINE), colour(stroke.colour))
+        egui::Stroke::new((stroke.width * self.to_screen.scaling).max(THINNEST_LINE), self.ink(stroke.colour))
     }
 
     fn place(&self, at: Point) -> Pos2 {
         self.to_screen * point(at)
     }
+}
+
+pub fn is_coarse(zoom: f32) -> bool {
+    zoom < COARSE_ZOOM
 }
 
 /// egui dashes only lines.
@@ -108,6 +138,6 @@ pub fn span(ends: &[Point]) -> Rect {
     Rect::from_two_pos(point(ends[0]), point(ends[1]))
 }
 
-fn point(at: Point) -> Pos2 {
+pub fn point(at: Point) -> Pos2 {
     pos2(at.x, at.y)
 }

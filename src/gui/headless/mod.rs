@@ -8,7 +8,7 @@ mod timing;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use eframe::egui::{Theme, UiBuilder, ViewportId};
+use eframe::egui::{Pos2, Theme, UiBuilder, ViewportId};
 use egui_kittest::Harness;
 
 pub use player::ScriptFailure;
@@ -16,6 +16,7 @@ pub use script::Script;
 
 use super::WINDOW_SIZE;
 use super::app::App;
+use crate::dag::NodeId;
 use crate::session::Launch;
 use raster::Rasterizer;
 
@@ -42,6 +43,7 @@ struct Window {
     rasterizer: Rasterizer,
     /// Present while a `time` command runs.
     frame_costs: Option<Vec<Duration>>,
+    pinned: Option<(NodeId, Pos2)>,
 }
 
 impl Window {
@@ -68,7 +70,7 @@ impl Window {
                 },
                 None,
             );
-        Window { harness, rasterizer, frame_costs: None }
+        Window { harness, rasterizer, frame_costs: None, pinned: None }
     }
 
     fn app(&self) -> &App {

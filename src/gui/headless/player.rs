@@ -82,6 +82,15 @@ impl Window {
                 phase: egui::TouchPhase::Move,
                 modifiers: *modifiers,
             }),
+            Command::Pinch(factor) => self.harness.event(Event::Zoom(*factor)),
+            Command::Activate(id) => {
+                let prefix = label_prefix(*id);
+                let is_the_node = |label: String| label.starts_with(&prefix);
+                let mut nodes = self.harness.root().children_recursive();
+                let node = nodes.find(|node| node.accesskit_node().label().is_some_and(is_the_node));
+                node.ok_or_else(|| Mismatch(format!("{id} is not on screen")))?.click_accesskit();
+            }
+            Command::Pin(id) => self.pinned = Some((*id, self.node(*id)?.rect.center())),
             Command::Type(text) => self.harness.event(Event::Text(text.clone())),
             Command::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
             Command::Resize(size) => _ = self.harness.set_size(*size),
@@ -141,6 +150,11 @@ impl Window {
                     None => marks.next().is_none(),
                 };
                 (!holds).then(|| format!("the window shows `{label}`"))
+            }
+            Expectation::Still(wanted) => {
+                let (id, was) = self.pinned.ok_or_else(|| Mismatch("no node is pinned".to_owned()))?;
+                let distance = self.node(id)?.rect.center().distance(was);
+                ((distance <= 1.0) != *wanted).then(|| format!("{id} moved by {distance:.0} pixels"))
             }
             Expectation::Idle => (self.repaint_delay() != Duration::MAX)
                 .then(|| format!("the window keeps repainting, for {:?}", self.harness.ctx.repaint_causes())),

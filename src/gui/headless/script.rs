@@ -28,6 +28,11 @@ pub(super) enum Command {
     Hover(Target),
     Drag(Target, Vec2),
     Scroll(Modifiers, f32),
+    Pinch(f32),
+    /// Clicks as a screen reader does.
+    Activate(NodeId),
+    /// Notes where a node is on screen.
+    Pin(NodeId),
     Type(String),
     Drop(PathBuf),
     Resize(Vec2),
@@ -52,6 +57,8 @@ pub(super) enum Expectation {
     NoText(String),
     /// `None` for a node with no mark at all.
     Mark(NodeId, Option<&'static str>),
+    /// Whether the pinned node is where it was.
+    Still(bool),
     Idle,
 }
 
@@ -87,6 +94,9 @@ fn parse_command(words: &[&str]) -> Result<Command> {
         }
         ["scroll", up] => Command::Scroll(Modifiers::NONE, number::<i16>(up)?.into()),
         ["scroll", "Ctrl", up] => Command::Scroll(Modifiers::CTRL | Modifiers::COMMAND, number::<i16>(up)?.into()),
+        ["pinch", percent] => Command::Pinch(f32::from(number::<std::num::NonZeroU16>(percent)?.get()) / 100.0),
+        ["activate", "node", id] => Command::Activate(node(id)?),
+        ["pin", "node", id] => Command::Pin(node(id)?),
         ["type", text] => Command::Type(text.to_owned()),
         ["drop", path] => Command::Drop(path.into()),
         ["resize", width, height] => Command::Resize(vec2(size(width)?, size(height)?)),
@@ -98,7 +108,8 @@ fn parse_command(words: &[&str]) -> Result<Command> {
         ["expect", ref what @ ..] => Command::Expect(parse_expectation(what)?),
         _ => bail!(
             "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
-             `scroll [Ctrl] UP`, `frames COUNT [moving]`, `time COMMAND`, \
+             `scroll [Ctrl] UP`, `pinch PERCENT`, `activate node tN`, `pin node tN`, `frames COUNT [moving]`, \
+             `time COMMAND`, \
              `drop FILE`, `resize WIDTH HEIGHT`, `wait`, `wait text TEXT`, `screenshot FILE` or `expect ...`"
         ),
     })
@@ -116,8 +127,13 @@ fn parse_expectation(words: &[&str]) -> Result<Expectation> {
             Some(mark) => Expectation::Mark(node(id)?, Some(mark)),
             None => bail!("`{mark}` is not a mark; the marks are {} and none", MARK_NAMES.join(", ")),
         },
+        ["still"] => Expectation::Still(true),
+        ["moved"] => Expectation::Still(false),
         ["idle"] => Expectation::Idle,
-        _ => bail!("`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `mark tN MARK` or `idle`"),
+        _ => bail!(
+            "`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `mark tN MARK`, `still`, \
+             `moved` or `idle`"
+        ),
     })
 }
 

@@ -1,0 +1,65 @@
+//! What the window's frames cost the CPU, timed by the binary's own script player, beside those of a small graph.
+//!
+//! `cargo bench --bench window -- TRACE…` times steps and jumps in those traces instead.
+
+mod harness;
+
+use std::path::Path;
+
+/// Presses of `-` from full size, and the zoom that they give. 0.41 is the last at which nodes have text.
+const ZOOMS: [(usize, &str); 7] =
+    [(0, "1"), (2, "0.64"), (4, "0.41"), (5, "0.33"), (8, "0.17"), (12, "0.07"), (16, "0.03")];
+
+fn main() {
+    let scratch = tempfile::tempdir().expect("a temporary folder");
+    let traces = harness::given_files();
+    if traces.is_empty() {
+        for nodes in [200, 2_000, 20_000] {
+            time_frames(nodes, scratch.path());
+        }
+    }
+    for trace in traces {
+        time_steps(&trace, scratch.path());
+    }
+}
+
+fn time_frames(nodes: usize, scratch: &Path) {
+    let (input, trace) = (scratch.join("wide.ll"), scratch.join("wide.dagtrace"));
+    std::fs::write(&input, harness::wide_block(nodes)).expect("room for the input");
+    output(harness::dagscope().args(["record", "--engine", "builtin", "-o"]).arg(&trace).arg(&input));
+    let mut script = "resize 1920 1080\nkey W\n".to_owned();
+    // A click on the minimap goes to the middle of the graph.
+    let zooms = ZOOMS.map(|(presses, zoom)| (format!("key C\nclick Minimap\nkey Minus {presses}"), zoom));
+    for (keys, zoom) in zooms.into_iter().chain([("key F".to_owned(), "fit")]) {
+        script += &format!("{keys}\nhover Graph\n");
+        script += &format!("time frames 40 # zoom {zoom}\ntime frames 40 moving # zoom {zoom}\n");
+    }
+    for line in play(&trace, &(script + "expect idle\n"), scratch).lines() {
+        println!("{nodes:>6} nodes  {line}");
+    }
+}
+
+fn time_steps(trace: &Path, scratch: &Path) {
+    let name = trace.file_name().unwrap_or_default().to_string_lossy();
+    let mut script = "resize 1920 1080\ntime frames 40\n".to_owned();
+    for (keys, times) in [("Right", 500), ("N", 200), ("PageDown", 200), ("Shift+PageDown", 200), ("End", 1)] {
+        script += &format!("time key {keys} {times}\n");
+    }
+    script += "time key Left 500\ntime key Shift+PageUp 200\ntime key Home\n";
+    for line in play(trace, &script, scratch).lines() {
+        println!("{name}  {line}");
+    }
+}
+
+fn play(trace: &Path, script: &str, scratch: &Path) -> String {
+    let file = scratch.join("script");
+    std::fs::write(&file, script).expect("room for the script");
+    let mut command = harness::dagscope();
+    output(command.arg("screenshot").arg(trace).arg("--script").arg(file).arg("-o").arg(scratch.join("window.png")))
+}
+
+fn output(command: &mut std::process::Command) -> String {
+    let output = command.output().expect("the binary runs");
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
