@@ -28,7 +28,10 @@ fn browse(scratch: &Scratch, page: &str, anchor: &str, inputs: &[&str]) -> Vec<V
     </script>"##;
     let file = scratch.write("driven.html", read(page) + &driver.replace("INPUTS", &json!(inputs).to_string()));
     let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--dump-dom"]);
+    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
+    chromium.args(["--disable-background-networking", "--disable-component-update"]);
+    // SAFETY: geteuid has no preconditions. As root, Chromium starts only without its sandbox.
+    chromium.args((unsafe { libc::geteuid() } == 0).then_some("--no-sandbox"));
     chromium.arg(format!("--user-data-dir={}", scratch.path("profile"))).arg(format!("file://{file}{anchor}"));
     let dom = run(&mut chromium).expect(0);
     let escaped = dom.split_once("LOG=").unwrap().1.split_once('=').unwrap().0;
