@@ -59,7 +59,7 @@ fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             }
         });
     }
-    if let Some(document) = session.document().filter(|_| step.is_some()) {
+    if let Some(document) = session.document().filter(|_| session.view().is_some()) {
         ui.menu_button("Export a web page", |ui| {
             for (title, view) in document.page_choices() {
                 if ui.button(format!("{title}…")).clicked() {
