@@ -32,6 +32,7 @@ pub struct Face {
 struct Cell<'a> {
     operand: Operand,
     text: SmolStr,
+    width: f32,
     leaf: Option<&'a Arc<Node>>,
 }
 
@@ -46,14 +47,15 @@ impl Face {
         let title_width = TextRole::Number.width_of(&number) + TextRole::Opcode.width_of(&opcode);
         let type_widths: Vec<f32> = types.iter().map(|name| TextRole::Type.width_of(name) + CELL_GAP).collect();
         let other_widths = [title_width, TextRole::Detail.width_of(&detail), row_width(type_widths.iter().copied())];
-        let row_widths = rows.iter().map(|row| row_width(row.iter().map(Cell::width)));
+        let row_widths = rows.iter().map(|row| row_width(row.iter().map(|cell| cell.width)));
         // An even width puts both sides of a centred box on whole pixels.
         let width = (row_widths.chain(other_widths).fold(0.0, f32::max) / 2.0 + PADDING).ceil() * 2.0;
 
         let mut face = Face::empty(node);
+        face.node.texts.reserve(rows.first().map_or(0, Vec::len) + 3 + types.len());
         let mut top = 3.0;
         for row in &rows {
-            let widths: Vec<f32> = row.iter().map(Cell::width).collect();
+            let widths: Vec<f32> = row.iter().map(|cell| cell.width).collect();
             for (cell, centre) in row.iter().zip(spread(&widths, width)) {
                 face.add_cell(frame, cell, Point::new(centre, top + LEAF_HEIGHT / 2.0));
             }
@@ -110,7 +112,7 @@ impl Face {
         self.node.leaves.push(SceneLeaf {
             id: leaf.id,
             node: leaf.clone(),
-            rect: Rect::new(centre.x - cell.width() / 2.0, centre.y - LEAF_HEIGHT / 2.0, cell.width(), LEAF_HEIGHT),
+            rect: Rect::new(centre.x - cell.width / 2.0, centre.y - LEAF_HEIGHT / 2.0, cell.width, LEAF_HEIGHT),
             text: centred(cell.text.clone(), TextRole::Leaf, centre),
             marks: Marks::default(),
             use_change: change.filter(|_| frame.change(self.node.id) == Some(Change::Changed)),
@@ -139,15 +141,15 @@ fn operand_rows<'a>(frame: &'a Frame, node: &Node) -> (Vec<Vec<Cell<'a>>>, Vec<O
         let shares_port = |lost: &mut Cell| lost.operand.index == operand.index && lost.leaf.or(leaf).is_none();
         lost_wires.extend(cells.pop_if(shares_port).map(|lost| lost.operand));
         let text = leaf.map_or_else(|| format_smolstr!("{}", operand.value), |leaf| leaf_label(leaf));
-        cells.push(Cell { operand, text, leaf });
+        cells.push(Cell::new(operand, text, leaf));
     }
-    if row_width(cells.iter().map(Cell::width)) <= ROW_WIDTH {
+    if row_width(cells.iter().map(|cell| cell.width)) <= ROW_WIDTH {
         return (Vec::from_iter((!cells.is_empty()).then_some(cells)), lost_wires);
     }
 
     // Out of their row, leaves say which operands they are, and a run of one leaf is one cell.
     let (leaves, ports): (Vec<Cell>, Vec<Cell>) = cells.into_iter().partition(|cell| cell.leaf.is_some());
-    let limit = row_width(ports.iter().map(Cell::width)).max(ROW_WIDTH);
+    let limit = row_width(ports.iter().map(|cell| cell.width)).max(ROW_WIDTH);
     let mut rows = Vec::from_iter((!ports.is_empty()).then_some(ports));
     let mut used = f32::INFINITY;
     let repeats = |left: &Cell, right: &Cell| {
@@ -155,17 +157,17 @@ fn operand_rows<'a>(frame: &'a Frame, node: &Node) -> (Vec<Vec<Cell<'a>>>, Vec<O
         (left.value, left.change, left.index + 1) == (right.value, right.change, right.index)
     };
     for run in leaves.chunk_by(repeats) {
-        let Cell { operand, ref text, leaf } = run[0];
+        let Cell { operand, ref text, leaf, .. } = run[0];
         let text = match run.len() {
             1 => format_smolstr!("{}:{text}", operand.index),
             count => format_smolstr!("{}-{}:{text}", operand.index, operand.index + count - 1),
         };
-        let cell = Cell { operand, text, leaf };
-        used += CELL_GAP + cell.width();
+        let cell = Cell::new(operand, text, leaf);
+        used += CELL_GAP + cell.width;
         match rows.last_mut() {
             Some(row) if used <= limit => row.push(cell),
             _ => {
-                used = cell.width();
+                used = cell.width;
                 rows.push(vec![cell]);
             }
         }
@@ -173,12 +175,13 @@ fn operand_rows<'a>(frame: &'a Frame, node: &Node) -> (Vec<Vec<Cell<'a>>>, Vec<O
     (rows, lost_wires)
 }
 
-impl Cell<'_> {
-    fn width(&self) -> f32 {
-        match self.leaf {
-            Some(_) => TextRole::Leaf.width_of(&self.text) + 2.0 * LEAF_PADDING,
-            None => TextRole::Operand.width_of(&self.text) + CELL_GAP,
-        }
+impl<'a> Cell<'a> {
+    fn new(operand: Operand, text: SmolStr, leaf: Option<&'a Arc<Node>>) -> Cell<'a> {
+        let width = match leaf {
+            Some(_) => TextRole::Leaf.width_of(&text) + 2.0 * LEAF_PADDING,
+            None => TextRole::Operand.width_of(&text) + CELL_GAP,
+        };
+        Cell { operand, text, width, leaf }
     }
 }
 
@@ -201,8 +204,26 @@ fn centred(text: SmolStr, role: TextRole, centre: Point) -> TextRun {
 }
 
 fn detail(node: &Node) -> String {
-    let parts = [node.flags.as_str(), node.detail.trim(), if node.divergent { "D:1" } else { "" }];
+    let access = memory_access(node);
+    let parts = [node.flags.as_str(), access.as_deref().unwrap_or(node.detail.trim()), if node.divergent { "D:1" } else { "" }];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// `<(load (s8) from %ir.p, !tbaa !5), zext from i8>` as `zext from i8 [%ir.p]`: how it extends matters most, and
+/// would be the first thing to be cut off.
+fn memory_access(node: &Node) -> Option<String> {
+    let inside = node.detail.trim().strip_prefix('<')?.strip_suffix('>')?;
+    let (operand, manner) = inside.trim_start_matches("Mem:").strip_prefix('(')?.rsplit_once(')')?;
+    let (kind, place) = operand.split_once(") from ").or_else(|| operand.split_once(") into "))?;
+    if place.contains(") (") {
+        return None;
+    }
+    let (kind, size) = kind.split_once(" (")?;
+    let place = place.split_once(", ").map_or(place, |(place, _)| place);
+    let manner = manner.trim_start_matches([',', ' ']);
+    let words = kind.split(' ').filter(|&word| word != node.opcode && !matches!(word, "dereferenceable" | "invariant"));
+    let words: Vec<&str> = words.chain([if manner.is_empty() { size } else { manner }]).collect();
+    Some(format!("{} [{place}]", words.join(" ")))
 }
 
 /// A leaf in a few characters: `173` for a constant, `#173` for a target constant, `%0` for a register.
@@ -230,6 +251,9 @@ pub fn leaf_label(node: &Node) -> SmolStr {
 }
 
 pub fn shortened(text: &str, limit: usize) -> SmolStr {
+    if text.len() <= limit && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let text = printable(text);
     match text.chars().nth(limit) {
         Some(_) => text.chars().take(limit - 1).chain(['…']).collect(),

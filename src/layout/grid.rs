@@ -3,6 +3,7 @@
 //! All links from one result share their lanes, so a hub costs one line instead of one for each user.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::layers::Layers;
 use super::{Graph, Life, Link};
@@ -16,9 +17,11 @@ pub struct Grid {
     pub segments: Vec<Segment>,
     /// Each layer's vertices, from left to right.
     pub rows: Vec<Vec<usize>>,
+    /// The vertices that no link ends at, which are in no row yet.
+    pub loose: Vec<usize>,
     /// For each vertex, the segments that end there from above, and those that go on below.
-    pub above: Vec<Vec<usize>>,
-    pub below: Vec<Vec<usize>>,
+    pub above: Vec<SmallVec<[usize; 2]>>,
+    pub below: Vec<SmallVec<[usize; 2]>>,
     /// The lane vertices of each result, starting with the one nearest to it.
     pub trunks: FxHashMap<Trunk, Vec<usize>>,
     /// A link between layers further apart than this is cut.
@@ -67,6 +70,7 @@ impl Grid {
             vertices,
             segments: Vec::new(),
             rows: vec![Vec::new(); layers.of.iter().max().map_or(0, |last| last + 1)],
+            loose: Vec::new(),
             above: Vec::new(),
             below: Vec::new(),
             trunks: FxHashMap::default(),
@@ -76,7 +80,7 @@ impl Grid {
         for link in &graph.links {
             grid.add_link(link);
         }
-        grid.above = vec![Vec::new(); grid.vertices.len()];
+        grid.above = vec![SmallVec::new(); grid.vertices.len()];
         grid.below = grid.above.clone();
         for (index, segment) in grid.segments.iter_mut().enumerate() {
             let (upper, lower) = (grid.vertices[segment.upper.vertex], grid.vertices[segment.lower.vertex]);
@@ -86,8 +90,12 @@ impl Grid {
             grid.below[segment.upper.vertex].push(index);
             grid.above[segment.lower.vertex].push(index);
         }
+        let mut is_linked: Vec<bool> = grid.vertices.iter().map(Vertex::is_lane).collect();
+        for item in graph.links.iter().flat_map(|link| [link.ends.source, link.ends.user]) {
+            is_linked[grid.item_vertices[item]] = true;
+        }
         for (index, vertex) in grid.vertices.iter().enumerate() {
-            grid.rows[vertex.layer].push(index);
+            if is_linked[index] { &mut grid.rows[vertex.layer] } else { &mut grid.loose }.push(index);
         }
         for row in &mut grid.rows {
             row.sort_by_key(|&vertex| grid.vertices[vertex].turn);
@@ -208,7 +216,8 @@ fn longest_span(graph: &Graph, layers: &Layers) -> usize {
         longest.values().sum::<usize>()
     };
     let mut limit = layers.of.iter().copied().max().unwrap_or(0);
-    while lanes_needed(limit) > FREE_LANES + LANES_PER_ITEM * graph.items.len() {
+    let budget = FREE_LANES + LANES_PER_ITEM * graph.items.len();
+    while limit * graph.links.len() > budget && lanes_needed(limit) > budget {
         limit /= 2;
     }
     limit

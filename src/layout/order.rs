@@ -1,124 +1,200 @@
-//! The order within each layer: barycentre sweeps and swaps of neighbours, in a fixed number of passes.
+//! The order within each layer: barycentre sweeps and swaps of neighbours, in a bounded number of passes.
 
+use std::mem::take;
+
+use super::Life;
 use super::grid::{End, Grid, Side};
 
 const SWEEPS: usize = 12;
 /// Graphs with more segments than this get a third of the sweeps.
 const LARGE: usize = 20_000;
+/// Sweeping ends after this many sweeps in a row that find no better order.
+const PATIENCE: usize = 4;
 const SWAP_PASSES: usize = 4;
 /// Two vertices with more pairs of segments than this are not compared.
 const SWAP_PAIRS: usize = 256;
+/// A spot is a vertex's index in its row times this, plus how far along the vertex a port is.
+const SPOTS_PER_VERTEX: u32 = 1024;
+/// Orders are compared by their crossings at this many steps.
+const MOMENTS: usize = 3;
+pub fn knob(n: &str, d: usize) -> usize { std::env::var(n).map_or(d, |v| v.parse().unwrap()) } //KNOB
 
 pub fn untangle(grid: &mut Grid) {
-    let mut ranks = Ranks(vec![0.0; grid.vertices.len()]);
-    grid.rows.iter().for_each(|row| ranks.number(row));
-    let mut best = (crossings(grid, &ranks), grid.rows.clone());
+    let mut order = Order::new(grid);
+    let mut best = (order.crossings(), order.rows.clone());
     let sweeps = if grid.segments.len() > LARGE { SWEEPS / 3 } else { SWEEPS };
-    for side in [Side::Below, Side::Above].into_iter().cycle().take(sweeps) {
-        if best.0 == 0 {
+    let (sweeps, patience, passes) = (knob("SW", sweeps), knob("PA", PATIENCE), knob("SP", SWAP_PASSES)); //KNOB
+    let mut last_gain = 0;
+    for (sweep, side) in [Side::Below, Side::Above].into_iter().cycle().take(sweeps).enumerate() {
+        if best.0 == 0 || sweep >= last_gain + patience {
             break;
         }
-        for layer in grid.sweep(side) {
-            sort_by_barycentre(grid, &mut ranks, layer, side);
-        }
-        for pass in 0..SWAP_PASSES {
-            // Swaps that gain nothing let a vertex travel to where one does.
-            let take_ties = side == Side::Above && pass % 2 == 0;
-            let swaps: usize = (0..grid.rows.len()).map(|layer| swap(grid, &mut ranks, layer, take_ties)).sum();
-            if swaps == 0 {
-                break;
-            }
-        }
-        let count = crossings(grid, &ranks);
+        grid.sweep(side).for_each(|layer| order.sort_by_barycentre(layer, side));
+        // Swaps that gain nothing let a vertex travel to where one does.
+        order.swap_neighbours(passes, sweep % 4 >= 2);
+        let count = order.crossings();
         if count < best.0 {
-            best = (count, grid.rows.clone());
+            (best, last_gain) = ((count, order.rows.clone()), sweep + 1);
         }
     }
     grid.rows = best.1;
 }
 
-/// Each vertex's index in its row.
-struct Ranks(Vec<f32>);
+struct Order {
+    rows: Vec<Vec<usize>>,
+    /// Each vertex's first spot.
+    spots: Vec<u32>,
+    above: Arms,
+    below: Arms,
+    moments: Vec<usize>,
+}
 
-impl Ranks {
-    fn number(&mut self, row: &[usize]) {
-        for (rank, &vertex) in row.iter().enumerate() {
-            self.0[vertex] = rank as f32;
+/// The segments on one side of every vertex, in one array for speed.
+struct Arms {
+    starts: Vec<usize>,
+    all: Vec<Arm>,
+}
+
+#[derive(Clone, Copy)]
+struct Arm {
+    far_vertex: usize,
+    far_port: u32,
+    own_port: u32,
+    life: Life,
+}
+
+impl Arms {
+    fn new(grid: &Grid, side: Side) -> Arms {
+        let port = |End { vertex, offset }| {
+            let along = (offset / (grid.vertices[vertex].width + 1.0) + 0.5) * SPOTS_PER_VERTEX as f32;
+            (along as u32).min(SPOTS_PER_VERTEX - 1)
+        };
+        let mut arms = Arms { starts: vec![0], all: Vec::with_capacity(grid.segments.len()) };
+        for vertex in 0..grid.vertices.len() {
+            for (far, offset, life) in grid.neighbours(vertex, side) {
+                let own_port = port(End { vertex, offset });
+                arms.all.push(Arm { far_vertex: far.vertex, far_port: port(far), own_port, life });
+            }
+            arms.starts.push(arms.all.len());
         }
+        arms
     }
 
-    /// Ports lie in order, within half a rank of their vertex.
-    fn of(&self, grid: &Grid, end: End) -> f32 {
-        self.0[end.vertex] + end.offset / (grid.vertices[end.vertex].width + 1.0)
+    fn of(&self, vertex: usize) -> &[Arm] {
+        &self.all[self.starts[vertex]..self.starts[vertex + 1]]
     }
 }
 
-/// A vertex with no neighbour on that side keeps its index.
-fn sort_by_barycentre(grid: &mut Grid, ranks: &mut Ranks, layer: usize, side: Side) {
-    let (mut indices, mut movers) = (Vec::new(), Vec::new());
-    for (index, &vertex) in grid.rows[layer].iter().enumerate() {
-        let places = grid.neighbours(vertex, side).map(|(end, ..)| ranks.of(grid, end));
-        let (count, sum) = places.fold((0.0, 0.0), |(count, sum), place| (count + 1.0, sum + place));
-        if count > 0.0 {
-            indices.push(index);
-            movers.push((sum / count, vertex));
-        }
+impl Order {
+    fn new(grid: &Grid) -> Order {
+        let whole = grid.segments.iter().map(|segment| segment.life).reduce(Life::joined);
+        let spread = |life: Life| (0..MOMENTS).map(move |it| life.first + (life.last - life.first) * it / (MOMENTS - 1));
+        let mut moments: Vec<usize> = whole.into_iter().flat_map(spread).collect();
+        moments.dedup();
+        let [above, below] = [Side::Above, Side::Below].map(|side| Arms::new(grid, side));
+        let mut order = Order { rows: grid.rows.clone(), spots: vec![0; grid.vertices.len()], above, below, moments };
+        (0..order.rows.len()).for_each(|layer| order.number(layer));
+        order
     }
-    movers.sort_by(|left: &(f32, usize), right| left.0.total_cmp(&right.0));
-    for (index, (_, vertex)) in indices.into_iter().zip(movers) {
-        grid.rows[layer][index] = vertex;
-    }
-    ranks.number(&grid.rows[layer]);
-}
 
-/// Swaps each pair of neighbours that crosses less the other way round, and counts the swaps.
-fn swap(grid: &mut Grid, ranks: &mut Ranks, layer: usize, take_ties: bool) -> usize {
-    let mut swaps = 0;
-    for index in 1..grid.rows[layer].len() {
-        let (left, right) = (grid.rows[layer][index - 1], grid.rows[layer][index]);
-        let degree = |vertex: usize| grid.above[vertex].len() + grid.below[vertex].len();
-        if degree(left) * degree(right) > SWAP_PAIRS {
-            continue;
+    fn number(&mut self, layer: usize) {
+        for (rank, &vertex) in (0..).zip(&self.rows[layer]) {
+            self.spots[vertex] = SPOTS_PER_VERTEX.saturating_mul(rank);
         }
-        let (mut now, mut swapped) = (0, 0);
-        for side in [Side::Above, Side::Below] {
-            for (left_end, ..) in grid.neighbours(left, side) {
-                let left_place = ranks.of(grid, left_end);
-                for (right_end, ..) in grid.neighbours(right, side) {
-                    let right_place = ranks.of(grid, right_end);
-                    now += usize::from(left_place > right_place);
-                    swapped += usize::from(left_place < right_place);
+    }
+
+    fn far_spot(&self, arm: &Arm) -> u32 {
+        self.spots[arm.far_vertex] | arm.far_port
+    }
+
+    /// A vertex with no neighbour on that side keeps its index.
+    fn sort_by_barycentre(&mut self, layer: usize, side: Side) {
+        let arms = if side == Side::Above { &self.above } else { &self.below };
+        let mut row = take(&mut self.rows[layer]);
+        let mut movers = Vec::with_capacity(row.len());
+        for &vertex in &row {
+            let sum: u64 = arms.of(vertex).iter().map(|arm| u64::from(self.far_spot(arm))).sum();
+            movers.extend(sum.checked_div(arms.of(vertex).len() as u64).map(|mean| (mean, vertex)));
+        }
+        movers.sort_by_key(|mover| mover.0);
+        for (place, (_, vertex)) in row.iter_mut().filter(|vertex| !arms.of(**vertex).is_empty()).zip(movers) {
+            *place = vertex;
+        }
+        self.rows[layer] = row;
+        self.number(layer);
+    }
+
+    /// Goes over the layers until they are at rest, skipping those near which nothing changed.
+    fn swap_neighbours(&mut self, passes: usize, take_ties: bool) {
+        let count = self.rows.len();
+        let mut restless = vec![true; count];
+        for pass in 0..passes {
+            for layer in (0..count).map(|index| if pass % 2 == 0 { index } else { count - 1 - index }) {
+                if take(&mut restless[layer]) && self.swap_in(layer, take_ties && pass < 2, pass % 2 == 1) {
+                    restless[layer.saturating_sub(1)..count.min(layer + 2)].fill(true);
                 }
             }
         }
-        if swapped < now || (take_ties && now > 0 && swapped == now) {
-            grid.rows[layer].swap(index - 1, index);
-            ranks.0.swap(left, right);
-            swaps += 1;
-        }
     }
-    swaps
-}
 
-/// Counts as if all segments were alive at once.
-fn crossings(grid: &Grid, ranks: &Ranks) -> usize {
-    let mut total = 0;
-    for row in &grid.rows {
-        let segments = row.iter().flat_map(|&vertex| &grid.below[vertex]).map(|&index| grid.segments[index]);
-        let mut pairs: Vec<(f32, f32)> =
-            segments.map(|segment| (ranks.of(grid, segment.upper), ranks.of(grid, segment.lower))).collect();
-        pairs.sort_by(|left, right| left.0.total_cmp(&right.0).then(left.1.total_cmp(&right.1)));
-        let mut by_lower: Vec<usize> = (0..pairs.len()).collect();
-        by_lower.sort_by(|&left, &right| pairs[left].1.total_cmp(&pairs[right].1));
-        total += inversions(&by_lower);
+    /// Swaps each pair of neighbours that crosses less the other way round, and says whether there was one.
+    fn swap_in(&mut self, layer: usize, take_ties: bool, leftwards: bool) -> bool {
+        let (length, mut has_swapped) = (self.rows[layer].len(), false);
+        for index in (1..length).map(|index| if leftwards { length - index } else { index }) {
+            let (left, right) = (self.rows[layer][index - 1], self.rows[layer][index]);
+            let (mut now, mut swapped) = (0, 0);
+            for arms in [&self.above, &self.below] {
+                let (left_arms, right_arms) = (arms.of(left), arms.of(right));
+                if left_arms.len() * right_arms.len() > SWAP_PAIRS {
+                    continue;
+                }
+                for left_arm in left_arms {
+                    let left_spot = self.far_spot(left_arm);
+                    for right_arm in right_arms {
+                        let (right_spot, together) = (self.far_spot(right_arm), left_arm.life.meets(right_arm.life));
+                        now += u32::from(together & (left_spot > right_spot));
+                        swapped += u32::from(together & (left_spot < right_spot));
+                    }
+                }
+            }
+            if swapped < now || (take_ties && now > 0 && swapped == now) {
+                self.rows[layer].swap(index - 1, index);
+                self.spots.swap(left, right);
+                has_swapped = true;
+            }
+        }
+        has_swapped
     }
-    total
+
+    fn crossings(&self) -> usize {
+        let (mut total, mut pairs, mut tree) = (0, Vec::new(), Vec::new());
+        for (row, &moment) in self.rows.iter().flat_map(|row| self.moments.iter().map(move |moment| (row, moment))) {
+            pairs.clear();
+            for &vertex in row {
+                let start = pairs.len();
+                let alive = self.below.of(vertex).iter().filter(|arm| arm.life.meets(Life::at(moment)));
+                pairs.extend(alive.map(|arm| (arm.own_port, self.far_spot(arm))));
+                pairs[start..].sort_unstable();
+            }
+            // Ports become places in the row: what is left is to count the pairs that are out of order.
+            for (place, pair) in (0..).zip(&mut pairs) {
+                *pair = (pair.1, place);
+            }
+            if !pairs.is_sorted() {
+                pairs.sort();
+                total += inversions(pairs.iter().map(|pair| pair.1 as usize), &mut tree);
+            }
+        }
+        total
+    }
 }
 
 /// The pairs that are out of order in a permutation, counted with a Fenwick tree.
-fn inversions(permutation: &[usize]) -> usize {
-    let (mut tree, mut total) = (vec![0; permutation.len() + 1], 0);
-    for &value in permutation.iter().rev() {
+fn inversions(permutation: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator, tree: &mut Vec<usize>) -> usize {
+    tree.clear();
+    tree.resize(permutation.len() + 1, 0);
+    let mut total = 0;
+    for value in permutation.rev() {
         let mut index = value;
         while index > 0 {
             total += tree[index];

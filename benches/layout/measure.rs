@@ -1,0 +1,129 @@
+//! The measurements.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::drawing::{self, Line};
+use crate::export::{self, Format, Scene, SceneEdge, Scenes, View};
+use crate::layout::{Ends, Graph, Item, Layout, Life, Link};
+use crate::stillness::load;
+use crate::trace::Trace;
+
+/// Lays out the graph after `step` by itself, and has dot lay out the same nodes, ports and edges.
+pub fn against_dot(name: &str, trace: &Trace, step: usize) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let dag = trace.state_after(step).dag;
+    let events = [
+        json!({"dagtrace": 1, "engine": {"kind": "llvm", "version": "22"}, "input": {"name": "", "text": ""}}),
+        json!({"function": {"name": "f"}}),
+        json!({"block": {"name": "b"}}),
+        json!({"phase": "build"}),
+        json!({"step": {"kind": "legalize", "effects": {"added": dag.nodes().collect::<Vec<_>>()}}}),
+    ];
+    let [trace_file, dot_file] = ["one.dagtrace", "one.dot"].map(|name| folder.path().join(name));
+    std::fs::write(&trace_file, events.map(|event| format!("{event}\n")).concat()).expect("room for the graph");
+    let (alone, view) = (load(trace_file), View { diff: false, ..View::of_step(0) });
+    std::fs::write(&dot_file, export::render(&alone, &view, Format::Dot).expect("DOT")).expect("room for the graph");
+
+    let (seconds, scene) = fresh_scene(&alone, &view, 9);
+    let Some((dot_seconds, plain)) = run_dot(&dot_file) else {
+        return println!("{name} step {step}: {:.2} ms; dot does not finish in a minute", seconds * 1e3);
+    };
+    let in_run = fresh_scene(trace, &View { diff: false, ..View::of_step(step) }, 1).1;
+    let [ours, in_run] = [&scene, &in_run].map(|scene| drawing::crossings(&lines(scene)));
+    let dots = drawing::crossings(&drawing::from_graphviz(&plain));
+    let cut = scene.edges.iter().filter(|edge| edge.cut).count();
+    print!("{name} step {step}: {} nodes, {} boxes, {cut} edges cut; ", dag.nodes().count(), scene.nodes.len());
+    println!("dot {:.0} ms", dot_seconds * 1e3);
+    for (what, seconds) in [("layout", layout_alone(&scene, 9)), ("whole picture", seconds)] {
+        println!("    {what:<15} {:>6.2} ms, {:.0} times faster", seconds * 1e3, dot_seconds / seconds);
+    }
+    for (what, ours, in_run, dots) in
+        [("points", ours.points, in_run.points, dots.points), ("pairs", ours.pairs, in_run.pairs, dots.pairs)]
+    {
+        let ratio = ours as f64 / dots as f64;
+        println!("    crossing {what:<6} {ours:>6}, dot {dots:>6}, ratio {ratio:.2}; as part of its run {in_run}");
+    }
+}
+
+fn run_dot(file: &Path) -> Option<(f64, String)> {
+    const TIMED_OUT: i32 = 124;
+    let start = cpu_seconds(libc::RUSAGE_CHILDREN);
+    let output = Command::new("timeout").args(["60", "dot", "-Tplain"]).arg(file).output().expect("timeout");
+    if output.status.code() == Some(TIMED_OUT) {
+        return None;
+    }
+    assert!(output.status.success(), "dot failed: {}", String::from_utf8_lossy(&output.stderr));
+    Some((cpu_seconds(libc::RUSAGE_CHILDREN) - start, String::from_utf8_lossy(&output.stdout).into_owned()))
+}
+
+/// The first picture of each of some steps all over the trace, with no layout kept.
+pub fn cold_jumps(name: &str, trace: &Trace) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let steps = (0..300).map(|_| random.usize(..trace.len()));
+    let mut times: Vec<_> = steps.map(|step| (fresh_scene(trace, &View::of_step(step), 3).0 * 1e3, step)).collect();
+    times.sort_by(|left, right| left.0.total_cmp(&right.0));
+    let ((median, _), (worst, step)) = (times[times.len() / 2], times[times.len() - 1]);
+    println!("{name}: a jump with no layout kept takes {median:.2} ms in the median, {worst:.2} ms at step {step}");
+}
+
+/// The median seconds from a trace to boxes, text and routes.
+fn fresh_scene(trace: &Trace, view: &View, runs: usize) -> (f64, Arc<Scene>) {
+    timed(runs, || Scenes::default().scene(trace, view).expect("a scene"))
+}
+
+/// The median seconds from the sizes of a scene's boxes to their places and the routes.
+fn layout_alone(scene: &Scene, runs: usize) -> f64 {
+    let life = Life { first: 0, last: 0 };
+    let index = |id| scene.nodes.binary_search_by_key(&id, |node| node.id).expect("a box");
+    let items = scene.nodes.iter().map(|node| Item { width: node.rect.width(), height: node.rect.height(), life });
+    let ports = |edge: &SceneEdge| (edge.route[0], edge.route[edge.route.len() - 1]);
+    let links = scene.edges.iter().map(|edge| {
+        let ends = Ends { source: index(edge.from.node), result: edge.from.result, user: index(edge.user) };
+        let ([source, user], (start, end)) = ([ends.source, ends.user].map(|it| scene.nodes[it].rect), ports(edge));
+        Link { ends, source_offset: start.x - source.centre().x, user_offset: end.x - user.centre().x, life }
+    });
+    let graph = Graph { items: items.collect(), links: links.collect(), ..Graph::default() };
+    let lay_out = || {
+        let layout = Layout::of(&graph);
+        let ends = graph.links.iter().zip(scene.edges.iter().map(ports));
+        ends.map(|(link, (start, end))| layout.route(link.ends, start, end)).collect::<Vec<_>>()
+    };
+    timed(runs, lay_out).0
+}
+
+fn cpu_seconds(whose: libc::c_int) -> f64 {
+    // SAFETY: rusage is plain numbers, for which zero is a value, and the pointer is to a live local.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed::<libc::rusage>();
+        libc::getrusage(whose, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6).sum()
+}
+
+fn timed<T>(runs: usize, work: impl Fn() -> T) -> (f64, T) {
+    let run = |_| {
+        let start = cpu_seconds(libc::RUSAGE_SELF);
+        let result = std::hint::black_box(work());
+        (cpu_seconds(libc::RUSAGE_SELF) - start, result)
+    };
+    let mut all: Vec<_> = (0..runs).map(run).collect();
+    all.sort_by(|left, right| left.0.total_cmp(&right.0));
+    all.swap_remove(runs / 2)
+}
+
+fn lines(scene: &Scene) -> Vec<Line> {
+    scene.edges.iter().map(|edge| Line { source: edge.from.node.to_string(), points: edge.route.clone() }).collect()
+}
+
+/// For each block, its first step and the number of nodes then, smallest first.
+pub fn blocks_by_size(trace: &Trace) -> Vec<(usize, usize)> {
+    let starts = trace.blocks().iter().filter(|block| !block.steps.is_empty()).map(|block| block.steps.start);
+    let mut sizes: Vec<_> = starts.map(|step| (trace.step(step).effects().added.len(), step)).collect();
+    sizes.sort_unstable();
+    sizes
+}
