@@ -48,6 +48,17 @@ pub fn crossings(lines: &[Line]) -> Crossings {
     Crossings { points: points.len(), pairs: pairs.len() }
 }
 
+/// Three nodes that each feed three others in the next layer make nine crossings.
+pub fn check_the_counter() {
+    let line = |from: f32, to: f32| Line {
+        source: from.to_string(),
+        points: vec![Point::new(from, 0.0), Point::new(to + from / 100.0, 100.0)],
+    };
+    let lines = [0.0, 110.0, 370.0].map(|from| [0.0, 190.0, 300.0].map(|to| line(from, to)));
+    let Crossings { points, pairs } = crossings(lines.as_flattened());
+    assert_eq!((points, pairs), (9, 9));
+}
+
 fn meeting([from, to]: [Point; 2], [start, end]: [Point; 2]) -> Option<Point> {
     let arrow = |from: Point, to: Point| (f64::from(to.x - from.x), f64::from(to.y - from.y));
     let cross = |one: (f64, f64), other: (f64, f64)| one.0 * other.1 - one.1 * other.0;

@@ -1,4 +1,4 @@
-//! The layout: how still it holds, how long a jump takes, and how it compares with Graphviz's dot.
+//! The layout: how still it holds, whether it is clear, and how it compares with Graphviz's dot.
 //!
 //! `cargo bench --bench layout -- A.dagtrace B.dagtrace` measures those traces instead of the tests' own.
 
@@ -7,6 +7,8 @@
 
 #[path = "../../src/analysis/mod.rs"]
 mod analysis;
+#[path = "../../tests/corpus/clearness.rs"]
+mod clearness;
 #[path = "../../src/dag/mod.rs"]
 mod dag;
 mod drawing;
@@ -24,10 +26,12 @@ mod trace;
 
 use std::path::Path;
 
+use stillness::{Stillness, load};
+
 /// Smaller graphs measure how long dot takes to start.
 const FEWEST_NODES: usize = 200;
-/// Only for so few traces are jumps and dot measured.
-const FEW_TRACES: usize = 8;
+/// Each graph that is compared has at least this many times the nodes of the one before.
+const GROWTH: f64 = 1.1;
 
 fn main() {
     let mut files = harness::given_files();
@@ -35,17 +39,31 @@ fn main() {
         let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
         files = ["arm-shift", "hvx-permute", "shuffle-pairs"].map(|it| fixtures.join(format!("{it}.dagtrace"))).into();
     }
-    let mut stillness = stillness::Stillness::default();
+    let (mut stillness, mut graphs, mut pictures, mut faults) = (Stillness::default(), Vec::new(), 0, 0);
     for file in &files {
-        let (name, trace) = (file.file_name().unwrap_or_default().to_string_lossy(), stillness::load(file));
-        stillness.add(&trace, |_, _| ());
-        if files.len() <= FEW_TRACES {
-            measure::cold_jumps(&name, &trace);
-            let largest = measure::blocks_by_size(&trace).into_iter().rev().take(3);
-            for (_, step) in largest.filter(|&(nodes, _)| nodes >= FEWEST_NODES) {
-                measure::against_dot(&name, &trace, step);
+        let trace = load(file);
+        graphs.extend(measure::block_sizes(&trace).map(|(nodes, step)| (nodes, file, step)));
+        if layout::knobs()[4] == 2 { continue; } //KNOB
+        stillness += Stillness::of(&trace, |step, scene| {
+            pictures += 1;
+            if let Some(fault) = clearness::fault(scene) {
+                faults += 1;
+                println!("{} step {step}: {fault}", file.display());
+            }
+        });
+    }
+    println!("{stillness}\nPictures with an overlap, an edge through a box or clipped text: {faults} of {pictures}");
+
+    drawing::check_the_counter();
+    graphs.sort();
+    let mut fewest = FEWEST_NODES;
+    for (nodes, file, step) in graphs {
+        if nodes > layout::knobs()[5] { break; } //KNOB
+        if nodes >= fewest {
+            fewest = (nodes as f64 * GROWTH) as usize;
+            if !measure::against_dot(&file.file_stem().unwrap_or_default().to_string_lossy(), &load(file), step) {
+                break;
             }
         }
     }
-    println!("{stillness}");
 }

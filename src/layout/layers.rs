@@ -1,6 +1,9 @@
-//! Layers: every item sinks to just above its highest user.
+//! Layers: every item sinks to just above its highest user, or to the layer of the item that it replaces.
 
 use super::{Graph, Link};
+
+/// Lifting an item to its heir's layer lifts its operands, which may part another pair. Some pairs can never meet.
+const LEVELLINGS: usize = 8;
 
 pub struct Layers {
     /// Each item's layer, from 0 at the top. Only a link that closes a cycle fails to run downwards.
@@ -30,18 +33,40 @@ pub fn assign(graph: &Graph) -> Layers {
         list.retain(|&operand| finished[operand] < finished[item]);
     }
 
+    let mut has_heir = vec![false; count];
+    let first_choices = graph.successions.iter().filter(|pair| !std::mem::replace(&mut has_heir[pair.0], true));
+    let successions: Vec<(usize, usize)> = first_choices.copied().collect();
     let mut height = vec![0; count];
-    for &item in operands_first.iter().rev() {
-        for &operand in &operands[item] {
-            height[operand] = height[operand].max(height[item] + 1);
+    for round in 0..=LEVELLINGS {
+        if round > super::knobs()[6] { break; } //KNOB
+        if round > 0 && !level(&mut height, &successions) {
+            break;
+        }
+        for &item in operands_first.iter().rev() {
+            for &operand in &operands[item] {
+                height[operand] = height[operand].max(height[item] + 1);
+            }
         }
     }
+    let mut is_held = is_used;
+    successions.iter().for_each(|&(item, heir)| (is_held[item], is_held[heir]) = (true, true));
     // Nothing pulls a dead node down, so it stays by its operands.
-    for item in (0..count).filter(|&item| !is_used[item]) {
+    for item in (0..count).filter(|&item| !is_held[item]) {
         height[item] = operands[item].iter().map(|&operand| height[operand] - 1).min().unwrap_or(0);
     }
     let top = height.iter().copied().max().unwrap_or(0);
     Layers { of: height.into_iter().map(|height: usize| top - height).collect(), turn }
+}
+
+/// Lifts the lower of each item and its heir to the higher, and says whether any was lower.
+fn level(height: &mut [usize], successions: &[(usize, usize)]) -> bool {
+    let mut has_lifted = false;
+    for &(item, heir) in successions.iter().chain(successions.iter().rev()) {
+        let higher = height[item].max(height[heir]);
+        has_lifted |= height[item] != height[heir];
+        (height[item], height[heir]) = (higher, higher);
+    }
+    has_lifted
 }
 
 /// A depth-first walk: each item's turn, and the items in the order they were finished.

@@ -111,4 +111,4 @@ impl Life {
         Life { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 }
-pub fn knobs() -> [usize; 4] { static K: std::sync::LazyLock<[usize; 4]> = std::sync::LazyLock::new(|| [order::knob("A", 16), order::knob("B", 1), order::knob("C", 96), order::knob("D", 24)]); *K } //KNOB
+pub fn knobs() -> [usize; 7] { static K: std::sync::LazyLock<[usize; 7]> = std::sync::LazyLock::new(|| [order::knob("A", 16), order::knob("B", 1), order::knob("C", 96), order::knob("D", 24), order::knob("MODE", 0), order::knob("MAX", 1000000), order::knob("R", 4)]); *K } //KNOB

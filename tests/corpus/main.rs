@@ -6,9 +6,29 @@ mod assertions_log;
 pub mod common;
 #[path = "../llvm/computation.rs"]
 mod computation;
+mod clearness;
 mod engine;
 mod history;
 mod hvx;
 mod lowering;
 mod manifest;
+mod pictures;
 mod recording;
+mod stillness;
+
+// The product is one binary, so what makes its pictures is compiled in: a process for each step would take hours.
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/analysis/mod.rs"]
+mod analysis;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/dag/mod.rs"]
+mod dag;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/export/mod.rs"]
+mod export;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/layout/mod.rs"]
+mod layout;
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/trace/mod.rs"]
+mod trace;

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::fs::File;
 use std::io::BufReader;
+use std::ops::AddAssign;
 use std::path::Path;
 
-use crate::export::{Scene, Scenes, View};
-use crate::trace::Trace;
+use crate::dag::Change;
+use crate::export::{Scene, SceneNode, Scenes, View};
 use crate::trace::file::Reader;
+use crate::trace::{Effects, Trace};
 
 /// One file of the corpus has nearly as many steps as all the others, and would drown them out.
 const STEPS_PER_TRACE: usize = 10_000;
@@ -18,6 +20,9 @@ pub struct Stillness {
     steps: Vec<(f64, bool)>,
     untouched: usize,
     moved: usize,
+    /// Boxes that a step removed in favour of a new box, and those of them whose place the new one took.
+    replaced: usize,
+    in_place: usize,
 }
 
 pub fn load(path: impl AsRef<Path>) -> Trace {
@@ -30,33 +35,49 @@ pub fn load(path: impl AsRef<Path>) -> Trace {
 }
 
 impl Stillness {
-    /// Goes through the steps as the window does, and shows `look` each picture.
-    pub fn add(&mut self, trace: &Trace, mut look: impl FnMut(usize, &Scene)) {
-        let mut scenes = Scenes::default();
+    /// Goes through the steps of each block, and shows `look` the picture of each that changes the graph.
+    pub fn of(trace: &Trace, mut look: impl FnMut(usize, &Scene)) -> Stillness {
+        let (mut stillness, mut scenes) = (Stillness::default(), Scenes::default());
         for block in trace.blocks() {
             let mut previous = None;
             for step in block.steps.clone().take_while(|&step| step < STEPS_PER_TRACE) {
+                let effects = trace.step(step).effects();
+                if step > 0 && !effects.change_the_graph() && !trace.step(step - 1).effects().change_the_graph() && crate::layout::knobs()[4] == 1 { stillness.steps.push((0.0, false)); continue; } //KNOB
                 let scene = scenes.scene(trace, &View::of_step(step)).expect("a scene");
-                look(step, &scene);
+                if effects.change_the_graph() {
+                    look(step, &scene);
+                }
                 if let Some(before) = previous.replace(scene.clone()) {
-                    self.compare(&before, &scene, trace.step(step).effects().change_the_graph());
+                    stillness.count_untouched(&before, &scene, effects.change_the_graph());
+                    stillness.count_replaced(&before, &scene, effects);
                 }
             }
         }
+        stillness
     }
 
-    fn compare(&mut self, before: &Scene, after: &Scene, is_changing: bool) {
+    fn count_untouched(&mut self, before: &Scene, after: &Scene, is_changing: bool) {
         let (mut untouched, mut moved) = (0, 0);
         for node in after.nodes.iter().filter(|node| node.marks.change.is_none()) {
             let Some(old) = before.node(node.id) else { continue };
-            let (from, to) = (old.rect.centre(), node.rect.centre());
             untouched += 1;
-            moved += usize::from((to.x - from.x).hypot(to.y - from.y) > 0.1);
+            moved += usize::from(!same_place(old, node));
         }
         if untouched > 0 {
             self.steps.push((moved as f64 / untouched as f64, is_changing));
         }
         (self.untouched, self.moved) = (self.untouched + untouched, self.moved + moved);
+    }
+
+    /// A node with several replacements has only one place to give.
+    fn count_replaced(&mut self, before: &Scene, after: &Scene, effects: &Effects) {
+        for old in effects.removed.iter().filter_map(|&id| before.node(id)) {
+            let pairs = effects.replaced.iter().filter(|pair| pair.0.node == old.id);
+            let boxes = pairs.filter_map(|pair| after.node(pair.1.node));
+            let heirs: Vec<_> = boxes.filter(|new| new.marks.change == Some(Change::Added)).collect();
+            self.replaced += usize::from(!heirs.is_empty());
+            self.in_place += usize::from(heirs.iter().any(|new| same_place(old, new)));
+        }
     }
 
     /// The mean over all steps of the share that moved.
@@ -74,12 +95,33 @@ impl Stillness {
     pub fn share_of_nodes(&self) -> f64 {
         self.moved as f64 / self.untouched as f64
     }
+
+    pub fn share_in_place(&self) -> f64 {
+        self.in_place as f64 / self.replaced as f64
+    }
+}
+
+fn same_place(one: &SceneNode, other: &SceneNode) -> bool {
+    let (from, to) = (one.rect.centre(), other.rect.centre());
+    (to.x - from.x).hypot(to.y - from.y) <= 0.1
+}
+
+impl AddAssign for Stillness {
+    fn add_assign(&mut self, other: Stillness) {
+        self.steps.extend(other.steps);
+        self.untouched += other.untouched;
+        self.moved += other.moved;
+        self.replaced += other.replaced;
+        self.in_place += other.in_place;
+    }
 }
 
 impl fmt::Display for Stillness {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let [all, changing, nodes] = [self.mean(), self.mean_of_changing(), self.share_of_nodes()].map(|it| it * 100.0);
+        let [all, changing, nodes, in_place] =
+            [self.mean(), self.mean_of_changing(), self.share_of_nodes(), self.share_in_place()].map(|it| it * 100.0);
         write!(out, "Untouched nodes that move in {} steps: {all:.2}% in the mean step, ", self.steps.len())?;
-        write!(out, "{changing:.2}% in the mean changing step, {nodes:.2}% of all")
+        writeln!(out, "{changing:.2}% in the mean changing step, {nodes:.2}% of all")?;
+        write!(out, "Replacements that take the old place: {in_place:.1}% of {}", self.replaced)
     }
 }

@@ -126,3 +126,37 @@ fn names_stay_text() {
     assert!(dot.contains(r#"\</text\>\<a\>&amp;lt;\"]\{\|\\N"#), "{dot}");
     assert!(!dagscope(["show", &trace, "--step", "0"]).expect(0).contains('\u{1b}'));
 }
+
+#[test]
+fn the_nodes_of_a_cycle_are_flagged_and_all_its_edges_drawn() {
+    let scratch = Scratch::new();
+    let node = |id: usize, operand: usize| json!({"id": id, "op": "abs", "types": "i32", "in": [operand]});
+    let entry = json!({"id": 0, "op": "EntryToken", "types": "ch"});
+    let chain = json!({"added": [entry, node(1, 0), node(2, 1), node(3, 2), node(4, 3)]});
+    let steps = [chain, json!({"updated": [node(1, 3)]}), json!({"updated": [node(1, 0)]})];
+    let trace = trace_of(&scratch, "f", &steps);
+    let [open, closed, reopened] = [0, 1, 2].map(|step| draw(&trace, step));
+    let flags = |picture: &Picture| picture.texts.iter().filter(|text| *text == "↻").count();
+    // The legend has one too.
+    assert_eq!([&open, &closed, &reopened].map(flags), [0, 3 + 1, 0]);
+    assert_eq!((open.edges.len(), closed.edges.len()), (3, 4));
+    closed.assert_clear("a cycle");
+}
+
+#[test]
+fn long_masks_and_memory_operands_are_shortened() {
+    let mask = format!("<{}>", (0..128).map(|lane| lane.to_string()).collect::<Vec<_>>().join(","));
+    let cases = [
+        ("vector_shuffle", mask.as_str(), "<0,1,2,3,4,5,6,7,8,9,10,11,…"),
+        ("load", "<(dereferenceable load (s8) from %ir.p, !tbaa !5), zext from i8>", "zext from i8 [%ir.p]"),
+        ("store", "<(volatile store (s32) into %ir.q, align 1)>", "volatile s32 [%ir.q]"),
+        ("LDRi12", "<Mem:(load (s32) from %stack.0)>", "load s32 [%stack.0]"),
+    ];
+    let scratch = Scratch::new();
+    for (opcode, detail, expected) in cases {
+        let node = json!({"id": 1, "op": opcode, "types": "i32", "in": [0], "detail": detail});
+        let nodes = json!([{"id": 0, "op": "EntryToken", "types": "ch"}, node]);
+        let texts = draw(&trace_of(&scratch, "f", &[json!({"added": nodes})]), 0).texts;
+        assert!(texts.iter().any(|text| text == expected), "{expected} is not in {texts:?}");
+    }
+}
