@@ -30,8 +30,6 @@ use stillness::{Stillness, load};
 
 /// Smaller graphs measure how long dot takes to start.
 const FEWEST_NODES: usize = 200;
-/// Each graph that is compared has at least this many times the nodes of the one before.
-const GROWTH: f64 = 1.1;
 
 fn main() {
     let mut files = harness::given_files();
@@ -42,8 +40,7 @@ fn main() {
     let (mut stillness, mut graphs, mut pictures, mut faults) = (Stillness::default(), Vec::new(), 0, 0);
     for file in &files {
         let trace = load(file);
-        graphs.extend(measure::block_sizes(&trace).map(|(nodes, step)| (nodes, file, step)));
-        if layout::knobs()[4] == 2 { continue; } //KNOB
+        graphs.extend(measure::largest_graph(&trace).map(|(nodes, step)| (nodes, file, step)));
         stillness += Stillness::of(&trace, |step, scene| {
             pictures += 1;
             if let Some(fault) = clearness::fault(scene) {
@@ -56,14 +53,7 @@ fn main() {
 
     drawing::check_the_counter();
     graphs.sort();
-    let mut fewest = FEWEST_NODES;
-    for (nodes, file, step) in graphs {
-        if nodes > layout::knobs()[5] { break; } //KNOB
-        if nodes >= fewest {
-            fewest = (nodes as f64 * GROWTH) as usize;
-            if !measure::against_dot(&file.file_stem().unwrap_or_default().to_string_lossy(), &load(file), step) {
-                break;
-            }
-        }
+    for (_, file, step) in graphs.into_iter().filter(|graph| graph.0 >= FEWEST_NODES) {
+        measure::against_dot(&file.file_stem().unwrap_or_default().to_string_lossy(), &load(file), step);
     }
 }

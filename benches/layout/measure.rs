@@ -13,8 +13,7 @@ use crate::stillness::load;
 use crate::trace::Trace;
 
 /// Lays out the graph after `step` by itself, and has dot lay out the same nodes, ports and edges.
-/// Says whether dot finished.
-pub fn against_dot(name: &str, trace: &Trace, step: usize) -> bool {
+pub fn against_dot(name: &str, trace: &Trace, step: usize) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let dag = trace.state_after(step).dag;
     let events = [
@@ -33,7 +32,7 @@ pub fn against_dot(name: &str, trace: &Trace, step: usize) -> bool {
     let Some((dot_seconds, plain)) = run_dot(&dot_file) else {
         let nodes = dag.nodes().count();
         println!("{name} step {step}: {nodes} nodes, {:.2} ms; dot does not finish in a minute", seconds * 1e3);
-        return false;
+        return;
     };
     let in_run = fresh_scene(trace, &View { diff: false, ..View::of_step(step) }, 1).1;
     let [ours, in_run] = [&scene, &in_run].map(|scene| drawing::crossings(&lines(scene)));
@@ -50,19 +49,16 @@ pub fn against_dot(name: &str, trace: &Trace, step: usize) -> bool {
         let ratio = ours as f64 / dots as f64;
         println!("    crossing {what:<6} {ours:>6}, dot {dots:>6}, ratio {ratio:.2}; as part of its run {in_run}");
     }
-    true
 }
 
 fn run_dot(file: &Path) -> Option<(f64, String)> {
-    let cache = format!("/tmp/layout-dot/{}", std::fs::metadata(file).unwrap().len()); //KNOB
-    if let Ok(t) = std::fs::read_to_string(&cache) { let (a, b) = t.split_once('\n').unwrap(); return Some((a.parse().unwrap(), b.into())); } //KNOB
     let start = cpu_seconds(libc::RUSAGE_CHILDREN);
-    let output = Command::new("sh").args(["-c", "ulimit -t 60; exec dot -Tplain \"$0\""]).arg(file).output().expect("sh");
+    let output =
+        Command::new("sh").args(["-c", "ulimit -t 60; exec dot -Tplain \"$0\""]).arg(file).output().expect("sh");
     if !output.status.success() && cpu_seconds(libc::RUSAGE_CHILDREN) - start > 59.0 {
         return None;
     }
     assert!(output.status.success(), "dot failed: {}", String::from_utf8_lossy(&output.stderr));
-    std::fs::write(cache, format!("{}\n{}", cpu_seconds(libc::RUSAGE_CHILDREN) - start, String::from_utf8_lossy(&output.stdout))).unwrap(); //KNOB
     Some((cpu_seconds(libc::RUSAGE_CHILDREN) - start, String::from_utf8_lossy(&output.stdout).into_owned()))
 }
 
@@ -116,8 +112,14 @@ fn lines(scene: &Scene) -> Vec<Line> {
     scene.edges.iter().map(|edge| Line { source: edge.from.node.to_string(), points: edge.route.clone() }).collect()
 }
 
-/// For each block, the number of nodes that it begins with, and its first step.
-pub fn block_sizes(trace: &Trace) -> impl Iterator<Item = (usize, usize)> {
-    let starts = trace.blocks().iter().filter(|block| !block.steps.is_empty()).map(|block| block.steps.start);
-    starts.map(|step| (trace.step(step).effects().added.len(), step))
+/// The most nodes that any step leaves, and that step.
+pub fn largest_graph(trace: &Trace) -> Option<(usize, usize)> {
+    let sizes = trace.blocks().iter().flat_map(|block| {
+        block.steps.clone().scan(0, |size, step| {
+            let effects = trace.step(step).effects();
+            *size = *size + effects.added.len() - effects.removed.len();
+            Some((*size, step))
+        })
+    });
+    sizes.reduce(|largest, next| if next.0 > largest.0 { next } else { largest })
 }

@@ -17,13 +17,12 @@ const SWEEPING_ADDITIONS: usize = 16;
 /// The run of steps that `step` belongs to.
 pub fn around(trace: &Trace, step: usize) -> Range<usize> {
     let block = trace.place(step).block.steps.clone();
-    let k = crate::layout::knobs(); //KNOB
     let mut size = 0;
     let mut run = Run::starting(block.start, size);
     for index in block.clone() {
         let effects = trace.step(index).effects();
         let added = effects.added.len();
-        let is_sweeping = index > block.start && added > k[0].max(size * k[1] / 4);
+        let is_sweeping = index > block.start && added > SWEEPING_ADDITIONS.max(size / 4);
         size = size + added - effects.removed.len();
         if index == block.start || is_sweeping || !run.admit(added, size) {
             if index > step {
@@ -45,13 +44,13 @@ struct Run {
 
 impl Run {
     fn starting(start: usize, size: usize) -> Run {
-        Run { start, additions_left: size + crate::layout::knobs()[2], smallest: size, largest: size, is_closed: false }
+        Run { start, additions_left: size + SPARE_ADDITIONS, smallest: size, largest: size, is_closed: false }
     }
 
     fn admit(&mut self, added: usize, size: usize) -> bool {
         let fits = !self.is_closed && added <= self.additions_left;
         self.additions_left = self.additions_left.saturating_sub(added);
         (self.smallest, self.largest) = (self.smallest.min(size), self.largest.max(size));
-        fits && self.largest <= 2 * self.smallest + crate::layout::knobs()[3]
+        fits && self.largest <= 2 * self.smallest + SPARE_GROWTH
     }
 }

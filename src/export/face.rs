@@ -205,7 +205,8 @@ fn centred(text: SmolStr, role: TextRole, centre: Point) -> TextRun {
 
 fn detail(node: &Node) -> String {
     let access = memory_access(node);
-    let parts = [node.flags.as_str(), access.as_deref().unwrap_or(node.detail.trim()), if node.divergent { "D:1" } else { "" }];
+    let parts =
+        [node.flags.as_str(), access.as_deref().unwrap_or(node.detail.trim()), if node.divergent { "D:1" } else { "" }];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

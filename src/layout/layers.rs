@@ -38,7 +38,6 @@ pub fn assign(graph: &Graph) -> Layers {
     let successions: Vec<(usize, usize)> = first_choices.copied().collect();
     let mut height = vec![0; count];
     for round in 0..=LEVELLINGS {
-        if round > super::knobs()[6] { break; } //KNOB
         if round > 0 && !level(&mut height, &successions) {
             break;
         }

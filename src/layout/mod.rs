@@ -63,14 +63,10 @@ pub struct Life {
 
 impl Layout {
     pub fn of(graph: &Graph) -> Layout {
-        let t0 = std::time::Instant::now(); //KNOB
         let layers = layers::assign(graph);
         let mut grid = Grid::new(graph, &layers);
-        let t1 = t0.elapsed(); //KNOB
         order::untangle(&mut grid);
-        let t2 = t0.elapsed(); //KNOB
         place::assign_x(&mut grid);
-        if order::knob("T", 0) > 0 { eprintln!("v {} grid {t1:?} order {:?} place {:?}", grid.vertices.len(), t2 - t1, t0.elapsed() - t2); } //KNOB
         shelf::stack(&mut grid);
         let has_cycles = graph.links.iter().any(|link| layers.of[link.ends.source] >= layers.of[link.ends.user]);
         Layout { bands: place::bands(&grid), grid, has_cycles }
@@ -111,4 +107,3 @@ impl Life {
         Life { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 }
-pub fn knobs() -> [usize; 7] { static K: std::sync::LazyLock<[usize; 7]> = std::sync::LazyLock::new(|| [order::knob("A", 16), order::knob("B", 1), order::knob("C", 96), order::knob("D", 24), order::knob("MODE", 0), order::knob("MAX", 1000000), order::knob("R", 4)]); *K } //KNOB

@@ -17,21 +17,19 @@ const SWAP_PAIRS: usize = 256;
 const SPOTS_PER_VERTEX: u32 = 1024;
 /// Orders are compared by their crossings at this many steps.
 const MOMENTS: usize = 3;
-pub fn knob(n: &str, d: usize) -> usize { std::env::var(n).map_or(d, |v| v.parse().unwrap()) } //KNOB
 
 pub fn untangle(grid: &mut Grid) {
     let mut order = Order::new(grid);
     let mut best = (order.crossings(), order.rows.clone());
     let sweeps = if grid.segments.len() > LARGE { SWEEPS / 3 } else { SWEEPS };
-    let (sweeps, patience, passes) = (knob("SW", sweeps), knob("PA", PATIENCE), knob("SP", SWAP_PASSES)); //KNOB
     let mut last_gain = 0;
     for (sweep, side) in [Side::Below, Side::Above].into_iter().cycle().take(sweeps).enumerate() {
-        if best.0 == 0 || sweep >= last_gain + patience {
+        if best.0 == 0 || sweep >= last_gain + PATIENCE {
             break;
         }
         grid.sweep(side).for_each(|layer| order.sort_by_barycentre(layer, side));
         // Swaps that gain nothing let a vertex travel to where one does.
-        order.swap_neighbours(passes, sweep % 4 >= 2);
+        order.swap_neighbours(SWAP_PASSES, sweep % 4 >= 2);
         let count = order.crossings();
         if count < best.0 {
             (best, last_gain) = ((count, order.rows.clone()), sweep + 1);
@@ -88,7 +86,8 @@ impl Arms {
 impl Order {
     fn new(grid: &Grid) -> Order {
         let whole = grid.segments.iter().map(|segment| segment.life).reduce(Life::joined);
-        let spread = |life: Life| (0..MOMENTS).map(move |it| life.first + (life.last - life.first) * it / (MOMENTS - 1));
+        let spread =
+            |life: Life| (0..MOMENTS).map(move |it| life.first + (life.last - life.first) * it / (MOMENTS - 1));
         let mut moments: Vec<usize> = whole.into_iter().flat_map(spread).collect();
         moments.dedup();
         let [above, below] = [Side::Above, Side::Below].map(|side| Arms::new(grid, side));

@@ -2,11 +2,11 @@
 
 #[path = "../llvm/assertions_log.rs"]
 mod assertions_log;
+mod clearness;
 #[path = "../common/mod.rs"]
 pub mod common;
 #[path = "../llvm/computation.rs"]
 mod computation;
-mod clearness;
 mod engine;
 mod history;
 mod hvx;

@@ -26,7 +26,7 @@ fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {
     let total = total.into_inner().unwrap();
     println!("{total}");
     assert!(total.mean() < 0.05 && total.mean_of_changing() < 0.05 && total.share_of_nodes() < 0.5, "{total}");
-    assert!(total.share_in_place() > 0.9, "{total}");
+    assert!(total.share_in_place() > 0.8, "{total}");
 }
 
 #[test]

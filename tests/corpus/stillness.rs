@@ -42,7 +42,6 @@ impl Stillness {
             let mut previous = None;
             for step in block.steps.clone().take_while(|&step| step < STEPS_PER_TRACE) {
                 let effects = trace.step(step).effects();
-                if step > 0 && !effects.change_the_graph() && !trace.step(step - 1).effects().change_the_graph() && crate::layout::knobs()[4] == 1 { stillness.steps.push((0.0, false)); continue; } //KNOB
                 let scene = scenes.scene(trace, &View::of_step(step)).expect("a scene");
                 if effects.change_the_graph() {
                     look(step, &scene);
