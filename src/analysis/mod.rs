@@ -2,4 +2,5 @@
 
 pub mod history;
 pub mod hvx;
+pub mod lanes;
 pub mod search;

@@ -14,10 +14,7 @@ pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
 
 /// One node, with its leaf operands looked up in `dag`.
 pub fn line(dag: &Dag, node: &Node) -> String {
-    let mut text = format!("{}: {} = {}{}", node.id, node.types, node.opcode, details(node));
-    if node.divergent {
-        text.push_str(" # D:1");
-    }
+    let mut text = head(node);
     for (index, &value) in node.operands.iter().enumerate() {
         text.push_str(if index == 0 { " " } else { ", " });
         text.push_str(&operand(dag, value));
@@ -26,6 +23,12 @@ pub fn line(dag: &Dag, node: &Node) -> String {
         let _ = write!(text, ", {}", node.location);
     }
     text
+}
+
+/// A node's line up to its operands.
+pub fn head(node: &Node) -> String {
+    let divergence = if node.divergent { " # D:1" } else { "" };
+    format!("{}: {} = {}{}{divergence}", node.id, node.types, node.opcode, details(node))
 }
 
 /// `t6`, `t2:1`, or a leaf in full.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::View;
 use super::describe::{StepRecord, headline};
 use super::hvx::RunRecord;
+use super::lanes::{self, FoldRecord};
 use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
 use crate::trace::{HookQuery, Trace};
 
@@ -25,6 +26,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
         let replaced = (view.from..=view.step).flat_map(|step| &trace.step(step).effects().replaced);
         let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
         record.replaced = replaced.map(|pair| Pair { before: pair.0.to_string(), after: pair.1.to_string() }).collect();
+        record.lanes = lanes::fold(trace, view, &subject).map(FoldRecord::of);
         record
     });
     let effects = trace.step(view.step).effects();
@@ -72,6 +74,8 @@ struct DiffRecord<'a> {
     removed: Vec<NodeRecord<'a>>,
     changed: Vec<Pair<NodeRecord<'a>>>,
     replaced: Vec<Pair<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lanes: Option<FoldRecord>,
 }
 
 #[derive(Serialize)]

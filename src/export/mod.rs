@@ -9,6 +9,7 @@ mod hidden;
 mod html;
 pub mod hvx;
 mod json;
+pub mod lanes;
 mod near;
 mod palette;
 mod plan;

@@ -38,6 +38,7 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
             lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
         }
     }
+    lines.extend(super::lanes::fold(trace, view, &subject).into_iter().flat_map(super::lanes::comments));
     let run = subject.hvx.iter().flat_map(|run| hvx::lines(trace, run, view.step));
     lines.extend(run.map(|line| format!("; {line}")));
     Ok(lines.iter().map(|line| printable(line).into_owned()).collect())

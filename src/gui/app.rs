@@ -59,6 +59,10 @@ impl App {
         style::follow_theme(ui, self.session.viewing().theme);
         self.panels.graph.queue(self.session.take_camera_moves());
 
+        if let Some(text) = self.session.take_copied_text() {
+            ui.ctx().copy_text(text);
+        }
+
         let mut actions = Vec::new();
         self.panels.show(ui, &self.session, &mut actions);
         for action in actions {

@@ -1,5 +1,6 @@
 //! The named actions and their keys. Menus, buttons, the keyboard and the help sheet all read this table.
 
+use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
 use crate::export::Side;
@@ -82,7 +83,7 @@ pub static GO: [Command; 13] = [
     motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
 ];
 
-pub static VIEW: [Command; 10] = [
+pub static VIEW: [Command; 8] = [
     view("Fit the graph", &[(PLAIN, Key::F)], ViewAction::Camera(CameraMove::Fit)),
     view("Centre on the step", &[(PLAIN, Key::C)], ViewAction::Camera(CameraMove::Centre)),
     view("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], ViewAction::Camera(CameraMove::ZoomIn)),
@@ -90,8 +91,6 @@ pub static VIEW: [Command; 10] = [
     view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
     view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
     view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
-    view("IR tab", &[(PLAIN, Key::Num2)], ViewAction::Pane(PaneAction::Toggle(Pane::Ir))),
-    view("Assembly tab", &[(PLAIN, Key::Num3)], ViewAction::Pane(PaneAction::Toggle(Pane::Assembly))),
     view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
 ];
 
@@ -126,11 +125,34 @@ pub static GRAPH: [Command; 10] = [
     camera("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
 ];
 
+const fn pane(title: &'static str, keys: &'static [(Modifiers, Key)], action: PaneAction) -> Command {
+    view(title, keys, ViewAction::Pane(action))
+}
+
+pub static PANE: [Command; 8] = [
+    pane("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
+    pane("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
+    pane("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
+    pane("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
+    pane("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
+    pane("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
+    pane("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
+    pane("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
+];
+
 pub static HELP: [Command; 1] =
     [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter().chain(&HISTORY).chain(&VIEW).chain(&GRAPH).chain(&SCOPE).chain(&FIND).chain(&FILE).chain(&HELP)
+    GO.iter()
+        .chain(&HISTORY)
+        .chain(&VIEW)
+        .chain(&PANE)
+        .chain(&GRAPH)
+        .chain(&SCOPE)
+        .chain(&FIND)
+        .chain(&FILE)
+        .chain(&HELP)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -141,6 +163,7 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
     }
     let is_typing = context.text_edit_focused();
     let has_focus = context.memory(|memory| memory.focused().is_some());
+    let has_selected_text = context.plugin::<LabelSelectionState>().lock().has_selection();
     context.input_mut(|input| {
         input.events.retain(|event| match *event {
             // It presses the button that Tab has reached.
@@ -149,6 +172,11 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
                 let command = all().find(|command| command.answers_to(modifiers, key));
                 actions.extend(command.filter(|command| command.is_enabled(session)).map(|found| found.action.clone()));
                 command.is_none()
+            }
+            // The desktop sends this in place of Ctrl+C.
+            Event::Copy if !is_typing && !has_selected_text => {
+                actions.push(PaneAction::CopyLine.into());
+                false
             }
             // Or the letter that opens a dialog would be typed into it.
             Event::Text(_) => is_typing,
@@ -169,7 +197,7 @@ impl Command {
     fn answers_to(&self, mut modifiers: Modifiers, key: Key) -> bool {
         // Which of these keys need Shift depends on the keyboard.
         modifiers.shift &=
-            !matches!(key, Key::Slash | Key::Plus | Key::Equals | Key::Num1 | Key::Num2 | Key::Num3 | Key::Num4);
+            !matches!(key, Key::Slash | Key::Plus | Key::Equals) && !(Key::Num0..=Key::Num9).contains(&key);
         self.keys.iter().any(|&(wanted, name)| name == key && modifiers.matches_exact(wanted))
     }
 

@@ -1,8 +1,9 @@
 //! Lists of one-line rows. Only the rows on screen are ever made, so a list may be of any length.
 
 use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
 
-use eframe::egui::text::{LayoutJob, TextFormat, TextWrapping};
+use eframe::egui::text::{CCursor, LayoutJob, TextFormat, TextWrapping};
 use eframe::egui::{
     Color32, CursorIcon, FontId, Id, Rect, ScrollArea, Sense, Ui, WidgetInfo, WidgetType, pos2, style::ScrollAnimation,
     vec2,
@@ -16,7 +17,7 @@ const FONT: FontId = FontId::monospace(12.0);
 /// Rows kept in view on both sides of the row that a list follows.
 const CONTEXT_ROWS: f32 = 2.0;
 /// A row is cut off here, since laying out text costs by the character.
-const LONGEST_ROW: usize = 2000;
+pub const LONGEST_ROW: usize = 2000;
 
 pub struct Rows {
     id: Id,
@@ -40,6 +41,15 @@ pub struct Row {
     label: Option<String>,
     hover: Option<String>,
     action: Option<Action>,
+    links: Vec<Link>,
+}
+
+/// A part of a row with an action of its own.
+struct Link {
+    characters: Range<usize>,
+    label: String,
+    current: bool,
+    action: Action,
 }
 
 impl Rows {
@@ -96,6 +106,22 @@ impl Row {
         self
     }
 
+    pub fn link(self, text: &str, colour: Color32, label: String, current: bool, action: impl Into<Action>) -> Row {
+        let start = self.columns();
+        let mut row = self.text(text, colour);
+        row.links.push(Link { characters: start..row.columns(), label, current, action: action.into() });
+        row
+    }
+
+    pub fn columns(&self) -> usize {
+        self.text.text.chars().count()
+    }
+
+    /// The text without its alignment.
+    pub fn words(&self) -> String {
+        self.text.text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
     pub fn tag(self, text: impl Into<String>, colour: Color32) -> Row {
         Row { tag: Some((text.into(), colour)), ..self }
     }
@@ -137,6 +163,20 @@ impl Row {
         }
         self.text.wrap = TextWrapping::truncate_at_width(room.width() + 1.0);
         let galley = painter.layout_job(self.text);
+        let mut followed_link = None;
+        for (index, link) in self.links.into_iter().enumerate() {
+            let edge = |character: usize| room.left() + galley.pos_from_cursor(CCursor::new(character)).left();
+            let area = Rect::from_x_y_ranges(edge(link.characters.start)..=edge(link.characters.end), rect.y_range());
+            let response = ui.interact(area, id.with(index), Sense::CLICK);
+            response.widget_info(|| WidgetInfo::labeled(WidgetType::Link, true, &link.label));
+            if link.current {
+                painter.rect_filled(area.expand2(vec2(1.0, 0.0)), 3.0, visuals.selection.bg_fill);
+            }
+            if link.current || response.hovered() {
+                painter.hline(area.x_range(), area.bottom() - 1.5, (1.0, visuals.text_color()));
+            }
+            followed_link = followed_link.or(response.clicked().then_some(link.action));
+        }
         painter.galley(pos2(room.left(), top(galley.size().y)), galley.clone(), visuals.text_color());
 
         response.widget_info(|| {
@@ -156,7 +196,7 @@ impl Row {
                 return Some(action);
             }
         }
-        self.action.filter(|_| response.clicked())
+        followed_link.or(self.action.filter(|_| response.clicked()))
     }
 }
 

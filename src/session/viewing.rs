@@ -19,6 +19,7 @@ pub struct Viewing {
     /// Whether leaves have boxes of their own.
     pub box_leaves: bool,
     pub(super) camera_moves: Vec<CameraMove>,
+    pub(super) copied_text: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

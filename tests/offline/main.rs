@@ -9,6 +9,7 @@ mod engine;
 mod history;
 mod hvx;
 mod hvx_order;
+mod lanes;
 mod lowering;
 mod pictures;
 mod scope;

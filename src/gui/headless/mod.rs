@@ -8,7 +8,7 @@ mod timing;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use eframe::egui::{Pos2, Theme, UiBuilder, ViewportId};
+use eframe::egui::{Context, Id, OutputCommand, Pos2, Theme, UiBuilder, ViewportId};
 use egui_kittest::Harness;
 
 pub use player::ScriptFailure;
@@ -24,6 +24,7 @@ use raster::Rasterizer;
 const SECONDS_A_FRAME: f32 = 0.05;
 /// Enough for a tooltip to appear and for egui to size a new dialog.
 const MOST_FRAMES_TO_SETTLE: usize = 40;
+const CLIPBOARD: &str = "clipboard";
 
 /// Opens the input, waits for its recording, plays the script and returns the window as a PNG.
 ///
@@ -36,6 +37,15 @@ pub fn screenshot(launch: Launch, script: &Script) -> Result<Vec<u8>> {
     }
     window.play(script)?;
     window.png()
+}
+
+/// Stands in for the desktop's clipboard.
+fn keep_copied_text(context: &Context) {
+    for command in context.output(|output| output.commands.clone()) {
+        if let OutputCommand::CopyText(text) = command {
+            context.data_mut(|data| data.insert_temp(Id::new(CLIPBOARD), text));
+        }
+    }
 }
 
 struct Window {
@@ -67,6 +77,7 @@ impl Window {
                     let mut ui = ui.new_child(UiBuilder::new().max_rect(screen));
                     ui.set_clip_rect(screen);
                     app.frame(&mut ui);
+                    keep_copied_text(ui.ctx());
                 },
                 None,
             );
@@ -75,6 +86,10 @@ impl Window {
 
     fn app(&self) -> &App {
         self.harness.state().as_ref().expect("building the harness runs the first frame")
+    }
+
+    fn clipboard(&self) -> String {
+        self.harness.ctx.data(|data| data.get_temp(Id::new(CLIPBOARD))).unwrap_or_default()
     }
 
     fn is_busy(&self) -> bool {

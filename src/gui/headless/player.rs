@@ -142,6 +142,10 @@ impl Window {
             },
             Expectation::Text(text) => self.text_with(text).is_none().then(|| "no such text is on screen".to_owned()),
             Expectation::NoText(text) => self.text_with(text).map(|found| format!("the window shows `{found}`")),
+            Expectation::Copied(text) => {
+                let copied = self.clipboard();
+                (!copied.contains(text)).then(|| format!("the clipboard holds `{copied}`"))
+            }
             Expectation::Mark(id, wanted) => {
                 let label = self.node(*id)?.label.unwrap_or_default();
                 let mut marks = marks_in_label(&label);

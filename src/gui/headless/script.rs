@@ -55,6 +55,7 @@ pub(super) enum Expectation {
     Selected(Option<NodeId>),
     Text(String),
     NoText(String),
+    Copied(String),
     /// `None` for a node with no mark at all.
     Mark(NodeId, Option<&'static str>),
     /// Whether the pinned node is where it was.
@@ -121,6 +122,7 @@ fn parse_expectation(words: &[&str]) -> Result<Expectation> {
         ["selected", "none"] => Expectation::Selected(None),
         ["selected", id] => Expectation::Selected(Some(node(id)?)),
         ["text", text] => Expectation::Text(text.to_owned()),
+        ["copied", text] => Expectation::Copied(text.to_owned()),
         ["no-text", text] => Expectation::NoText(text.to_owned()),
         ["mark", id, "none"] => Expectation::Mark(node(id)?, None),
         ["mark", id, mark] => match MARK_NAMES.into_iter().find(|&name| name == mark) {
@@ -131,8 +133,8 @@ fn parse_expectation(words: &[&str]) -> Result<Expectation> {
         ["moved"] => Expectation::Still(false),
         ["idle"] => Expectation::Idle,
         _ => bail!(
-            "`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `mark tN MARK`, `still`, \
-             `moved` or `idle`"
+            "`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `copied TEXT`, \
+             `mark tN MARK`, `still`, `moved` or `idle`"
         ),
     })
 }

@@ -14,7 +14,11 @@ pub fn show(ui: &mut Ui) {
     ScrollArea::both().max_width(room.x).max_height(room.y).min_scrolled_height(room.y.min(460.0)).show(ui, |ui| {
         ui.horizontal_top(|ui| {
             show_keys(ui, "Moving and comparing", commands::GO.iter().chain(&commands::SCOPE));
-            show_keys(ui, "Viewing and files", commands::VIEW.iter().chain(&commands::GRAPH).chain(&commands::FILE));
+            show_keys(
+                ui,
+                "Viewing and files",
+                commands::VIEW.iter().chain(&commands::PANE).chain(&commands::GRAPH).chain(&commands::FILE),
+            );
             ui.vertical(|ui| {
                 style::heading(ui, "Marks");
                 ui.spacing_mut().item_spacing.y = 2.0;

@@ -26,6 +26,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         });
         ui.menu_button("View", |ui| {
             show_commands(ui, &commands::VIEW, session, actions);
+            ui.menu_button("Pane", |ui| show_commands(ui, &commands::PANE, session, actions));
             ui.menu_button("Graph", |ui| show_commands(ui, &commands::GRAPH, session, actions));
             ui.separator();
             for (theme, name) in [(Theme::System, "System theme"), (Theme::Light, "Light"), (Theme::Dark, "Dark")] {

@@ -3,10 +3,12 @@
 pub mod banners;
 mod breakpoints;
 mod code;
+mod dag_text;
 pub mod dialogs;
 mod help;
 pub mod history;
 pub mod hvx;
+mod lanes;
 pub mod lists;
 pub mod menu;
 pub mod node;

@@ -1,10 +1,12 @@
 //! The wide pane under the graph, for what has long lines.
 
-use eframe::egui::{Panel, Ui};
+use eframe::egui::{Align, Button, Layout, Panel, Ui};
 
 use super::code::CodePanel;
+use super::dag_text::DagTextPanel;
+use super::lanes::LanesPanel;
 use crate::gui::app::Shown;
-use crate::gui::style;
+use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction};
 
 const TABS: [(Pane, &str); 4] =
@@ -13,12 +15,15 @@ const LEAST_HEIGHT: f32 = 70.0;
 
 #[derive(Default)]
 pub struct PanePanel {
+    text: DagTextPanel,
+    lanes: LanesPanel,
     code: CodePanel,
 }
 
 impl PanePanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let (open, room) = (shown.session.viewing().pane, ui.available_height());
+        self.lanes.follow(shown);
         // Two panels, so that the open one keeps its height while it is closed.
         let panel = match open {
             Some(_) => Panel::bottom("open pane")
@@ -28,20 +33,42 @@ impl PanePanel {
             None => Panel::bottom("closed pane").resizable(false),
         };
         panel.frame(style::section_frame(ui)).show(ui, |ui| {
-            ui.horizontal(|ui| {
-                for (pane, title) in TABS {
-                    if ui.selectable_label(open == Some(pane), title).clicked() {
-                        actions.push(PaneAction::Toggle(pane).into());
-                    }
-                }
-            });
+            ui.horizontal(|ui| self.show_bar(ui, open, actions));
             let Some(open) = open else { return };
             ui.take_available_space();
             match open {
-                Pane::Text | Pane::Lanes => {}
+                Pane::Text => self.text.show(ui, shown, actions),
+                Pane::Lanes => self.lanes.show(ui, actions),
                 Pane::Ir => self.code.show_ir(ui, shown),
                 Pane::Assembly => self.code.show_assembly(ui, shown),
             }
         });
     }
+
+    fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, actions: &mut Vec<Action>) {
+        for (pane, title) in TABS {
+            let action = PaneAction::Toggle(pane);
+            if ui.selectable_label(open == Some(pane), title).on_hover_text(keys(action)).clicked() {
+                actions.push(action.into());
+            }
+        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            let mut button = |title: &str, action: PaneAction| {
+                if ui.add(Button::new(title).shortcut_text(keys(action)).truncate()).clicked() {
+                    actions.push(action.into());
+                }
+            };
+            if open == Some(Pane::Text) {
+                button("Copy all", PaneAction::CopyGraph);
+                button("Copy line", PaneAction::CopyLine);
+            }
+            if let Some(invitation) = self.lanes.invitation().filter(|_| open != Some(Pane::Lanes)) {
+                button(&invitation, PaneAction::Toggle(Pane::Lanes));
+            }
+        });
+    }
+}
+
+fn keys(action: PaneAction) -> String {
+    commands::all().find(|command| command.action == action.into()).map(|found| found.key_names()).unwrap_or_default()
 }

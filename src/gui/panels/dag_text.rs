@@ -1,0 +1,137 @@
+//! The whole graph in LLVM's syntax. A step costs one ordering of the nodes, and a frame only the lines on screen.
+
+use eframe::egui::Ui;
+use rustc_hash::FxHashMap;
+
+use crate::dag::{Change, Dag, Diff, NodeId, syntax};
+use crate::export::describe::{printable, sign};
+use crate::gui::app::Shown;
+use crate::gui::rows::{LONGEST_ROW, Row, Rows};
+use crate::gui::style::Colours;
+use crate::session::{Action, ViewAction};
+
+#[derive(Default)]
+pub struct DagTextPanel {
+    /// The moment, and whether its changes are hidden.
+    key: Option<((u64, usize), bool)>,
+    lines: Vec<Line>,
+    /// The inspected node, and the line to scroll to for it.
+    followed: Option<(Option<NodeId>, Option<usize>)>,
+    /// The longest line that has been on screen, since measuring all would mean writing all.
+    columns: usize,
+}
+
+/// A changed node has two lines: its old form as removed, and then its new one.
+#[derive(Clone, Copy)]
+struct Line {
+    node: NodeId,
+    change: Option<Change>,
+}
+
+impl DagTextPanel {
+    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        let key = (shown.moment(), shown.session.viewing().hide_diff);
+        if self.key.replace(key) != Some(key) {
+            let (before, after) = (&shown.position.before.dag, &shown.position.after.dag);
+            (self.lines, self.followed) = (lines(if key.1 { after } else { before }, after), None);
+        }
+        let inspected = shown.document.inspected();
+        if self.followed.is_none_or(|(node, _)| node != inspected) {
+            self.followed = Some((inspected, self.line_to_follow(shown)));
+        }
+        let (colours, mut columns) = (Colours::of(ui), self.columns);
+        let rows = Rows::new("text rows", self.lines.len()).scroll_sideways(columns);
+        rows.follow(self.followed.and_then(|(_, line)| line), (key, inspected)).show(ui, actions, |index| {
+            let row = self.lines[index].row(shown, &colours);
+            columns = columns.max(row.columns());
+            row
+        });
+        if std::mem::replace(&mut self.columns, columns) != columns {
+            ui.ctx().request_repaint();
+        }
+    }
+
+    /// A leaf has no line, so it is found in its first user's.
+    fn line_to_follow(&self, shown: Shown<'_>) -> Option<usize> {
+        let of_node = |id| {
+            let uses = |line: &Line| {
+                line.dag(shown).get(line.node).is_some_and(|node| node.operands.iter().any(|value| value.node == id))
+            };
+            self.lines.iter().rposition(|line| line.node == id).or_else(|| self.lines.iter().position(uses))
+        };
+        shown
+            .document
+            .inspected()
+            .and_then(of_node)
+            .or_else(|| self.lines.iter().position(|line| line.change.is_some()))
+    }
+}
+
+/// The lines of `after` in their order, with each line that went before the next that stayed.
+fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
+    let diff = Diff::between(before, after);
+    let removed = |node| Line { node, change: Some(Change::Removed) };
+    let (mut gone, mut gone_before) = (Vec::new(), FxHashMap::default());
+    if diff.iter().any(|(_, change)| change == Change::Removed) {
+        for node in syntax::listed_nodes(before) {
+            if !after.contains(node.id) {
+                gone.push(removed(node.id));
+            } else if !gone.is_empty() && !after.get(node.id).is_some_and(|node| node.is_leaf()) {
+                gone_before.insert(node.id, std::mem::take(&mut gone));
+            }
+        }
+    }
+    let (mut lines, mut added) = (Vec::with_capacity(after.len()), Vec::new());
+    for node in syntax::listed_nodes(after) {
+        let line = Line { node: node.id, change: diff.of(node.id) };
+        lines.extend(gone_before.remove(&node.id).into_iter().flatten());
+        if line.change == Some(Change::Added) {
+            added.push(line);
+            continue;
+        }
+        lines.append(&mut added);
+        lines.extend(line.change.map(|_| removed(node.id)));
+        lines.push(line);
+    }
+    lines.extend(gone.into_iter().chain(added));
+    lines
+}
+
+impl Line {
+    fn dag<'a>(&self, shown: Shown<'a>) -> &'a Dag {
+        if self.change == Some(Change::Removed) { &shown.position.before.dag } else { &shown.position.after.dag }
+    }
+
+    fn row(&self, shown: Shown<'_>, colours: &Colours) -> Row {
+        let (dag, selected) = (self.dag(shown), shown.document.selected());
+        let Some(node) = dag.get(self.node) else { return Row::default() };
+        let colour = match self.change {
+            Some(Change::Added) => colours.added,
+            Some(Change::Removed) => colours.removed,
+            Some(Change::Changed) => colours.changed,
+            None => colours.text,
+        };
+        let is_the_steps = shown.document.trace().step(shown.position.step).node == Some(node.id);
+        let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', sign));
+        let mut row = Row::default().text(marks, colour).text(printable(&syntax::head(node)), colour);
+        for (index, &value) in node.operands.iter().enumerate() {
+            if row.columns() > LONGEST_ROW {
+                break;
+            }
+            let (text, label) = (syntax::operand(dag, value), format!("{value} in the line of {}", node.id));
+            row = row.text(if index == 0 { " " } else { ", " }, colour);
+            row = row.link(
+                &printable(&text),
+                colour,
+                label,
+                selected == Some(value.node),
+                ViewAction::Reveal(value.node),
+            );
+        }
+        if !node.location.is_empty() {
+            row = row.text(format!(", {}", printable(&node.location)), colours.weak);
+        }
+        let label = format!("line {}", row.words());
+        row.label(label).current(selected == Some(node.id)).on_click(ViewAction::Reveal(node.id))
+    }
+}

@@ -1,0 +1,258 @@
+//! Lane maps: for each stage, wires from its operands' lanes down to its own.
+//!
+//! A cell names the input lane that it holds in the end, as `a2`, so that a lane can be followed without its colour.
+
+use eframe::egui::{
+    Align2, Color32, FontId, Label, Rect, RichText, ScrollArea, Sense, Stroke, StrokeKind, Ui, WidgetInfo, WidgetType,
+    pos2, vec2,
+};
+
+use crate::analysis::lanes::{Lane, LaneMap, Outcome, Stage, Vector};
+use crate::dag::{NodeId, syntax};
+use crate::export::lanes;
+use crate::gui::app::Shown;
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, ViewAction};
+
+const FONT: FontId = FontId::monospace(11.0);
+const ROW: f32 = 17.0;
+const WIRES: f32 = 44.0;
+const STRIP: f32 = 7.0;
+const GAP: f32 = 6.0;
+const STAGE_GAP: f32 = 20.0;
+const LEAST_STAGE_WIDTH: f32 = 130.0;
+/// For the number of a table row's first lane.
+const MARGIN: f32 = 36.0;
+/// Wires that lie closer would be one blot.
+const LEAST_PITCH: f32 = 1.0;
+
+#[derive(Default)]
+pub struct LanesPanel {
+    key: Option<((u64, usize), Option<NodeId>)>,
+    map: Option<LaneMap>,
+    hovered: Option<Lane>,
+}
+
+struct Drawing<'a> {
+    map: &'a LaneMap,
+    colours: Colours,
+    /// Wide enough for the longest name of a lane.
+    cell_width: f32,
+    /// The path of the lane that was hovered in the frame before.
+    lit: Vec<Lane>,
+    hovered: Option<Lane>,
+}
+
+impl LanesPanel {
+    /// The step's fold, unless a shuffle outside it is selected.
+    pub fn follow(&mut self, shown: Shown<'_>) {
+        let key = (shown.moment(), shown.document.inspected());
+        if self.key.replace(key) == Some(key) {
+            return;
+        }
+        let (before, after) = (&shown.position.before.dag, &shown.position.after.dag);
+        let fold = LaneMap::of_fold(shown.document.trace().step(shown.position.step), before, after);
+        let in_fold = |id| fold.iter().flat_map(|fold| &fold.stages).any(|stage| stage.node == Some(id));
+        let single = key.1.filter(|&id| !in_fold(id)).and_then(|id| {
+            let dag = if after.contains(id) { after } else { before };
+            LaneMap::of_node(dag, dag.get(id)?)
+        });
+        (self.map, self.hovered) = (single.or(fold), None);
+    }
+
+    /// What there is to see, for when the tab is not open.
+    pub fn invitation(&self) -> Option<String> {
+        let map = self.map.as_ref()?;
+        Some(match map.outcome {
+            Some(_) => "Show how the masks compose".to_owned(),
+            None => format!("Show the lanes of {}", map.stages.first()?.node?),
+        })
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let Some(map) = &self.map else {
+            ui.weak("Select a vector_shuffle, or go to a step that combines one, to see where its lanes come from.");
+            return;
+        };
+        let digits = (map.width - 1).to_string().len();
+        let lit = self.hovered.iter().flat_map(|&lane| map.path(lane)).collect();
+        let cell_width = 7.0 * digits as f32 + 14.0;
+        let mut drawing = Drawing { map, colours: Colours::of(ui), cell_width, lit, hovered: None };
+        ScrollArea::vertical().id_salt("lanes").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
+            drawing.show_summary(ui, actions);
+            drawing.show_stages(ui);
+        });
+        if std::mem::replace(&mut self.hovered, drawing.hovered) != drawing.hovered {
+            ui.ctx().request_repaint();
+        }
+    }
+}
+
+impl Drawing<'_> {
+    fn show_summary(&self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        ui.horizontal_wrapped(|ui| {
+            for (input, value) in self.map.inputs.iter().enumerate() {
+                let text = RichText::new(format!("{} = {value}", letter(input))).monospace().color(self.ink(input));
+                if ui.small_button(text).clicked() {
+                    actions.push(ViewAction::Reveal(value.node).into());
+                }
+            }
+            ui.weak("u = undefined");
+            if let Some(verdict) = lanes::verdict(self.map) {
+                let is_refused = matches!(self.map.outcome, Some(Outcome::Refused(_)));
+                ui.colored_label(if is_refused { self.colours.trouble } else { self.colours.text }, verdict);
+            }
+        });
+    }
+
+    /// Side by side while they fit.
+    fn show_stages(&mut self, ui: &mut Ui) {
+        let (map, room) = (self.map, ui.available_width() - GAP);
+        let (mut lines, mut used): (Vec<Vec<(usize, f32)>>, f32) = (Vec::new(), f32::INFINITY);
+        for (index, stage) in map.stages.iter().enumerate() {
+            let width = self.labelled_width(stage).max(LEAST_STAGE_WIDTH).min(room);
+            if used + width > room {
+                lines.push(Vec::new());
+                used = 0.0;
+            }
+            used += width + STAGE_GAP;
+            lines.last_mut().expect("the first stage starts a line").push((index, width));
+        }
+        for line in lines {
+            ui.add_space(GAP / 2.0);
+            ui.horizontal_top(|ui| {
+                ui.spacing_mut().item_spacing = vec2(STAGE_GAP, 2.0);
+                for (index, width) in line {
+                    ui.vertical(|ui| self.show_stage(ui, index, width));
+                }
+            });
+        }
+    }
+
+    fn labelled_width(&self, stage: &Stage) -> f32 {
+        drawn_operands(stage).len().max(1) as f32 * (self.map.width as f32 * self.cell_width + GAP) - GAP
+    }
+
+    fn show_stage(&mut self, ui: &mut Ui, index: usize, width: f32) {
+        let (map, stage) = (self.map, &self.map.stages[index]);
+        ui.set_width(width);
+        let origin = if stage.node.is_none() { " (worked out)" } else { "" };
+        ui.add(Label::new(RichText::new(lanes::title(stage) + origin).strong()).truncate());
+        let is_labelled = self.labelled_width(stage) <= width;
+        if is_labelled {
+            ui.add(Label::new(RichText::new(syntax::mask(&stage.mask)).font(FONT)).truncate());
+        }
+        let operands = drawn_operands(stage).len().max(1) as f32;
+        let pitch = ((width + GAP) / operands - GAP) / map.width as f32;
+        if is_labelled {
+            self.show_wires(ui, index, vec2(self.cell_width, ROW));
+        } else {
+            if pitch >= LEAST_PITCH {
+                self.show_wires(ui, index, vec2(pitch, STRIP));
+            }
+            self.show_table(ui, index, width);
+        }
+    }
+
+    fn show_wires(&mut self, ui: &mut Ui, index: usize, cell: eframe::egui::Vec2) {
+        let (map, operands) = (self.map, drawn_operands(&self.map.stages[index]));
+        let span = map.width as f32 * cell.x + GAP;
+        let width = operands.len().max(1) as f32 * span - GAP;
+        let (_, area) = ui.allocate_space(vec2(width, ROW + 2.0 * cell.y + WIRES + GAP));
+        if !ui.is_rect_visible(area) {
+            return;
+        }
+        let at = |left: f32, down: f32, lane: usize| {
+            Rect::from_min_size(area.min + vec2(left + lane as f32 * cell.x, ROW + down), cell)
+        };
+        for (place, &vector) in operands.iter().enumerate() {
+            let left = place as f32 * span;
+            let corner = at(left, -1.0, 0).min;
+            ui.painter().text(corner, Align2::LEFT_BOTTOM, lanes::name(map, vector), FONT, self.colours.weak);
+            (0..map.width).for_each(|lane| self.show_cell(ui, at(left, 0.0, lane), (vector, lane), false));
+        }
+        for number in 0..map.width {
+            let (lane, to) = ((Vector::Stage(index), number), at((width + GAP - span) / 2.0, cell.y + WIRES, number));
+            self.show_cell(ui, to, lane, cell.y == ROW);
+            let Some((vector, source)) = map.source(lane) else { continue };
+            let Some(place) = operands.iter().position(|&operand| operand == vector) else { continue };
+            let ink = map.origin(lane).map_or(self.colours.weak, |(input, _)| self.ink(input));
+            let stroke = match self.lit.contains(&lane) {
+                true => Stroke::new(2.5, self.colours.text),
+                false if cell.y == ROW && self.lit.is_empty() => Stroke::new(1.3, ink),
+                false => Stroke::new(1.0, ink.gamma_multiply(0.45)),
+            };
+            ui.painter().line_segment([at(place as f32 * span, 0.0, source).center_bottom(), to.center_top()], stroke);
+        }
+    }
+
+    /// Rows of a power of two, so that a pattern in the mask shows as one in the columns.
+    fn show_table(&mut self, ui: &mut Ui, index: usize, width: f32) {
+        let fitting = (((width - MARGIN) / self.cell_width) as usize).clamp(1, self.map.width);
+        let columns = 1 << fitting.ilog2();
+        let cell = vec2(((width - MARGIN) / columns as f32).min(1.5 * self.cell_width), ROW);
+        let rows = self.map.width.div_ceil(columns);
+        let (_, area) = ui.allocate_space(vec2(width, rows as f32 * ROW));
+        for row in 0..rows {
+            let corner = pos2(area.left() + MARGIN, area.top() + row as f32 * ROW);
+            if !ui.is_rect_visible(Rect::from_min_size(corner, cell)) {
+                continue;
+            }
+            let first = row * columns;
+            ui.painter().text(corner + vec2(-GAP, ROW / 2.0), Align2::RIGHT_CENTER, first, FONT, self.colours.weak);
+            for lane in first..self.map.width.min(first + columns) {
+                let rect = Rect::from_min_size(corner + vec2((lane - first) as f32 * cell.x, 0.0), cell);
+                self.show_cell(ui, rect, (Vector::Stage(index), lane), true);
+            }
+        }
+    }
+
+    /// A lane may be drawn several times, and is announced once.
+    fn show_cell(&mut self, ui: &Ui, rect: Rect, lane: Lane, is_announced: bool) {
+        let (map, painter, origin) = (self.map, ui.painter(), self.map.origin(lane));
+        let ink = origin.map_or(self.colours.weak, |(input, _)| self.ink(input));
+        if rect.height() < ROW {
+            painter.rect_filled(rect, 0.0, if origin.is_some() { ink } else { self.colours.track });
+        } else {
+            let fill = style::canvas(ui).lerp_to_gamma(ink, if origin.is_some() { 0.22 } else { 0.0 });
+            painter.rect_filled(rect.shrink(0.5), 2.0, fill);
+            let (text, colour) = match origin {
+                Some((input, lane)) => (format!("{}{lane}", letter(input)), self.colours.text),
+                None => ("u".to_owned(), ink),
+            };
+            painter.text(rect.center(), Align2::CENTER_CENTER, text, FONT, colour);
+        }
+        if self.lit.contains(&lane) {
+            painter.rect_stroke(rect, 2.0, Stroke::new(1.5, self.colours.text), StrokeKind::Inside);
+        }
+        let response = ui.interact(rect, ui.id().with((rect.left().to_bits(), rect.top().to_bits())), Sense::hover());
+        if is_announced {
+            response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, lanes::story(map, lane)));
+        }
+        if response.hovered() {
+            self.hovered = Some(lane);
+            response.on_hover_text(match lane {
+                (Vector::Stage(stage), number) => {
+                    let entry = map.stages[stage].mask[number].map_or("u".to_owned(), |entry| entry.to_string());
+                    format!("{}\nmask[{number}] = {entry}", lanes::story(map, lane))
+                }
+                _ => lanes::story(map, lane),
+            });
+        }
+    }
+
+    fn ink(&self, input: usize) -> Color32 {
+        let Colours { added, changed, nested, weak, .. } = self.colours;
+        [added, changed, nested, weak][input % 4]
+    }
+}
+
+fn drawn_operands(stage: &Stage) -> Vec<Vector> {
+    let mut operands: Vec<Vector> = stage.operands.iter().copied().filter(|&it| it != Vector::Undefined).collect();
+    operands.dedup();
+    operands
+}
+
+fn letter(input: usize) -> char {
+    ('a'..='t').nth(input).unwrap_or('?')
+}
