@@ -1,7 +1,10 @@
 //! The wide pane under the graph, and copying the graph's text.
 
+use std::borrow::Cow;
+
 use super::{Action, Direction, Session, ViewAction};
-use crate::dag::{NodeId, syntax};
+use crate::dag::{Dag, NodeId, syntax};
+use crate::export::View;
 use crate::export::describe::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,13 +40,22 @@ impl Session {
                 None => self.notice = Some("Select a node to copy its line".to_owned()),
             },
             PaneAction::CopyGraph => {
-                let Some(position) = self.document().and_then(|document| document.position()) else { return };
-                let dag = &position.after.dag;
-                let lines = syntax::listed_nodes(dag).into_iter().map(|node| syntax::line(dag, node));
+                let Some((view, [_, dag])) = self.view().zip(self.shown_graphs()) else { return };
+                let lines = syntax::listed_nodes(&dag).into_iter().map(|node| syntax::line(&dag, node));
                 let text = lines.map(|line| format!("{}\n", printable(&line))).collect();
-                self.copy(text, format!("Copied the graph after step {}", position.step));
+                self.copy(text, format!("Copied the graph after step {}", view.step));
             }
         }
+    }
+
+    /// The graphs before and after the steps that are shown. Borrowed, unless several steps are compared.
+    pub fn shown_graphs(&self) -> Option<[Cow<'_, Dag>; 2]> {
+        let (View { from, step, .. }, document) = (self.view()?, self.document()?);
+        let (position, trace) = (document.position()?, document.trace());
+        Some(match (from, step) == (position.step, position.step) {
+            true => [&position.before.dag, &position.after.dag].map(Cow::Borrowed),
+            false => [trace.state_before(from).dag, trace.state_after(step).dag].map(Cow::Owned),
+        })
     }
 
     /// Only the window can reach the clipboard.
@@ -56,15 +68,15 @@ impl Session {
     }
 
     fn inspected_line(&self) -> Option<(NodeId, String)> {
-        let (id, position) = (self.document()?.inspected()?, self.document()?.position()?);
-        let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
+        let (id, [before, after]) = (self.document()?.inspected()?, self.shown_graphs()?);
+        let dag = if after.contains(id) { &after } else { &before };
         Some((id, printable(&syntax::line(dag, dag.get(id)?)).into_owned()))
     }
 
     /// From a node without a line, the first or the last.
     fn neighbouring_line(&self, direction: Direction) -> Option<NodeId> {
-        let document = self.document()?;
-        let mut nodes = syntax::listed_nodes(&document.position()?.after.dag);
+        let (document, [_, after]) = (self.document()?, self.shown_graphs()?);
+        let mut nodes = syntax::listed_nodes(&after);
         if direction == Direction::Back {
             nodes.reverse();
         }

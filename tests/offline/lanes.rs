@@ -104,3 +104,10 @@ fn a_long_text_makes_only_the_lines_on_screen_and_follows_the_selection() {
         click 't0 in the line of t101' \n expect text 'line + t0: ' \n expect mark t0 added";
     play(&at(&scratch.write("long.dag", dag), "0"), script);
 }
+
+#[test]
+fn the_text_follows_a_comparison_of_steps() {
+    let script = "key 5 \n key A \n key Left \n expect text 'line + t12: ' \n key Shift+C \n expect copied 't12: v4i32'
+        key A \n expect no-text 'line + t12: ' \n expect no-text 'line t12: ' \n key Shift+C \n expect copied 't7: v4i32'";
+    play(&at(PAIRS, "41"), script);
+}

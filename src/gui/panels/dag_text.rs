@@ -1,9 +1,12 @@
 //! The whole graph in LLVM's syntax. A step costs one ordering of the nodes, and a frame only the lines on screen.
 
+use std::borrow::Cow;
+
 use eframe::egui::Ui;
 use rustc_hash::FxHashMap;
 
 use crate::dag::{Change, Dag, Diff, NodeId, syntax};
+use crate::export::View;
 use crate::export::describe::{printable, sign};
 use crate::gui::app::Shown;
 use crate::gui::rows::{LONGEST_ROW, Row, Rows};
@@ -12,14 +15,18 @@ use crate::session::{Action, ViewAction};
 
 #[derive(Default)]
 pub struct DagTextPanel {
-    /// The moment, and whether its changes are hidden.
-    key: Option<((u64, usize), bool)>,
+    key: Option<Key>,
+    /// The graphs before and after, when they are not the current step's.
+    compared: Option<[Dag; 2]>,
     lines: Vec<Line>,
     /// The inspected node, and the line to scroll to for it.
     followed: Option<(Option<NodeId>, Option<usize>)>,
     /// The longest line that has been on screen, since measuring all would mean writing all.
     columns: usize,
 }
+
+/// The moment, the first and last step shown, and whether their changes are marked.
+type Key = ((u64, usize), usize, usize, bool);
 
 /// A changed node has two lines: its old form as removed, and then its new one.
 #[derive(Clone, Copy)]
@@ -30,10 +37,15 @@ struct Line {
 
 impl DagTextPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let key = (shown.moment(), shown.session.viewing().hide_diff);
+        let View { from, step, diff, .. } = shown.view();
+        let key = (shown.moment(), from, step, diff);
         if self.key.replace(key) != Some(key) {
-            let (before, after) = (&shown.position.before.dag, &shown.position.after.dag);
-            (self.lines, self.followed) = (lines(if key.1 { after } else { before }, after), None);
+            self.compared = match shown.session.shown_graphs() {
+                Some([Cow::Owned(before), Cow::Owned(after)]) => Some([before, after]),
+                _ => None,
+            };
+            let [before, after] = self.graphs(shown);
+            (self.lines, self.followed) = (lines(if diff { before } else { after }, after), None);
         }
         let inspected = shown.document.inspected();
         if self.followed.is_none_or(|(node, _)| node != inspected) {
@@ -42,7 +54,7 @@ impl DagTextPanel {
         let (colours, mut columns) = (Colours::of(ui), self.columns);
         let rows = Rows::new("text rows", self.lines.len()).scroll_sideways(columns);
         rows.follow(self.followed.and_then(|(_, line)| line), (key, inspected)).show(ui, actions, |index| {
-            let row = self.lines[index].row(shown, &colours);
+            let row = self.lines[index].row(shown, self.graphs(shown), &colours);
             columns = columns.max(row.columns());
             row
         });
@@ -51,11 +63,17 @@ impl DagTextPanel {
         }
     }
 
+    fn graphs<'a>(&'a self, shown: Shown<'a>) -> [&'a Dag; 2] {
+        self.compared.as_ref().map_or([&shown.position.before.dag, &shown.position.after.dag], <[Dag; 2]>::each_ref)
+    }
+
     /// A leaf has no line, so it is found in its first user's.
     fn line_to_follow(&self, shown: Shown<'_>) -> Option<usize> {
         let of_node = |id| {
             let uses = |line: &Line| {
-                line.dag(shown).get(line.node).is_some_and(|node| node.operands.iter().any(|value| value.node == id))
+                line.dag(self.graphs(shown))
+                    .get(line.node)
+                    .is_some_and(|node| node.operands.iter().any(|value| value.node == id))
             };
             self.lines.iter().rposition(|line| line.node == id).or_else(|| self.lines.iter().position(uses))
         };
@@ -98,12 +116,12 @@ fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
 }
 
 impl Line {
-    fn dag<'a>(&self, shown: Shown<'a>) -> &'a Dag {
-        if self.change == Some(Change::Removed) { &shown.position.before.dag } else { &shown.position.after.dag }
+    fn dag<'a>(&self, [before, after]: [&'a Dag; 2]) -> &'a Dag {
+        if self.change == Some(Change::Removed) { before } else { after }
     }
 
-    fn row(&self, shown: Shown<'_>, colours: &Colours) -> Row {
-        let (dag, selected) = (self.dag(shown), shown.document.selected());
+    fn row(&self, shown: Shown<'_>, graphs: [&Dag; 2], colours: &Colours) -> Row {
+        let (dag, selected) = (self.dag(graphs), shown.document.selected());
         let Some(node) = dag.get(self.node) else { return Row::default() };
         let colour = match self.change {
             Some(Change::Added) => colours.added,

@@ -3,8 +3,8 @@
 //! A cell names the input lane that it holds in the end, as `a2`, so that a lane can be followed without its colour.
 
 use eframe::egui::{
-    Align2, Color32, FontId, Label, Rect, RichText, ScrollArea, Sense, Stroke, StrokeKind, Ui, WidgetInfo, WidgetType,
-    pos2, vec2,
+    Align2, Color32, FontId, Label, Rect, RichText, ScrollArea, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo,
+    WidgetType, pos2, vec2,
 };
 
 use crate::analysis::lanes::{Lane, LaneMap, Outcome, Stage, Vector};
@@ -154,7 +154,7 @@ impl Drawing<'_> {
         }
     }
 
-    fn show_wires(&mut self, ui: &mut Ui, index: usize, cell: eframe::egui::Vec2) {
+    fn show_wires(&mut self, ui: &mut Ui, index: usize, cell: Vec2) {
         let (map, operands) = (self.map, drawn_operands(&self.map.stages[index]));
         let span = map.width as f32 * cell.x + GAP;
         let width = operands.len().max(1) as f32 * span - GAP;
