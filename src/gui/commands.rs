@@ -1,5 +1,6 @@
 //! The named actions and their keys. Menus, buttons, the keyboard and the help sheet all read this table.
 
+use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
 use crate::export::Side;
@@ -162,6 +163,7 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
     }
     let is_typing = context.text_edit_focused();
     let has_focus = context.memory(|memory| memory.focused().is_some());
+    let has_selected_text = context.plugin::<LabelSelectionState>().lock().has_selection();
     context.input_mut(|input| {
         input.events.retain(|event| match *event {
             // It presses the button that Tab has reached.
@@ -172,7 +174,7 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
                 command.is_none()
             }
             // The desktop sends this in place of Ctrl+C.
-            Event::Copy if !is_typing => {
+            Event::Copy if !is_typing && !has_selected_text => {
                 actions.push(PaneAction::CopyLine.into());
                 false
             }
