@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Outcome;
 use super::input::Options;
 use crate::gui;
-use crate::session::Launch;
+use crate::session::{Launch, SettingsStore};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -18,11 +18,15 @@ pub struct Arguments {
     /// The step to open at
     #[arg(long, value_name = "N", requires = "path")]
     step: Option<usize>,
+    /// The settings file [default: the user's for the window, none for a screenshot]
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
 
-pub fn run(arguments: Arguments) -> Result<Outcome> {
+pub fn run(mut arguments: Arguments) -> Result<Outcome> {
+    arguments.settings = arguments.settings.or_else(SettingsStore::usual_path);
     gui::open(arguments.launch())?;
     Ok(Outcome::Done)
 }
@@ -30,6 +34,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 impl Arguments {
     pub fn launch(self) -> Launch {
         let has_input = self.path.is_some();
-        Launch { request: self.options.request(self.path.unwrap_or_default()), has_input, step: self.step }
+        let store = self.settings.map(SettingsStore::open).unwrap_or_default();
+        Launch { request: self.options.request(self.path.unwrap_or_default()), has_input, step: self.step, store }
     }
 }

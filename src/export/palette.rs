@@ -105,3 +105,87 @@ impl fmt::Display for Colour {
         write!(out, "#{:02x}{:02x}{:02x}", self.0, self.1, self.2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    type Matrix = [[f32; 3]; 3];
+
+    /// On linear RGB. From Machado, Oliveira and Fernandes (2009), at full severity.
+    const VISIONS: [(&str, Matrix); 4] = [
+        ("full colour", [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]),
+        ("protanopia", [[0.1523, 1.0526, -0.2049], [0.1145, 0.7863, 0.0992], [-0.0039, -0.0481, 1.0520]]),
+        ("deuteranopia", [[0.3673, 0.8606, -0.2280], [0.2801, 0.6725, 0.0474], [-0.0118, 0.0429, 0.9689]]),
+        ("tritanopia", [[1.2555, -0.0767, -0.1788], [-0.0784, 0.9308, 0.1476], [0.0047, 0.6914, 0.3039]]),
+    ];
+    const RGB_TO_XYZ: Matrix = [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]];
+    /// WCAG's least contrasts.
+    const FOR_TEXT: f32 = 4.5;
+    const FOR_LINES: f32 = 3.0;
+    /// In CIELAB, where about 2 is just noticeable.
+    const APART: f32 = 20.0;
+
+    fn times(matrix: &Matrix, vector: [f32; 3]) -> [f32; 3] {
+        matrix.map(|row| row.iter().zip(vector).map(|(weight, value)| weight * value).sum())
+    }
+
+    fn xyz(Colour(red, green, blue): Colour, vision: &Matrix) -> [f32; 3] {
+        let linear = |value: f32| if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) };
+        let seen = times(vision, [red, green, blue].map(|value| linear(f32::from(value) / 255.0)));
+        times(&RGB_TO_XYZ, seen.map(|value| value.clamp(0.0, 1.0)))
+    }
+
+    fn contrast(one: Colour, other: Colour, vision: &Matrix) -> f32 {
+        let [one, other] = [one, other].map(|colour| xyz(colour, vision)[1] + 0.05);
+        one.max(other) / one.min(other)
+    }
+
+    fn distance(one: Colour, other: Colour, vision: &Matrix) -> f32 {
+        let curve = |value: f32| if value > 0.008856 { value.cbrt() } else { 7.787 * value + 16.0 / 116.0 };
+        let [one, other] = [one, other].map(|colour| {
+            let [x, y, z] = xyz(colour, vision);
+            let [x, y, z] = [x / 0.9505, y, z / 1.089].map(curve);
+            [116.0 * y, 500.0 * (x - y), 200.0 * (y - z)]
+        });
+        one.iter().zip(other).map(|(one, other)| (one - other).powi(2)).sum::<f32>().sqrt()
+    }
+
+    #[test]
+    fn the_simulation_confuses_red_with_green() {
+        let (red, green) = (hex(0xd62728), hex(0x2ca02c));
+        assert!(distance(red, green, &VISIONS[0].1) > 100.0);
+        assert!(distance(red, green, &VISIONS[2].1) < APART);
+        assert!((contrast(hex(0), hex(0xffffff), &VISIONS[0].1) - 21.0).abs() < 0.01);
+    }
+
+    #[test]
+    fn both_palettes_suit_colour_blindness() {
+        let changes = [Change::Added, Change::Removed, Change::Changed];
+        for (palette, (name, vision)) in [Palette::LIGHT, Palette::DARK].iter().flat_map(|p| VISIONS.map(|v| (p, v))) {
+            let stands_out = |ink: Colour, paper: Colour, least: f32| {
+                let found = contrast(ink, paper, &vision);
+                assert!(found >= least, "with {name}, {ink} on {paper} has contrast {found}");
+            };
+            let fills = changes.map(|change| palette.fill(NodeClass::Machine, Some(change)));
+            for paper in fills.into_iter().chain([palette.background, palette.node_fill, palette.machine_fill]) {
+                for ink in [palette.text, palette.weak_text, palette.target_opcode] {
+                    stands_out(ink, paper, FOR_TEXT);
+                }
+            }
+            stands_out(palette.text, palette.leaf_fill, FOR_TEXT);
+            stands_out(palette.text, palette.dominated, FOR_TEXT);
+            for line in [palette.edge, palette.popped, palette.cycle, palette.violated] {
+                stands_out(line, palette.background, FOR_LINES);
+            }
+            let marks = changes.map(|change| palette.change(change));
+            for (index, &mark) in marks.iter().enumerate() {
+                stands_out(mark, palette.background, FOR_TEXT);
+                for &other in &marks[..index] {
+                    let found = distance(mark, other, &vision);
+                    assert!(found >= APART, "with {name}, {mark} and {other} are only {found} apart");
+                }
+            }
+        }
+    }
+}

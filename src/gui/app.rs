@@ -9,7 +9,7 @@ use super::graph::GraphPanel;
 use super::panels::{
     banners, dialogs, history, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
 };
-use super::{commands, style};
+use super::{commands, sizes, style};
 use crate::export::View;
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
@@ -42,12 +42,14 @@ pub struct Shown<'a> {
 impl App {
     pub fn new(context: &Context, launch: Launch) -> App {
         style::install(context);
+        sizes::restore(context, launch.store.settings());
         let context = context.clone();
         let session = Session::new(launch, Arc::new(move || context.request_repaint_after(Duration::from_millis(1))));
         App { session, panels: Panels::default() }
     }
 
     pub fn frame(&mut self, ui: &mut Ui) {
+        self.session.note_system_theme(style::system_is_dark(ui));
         let dropped = ui.input(|input| input.raw.dropped_files.first().map(|file| file.path().to_owned()));
         let dropped = dropped.map(|path| FileAction::UsePath(PathPurpose::Open, path).into());
         for action in commands::take_keys(ui.ctx(), &self.session).into_iter().chain(dropped) {
@@ -65,6 +67,7 @@ impl App {
 
         let mut actions = Vec::new();
         self.panels.show(ui, &self.session, &mut actions);
+        sizes::follow(ui.ctx(), &mut self.session);
         for action in actions {
             self.session.apply(action);
             ui.ctx().request_repaint();

@@ -1,4 +1,4 @@
-//! The named actions and their keys. Menus, buttons, the keyboard and the help sheet all read this table.
+//! The named actions and their keys. Menus, buttons, the keyboard, the help sheet and the palette all read `GROUPS`.
 
 use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
@@ -10,6 +10,23 @@ use crate::session::{
     SearchAction, Session, Stride, Tab, ViewAction, Way,
 };
 use crate::session::{Pane, PaneAction};
+
+pub struct Group {
+    pub title: &'static str,
+    pub menu: Menu,
+    pub commands: &'static [Command],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Menu {
+    File,
+    Go,
+    View,
+    Scope,
+    Find,
+    WhatIf,
+    Help,
+}
 
 pub struct Command {
     pub title: &'static str,
@@ -41,118 +58,157 @@ const fn breakpoint(title: &'static str, keys: &'static [(Modifiers, Key)], acti
     Command { title, keys, action: Action::Search(SearchAction::Breakpoint(action)) }
 }
 
-pub static FIND: [Command; 12] = [
-    find("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
-    find("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
-    find("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
-    find("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
-    find("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
-    breakpoint("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
-    find("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
-    breakpoint("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
-    breakpoint("Run back to one", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
-    breakpoint("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
-    breakpoint("Switch it on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
-    breakpoint("Remove it", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
-];
-
 const fn camera(title: &'static str, keys: &'static [(Modifiers, Key)], movement: CameraMove) -> Command {
     view(title, keys, ViewAction::Camera(movement))
 }
-
-pub static FILE: [Command; 4] = [
-    file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
-    file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
-    file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
-    file("Close", &[(CTRL, Key::W)], FileAction::Close),
-];
-
-pub static GO: [Command; 13] = [
-    motion("Next step", &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)], Motion::By(Stride::Step, Forward)),
-    motion("Previous step", &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)], Motion::By(Stride::Step, Back)),
-    motion("Next change", &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)], Motion::By(Stride::Change, Forward)),
-    motion("Previous change", &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)], Motion::By(Stride::Change, Back)),
-    motion("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
-    motion("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
-    motion("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
-    motion("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
-    motion("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
-    motion("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
-    view("Step or counter…", &[(PLAIN, Key::G)], ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
-    motion("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
-    motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
-];
-
-pub static VIEW: [Command; 8] = [
-    view("Fit the graph", &[(PLAIN, Key::F)], ViewAction::Camera(CameraMove::Fit)),
-    view("Centre on the step", &[(PLAIN, Key::C)], ViewAction::Camera(CameraMove::Centre)),
-    view("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], ViewAction::Camera(CameraMove::ZoomIn)),
-    view("Zoom out", &[(PLAIN, Key::Minus)], ViewAction::Camera(CameraMove::ZoomOut)),
-    view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
-    view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
-    view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
-    view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
-];
-
-pub static SCOPE: [Command; 7] = [
-    view("Set or clear the anchor", &[(PLAIN, Key::A)], ViewAction::Scope(ScopeAction::ToggleAnchor)),
-    view("Diff of the whole phase", &[(SHIFT, Key::D)], ViewAction::Scope(ScopeAction::TogglePhase)),
-    view("Leaves inside or in boxes", &[(PLAIN, Key::L)], ViewAction::Scope(ScopeAction::ToggleLeaves)),
-    view("Whole block or neighbourhood", &[(PLAIN, Key::W)], ViewAction::Scope(ScopeAction::ToggleWhole)),
-    view("Show the node's operands", &[(PLAIN, Key::O)], ViewAction::Scope(ScopeAction::Expand(Side::Operands))),
-    view("Show the node's users", &[(PLAIN, Key::U)], ViewAction::Scope(ScopeAction::Expand(Side::Users))),
-    view("Collapse the neighbourhood", &[(SHIFT, Key::W)], ViewAction::Scope(ScopeAction::Collapse)),
-];
-
-pub static HISTORY: [Command; 5] = [
-    view("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
-    motion("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
-    motion("The node's previous event", &[(PLAIN, Key::OpenBracket)], Motion::Node(NodeMotion::Event(Back))),
-    motion("The node's next event", &[(PLAIN, Key::CloseBracket)], Motion::Node(NodeMotion::Event(Forward))),
-    motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
-];
-
-pub static GRAPH: [Command; 10] = [
-    camera("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
-    camera("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
-    camera("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
-    camera("Select the previous sibling", &[(Modifiers::ALT, Key::ArrowLeft)], CameraMove::Walk(Way::Left)),
-    camera("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
-    camera("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
-    camera("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
-    camera("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
-    camera("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
-    camera("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
-];
 
 const fn pane(title: &'static str, keys: &'static [(Modifiers, Key)], action: PaneAction) -> Command {
     view(title, keys, ViewAction::Pane(action))
 }
 
-pub static PANE: [Command; 8] = [
-    pane("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
-    pane("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
-    pane("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
-    pane("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
-    pane("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
-    pane("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
-    pane("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
-    pane("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
+pub static GROUPS: &[Group] = &[
+    Group {
+        title: "Moving",
+        menu: Menu::Go,
+        commands: &[
+            motion(
+                "Next step",
+                &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)],
+                Motion::By(Stride::Step, Forward),
+            ),
+            motion("Previous step", &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)], Motion::By(Stride::Step, Back)),
+            motion("Next change", &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)], Motion::By(Stride::Change, Forward)),
+            motion("Previous change", &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)], Motion::By(Stride::Change, Back)),
+            motion("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
+            motion("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
+            motion("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
+            motion("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
+            motion("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
+            motion("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
+            view("Step or counter…", &[(PLAIN, Key::G)], ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
+            motion("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
+            motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
+        ],
+    },
+    Group {
+        title: "Viewing",
+        menu: Menu::View,
+        commands: &[
+            view("Fit the graph", &[(PLAIN, Key::F)], ViewAction::Camera(CameraMove::Fit)),
+            view("Centre on the step", &[(PLAIN, Key::C)], ViewAction::Camera(CameraMove::Centre)),
+            view("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], ViewAction::Camera(CameraMove::ZoomIn)),
+            view("Zoom out", &[(PLAIN, Key::Minus)], ViewAction::Camera(CameraMove::ZoomOut)),
+            view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
+            view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
+            view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
+            view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
+        ],
+    },
+    Group {
+        title: "Search and breakpoints",
+        menu: Menu::Find,
+        commands: &[
+            find("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
+            find("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
+            find("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
+            find("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
+            find("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
+            breakpoint("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
+            find("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
+            breakpoint("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
+            breakpoint("Run back to a breakpoint", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
+            breakpoint("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
+            breakpoint("Breakpoint on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
+            breakpoint("Remove the breakpoint", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
+        ],
+    },
+    Group {
+        title: "Graph",
+        menu: Menu::View,
+        commands: &[
+            camera("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
+            camera("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
+            camera("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
+            camera("Select the previous sibling", &[(Modifiers::ALT, Key::ArrowLeft)], CameraMove::Walk(Way::Left)),
+            camera("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
+            camera("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
+            camera("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
+            camera("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
+            camera("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
+            camera("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
+        ],
+    },
+    Group {
+        title: "Pane",
+        menu: Menu::View,
+        commands: &[
+            pane("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
+            pane("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
+            pane("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
+            pane("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
+            pane("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
+            pane("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
+            pane("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
+            pane("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
+        ],
+    },
+    Group {
+        title: "Comparing and huge blocks",
+        menu: Menu::Scope,
+        commands: &[
+            view("Set or clear the anchor", &[(PLAIN, Key::A)], ViewAction::Scope(ScopeAction::ToggleAnchor)),
+            view("Diff of the whole phase", &[(SHIFT, Key::D)], ViewAction::Scope(ScopeAction::TogglePhase)),
+            view("Leaves inside or in boxes", &[(PLAIN, Key::L)], ViewAction::Scope(ScopeAction::ToggleLeaves)),
+            view("Whole block or neighbourhood", &[(PLAIN, Key::W)], ViewAction::Scope(ScopeAction::ToggleWhole)),
+            view(
+                "Show the node's operands",
+                &[(PLAIN, Key::O)],
+                ViewAction::Scope(ScopeAction::Expand(Side::Operands)),
+            ),
+            view("Show the node's users", &[(PLAIN, Key::U)], ViewAction::Scope(ScopeAction::Expand(Side::Users))),
+            view("Collapse the neighbourhood", &[(SHIFT, Key::W)], ViewAction::Scope(ScopeAction::Collapse)),
+        ],
+    },
+    Group {
+        title: "Files",
+        menu: Menu::File,
+        commands: &[
+            file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
+            file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
+            file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
+            file("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
+            view("Follow or ignore edits", &[(SHIFT, Key::R)], ViewAction::ToggleIgnoreEdits),
+            file("Close", &[(CTRL, Key::W)], FileAction::Close),
+        ],
+    },
+    Group {
+        title: "A node's history",
+        menu: Menu::Go,
+        commands: &[
+            view("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
+            motion("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
+            motion("The node's previous event", &[(PLAIN, Key::OpenBracket)], Motion::Node(NodeMotion::Event(Back))),
+            motion("The node's next event", &[(PLAIN, Key::CloseBracket)], Motion::Node(NodeMotion::Event(Forward))),
+            motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
+        ],
+    },
+    Group {
+        title: "The window",
+        menu: Menu::Help,
+        commands: &[
+            view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help))),
+            view(
+                "Find a command…",
+                &[(CTRL, Key::P)],
+                ViewAction::SetDialog(Some(Dialog::Palette { query: String::new(), chosen: 0 })),
+            ),
+            view("Light or dark", &[(CTRL, Key::T)], ViewAction::SwitchTheme),
+        ],
+    },
 ];
 
-pub static HELP: [Command; 1] =
-    [view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help)))];
-
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GO.iter()
-        .chain(&HISTORY)
-        .chain(&VIEW)
-        .chain(&PANE)
-        .chain(&GRAPH)
-        .chain(&SCOPE)
-        .chain(&FIND)
-        .chain(&FILE)
-        .chain(&HELP)
+    GROUPS.iter().flat_map(|group| group.commands)
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -215,13 +271,30 @@ impl Command {
         let document = session.document();
         match &self.action {
             Action::File(FileAction::AskForPath(PathPurpose::Open))
-            | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help))) => true,
+            | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help | Dialog::Palette { .. })))
+            | Action::View(ViewAction::SwitchTheme | ViewAction::ToggleIgnoreEdits) => true,
             Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
             Action::File(_) => document.is_some(),
             Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
             Action::Move(_) | Action::View(_) | Action::Search(_) => {
                 document.is_some_and(|document| document.position().is_some())
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_commands_share_a_key_or_a_title() {
+        for command in all() {
+            for &(modifiers, key) in command.keys {
+                let answering = all().filter(|other| other.answers_to(modifiers, key)).map(|other| other.title);
+                assert_eq!(answering.collect::<Vec<_>>(), [command.title], "{modifiers:?} {key:?}");
+            }
+            assert_eq!(all().filter(|other| other.title == command.title).count(), 1, "{}", command.title);
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
-use eframe::egui::{self, Context, Ui, ViewportBuilder, ViewportCommand};
+use eframe::egui::{self, Context, Ui, Vec2, ViewportBuilder, ViewportCommand};
 
 use super::WINDOW_SIZE;
 use super::app::App;
@@ -14,6 +14,9 @@ use crate::trace::file::EXTENSION;
 
 const WITHOUT_A_WINDOW: &str =
     "These commands need no display: record, steps, show, screenshot, check and doctor. See `dagscope --help`.";
+
+const SMALLEST_WINDOW: Vec2 = Vec2::new(800.0, 500.0);
+const LARGEST_WINDOW: Vec2 = Vec2::splat(8000.0);
 
 /// rfd reports a missing dialog service as a cancelled dialog. No person cancels this fast.
 const QUICKEST_CANCEL: Duration = Duration::from_millis(500);
@@ -25,10 +28,17 @@ pub fn open(launch: Launch) -> Result<()> {
         is_set("DISPLAY") || is_set("WAYLAND_DISPLAY"),
         "there is no display to open a window on: neither DISPLAY nor WAYLAND_DISPLAY is set.\n{WITHOUT_A_WINDOW}"
     );
-    let viewport = ViewportBuilder::default().with_inner_size(WINDOW_SIZE).with_min_inner_size([800.0, 500.0]);
-    let options = eframe::NativeOptions { viewport: viewport.with_app_id("dagscope"), ..Default::default() };
+    let size = launch.store.settings().window.map_or(WINDOW_SIZE, |size| size.map(f32::from));
+    let size = Vec2::from(size).clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
+    let options = eframe::NativeOptions {
+        viewport: ViewportBuilder::default().with_min_inner_size(SMALLEST_WINDOW).with_app_id("dagscope"),
+        // This runs last, so it wins over a size that eframe has stored by itself.
+        window_builder: Some(Box::new(move |viewport| viewport.with_inner_size(size))),
+        persist_window: false,
+        ..Default::default()
+    };
     let create = |creation: &eframe::CreationContext<'_>| -> Box<dyn eframe::App> {
-        Box::new(Desktop { app: App::new(&creation.egui_ctx, launch), title: String::new(), picker: None })
+        Box::new(Desktop { app: App::new(&creation.egui_ctx, launch), title: String::new(), picker: None, size })
     };
     eframe::run_native("dagscope", options, Box::new(|creation| Ok(create(creation))))
         .map_err(|error| anyhow!("cannot open a window: {error}\n{WITHOUT_A_WINDOW}"))
@@ -37,6 +47,7 @@ pub fn open(launch: Launch) -> Result<()> {
 struct Desktop {
     app: App,
     title: String,
+    size: Vec2,
     /// The system's dialog for the path that the session is asking for. Our own prompt waits behind it.
     picker: Option<Receiver<Action>>,
 }
@@ -44,6 +55,7 @@ struct Desktop {
 impl eframe::App for Desktop {
     fn ui(&mut self, ui: &mut Ui, _frame: &mut eframe::Frame) {
         self.app.frame(ui);
+        self.size = ui.ctx().content_rect().size() * ui.ctx().zoom_factor();
         self.follow_path_prompt(ui.ctx());
         let name = self.app.session.document().map(|document| document.input_name());
         let title = name.map_or("dagscope".to_owned(), |name| format!("{name} - dagscope"));
@@ -54,6 +66,8 @@ impl eframe::App for Desktop {
     }
 
     fn on_exit(&mut self, _gl: Option<&eframe::glow::Context>) {
+        let size = [self.size.x, self.size.y].map(|side| side.round() as u16);
+        self.app.session.remember(|settings| settings.window = Some(size));
         self.app.session.apply(FileAction::Close.into());
     }
 

@@ -7,6 +7,7 @@ mod graph;
 mod headless;
 mod panels;
 mod rows;
+mod sizes;
 mod style;
 
 pub use desktop::open;

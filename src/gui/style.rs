@@ -54,6 +54,10 @@ pub fn follow_theme(ui: &Ui, theme: Theme) {
     }
 }
 
+pub fn system_is_dark(ui: &Ui) -> bool {
+    ui.ctx().system_theme() == Some(egui::Theme::Dark)
+}
+
 pub fn palette(ui: &Ui) -> &'static Palette {
     if ui.visuals().dark_mode { &Palette::DARK } else { &Palette::LIGHT }
 }

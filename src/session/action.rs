@@ -55,6 +55,7 @@ pub enum FileAction {
     /// Records again with the built-in engine, and exactly these differences.
     WhatIf(WhatIf),
     CancelRecording,
+    ForgetRecent,
     Close,
 }
 
@@ -70,6 +71,9 @@ pub enum ViewAction {
     /// Opens a dialog, stores what was typed into it, or closes it.
     SetDialog(Option<Dialog>),
     SetTheme(Theme),
+    /// From light to dark, or back.
+    SwitchTheme,
+    ToggleIgnoreEdits,
     FilterFunctions(String),
     ToggleChangesOnly,
     ToggleDiff,

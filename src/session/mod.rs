@@ -9,11 +9,15 @@ mod job;
 mod opening;
 mod pane;
 mod record_form;
+mod remembering;
+mod same_place;
 mod saving;
 mod scope;
 mod search;
+mod settings;
 mod stepping;
 mod viewing;
+mod watch;
 mod what_if;
 
 use std::sync::Arc;
@@ -29,6 +33,7 @@ pub use record_form::{RecordForm, TARGETS};
 pub use saving::PathPurpose;
 pub use scope::{Comparison, ScopeAction};
 pub use search::{Found, List, Scope, SearchAction};
+pub use settings::{Settings, SettingsStore};
 pub use stepping::PLAY_SPEEDS;
 pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing, Way};
 
@@ -52,6 +57,9 @@ pub struct Session {
     defaults: Request,
     documents_opened: u64,
     waker: Waker,
+    store: SettingsStore,
+    /// On the file of the open trace, and on the file opened last.
+    watches: Vec<watch::Watch>,
 }
 
 /// An action that failed. It leaves the open trace alone.
@@ -67,11 +75,12 @@ pub struct Launch {
     /// Without an input the session starts empty, and takes only the request's settings.
     pub has_input: bool,
     pub step: Option<usize>,
+    pub store: SettingsStore,
 }
 
 impl Session {
     pub fn new(launch: Launch, waker: Waker) -> Session {
-        let Launch { request, has_input, step } = launch;
+        let Launch { request, has_input, step, store } = launch;
         let defaults = match has_input {
             true => Request { function: None, llc_flags: Vec::new(), what_if: Default::default(), ..request.clone() },
             false => request.clone(),
@@ -88,14 +97,23 @@ impl Session {
             defaults,
             documents_opened: 0,
             waker,
+            store,
+            watches: Vec::new(),
         };
         if has_input {
             session.load(request, step.map_or(Destination::OpeningStep, Destination::Step));
         }
+        session.restore_choices();
         session
     }
 
     pub fn apply(&mut self, action: Action) {
+        let before = self.choices();
+        self.carry_out(action);
+        self.remember_choices_since(before);
+    }
+
+    fn carry_out(&mut self, action: Action) {
         self.notice = None;
         let outcome = match action {
             Action::Move(motion) => self.apply_motion(motion),
@@ -110,6 +128,7 @@ impl Session {
 
     /// Takes in new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
+        self.follow_edits();
         self.receive_events();
         let next_step = self.play(now);
         if self.look_ahead() { Some(Duration::ZERO) } else { next_step }

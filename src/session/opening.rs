@@ -7,7 +7,8 @@ use anyhow::{Context, Result, anyhow};
 use super::examples::Example;
 use super::job::{Job, Message};
 use super::record_form::can_be_recorded_again;
-use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session};
+use super::watch::file_of;
+use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session, same_place};
 use crate::source::{EngineChoice, InputSource, Request};
 use crate::trace::{End, EndReason, Event, Phase, Trace, WhatIf};
 
@@ -16,6 +17,7 @@ const POLL_BUDGET: Duration = Duration::from_millis(25);
 
 pub(super) struct Loading {
     job: Job,
+    pub(super) request: Request,
     name: String,
     status: Option<String>,
     stage: Stage,
@@ -37,6 +39,8 @@ enum Stage {
 pub(super) enum Destination {
     OpeningStep,
     Step(usize),
+    /// The step most like the one on screen. The old trace stays until that step is known.
+    SamePlace,
     /// The trouble if there is any, and otherwise as near to this place as the trace comes.
     Near {
         function: usize,
@@ -57,6 +61,9 @@ impl Session {
                     PathPurpose::Open => self.open(InputSource::File(path)),
                     PathPurpose::SaveTrace => self.save_trace(&path)?,
                     PathPurpose::Export(format, view) => self.export(&path, format, view)?,
+                    PathPurpose::ExportByExtension => {
+                        self.apply_file_action(FileAction::UsePath(self.purpose_by_extension(&path)?, path))?;
+                    }
                 }
             }
             FileAction::AskForSettings => self.viewing.dialog = Some(Dialog::Record(self.record_form()?)),
@@ -67,7 +74,9 @@ impl Session {
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
+            FileAction::ForgetRecent => self.remember(|settings| settings.recent.clear()),
             FileAction::Close => {
+                self.watches.clear();
                 (self.loading, self.document, self.problem) = (None, None, None);
                 self.playback.stop();
             }
@@ -112,8 +121,10 @@ impl Session {
         }
         self.problem = None;
         self.documents_opened += 1;
+        self.watch_input(&request);
         self.loading = Some(Loading {
             job: Job::start(request.clone(), self.waker.clone()),
+            request: request.clone(),
             name: input_name(&request.input),
             status: None,
             stage: Stage::Waiting(Document::new(self.documents_opened, request)),
@@ -157,20 +168,45 @@ impl Session {
         }
         // A crash before the first step is worth showing; a recording cancelled that early is not.
         let has_news = document.trace().end().is_some_and(|end| end.reason != EndReason::Cancelled);
-        if has_news || !document.trace().is_empty() {
+        let has_steps = !document.trace().is_empty();
+        let is_ready = match loading.destination {
+            Some(Destination::SamePlace) => self.go_to_same_place(has_news),
+            _ => has_news || has_steps,
+        };
+        if is_ready {
             self.show_new_document();
         }
         Ok(())
     }
 
+    /// Moves the waiting document to the place on screen. Returns false while more of it is needed for that.
+    fn go_to_same_place(&mut self, has_ended: bool) -> bool {
+        let Some(Loading { stage: Stage::Waiting(new), destination, name, job, .. }) = &mut self.loading else {
+            return true;
+        };
+        let old = self.document.as_ref().and_then(|old| Some((old.trace(), old.position()?.step)));
+        let found = old.and_then(|(old, step)| same_place::find(old, step, new.trace()));
+        if job.is_cancelled() || (found.is_none() && !has_ended) {
+            return false;
+        }
+        *destination = found.is_none().then_some(Destination::OpeningStep);
+        found.into_iter().for_each(|step| new.go_to(step));
+        let loss =
+            if old.is_some() && found.is_none() { ", and the function you were in has no steps now" } else { "" };
+        self.notice = Some(format!("{name} changed on disk{loss}"));
+        true
+    }
+
     fn show_new_document(&mut self) {
-        let Some(Loading { stage: stage @ Stage::Waiting(_), .. }) = &mut self.loading else { return };
+        let Some(Loading { stage: stage @ Stage::Waiting(_), request, .. }) = &mut self.loading else { return };
+        let file = file_of(request).map(ToOwned::to_owned);
         let showing = Stage::Showing { previous: self.document.take() };
         if let Stage::Waiting(document) = std::mem::replace(stage, showing) {
             self.document = Some(document);
         }
         self.playback.stop();
         self.viewing.function_filter.clear();
+        file.into_iter().for_each(|path| self.remember_file(&path));
     }
 
     fn finish(&mut self) {

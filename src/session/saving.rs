@@ -16,6 +16,8 @@ pub enum PathPurpose {
     Open,
     SaveTrace,
     Export(Format, View),
+    /// What is on screen, in the format that the path's extension names.
+    ExportByExtension,
 }
 
 impl Session {
@@ -38,11 +40,30 @@ impl Session {
         Ok(())
     }
 
+    /// What [`PathPurpose::ExportByExtension`] comes to for this path.
+    pub fn purpose_by_extension(&self, path: &Path) -> Result<PathPurpose> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        if extension.eq_ignore_ascii_case(EXTENSION) {
+            return Ok(PathPurpose::SaveTrace);
+        }
+        let known = Format::ALL.map(Format::extension).join(", .");
+        let format = Format::from_extension(&extension)
+            .with_context(|| format!("The name must end in .{known} or .{EXTENSION}."))?;
+        let view = match format {
+            Format::Html => self.document().and_then(|document| Some(document.page_choices().first()?.1)),
+            _ => self.view(),
+        };
+        Ok(PathPurpose::Export(format, view.context("There is no step to export.")?))
+    }
+
     pub(super) fn suggested_path(&self, purpose: PathPurpose) -> String {
         let name = self.document().and_then(|document| Path::new(document.input_name()).file_stem());
         let stem = name.map_or("trace".into(), |stem| stem.to_string_lossy());
         match purpose {
             PathPurpose::Open => String::new(),
+            PathPurpose::ExportByExtension => {
+                format!("{stem}-{}.svg", self.view().map_or(0, |view| view.step))
+            }
             PathPurpose::SaveTrace => format!("{stem}.{EXTENSION}"),
             PathPurpose::Export(Format::Html, view) => format!("{stem}-{}-{}.html", view.from, view.step),
             PathPurpose::Export(format, view) => {
@@ -94,6 +115,7 @@ impl PathPurpose {
     pub fn title(self) -> String {
         match self {
             PathPurpose::Open => "Open LLVM IR or a trace".to_owned(),
+            PathPurpose::ExportByExtension => "Export what is on screen".to_owned(),
             PathPurpose::SaveTrace => "Save the trace".to_owned(),
             PathPurpose::Export(Format::Html, view) => format!("Export {} as a web page", steps_of(view)),
             PathPurpose::Export(_, view @ View { diff: true, .. }) => format!("Export the diff of {}", steps_of(view)),

@@ -12,7 +12,7 @@ use crate::trace::Trace;
 pub const PLAY_SPEEDS: [u32; 4] = [1, 3, 10, 30];
 
 pub(super) struct Playback {
-    speed: u32,
+    pub(super) speed: u32,
     /// When the next step is due, while playing.
     due: Option<Duration>,
 }

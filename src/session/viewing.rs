@@ -10,6 +10,9 @@ pub struct Viewing {
     pub pane: Option<super::Pane>,
     pub dialog: Option<Dialog>,
     pub theme: Theme,
+    system_is_dark: bool,
+    /// Whether the trace stays as it is when its input changes on disk.
+    pub ignore_edits: bool,
     pub function_filter: String,
     /// Whether the step list and playing leave out steps that change nothing.
     pub changes_only: bool,
@@ -36,9 +39,11 @@ pub enum Dialog {
     Record(RecordForm),
     GoTo(String),
     Help,
+    Palette { query: String, chosen: usize },
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Theme {
     #[default]
     System,
@@ -85,6 +90,16 @@ impl Session {
             ViewAction::Pane(action) => self.apply_pane_action(action),
             ViewAction::SetDialog(dialog) => viewing.dialog = dialog,
             ViewAction::SetTheme(theme) => viewing.theme = theme,
+            ViewAction::SwitchTheme => {
+                let is_dark =
+                    viewing.theme == Theme::Dark || (viewing.theme == Theme::System && viewing.system_is_dark);
+                viewing.theme = if is_dark { Theme::Light } else { Theme::Dark };
+            }
+            ViewAction::ToggleIgnoreEdits => {
+                viewing.ignore_edits ^= true;
+                let effect = if viewing.ignore_edits { "ignored" } else { "recorded" };
+                self.notice = Some(format!("Edits to the input are now {effect}"));
+            }
             ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,
             ViewAction::ToggleChangesOnly => viewing.changes_only ^= true,
             ViewAction::Scope(action) => self.apply_scope_action(action),
@@ -93,6 +108,10 @@ impl Session {
             ViewAction::Escape if self.problem.is_none() => self.select(None),
             ViewAction::Escape | ViewAction::DismissProblem => self.problem = None,
         }
+    }
+
+    pub fn note_system_theme(&mut self, is_dark: bool) {
+        self.viewing.system_is_dark = is_dark;
     }
 
     /// Only the graph view knows its own size, so it carries these out.

@@ -15,6 +15,7 @@ pub fn command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_dagscope"));
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     command.env("DAGSCOPE_CACHE", scratch.join("cache")).env("XDG_DATA_HOME", scratch.join("data"));
+    command.env("XDG_CONFIG_HOME", scratch.join("config"));
     command.env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY").current_dir(env!("CARGO_MANIFEST_DIR"));
     command
 }

@@ -11,6 +11,7 @@ mod hvx;
 mod hvx_order;
 mod lanes;
 mod lowering;
+mod manners;
 mod pictures;
 mod scope;
 mod search;

@@ -33,7 +33,7 @@ fn show_entry(ui: &mut Ui, name: &str, sample: Vec<Shape>) -> bool {
     let ink = Colours::of(ui).weak;
     let text = ui.painter().layout_no_wrap(name.to_owned(), FontId::proportional(12.0), ink);
     let size = vec2(SAMPLE_WIDTH + 2.0 * GAP + text.size().x, 24.0);
-    if size.x > ui.available_width() {
+    if size.x > ui.available_width() && !ui.layout().main_wrap() {
         return false;
     }
     let (rect, _) = ui.allocate_exact_size(size, Sense::hover());

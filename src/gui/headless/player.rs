@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use eframe::egui::{self, Event, Pos2, Rect};
@@ -15,6 +15,8 @@ use crate::dag::NodeId;
 use crate::files;
 use crate::gui::graph::{label_prefix, marks_in_label};
 use crate::session::Document;
+
+const PATIENCE_FOR_AN_EDIT: Duration = Duration::from_secs(30);
 
 /// A line of a script that did not hold.
 #[derive(Debug, thiserror::Error)]
@@ -106,6 +108,7 @@ impl Window {
                 return self.run(timed);
             }
             Command::Wait => self.wait_until(|window| !window.is_busy()),
+            Command::WaitForEdit => self.wait_for_edit()?,
             Command::WaitForText(text) => {
                 self.wait_until(|window| !window.is_busy() || window.text_with(text).is_some());
                 return Ok(self.check(&Expectation::Text(text.clone()))?);
@@ -126,6 +129,19 @@ impl Window {
             self.harness.event(event);
             self.step();
         }
+    }
+
+    fn wait_for_edit(&mut self) -> Result<(), Mismatch> {
+        let (loads, since) = (self.app().session.loads_started(), Instant::now());
+        while self.app().session.loads_started() == loads {
+            if since.elapsed() > PATIENCE_FOR_AN_EDIT {
+                return Err(Mismatch(format!("no edit was recorded in {PATIENCE_FOR_AN_EDIT:?}")));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+            self.harness.step();
+        }
+        self.wait_until(|window| !window.is_busy());
+        Ok(())
     }
 
     fn check(&self, expectation: &Expectation) -> Result<(), Mismatch> {

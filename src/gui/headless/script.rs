@@ -41,6 +41,7 @@ pub(super) enum Command {
     Frames(usize, Vec2),
     Time(Box<Command>),
     WaitForText(String),
+    WaitForEdit,
     Screenshot(PathBuf),
     Expect(Expectation),
 }
@@ -104,13 +105,14 @@ fn parse_command(words: &[&str]) -> Result<Command> {
         ["frames", count] => Command::Frames(number(count)?, Vec2::ZERO),
         ["frames", count, "moving"] => Command::Frames(number(count)?, Vec2::X),
         ["wait"] => Command::Wait,
+        ["wait", "edit"] => Command::WaitForEdit,
         ["wait", "text", text] => Command::WaitForText(text.to_owned()),
         ["screenshot", path] => Command::Screenshot(path.into()),
         ["expect", ref what @ ..] => Command::Expect(parse_expectation(what)?),
         _ => bail!(
             "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
              `scroll [Ctrl] UP`, `pinch PERCENT`, `activate node tN`, `pin node tN`, `frames COUNT [moving]`, \
-             `time COMMAND`, \
+             `time COMMAND`, `wait edit`, \
              `drop FILE`, `resize WIDTH HEIGHT`, `wait`, `wait text TEXT`, `screenshot FILE` or `expect ...`"
         ),
     })

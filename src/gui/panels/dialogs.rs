@@ -1,11 +1,11 @@
 //! The dialogs. What is typed into one goes back to the session as an action.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{Button, Grid, Id, Key, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui};
 
-use super::help;
+use super::{command_palette, help};
 use crate::gui::style::Colours;
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
 use crate::source::EngineChoice;
@@ -18,9 +18,10 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let modal = Modal::new(Id::new(std::mem::discriminant(dialog))).show(ui.ctx(), |ui| {
         ui.spacing_mut().item_spacing.y = 8.0;
         match &mut draft {
-            Dialog::Path(purpose, path) => ask_for_path(ui, *purpose, path),
+            Dialog::Path(purpose, path) => ask_for_path(ui, session, *purpose, path),
             Dialog::Record(form) => ask_for_settings(ui, session, form),
             Dialog::GoTo(text) => ask_for_step(ui, text),
+            Dialog::Palette { query, chosen } => command_palette::show(ui, session, query, chosen),
             Dialog::Help => {
                 help::show(ui);
                 ui.button("Close").clicked().then(close)
@@ -30,6 +31,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     if modal.should_close() {
         actions.push(close());
     } else if let Some(action) = modal.inner {
+        actions.extend(matches!(dialog, Dialog::Palette { .. }).then(close));
         actions.push(action);
     } else if draft != *dialog {
         actions.push(ViewAction::SetDialog(Some(draft)).into());
@@ -40,10 +42,20 @@ fn close() -> Action {
     ViewAction::SetDialog(None).into()
 }
 
-fn ask_for_path(ui: &mut Ui, purpose: PathPurpose, path: &mut String) -> Option<Action> {
+fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut String) -> Option<Action> {
     ui.heading(purpose.title());
-    focus_first(field(ui, "Path", path, "a file's path"), path);
-    let replaces = purpose != PathPurpose::Open && Path::new(path).is_file();
+    focus_first(field(ui, "Path", text, "a file's path"), text);
+    let path = typed_path(text);
+    let mut is_valid = !text.trim().is_empty();
+    if purpose == PathPurpose::ExportByExtension {
+        let meant = session.purpose_by_extension(&path);
+        is_valid = meant.is_ok();
+        ui.weak(meant.map_or_else(
+            |error| error.to_string(),
+            |meant| format!("{}. The extension sets the format.", meant.title()),
+        ));
+    }
+    let replaces = purpose != PathPurpose::Open && path.is_file();
     if replaces {
         ui.colored_label(Colours::of(ui).trouble, "That file exists, and will be replaced.");
     }
@@ -52,7 +64,13 @@ fn ask_for_path(ui: &mut Ui, purpose: PathPurpose, path: &mut String) -> Option<
         _ if replaces => "Replace",
         _ => "Save",
     };
-    buttons(ui, verb, (!path.is_empty()).then(|| FileAction::UsePath(purpose, path.as_str().into()).into()))
+    buttons(ui, verb, is_valid.then(|| FileAction::UsePath(purpose, path).into()))
+}
+
+/// No shell has seen the text, so `~` is expanded here.
+fn typed_path(text: &str) -> PathBuf {
+    let text = text.trim();
+    text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| text.into())
 }
 
 fn ask_for_step(ui: &mut Ui, text: &mut String) -> Option<Action> {
@@ -105,7 +123,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
     buttons(ui, "Record", flags.ok().map(|_| FileAction::Record(form.clone()).into()))
 }
 
-fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
+pub(super) fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
     let edit = TextEdit::singleline(text).id(Id::new(label)).hint_text(hint).font(eframe::egui::TextStyle::Monospace);
     let response = ui.add_sized([FIELD_WIDTH, 22.0], edit);
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(label));
@@ -113,7 +131,7 @@ fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
 }
 
 /// Gives a field the keyboard when nothing has it, with its text selected so that typing replaces it.
-fn focus_first(field: Response, text: &str) {
+pub(super) fn focus_first(field: Response, text: &str) {
     let context = &field.ctx;
     if context.memory(|memory| memory.focused().is_some()) || context.any_popup_open() {
         return;

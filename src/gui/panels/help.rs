@@ -1,44 +1,54 @@
-//! The sheet of keys and marks.
+//! The sheet of keys and marks, in as many columns as the window has room for.
 
-use eframe::egui::{Grid, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, Key, Label, Layout, RichText, ScrollArea, Ui, vec2};
 
-use crate::gui::commands::{self, Command};
+use crate::gui::commands::{self, Command, Group};
 use crate::gui::graph::legend;
-use crate::gui::style;
+use crate::gui::style::{self, Colours};
 
-const WIDTH: f32 = 780.0;
+const COLUMN_WIDTH: f32 = 320.0;
+const KEYS_WIDTH: f32 = 116.0;
+const MOST_COLUMNS: usize = 4;
+/// What a heading and the gap above it take, in rows.
+const HEADING_ROWS: usize = 2;
+const SCROLL_KEYS: [(Key, f32); 4] =
+    [(Key::ArrowDown, -60.0), (Key::ArrowUp, 60.0), (Key::PageDown, -300.0), (Key::PageUp, 300.0)];
 
 pub fn show(ui: &mut Ui) {
-    let room = ui.ctx().content_rect().size() * 0.85;
-    ui.set_width(room.x.min(WIDTH));
-    ScrollArea::both().max_width(room.x).max_height(room.y).min_scrolled_height(room.y.min(460.0)).show(ui, |ui| {
-        ui.horizontal_top(|ui| {
-            show_keys(ui, "Moving and comparing", commands::GO.iter().chain(&commands::SCOPE));
-            show_keys(
-                ui,
-                "Viewing and files",
-                commands::VIEW.iter().chain(&commands::PANE).chain(&commands::GRAPH).chain(&commands::FILE),
-            );
-            ui.vertical(|ui| {
-                style::heading(ui, "Marks");
-                ui.spacing_mut().item_spacing.y = 2.0;
-                legend::show_all(ui);
-            });
+    let room = ui.ctx().content_rect().size() - vec2(60.0, 110.0);
+    let count = ((room.x / COLUMN_WIDTH) as usize).clamp(1, MOST_COLUMNS);
+    ui.set_width(count as f32 * COLUMN_WIDTH);
+    ScrollArea::vertical().max_height(room.y).min_scrolled_height(room.y).show(ui, |ui| {
+        let scroll = |&(key, by): &(Key, f32)| by * ui.input(|input| input.num_presses(key)) as f32;
+        ui.scroll_with_delta(vec2(0.0, SCROLL_KEYS.iter().map(scroll).sum()));
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.spacing_mut().interact_size.y = 16.0;
+        ui.columns(count, |columns| {
+            let mut rows = vec![0; count];
+            for Group { title, commands, .. } in commands::GROUPS {
+                let shortest = (0..count).min_by_key(|&column| rows[column]).unwrap_or(0);
+                rows[shortest] += HEADING_ROWS + commands.len();
+                show_keys(&mut columns[shortest], title, commands);
+            }
         });
+        style::heading(ui, "Marks");
+        ui.horizontal_wrapped(legend::show_all);
+        ui.add_space(6.0);
         ui.weak("In the graph, drag to pan, scroll or pinch to zoom, and click a node to select it.");
     });
 }
 
-fn show_keys<'a>(ui: &mut Ui, title: &str, commands: impl Iterator<Item = &'a Command>) {
-    ui.vertical(|ui| {
-        style::heading(ui, title);
-        Grid::new(title).spacing([12.0, 5.0]).show(ui, |ui| {
-            for command in commands {
-                ui.label(RichText::new(command.key_names()).monospace());
-                ui.label(command.title);
-                ui.end_row();
-            }
+fn show_keys(ui: &mut Ui, title: &str, commands: &[Command]) {
+    style::heading(ui, title);
+    for command in commands {
+        let keys = command.key_names();
+        ui.horizontal_top(|ui| {
+            ui.allocate_ui_with_layout(vec2(KEYS_WIDTH, 0.0), Layout::top_down(Align::Min), |ui| {
+                ui.set_width(KEYS_WIDTH);
+                ui.add(Label::new(RichText::new(keys).monospace().size(12.0).color(Colours::of(ui).accent)).wrap());
+            });
+            ui.add(Label::new(command.title).wrap());
         });
-    });
-    ui.add_space(20.0);
+    }
+    ui.add_space(12.0);
 }

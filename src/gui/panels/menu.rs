@@ -3,57 +3,83 @@
 use eframe::egui::{Align, Button, Label, Layout, MenuBar, Ui};
 
 use super::outline::block_title;
-use super::what_if;
+use super::{recent, what_if};
 use crate::export::Format;
-use crate::gui::commands::{self, Command};
+use crate::gui::commands::{self, Command, Menu};
 use crate::session::{
     Action, Document, EXAMPLES, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction,
 };
 
+const MENUS: [(Menu, &str); 7] = [
+    (Menu::File, "File"),
+    (Menu::Go, "Go"),
+    (Menu::View, "View"),
+    (Menu::Scope, "Scope"),
+    (Menu::Find, "Find"),
+    (Menu::WhatIf, "What if"),
+    (Menu::Help, "Help"),
+];
+
+pub const THEMES: [(Theme, &str); 3] =
+    [(Theme::System, "System theme"), (Theme::Light, "Light"), (Theme::Dark, "Dark")];
+
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     MenuBar::new().ui(ui, |ui| {
-        ui.menu_button("File", |ui| show_file_menu(ui, session, actions));
-        ui.menu_button("Go", |ui| {
-            show_commands(ui, &commands::GO, session, actions);
-            ui.separator();
-            show_commands(ui, &commands::HISTORY, session, actions);
-            ui.separator();
-            for speed in PLAY_SPEEDS {
-                if ui.radio(session.play_speed() == speed, format!("Play {speed} a second")).clicked() {
-                    actions.push(Motion::SetSpeed(speed).into());
-                }
-            }
-        });
-        ui.menu_button("View", |ui| {
-            show_commands(ui, &commands::VIEW, session, actions);
-            ui.menu_button("Pane", |ui| show_commands(ui, &commands::PANE, session, actions));
-            ui.menu_button("Graph", |ui| show_commands(ui, &commands::GRAPH, session, actions));
-            ui.separator();
-            for (theme, name) in [(Theme::System, "System theme"), (Theme::Light, "Light"), (Theme::Dark, "Dark")] {
-                if ui.radio(session.viewing().theme == theme, name).clicked() {
-                    actions.push(ViewAction::SetTheme(theme).into());
-                }
-            }
-        });
-        ui.menu_button("Scope", |ui| show_commands(ui, &commands::SCOPE, session, actions));
-        ui.menu_button("Find", |ui| show_commands(ui, &commands::FIND, session, actions));
-        ui.menu_button("What if", |ui| what_if::show(ui, session, actions));
-        ui.menu_button("Help", |ui| show_commands(ui, &commands::HELP, session, actions));
+        for (menu, title) in MENUS {
+            ui.menu_button(title, |ui| {
+                show_groups(ui, menu, session, actions);
+                show_choices(ui, menu, session, actions);
+            });
+        }
         if let Some(document) = session.document() {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| show_caption(ui, document));
         }
     });
 }
 
-fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    show_commands(ui, &commands::FILE, session, actions);
+/// A menu's first group is listed in it, and each further group is a submenu.
+fn show_groups(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Action>) {
+    let mut groups = commands::GROUPS.iter().filter(|group| group.menu == menu);
+    if let Some(first) = groups.next() {
+        show_commands(ui, first.commands, session, actions);
+    }
+    for group in groups {
+        ui.menu_button(group.title, |ui| show_commands(ui, group.commands, session, actions));
+    }
+}
+
+/// The entries that depend on the session.
+fn show_choices(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Action>) {
+    match menu {
+        Menu::File => show_files(ui, session, actions),
+        Menu::Go => {
+            ui.separator();
+            for speed in PLAY_SPEEDS {
+                if ui.radio(session.play_speed() == speed, format!("Play {speed} a second")).clicked() {
+                    actions.push(Motion::SetSpeed(speed).into());
+                }
+            }
+        }
+        Menu::View => {
+            ui.separator();
+            for (theme, name) in THEMES {
+                if ui.radio(session.viewing().theme == theme, name).clicked() {
+                    actions.push(ViewAction::SetTheme(theme).into());
+                }
+            }
+        }
+        Menu::WhatIf => what_if::show(ui, session, actions),
+        Menu::Scope | Menu::Find | Menu::Help => {}
+    }
+}
+
+fn show_files(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.separator();
     for (title, diff) in [("Export the graph", false), ("Export the diff", true)] {
         let Some(view) = session.view_with(diff) else { break };
         ui.menu_button(title, |ui| {
             for format in Format::STILL {
-                let name = if format == Format::Text { "Text".to_owned() } else { format.extension().to_uppercase() };
-                if ui.button(format!("{name}…")).clicked() {
+                if ui.button(format!("{}…", format_name(format))).clicked() {
                     let purpose = PathPurpose::Export(format, view);
                     actions.push(FileAction::AskForPath(purpose).into());
                 }
@@ -69,6 +95,7 @@ fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             }
         });
     }
+    recent::show_menu(ui, session, actions);
     ui.menu_button("Open an example", |ui| {
         for (index, example) in EXAMPLES.iter().enumerate() {
             if ui.button(example.name).on_hover_text(example.description()).clicked() {
@@ -76,6 +103,10 @@ fn show_file_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             }
         }
     });
+}
+
+pub fn format_name(format: Format) -> String {
+    if format == Format::Text { "Text".to_owned() } else { format.extension().to_uppercase() }
 }
 
 fn show_commands(ui: &mut Ui, commands: &[Command], session: &Session, actions: &mut Vec<Action>) {

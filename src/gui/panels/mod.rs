@@ -3,6 +3,7 @@
 pub mod banners;
 mod breakpoints;
 mod code;
+mod command_palette;
 mod dag_text;
 pub mod dialogs;
 mod help;
@@ -14,6 +15,7 @@ pub mod menu;
 pub mod node;
 pub mod outline;
 pub mod pane;
+mod recent;
 pub mod scope;
 mod search;
 pub mod start;

@@ -2,6 +2,7 @@
 
 use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
 
+use super::recent;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Document, EXAMPLES, FileAction, PathPurpose, Session};
 
@@ -18,17 +19,18 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         ui.centered_and_justified(|ui| ui.label(RichText::new(text).size(17.0)));
         return;
     }
-    let margin = ((ui.available_size() - [PAGE_WIDTH, 520.0].into()) / 2.0).max([16.0, 16.0].into());
+    let height = 520.0 + 32.0 * session.settings().recent.len() as f32;
+    let margin = ((ui.available_size() - [PAGE_WIDTH, height].into()) / 2.0).max([16.0, 16.0].into());
     ScrollArea::both().auto_shrink(false).show(ui, |ui| {
         ui.add_space(margin.y);
         ui.horizontal(|ui| {
             ui.add_space(margin.x);
-            ui.vertical(|ui| show_page(ui, actions));
+            ui.vertical(|ui| show_page(ui, session, actions));
         });
     });
 }
 
-fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
+fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
     ui.label(RichText::new("dagscope").size(34.0));
     ui.label(RichText::new("Step LLVM's DAG combiner and instruction selector, forwards and backwards.").size(16.0));
@@ -40,6 +42,7 @@ fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
         ui.weak("or drop one here: LLVM IR (.ll, .bc), a DAG (.dag) or a saved trace (.dagtrace)");
     });
     ui.add_space(22.0);
+    show_recent(ui, session, actions);
     for (heading, failing) in
         [("Examples", false), ("Examples that make LLVM 22 fail (saved recordings, where it is not installed)", true)]
     {
@@ -47,8 +50,7 @@ fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
         Grid::new(heading).spacing([14.0, 6.0]).show(ui, |ui| {
             let listed = EXAMPLES.iter().enumerate().filter(|(_, example)| example.failure.is_some() == failing);
             for (index, example) in listed {
-                let button = Button::new(RichText::new(example.name).monospace()).min_size([190.0, 26.0].into());
-                if ui.add(button).clicked() {
+                if ui.add(file_button(example.name)).clicked() {
                     actions.push(FileAction::OpenExample(index).into());
                 }
                 ui.horizontal(|ui| {
@@ -62,4 +64,25 @@ fn show_page(ui: &mut Ui, actions: &mut Vec<Action>) {
         });
         ui.add_space(16.0);
     }
+}
+
+fn show_recent(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    if session.settings().recent.is_empty() {
+        return;
+    }
+    style::heading(ui, "Recent files");
+    Grid::new("recent files").spacing([14.0, 6.0]).show(ui, |ui| {
+        for file in recent::files(session) {
+            if ui.add(file_button(&file.name)).clicked() {
+                actions.push(file.open);
+            }
+            ui.weak(file.folder);
+            ui.end_row();
+        }
+    });
+    ui.add_space(16.0);
+}
+
+fn file_button(name: &str) -> Button<'static> {
+    Button::new(RichText::new(name).monospace()).min_size([190.0, 26.0].into())
 }
