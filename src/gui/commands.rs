@@ -246,7 +246,8 @@ pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
 }
 
 fn works_while_typing(modifiers: Modifiers, key: Key) -> bool {
-    matches!(key, Key::F1 | Key::F3 | Key::F4 | Key::F5 | Key::F8 | Key::F9) || (modifiers.command && key == Key::F)
+    matches!(key, Key::F1 | Key::F3 | Key::F4 | Key::F5 | Key::F8 | Key::F9)
+        || (modifiers.command && matches!(key, Key::F | Key::P))
 }
 
 impl Command {
@@ -286,6 +287,8 @@ impl Command {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gui::headless::{Script, screenshot};
+    use crate::session::Launch;
 
     #[test]
     fn no_two_commands_share_a_key_or_a_title() {
@@ -296,5 +299,17 @@ mod tests {
             }
             assert_eq!(all().filter(|other| other.title == command.title).count(), 1, "{}", command.title);
         }
+    }
+
+    #[test]
+    fn the_help_sheet_shows_every_command_without_scrolling() {
+        let picture = |script: &str| {
+            let launch =
+                Launch { request: Default::default(), has_input: false, step: None, store: Default::default() };
+            screenshot(launch, &Script::parse(script).unwrap()).unwrap()
+        };
+        let texts = all().flat_map(|command| [command.title.to_owned(), command.key_names()]);
+        let checks: String = texts.map(|text| format!("expect text \"{text}\"\n")).collect();
+        assert!(picture(&format!("key F1\n{checks}")) == picture("key F1\nkey PageDown"), "the sheet scrolls");
     }
 }

@@ -46,9 +46,9 @@ impl Session {
         if extension.eq_ignore_ascii_case(EXTENSION) {
             return Ok(PathPurpose::SaveTrace);
         }
-        let known = Format::ALL.map(Format::extension).join(", .");
+        let known = Format::STILL.map(Format::extension).join(", .");
         let format = Format::from_extension(&extension)
-            .with_context(|| format!("The name must end in .{known} or .{EXTENSION}."))?;
+            .with_context(|| format!("The name must end in .{known}, .html or .{EXTENSION}."))?;
         let view = match format {
             Format::Html => self.document().and_then(|document| Some(document.page_choices().first()?.1)),
             _ => self.view(),

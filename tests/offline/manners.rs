@@ -34,9 +34,15 @@ fn choices_come_back_and_unknown_fields_stay() {
     let scratch = Scratch::new();
     let file = scratch.write("s.json", "\u{feff}{\"later\": [1],\r\n\"switches\": {\"other\": true}}");
     let arguments = [ARM, "--settings", &file];
-    play(&arguments, &format!("expect text 'step 3:' \n key Ctrl+T \n key H \n {}", by_palette("play 30")));
+    play(
+        &arguments,
+        &format!("expect text 'step 3:' \n key Ctrl+T \n key H \n key L \n key Shift+R \n {}", by_palette("play 30")),
+    );
     let stored = json_in(&file);
-    assert_eq!(stored["switches"], json!({"changes_only": true, "other": true}));
+    assert_eq!(
+        stored["switches"],
+        json!({"box_leaves": true, "changes_only": true, "ignore_edits": true, "other": true})
+    );
     assert_eq!(json!([stored["version"], stored["later"], stored["play_speed"]]), json!([1, [1], 30]));
     assert!(is_dark(&picture(&arguments, "expect no-text 'step 3:' \n expect idle")));
     assert!(!is_dark(&picture(&arguments, "key Ctrl+T")));
@@ -185,4 +191,51 @@ fn the_help_sheet_fits_the_window_and_scrolls_by_key_in_a_small_one() {
         resize 800 500 \n expect no-text {end} \n key PageDown 9 \n expect text {end} \n expect idle"
     );
     play(&[], &script);
+}
+
+#[test]
+fn further_groups_are_submenus_and_the_palette_opens_while_typing() {
+    let script = format!(
+        "click View \n click Graph \n click \"Select the step's node\" \n expect selected t8
+        click Go \n click \"A node's history\" \n click origin \n expect step 0
+        key Slash \n type shl \n {} \n expect step 39",
+        by_palette("last step")
+    );
+    play(&[ARM, "--step", "18"], &script);
+}
+
+#[test]
+fn the_legend_is_under_the_graph_and_whole_on_the_help_sheet() {
+    let script = "expect text 'Legend: added' \n expect text 'Legend: removed' \n expect no-text 'Legend: on a cycle'
+        key F1 \n expect text 'Legend: on a cycle' \n expect text 'Legend: instruction'";
+    play(&[ARM, "--step", "18"], script);
+}
+
+#[test]
+fn a_web_page_comes_from_the_menu_the_palette_and_the_extension() {
+    let scratch = Scratch::new();
+    let ways = [
+        ("click File \n click 'Export a web page' \n click 'This block…'".to_owned(), "0..39"),
+        (by_palette("web page phase"), "15..29"),
+        ("key Ctrl+E".to_owned(), "15..29"),
+    ];
+    for (index, (way, steps)) in ways.iter().enumerate() {
+        let (exported, shown) = (scratch.path(&format!("{index}.html")), scratch.path("shown.html"));
+        play(&[ARM, "--step", "18"], &format!("{way} \n type {exported} \n key Enter \n expect text Exported"));
+        dagscope(["show", ARM, "--step", steps, "--diff", "-o", &shown]).expect(0);
+        assert!(read(exported) == read(shown), "{way}");
+    }
+}
+
+#[test]
+fn a_typed_path_may_start_at_home_and_a_wrong_one_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("my trace.dagtrace", read(ARM));
+    let script = "key Ctrl+O \n type '~/my trace.dagtrace' \n key Enter \n wait \n key End \n expect step 39
+        key Ctrl+O \n type ~/absent.ll \n key Enter \n wait \n expect text absent.ll \n expect step 39
+        key Ctrl+E \n type ~/taken.svg \n expect text 'will be replaced' \n key Escape";
+    let (script, taken) = (scratch.write("script", script), scratch.write("taken.svg", "mine"));
+    let arguments = ["screenshot", "--script", &script, "-o", &scratch.path("x.png")];
+    run(command().env("HOME", scratch.path("")).args(arguments)).expect(0);
+    assert_eq!(read(taken), "mine");
 }

@@ -1,7 +1,7 @@
 //! What the graph's marks mean.
 
 use eframe::egui::emath::TSTransform;
-use eframe::egui::{FontId, Sense, Ui, vec2};
+use eframe::egui::{FontId, Sense, Ui, WidgetInfo, WidgetType, vec2};
 
 use super::paint::Brush;
 use crate::export::{self, LegendFor, SAMPLE_WIDTH, Shape};
@@ -36,7 +36,8 @@ fn show_entry(ui: &mut Ui, name: &str, sample: Vec<Shape>) -> bool {
     if size.x > ui.available_width() && !ui.layout().main_wrap() {
         return false;
     }
-    let (rect, _) = ui.allocate_exact_size(size, Sense::hover());
+    let (rect, response) = ui.allocate_exact_size(size, Sense::hover());
+    response.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, format!("Legend: {name}")));
     let start = rect.left_center() + vec2(GAP, 0.0);
     ui.painter().extend(Brush::new(ui.painter(), TSTransform::from_translation(start.to_vec2())).convert(sample));
     ui.painter().galley(start + vec2(SAMPLE_WIDTH + GAP, -text.size().y / 2.0), text, ink);
