@@ -14,5 +14,5 @@ pub use event::{
 };
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
-pub use store::{PhaseSpan, Place, Trace};
+pub use store::{BlockSpan, FunctionSpan, PhaseSpan, Place, Trace};
 pub use what_if::{Commit, WhatIf};

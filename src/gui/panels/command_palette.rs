@@ -21,7 +21,7 @@ struct Entry {
 
 /// `chosen` counts among the entries that match.
 pub fn show(ui: &mut Ui, session: &Session, query: &mut String, chosen: &mut usize) -> Option<Action> {
-    let mut presses = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
+    let presses = |key| ui.input_mut(|input| input.count_and_consume_key(Modifiers::NONE, key));
     let down = presses(Key::ArrowDown) + ROWS * presses(Key::PageDown);
     let up = presses(Key::ArrowUp) + ROWS * presses(Key::PageUp);
     let is_confirmed = presses(Key::Enter) > 0;
