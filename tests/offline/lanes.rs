@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::common::script::play;
 use crate::common::{Scratch, dagscope};
+use crate::window::script::play;
 
 const PAIRS: &str = "assets/examples/shuffle-pairs.ll";
 
