@@ -37,6 +37,7 @@ expect text 'nodes hidden'
 expect text Minimap
 END
     picture lanes "$examples/shuffle-pairs.ll" --engine builtin --step 41 <<'END'
+resize 1440 900
 key 6
 key F
 expect text 'composed lane'

@@ -1,4 +1,4 @@
-//! The colours of a picture. Changes use blue, vermilion and amber, which stay apart under the common kinds of colour
+//! The colours of a picture. Changes use blue, red and amber, which stay apart under the common kinds of colour
 //! blindness, and no colour carries a meaning alone.
 
 use std::fmt;
@@ -41,8 +41,8 @@ impl Palette {
         edge: hex(0x6e7885),
         target_opcode: hex(0x00694d),
         added: hex(0x0068b5),
-        removed: hex(0xc43c0c),
-        changed: hex(0xa87900),
+        removed: hex(0xb43036),
+        changed: hex(0x9c6600),
         popped: hex(0x1c2128),
         cycle: hex(0xb0309a),
         dominated: hex(0xd9cdf7),

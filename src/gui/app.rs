@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use eframe::egui::{CentralPanel, Context, Frame, Panel, Ui};
+use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Ui};
 
 use super::graph::GraphPanel;
 use super::panels::{
@@ -93,7 +93,9 @@ impl Panels {
             self.show_sides(ui, shown, actions);
             self.pane.show(ui, shown, actions);
         }
-        CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui))).show(ui, |ui| {
+        // Without the margin the graph would take the drags that are meant for the dividers beside it.
+        let margin = Margin::symmetric(ui.style().interaction.resize_grab_radius_side.ceil() as i8, 0);
+        CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui)).inner_margin(margin)).show(ui, |ui| {
             banners::show(ui, session, actions);
             match shown {
                 Some(shown) => {

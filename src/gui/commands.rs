@@ -123,7 +123,7 @@ pub static GROUPS: &[Group] = &[
         ],
     },
     Group {
-        title: "Graph",
+        title: "In the graph",
         menu: Menu::View,
         commands: &[
             camera("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
@@ -139,7 +139,7 @@ pub static GROUPS: &[Group] = &[
         ],
     },
     Group {
-        title: "Pane",
+        title: "Under the graph",
         menu: Menu::View,
         commands: &[
             pane("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
@@ -263,7 +263,9 @@ impl Command {
             let prefix = [(modifiers.command, "Ctrl+"), (modifiers.shift, "Shift+"), (modifiers.alt, "Alt+")]
                 .into_iter()
                 .find(|(held, _)| *held);
-            format!("{}{}", prefix.map_or("", |(_, name)| name), key.name())
+            let is_arrow = matches!(key, Key::ArrowUp | Key::ArrowDown | Key::ArrowLeft | Key::ArrowRight);
+            let key = if is_arrow { key.name() } else { key.symbol_or_name() };
+            format!("{}{key}", prefix.map_or("", |(_, name)| name))
         };
         self.keys.iter().map(name).collect::<Vec<_>>().join(", ")
     }

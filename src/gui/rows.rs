@@ -57,7 +57,7 @@ impl Rows {
         Rows { id: Id::new(name), count, follow: None, at_the_top: false, columns: None }
     }
 
-    /// Scrolls `row` into view whenever it or `reason` changes. In between the user scrolls freely.
+    /// Scrolls `row` into view whenever it, `reason` or the list's height changes. In between the user scrolls freely.
     pub fn follow(self, row: Option<usize>, reason: impl Hash) -> Rows {
         Rows { follow: row.map(|row| (row, rustc_hash::FxBuildHasher.hash_one(reason))), ..self }
     }
@@ -72,7 +72,8 @@ impl Rows {
     }
 
     pub fn show(self, ui: &mut Ui, actions: &mut Vec<Action>, mut row: impl FnMut(usize) -> Row) {
-        let followed = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(self.id), self.follow));
+        let aim = (self.follow, ui.available_height().round() as u32);
+        let followed = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(self.id), aim));
         let area = ScrollArea::new([self.columns.is_some(), true]).id_salt(self.id).auto_shrink(false);
         area.min_scrolled_height(0.0).show_viewport(ui, |ui, viewport| {
             let text_width = self.columns.map_or(0.0, |columns| columns as f32 * column_width(ui) + 2.0 * PADDING);
@@ -80,7 +81,7 @@ impl Rows {
             let origin = ui.max_rect().min;
             let rect_of = |index: usize| Rect::from_min_size(origin + vec2(0.0, index as f32 * ROW_HEIGHT), size);
             ui.set_min_size(vec2(text_width, self.count as f32 * ROW_HEIGHT));
-            if let Some((index, _)) = self.follow.filter(|_| followed != self.follow) {
+            if let Some((index, _)) = self.follow.filter(|_| followed != aim) {
                 let context = (CONTEXT_ROWS * ROW_HEIGHT).min((viewport.height() - ROW_HEIGHT) / 2.0).max(0.0);
                 let wanted = rect_of(index).expand2(vec2(0.0, context)).y_range();
                 let seen = viewport.translate(origin.to_vec2()).y_range();

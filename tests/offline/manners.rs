@@ -196,7 +196,7 @@ fn the_help_sheet_fits_the_window_and_scrolls_by_key_in_a_small_one() {
 #[test]
 fn further_groups_are_submenus_and_the_palette_opens_while_typing() {
     let script = format!(
-        "click View \n click Graph \n click \"Select the step's node\" \n expect selected t8
+        "click View \n click 'In the graph' \n click \"Select the step's node\" \n expect selected t8
         click Go \n click \"A node's history\" \n click origin \n expect step 0
         key Slash \n type shl \n {} \n expect step 39",
         by_palette("last step")
@@ -238,4 +238,9 @@ fn a_typed_path_may_start_at_home_and_a_wrong_one_is_named() {
     let arguments = ["screenshot", "--script", &script, "-o", &scratch.path("x.png")];
     run(command().env("HOME", scratch.path("")).args(arguments)).expect(0);
     assert_eq!(read(taken), "mine");
+}
+
+#[test]
+fn the_current_step_stays_listed_when_the_window_shrinks() {
+    play(&[ARM, "--step", "18"], "resize 1000 600 \n expect text 'step 18: t8' \n expect idle");
 }
