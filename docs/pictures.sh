@@ -33,6 +33,7 @@ END
     picture huge-block "$scratch/wide.ll" <<'END'
 key N 12
 key C
+drag Graph -130 0
 expect text 'nodes hidden'
 expect text Minimap
 END
