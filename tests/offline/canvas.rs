@@ -88,5 +88,5 @@ fn hovering_shows_a_shortened_mask_whole() {
     );
     let mask = lanes.join(",");
     let script = format!("expect no-text {mask} \n hover ' vector_shuffle;' \n expect text {mask} \n expect idle");
-    attempt(&scratch, &[&scratch.write("mix.ll", ir), "--engine", "builtin", "--step", "1"], &script).expect(0);
+    attempt(&scratch, &[&scratch.write("mix.ll", ir), "--engine", "builtin", "--step", "6"], &script).expect(0);
 }
