@@ -141,7 +141,7 @@ fn both_halves_of_a_split_add_lead_back_to_its_source_line() {
 
 #[test]
 fn the_text_of_a_long_history_is_cut_and_its_json_is_not() {
-    let pop = r#"{"step":{"kind":"combine","node":9,"counter":3}}"#;
+    let pop = r#"{"pop":[9,3]}"#;
     let scratch = Scratch::new();
     let path = scratch.write("long.dagtrace", read(ARM).replace(pop, &[pop; 100].join("\n")));
     let (text, story) = (why(&path, "0", "t9"), why_json(&path, "0", "t9"));

@@ -58,7 +58,8 @@ fn every_step_has_a_neighbourhood_from_either_side() {
     for name in ["arm-shift", "shuffle-pairs", "hvx-permute"] {
         let path = format!("tests/fixtures/{name}.dagtrace");
         let there_and_back = "key Right \n expect text hidden \n".repeat(25) + &"key Left \n".repeat(25);
-        let script = format!("key W \n {there_and_back} key L \n key N 9 \n key D \n key P 9 \n expect text hidden");
+        // Five changes stay in the first block, and another block would open whole.
+        let script = format!("key W \n {there_and_back} key L \n key N 5 \n key D \n key P 5 \n expect text hidden");
         play(&[&path, "--step", "0"], &script);
     }
 }
