@@ -49,6 +49,22 @@ fn time_steps(trace: &Path, scratch: &Path) {
     for line in play(trace, &script, scratch).lines() {
         println!("{name}  {line}");
     }
+    println!("{name}  {}", time_jumps(trace, scratch));
+}
+
+/// The slowest frame of each jump to a random step.
+fn time_jumps(trace: &Path, scratch: &Path) -> String {
+    const JUMPS: usize = 300;
+    let verdict = output(harness::dagscope().args(["check", "--json"]).arg(trace));
+    let steps = serde_json::from_str::<serde_json::Value>(&verdict).expect("JSON")["steps"].as_u64().expect("a count");
+    let mut random = fastrand::Rng::with_seed(1);
+    let jumps = (0..JUMPS).map(|_| format!("key G\ntype {}\ntime key Enter\n", random.u64(..steps)));
+    let report = play(trace, &jumps.fold("resize 1920 1080\n".to_owned(), |script, jump| script + &jump), scratch);
+    let slowest = |line: &str| line.rsplit(' ').nth(1).and_then(|word| word.parse::<f64>().ok()).expect("a time");
+    let mut times: Vec<f64> = report.lines().map(slowest).collect();
+    times.sort_by(f64::total_cmp);
+    let [median, high, worst] = [JUMPS / 2, JUMPS * 99 / 100, JUMPS - 1].map(|rank| times[rank]);
+    format!("{JUMPS} random jumps: median {median:.2} ms, 99th percentile {high:.2} ms, worst {worst:.2} ms")
 }
 
 fn play(trace: &Path, script: &str, scratch: &Path) -> String {

@@ -1,9 +1,15 @@
 //! Fonts, colours and frames. The colours come from the exports' palettes, so that the two agree.
 
-use eframe::egui::{self, Color32, Context, FontDefinitions, FontFamily, Frame, Margin, RichText, ThemePreference, Ui};
+use std::sync::LazyLock;
+
+use eframe::egui::{
+    self, Color32, Context, FontDefinitions, FontFamily, FontTweak, Frame, Margin, RichText, ThemePreference, Ui,
+};
 
 use crate::export::{Colour, Palette};
 use crate::session::Theme;
+
+const GRAPH_FONT: &str = "graph";
 
 pub struct Colours {
     pub text: Color32,
@@ -24,6 +30,12 @@ pub fn install(context: &Context) {
     // Only Hack has the arrows and triangles.
     let mut fonts = FontDefinitions::default();
     fonts.families.entry(FontFamily::Proportional).or_default().insert(1, "Hack".to_owned());
+    // The graph's text has a new size at each zoom, and hinting its glyphs afresh would take several frames' time.
+    let unhinted = (*fonts.font_data["Hack"]).clone().tweak(FontTweak { hinting: Some(false), ..FontTweak::default() });
+    fonts.font_data.insert(GRAPH_FONT.to_owned(), unhinted.into());
+    let mut family = fonts.families[&FontFamily::Monospace].clone();
+    family[0] = GRAPH_FONT.to_owned();
+    fonts.families.insert(graph_font(), family);
     context.set_fonts(fonts);
     context.options_mut(|options| options.fallback_theme = egui::Theme::Light);
     for (theme, palette) in [(egui::Theme::Light, &Palette::LIGHT), (egui::Theme::Dark, &Palette::DARK)] {
@@ -40,6 +52,11 @@ pub fn install(context: &Context) {
             visuals.widgets.inactive.fg_stroke.color = colour(palette.text);
         });
     }
+}
+
+pub fn graph_font() -> FontFamily {
+    static FAMILY: LazyLock<FontFamily> = LazyLock::new(|| FontFamily::Name(GRAPH_FONT.into()));
+    FAMILY.clone()
 }
 
 pub fn follow_theme(ui: &Ui, theme: Theme) {

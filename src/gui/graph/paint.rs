@@ -7,7 +7,7 @@ use eframe::egui::epaint::RectShape;
 use eframe::egui::{self, Color32, FontId, Painter, Pos2, Rect, StrokeKind, Vec2, pos2, vec2};
 
 use crate::export::{self, Point, Shape, Stroke};
-use crate::gui::style::colour;
+use crate::gui::style::{colour, graph_font};
 
 /// Below this zoom, text and dashes could not be made out, and would cost most of a frame.
 const COARSE_ZOOM: f32 = 0.35;
@@ -70,7 +70,7 @@ impl<'a> Brush<'a> {
                     out.push(egui::Shape::convex_polygon(points, self.ink(fill), egui::Stroke::NONE));
                 }
                 Shape::Text { at, text, size, colour: ink } => {
-                    let font = FontId::monospace((size * zoom * SIZES_A_POINT).floor() / SIZES_A_POINT);
+                    let font = FontId::new((size * zoom * SIZES_A_POINT).floor() / SIZES_A_POINT, graph_font());
                     let galley = self.painter.layout_no_wrap(text.to_string(), font, Color32::PLACEHOLDER);
                     out.push(egui::Shape::galley(
                         self.place(at) - vec2(0.0, galley.size().y / 2.0),
