@@ -97,12 +97,16 @@ pub fn load(request: &Request) -> Result<Trace> {
 
 /// Runs a source. Ctrl-C ends its trace in good order; a second one, or one afterwards, ends dagscope at once.
 pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
+    interruptibly(|cancel| source::run(request, cancel, sink))
+}
+
+pub fn interruptibly<T>(work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
     let cancel = Cancel::default();
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register_conditional_default(signal, cancel.0.clone())?;
         signal_hook::flag::register(signal, cancel.0.clone())?;
     }
-    let result = source::run(request, &cancel, sink);
+    let result = work(&cancel);
     let was_interrupted = cancel.is_requested();
     cancel.request();
     if was_interrupted { Err(Interrupted.into()) } else { result }
@@ -131,7 +135,7 @@ impl Sink for Loading {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "expected a positive number of seconds".into())
 }

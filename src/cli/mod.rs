@@ -1,6 +1,8 @@
 //! The command line, one file a command. `docs/command-line.md` is the contract.
 
+mod bisect;
 mod check;
+mod debug;
 mod doctor;
 mod input;
 mod record;
@@ -25,6 +27,8 @@ pub fn main() -> ExitCode {
         Some(Command::Screenshot(arguments)) => screenshot::run(arguments),
         Some(Command::Why(arguments)) => why::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::Bisect(arguments)) => bisect::run(arguments),
+        Some(Command::Debug(arguments)) => debug::run(arguments),
         Some(Command::Doctor(arguments)) => doctor::run(arguments),
     };
     ExitCode::from(result.unwrap_or_else(report) as u8)
@@ -64,6 +68,10 @@ enum Command {
     Why(why::Arguments),
     /// Say whether LLVM finishes, and if not, where it stops
     Check(check::Arguments),
+    /// Find the first combine with which a test fails
+    Bisect(bisect::Arguments),
+    /// Stop gdb or lldb inside LLVM at a step
+    Debug(debug::Arguments),
     /// List the LLVMs on this machine and test the probe
     Doctor(doctor::Arguments),
 }

@@ -1,5 +1,6 @@
 //! What a step looks like, and the file formats that it is saved in.
 
+pub mod bisect;
 pub mod describe;
 mod dot;
 mod epoch;

@@ -9,7 +9,7 @@ use crate::session::{
     Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction,
     SearchAction, Session, Stride, Tab, ViewAction, Way,
 };
-use crate::session::{Pane, PaneAction};
+use crate::session::{BisectAction, Pane, PaneAction};
 
 pub struct Group {
     pub title: &'static str,
@@ -120,6 +120,8 @@ pub static GROUPS: &[Group] = &[
             breakpoint("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
             breakpoint("Breakpoint on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
             breakpoint("Remove the breakpoint", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
+            file("Bisect with a test…", &[(CTRL, Key::B)], FileAction::Bisect(BisectAction::Ask)),
+            file("Copy the debug command", &[(CTRL, Key::D)], FileAction::CopyDebugCommand),
         ],
     },
     Group {

@@ -55,6 +55,8 @@ pub enum FileAction {
     /// Records again with the built-in engine, and exactly these differences.
     WhatIf(WhatIf),
     CancelRecording,
+    Bisect(super::BisectAction),
+    CopyDebugCommand,
     ForgetRecent,
     Close,
 }

@@ -31,13 +31,17 @@ pub enum Message {
 
 impl Job {
     pub fn start(request: Request, waker: Waker) -> Job {
+        Job::doing(waker, move |cancel, sink| source::run(&request, cancel, sink))
+    }
+
+    pub fn doing(waker: Waker, work: impl FnOnce(&Cancel, &mut dyn Sink) -> Result<()> + Send + 'static) -> Job {
         let cancel = Cancel::default();
         let (sender, messages) = sync_channel(QUEUED_BATCHES);
         let mut sink = Batcher { batch: Vec::new(), sender, waker };
         let thread = thread::spawn({
             let cancel = cancel.clone();
             move || {
-                let outcome = source::run(&request, &cancel, &mut sink).and_then(|()| sink.idle());
+                let outcome = work(&cancel, &mut sink).and_then(|()| sink.idle());
                 // Sending fails only when the job was dropped, and then nobody wants the outcome.
                 let _ = sink.send(Message::Done(outcome));
             }

@@ -1,7 +1,9 @@
 //! All that the window shows, and the one place that changes it. Nothing here draws.
 
 mod action;
+mod bisect;
 mod breakpoints;
+mod debug_command;
 mod document;
 mod examples;
 mod history;
@@ -24,6 +26,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Action, Direction, FileAction, Motion, Stride, ViewAction};
+pub use bisect::BisectAction;
 pub use breakpoints::{Breakpoint, BreakpointAction};
 pub use document::{Document, Position};
 pub use examples::EXAMPLES;
@@ -49,6 +52,7 @@ pub struct Session {
     playback: stepping::Playback,
     search: search::Search,
     breakpoints: breakpoints::Breakpoints,
+    bisecting: bisect::Bisecting,
     viewing: Viewing,
     problem: Option<Problem>,
     /// A line that confirms the latest action.
@@ -91,6 +95,7 @@ impl Session {
             playback: Default::default(),
             search: Default::default(),
             breakpoints: Default::default(),
+            bisecting: Default::default(),
             viewing: Viewing::default(),
             problem: None,
             notice: None,
@@ -130,6 +135,7 @@ impl Session {
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
         self.follow_edits();
         self.receive_events();
+        self.follow_bisection();
         let next_step = self.play(now);
         if self.look_ahead() { Some(Duration::ZERO) } else { next_step }
     }

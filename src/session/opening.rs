@@ -73,9 +73,12 @@ impl Session {
                 self.load(request, Destination::OpeningStep);
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
+            FileAction::Bisect(action) => self.apply_bisect_action(action)?,
+            FileAction::CopyDebugCommand => self.copy_debug_command()?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
             FileAction::ForgetRecent => self.remember(|settings| settings.recent.clear()),
             FileAction::Close => {
+                self.cancel_bisection();
                 self.watches.clear();
                 (self.loading, self.document, self.problem) = (None, None, None);
                 self.playback.stop();

@@ -63,7 +63,7 @@ impl Session {
         self.viewing.copied_text.take()
     }
 
-    fn copy(&mut self, text: String, notice: String) {
+    pub(super) fn copy(&mut self, text: String, notice: String) {
         (self.viewing.copied_text, self.notice) = (Some(text), Some(notice));
     }
 

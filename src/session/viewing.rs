@@ -38,6 +38,7 @@ pub enum Dialog {
     Path(PathPurpose, String),
     Record(RecordForm),
     GoTo(String),
+    Bisect(String),
     Help,
     Palette { query: String, chosen: usize },
 }

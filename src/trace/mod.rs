@@ -2,6 +2,7 @@
 //!
 //! Nothing that reads a trace knows which source made it.
 
+pub mod bisection;
 mod event;
 pub mod file;
 mod state;

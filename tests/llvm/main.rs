@@ -4,12 +4,15 @@
 mod common;
 
 mod assertions_log;
+mod bisect;
 mod builds;
 mod computation;
+mod debugger;
 mod engine;
 mod lowering;
 mod oracle;
 mod page;
 mod recording;
+mod reduce;
 mod trouble;
 mod window;

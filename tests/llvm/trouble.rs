@@ -70,16 +70,16 @@ fn hanging(trace: &str) -> (Child, Vec<String>) {
     (child, children.split_whitespace().map(String::from).collect())
 }
 
-fn wait_until(holds: impl Fn() -> bool) {
+pub fn wait_until(holds: impl Fn() -> bool) {
     let tries = std::iter::repeat_with(|| std::thread::sleep(Duration::from_millis(50)));
     assert!(tries.take(4000).any(|()| holds()), "waited in vain");
 }
 
-fn is_running(process: &str) -> bool {
+pub fn is_running(process: &str) -> bool {
     std::fs::read_to_string(format!("/proc/{process}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
-fn signal(process: &str, name: &str) {
+pub fn signal(process: &str, name: &str) {
     let kill = std::process::Command::new("sh").args(["-c", "kill -s $0 $1", name, process]).status();
     assert!(kill.unwrap().success());
 }

@@ -39,3 +39,29 @@ fn bad_input_is_explained_and_the_open_trace_stays() {
     );
     play(&["assets/examples/arm-shift.ll", "--step", "18"], &script);
 }
+
+#[test]
+fn a_bisection_can_be_cancelled_and_ends_at_its_step() {
+    let script = "key Ctrl+B
+        type 'sleep 600 # {}'
+        key Enter
+        wait text 'Bisecting: trying every combine'
+        click Cancel
+        expect text 'Cancelled the bisection'
+        key Ctrl+B
+        type 'true {}'
+        key Enter
+        wait
+        expect text 'the test passes with every combine'
+        type '! grep -q [#]173 {}'
+        key Enter
+        wait
+        expect step 18
+        expect text 'The first bad combine is counter 16'
+        click 'Copy the report'
+        expect copied -debug-counter=dagcombine=0-15
+        key Escape
+        key Ctrl+D
+        expect copied 'arm-shift.ll --step 18 --function=offset -- -O2'";
+    play(&["assets/examples/arm-shift.ll", "-f", "offset", "--", "-O2"], script);
+}

@@ -93,7 +93,11 @@ impl Window {
     }
 
     fn is_busy(&self) -> bool {
-        self.app().session.is_loading() || self.app().session.is_playing()
+        self.has_job() || self.app().session.is_playing()
+    }
+
+    fn has_job(&self) -> bool {
+        self.app().session.is_loading() || self.app().session.bisection_progress().is_some()
     }
 
     /// How long the window would sleep before its next frame.
@@ -114,7 +118,7 @@ impl Window {
 
     fn wait_until(&mut self, done: impl Fn(&Window) -> bool) {
         while !done(self) {
-            if self.app().session.is_loading() && !self.repaint_delay().is_zero() {
+            if self.has_job() && !self.repaint_delay().is_zero() {
                 std::thread::sleep(Duration::from_millis(10));
             }
             self.step();

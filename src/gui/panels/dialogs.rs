@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use eframe::egui::text::{CCursor, CCursorRange};
 use eframe::egui::{Button, Grid, Id, Key, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui};
 
-use super::{command_palette, help};
+use super::{bisect, command_palette, help};
 use crate::gui::style::Colours;
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
 use crate::source::EngineChoice;
@@ -20,6 +20,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         match &mut draft {
             Dialog::Path(purpose, path) => ask_for_path(ui, session, *purpose, path),
             Dialog::Record(form) => ask_for_settings(ui, session, form),
+            Dialog::Bisect(command) => bisect::show(ui, session, command),
             Dialog::GoTo(text) => ask_for_step(ui, text),
             Dialog::Palette { query, chosen } => command_palette::show(ui, session, query, chosen),
             Dialog::Help => {
@@ -160,7 +161,7 @@ fn suggest(ui: &mut Ui, title: &str, choices: &[&str], text: &mut String) {
 }
 
 /// `confirm` is `None` while the dialog's contents are not valid.
-fn buttons(ui: &mut Ui, verb: &str, confirm: Option<Action>) -> Option<Action> {
+pub(super) fn buttons(ui: &mut Ui, verb: &str, confirm: Option<Action>) -> Option<Action> {
     let row = ui.horizontal(|ui| {
         let confirmed = ui.add_enabled(confirm.is_some(), Button::new(verb)).clicked();
         if ui.button("Back").clicked() {

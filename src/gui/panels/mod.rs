@@ -1,6 +1,7 @@
 //! One file a panel. Each draws what it is shown and pushes actions; none changes the session.
 
 pub mod banners;
+mod bisect;
 mod breakpoints;
 mod code;
 mod command_palette;

@@ -5,7 +5,7 @@ use eframe::egui::{Align, Button, Label, Layout, RichText, Ui, WidgetInfo, Widge
 use crate::gui::commands;
 use crate::gui::style::Colours;
 use crate::session::Direction::{Back, Forward};
-use crate::session::{Action, Document, FileAction, Motion, Session, Stride};
+use crate::session::{Action, BisectAction, Document, FileAction, Motion, Session, Stride};
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
@@ -16,6 +16,11 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             if let Some(progress) = session.progress() {
                 if ui.button("Cancel").on_hover_text("Stop, and keep the steps so far").clicked() {
                     actions.push(FileAction::CancelRecording.into());
+                }
+                ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
+            } else if let Some(progress) = session.bisection_progress() {
+                if ui.button("Cancel").on_hover_text("Stop the bisection and its test").clicked() {
+                    actions.push(FileAction::Bisect(BisectAction::Cancel).into());
                 }
                 ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
             } else {

@@ -35,18 +35,9 @@ impl Llc {
         let (input, copy) = input_path(module).context("cannot write a temporary copy of the input")?;
         let (channel, assembly, messages) = (Channel::new()?, memory_file()?, memory_file()?);
         let descriptor = channel.file.as_raw_fd();
-        let mut load = OsString::from("--load=");
-        load.push(probe);
-        let mut command = Command::new(&toolchain.llc);
-        command.arg(load).args(&request.llc_flags).arg("-print-debug-counter-queries");
-        if !request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")) {
-            command.arg(format!("-debug-counter=dagcombine=0-{}", i64::MAX - 1));
-        }
+        let mut command = probed(toolchain, probe, request);
         command.arg(input).args(["-o", "-"]);
-        command.env("DAGSCOPE_PROBE_CHANNEL", descriptor.to_string());
-        command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });
-        command
-            .env("DAGSCOPE_PROBE_FULL_SCAN", std::env::var_os("DAGSCOPE_FULL_SCAN").unwrap_or(FULL_SCAN_NODES.into()));
+        command.env("DAGSCOPE_PROBE_CHANNEL", descriptor.to_string()).env_remove("DAGSCOPE_PROBE_STOP");
         command.stdin(Stdio::piped()).stdout(assembly.try_clone()?).stderr(messages.try_clone()?);
         // SAFETY: fcntl is safe to call between fork and exec.
         unsafe {
@@ -88,6 +79,20 @@ impl Llc {
     }
 }
 
+/// llc with the probe and its settings, but with no input, output or channel yet.
+pub fn probed(toolchain: &Toolchain, probe: &Path, request: &Request) -> Command {
+    let mut load = OsString::from("--load=");
+    load.push(probe);
+    let mut command = Command::new(&toolchain.llc);
+    command.arg(load).args(&request.llc_flags).arg("-print-debug-counter-queries");
+    if !request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")) {
+        command.arg(format!("-debug-counter=dagcombine=0-{}", i64::MAX - 1));
+    }
+    command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });
+    command.env("DAGSCOPE_PROBE_FULL_SCAN", std::env::var_os("DAGSCOPE_FULL_SCAN").unwrap_or(FULL_SCAN_NODES.into()));
+    command
+}
+
 /// Refuses flags that would take the assembly away from dagscope.
 pub fn check_flags(flags: &[String]) -> Result<()> {
     for flag in flags {
@@ -105,14 +110,18 @@ pub fn check_flags(flags: &[String]) -> Result<()> {
 }
 
 /// The file's name ends up in the assembly, so a copy keeps it.
-fn input_path(module: &Module) -> io::Result<(PathBuf, Option<TempDir>)> {
+pub fn input_path(module: &Module) -> io::Result<(PathBuf, Option<TempDir>)> {
     if let Some(path) = &module.path {
-        // llc would read these as an option and as a file of options.
-        let is_misread = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
-        return Ok((if is_misread { Path::new(".").join(path) } else { path.clone() }, None));
+        return Ok((unmistakable(path), None));
     }
     let folder = tempfile::Builder::new().prefix("dagscope-").tempdir()?;
     let path = folder.path().join(&module.name);
     std::fs::write(&path, &module.bytes)?;
     Ok((path, Some(folder)))
+}
+
+/// llc would read a path that starts with `-` as an option, and one with `@` as a file of options.
+pub fn unmistakable(path: &Path) -> PathBuf {
+    let is_misread = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+    if is_misread { Path::new(".").join(path) } else { path.into() }
 }

@@ -1,11 +1,14 @@
 //! Real LLVM: the user's llc as a child process, watched by the probe. `docs/probe.md` explains how.
 
 mod assemble;
+pub mod bisect;
 mod channel;
+pub mod debugger;
 mod ledger;
 mod llc;
 mod probe_cache;
 mod recorder;
+mod rerun;
 mod supervise;
 mod toolchain;
 mod verify;
@@ -15,6 +18,7 @@ use anyhow::{Result, bail};
 
 pub use probe_cache::cache_folder;
 pub use recorder::Mismatch;
+pub use rerun::shell_line;
 pub use toolchain::{Toolchain, installed};
 
 use super::input::Module;

@@ -18,8 +18,8 @@ macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 7] =
-    embed!("probe.cpp", "channel.h", "combiner.h", "describe.h", "mirror.h", "observer.h", "patch.h");
+const SOURCES: [(&str, &str); 8] =
+    embed!("probe.cpp", "channel.h", "combiner.h", "describe.h", "mirror.h", "observer.h", "patch.h", "stop.h");
 
 const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];
 

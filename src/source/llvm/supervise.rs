@@ -17,7 +17,7 @@ use crate::trace::{End, EndReason};
 const WHOLE_RUN: Duration = Duration::from_secs(600);
 const ONE_STEP: Duration = Duration::from_secs(15);
 const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
-const MEMORY_MEGABYTES: u64 = 4096;
+pub const MEMORY_MEGABYTES: u64 = 4096;
 
 const POLL: Duration = Duration::from_millis(1);
 const MEMORY_POLL: Duration = Duration::from_millis(50);

@@ -75,6 +75,8 @@ public:
   }
 
   void send() {
+    if (!Shared) // Under a debugger nobody listens.
+      return;
     size_t Left = Record.size() * 4;
     Record[0] = Left;
     for (const char *From = reinterpret_cast<const char *>(Record.data()); Left;) {

@@ -1,6 +1,7 @@
 // dagscope's probe: a plugin for llc that reports what instruction selection does. docs/probe.md explains it.
 // This file gets in, and passes each hook on to the Observer.
 #include "observer.h"
+#include "stop.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/CodeGen/SelectionDAGTargetInfo.h"
 #include "llvm/Config/llvm-config.h"
@@ -17,6 +18,7 @@ namespace {
 Observer *Current; // Null outside the functions that are recorded.
 TargetMachine *Target;
 Settings Asked;
+Stop ForDebugger;
 StringSet<> &Unwanted = *new StringSet<>;
 ModuleSlotTracker *Names;
 
@@ -25,8 +27,10 @@ __attribute__((noinline)) void onCounterLine(StringRef Line) {
   __builtin_unwind_init(); // Puts the callers' registers on the stack.
   SDNode *volatile Anchor = nullptr;
   uint64_t Counter;
-  if (Current && Line.consume_front("dagcombine=") && !Line.consumeInteger(10, Counter))
+  if (Current && Line.consume_front("dagcombine=") && !Line.consumeInteger(10, Counter)) {
     Current->counterTicks(Counter, Line.starts_with(" execute"), &Anchor);
+    ForDebugger.counterTicks(Counter, Current->Subject->Node, Current->DAG);
+  }
 }
 
 void onWrite(raw_ostream *Stream, const char *Bytes, size_t Size) {
@@ -74,7 +78,9 @@ template <auto Method, Stretch During, Stretch After> void hookProcess(Selection
 void onSelect(SelectionDAGISel *Selector, SDNode *N) {
   if (Current)
     Current->selectionStarts(N);
-  Hook<&SelectionDAGISel::Select, onSelect>::original(Selector)(Selector, N);
+  auto *Select = Hook<&SelectionDAGISel::Select, onSelect>::original(Selector);
+  ForDebugger.selectionStarts(N, *Selector->CurDAG, reinterpret_cast<void *>(Select));
+  Select(Selector, N);
   if (Current)
     Current->selectionEnds();
 }
@@ -144,7 +150,7 @@ struct FunctionChooser : ImmutablePass {
       Out.text(F.getName()).word(!F.isDeclarationForLinker());
     Out.send();
     for (const Function &F : M) {
-      int Answer = getchar();
+      int Answer = ForDebugger.isSet() ? 1 : getchar();
       require(Answer != EOF, "dagscope says which functions to record");
       if (!Answer)
         Unwanted.insert(F.getName());
@@ -168,7 +174,8 @@ unsigned long setting(const char *Name) {
 }
 
 void start() {
-  Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
+  if (!ForDebugger.read(getenv("DAGSCOPE_PROBE_STOP")))
+    Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
   Asked = {setting("DAGSCOPE_PROBE_VERIFY") != 0, setting("DAGSCOPE_PROBE_FULL_SCAN")};
   Hook<&raw_ostream::write_impl, onWrite>::install(&dbgs());
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);

@@ -1,0 +1,36 @@
+//! `dagscope bisect`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::input::{Input, interruptibly, seconds};
+use super::{Outcome, tell};
+use crate::export;
+use crate::source::llvm::bisect::{TEST_SECONDS, Test, bisect};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A shell command, with {} for the assembly file. It exits with 0 if that is good, and 125 to skip it
+    #[arg(long, value_name = "COMMAND")]
+    test: String,
+    /// Skip a candidate whose test takes longer than this [default: 120]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    test_timeout: Option<Duration>,
+    /// One JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let timeout = arguments.test_timeout.unwrap_or(Duration::from_secs(TEST_SECONDS));
+    let (test, request) = (Test { command: arguments.test, timeout }, arguments.input.request());
+    let found = interruptibly(|cancel| bisect(&request, &test, cancel, &mut tell))?;
+    let text =
+        if arguments.json { format!("{}\n", export::bisect::json(&found)?) } else { export::bisect::text(&found)? };
+    io::stdout().write_all(text.as_bytes())?;
+    Ok(if found.counter().is_some() && found.good_command.is_some() { Outcome::Done } else { Outcome::Finding })
+}

@@ -1,0 +1,146 @@
+//! Bisection in the background.
+
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::job::{Job, Message};
+use super::{Dialog, Motion, Session};
+use crate::export;
+use crate::source::llvm::bisect::{TEST_SECONDS, Test, bisect};
+use crate::source::llvm::debugger::repeats;
+use crate::source::{InputSource, Request};
+use crate::trace::Event;
+use crate::trace::bisection::Bisection;
+use crate::trace::file::write_event;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BisectAction {
+    Ask,
+    Start(String),
+    Cancel,
+    CopyReport,
+}
+
+#[derive(Default)]
+pub(super) struct Bisecting {
+    /// The test that was typed last. It never comes from a file.
+    command: String,
+    running: Option<Running>,
+    /// The latest report or error, and the serial of the document that it is about.
+    outcome: Option<(u64, Result<String, String>)>,
+}
+
+struct Running {
+    job: Job,
+    found: Receiver<Bisection>,
+    status: String,
+}
+
+impl Session {
+    pub(super) fn apply_bisect_action(&mut self, action: BisectAction) -> Result<()> {
+        match action {
+            BisectAction::Ask => {
+                self.request_for_real_llvm()?;
+                self.viewing.dialog = Some(Dialog::Bisect(self.bisecting.command.clone()));
+            }
+            BisectAction::Start(command) => self.start_bisection(command)?,
+            BisectAction::Cancel => self.cancel_bisection(),
+            BisectAction::CopyReport => {
+                if let Some(Ok(report)) = self.bisection() {
+                    self.copy(report.clone(), "Copied the report".to_owned());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A trace stays the input, so that its stored flags are sifted as on the command line.
+    fn request_for_real_llvm(&self) -> Result<Request> {
+        let document = self.document().context("Open an input first.")?;
+        ensure!(!document.is_builtin(), "This needs real LLVM, and the trace is the built-in engine's.");
+        let mut request = document.request.clone();
+        let can_be_read_again = match &request.input {
+            InputSource::File(path) => path.is_file(),
+            InputSource::Text { .. } => true,
+            InputSource::StandardInput => false,
+        };
+        if !can_be_read_again {
+            // The header alone is a trace, and holds the input, the flags and the function.
+            let header = document.trace().header().context("The trace has no header.")?;
+            let mut text = Vec::new();
+            write_event(&mut text, &Event::Header(Box::new(header.clone())))?;
+            request.input = InputSource::Text { name: header.input.name.clone(), text: String::from_utf8(text)? };
+            request.function = None;
+        }
+        Ok(request)
+    }
+
+    fn start_bisection(&mut self, command: String) -> Result<()> {
+        let request = self.request_for_real_llvm()?;
+        let test = Test { command: command.clone(), timeout: Duration::from_secs(TEST_SECONDS) };
+        let (sender, found) = channel();
+        let job = Job::doing(self.waker.clone(), move |cancel, sink| {
+            // Sending fails only when nobody wants the result any more.
+            let _ = sender.send(bisect(&request, &test, cancel, &mut |status| sink.status(status))?);
+            Ok(())
+        });
+        let running = Running { job, found, status: "recording".to_owned() };
+        self.bisecting = Bisecting { command, running: Some(running), outcome: None };
+        self.viewing.dialog = None;
+        Ok(())
+    }
+
+    pub(super) fn follow_bisection(&mut self) {
+        while let Some(running) = &mut self.bisecting.running
+            && let Some(message) = running.job.next_message()
+        {
+            match message {
+                Message::Status(status) => running.status = status,
+                Message::Events(_) => {}
+                Message::Done(outcome) => {
+                    let found = outcome.and_then(|()| Ok(running.found.try_recv()?));
+                    self.bisecting.running = None;
+                    self.show_bisection(found);
+                }
+            }
+        }
+    }
+
+    fn show_bisection(&mut self, found: Result<Bisection>) {
+        let open_dialog = self.viewing.dialog.take();
+        let report = found.and_then(|found| {
+            let mut report = export::bisect::text(&found)?;
+            match found.steps().first() {
+                Some(&step) if self.document().is_some_and(|open| repeats(open.trace(), &found.trace, step)) => {
+                    self.apply_motion(Motion::ToStep(step))?;
+                }
+                Some(_) => report.push_str("The trace on screen is of another run, so its step numbers differ.\n"),
+                None => {}
+            }
+            Ok(report)
+        });
+        // An edit may have had the input recorded again meanwhile, and the work must not be lost for that.
+        let serial = self.document().map_or(0, |open| open.serial);
+        self.bisecting.outcome = Some((serial, report.map_err(|error| format!("{error:#}"))));
+        self.notice = Some("The bisection has ended; Ctrl+B shows its report".to_owned());
+        self.viewing.dialog = open_dialog.or(Some(Dialog::Bisect(self.bisecting.command.clone())));
+    }
+
+    pub(super) fn cancel_bisection(&mut self) {
+        if self.bisecting.running.take().is_some() {
+            self.notice = Some("Cancelled the bisection".to_owned());
+        }
+    }
+
+    pub fn bisection_progress(&self) -> Option<String> {
+        self.bisecting.running.as_ref().map(|running| format!("Bisecting: {}", running.status))
+    }
+
+    /// The report on the open trace, or why there is none.
+    pub fn bisection(&self) -> Option<&Result<String, String>> {
+        let (serial, outcome) = self.bisecting.outcome.as_ref()?;
+        (*serial == self.document()?.serial).then_some(outcome)
+    }
+}

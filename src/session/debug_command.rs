@@ -1,0 +1,38 @@
+//! The command that stops a debugger at the step on screen.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{PathPurpose, Session};
+use crate::source::InputSource;
+use crate::source::llvm::debugger::stoppable_step;
+use crate::source::llvm::shell_line;
+
+impl Session {
+    pub(super) fn copy_debug_command(&mut self) -> Result<()> {
+        let document = self.document().context("Open an input first.")?;
+        ensure!(!document.is_builtin(), "A debugger needs real LLVM, and the trace is the built-in engine's.");
+        let step = stoppable_step(document.trace(), document.position().map(|position| position.step))?;
+        let request = &document.request;
+        let (input, advice) = match &request.input {
+            InputSource::File(path) if path.is_file() => (std::path::absolute(path)?.display().to_string(), None),
+            _ => {
+                let name = self.suggested_path(PathPurpose::SaveTrace);
+                (format!("./{name}"), Some(format!("; it needs the trace saved as {name} (Ctrl+S)")))
+            }
+        };
+        let mut words = vec!["dagscope".to_owned(), "debug".to_owned(), input, "--step".to_owned(), step.to_string()];
+        words.extend(request.llc.iter().map(|llc| format!("--llc={}", llc.display())));
+        words.extend(request.function.iter().map(|name| format!("--function={name}")));
+        words.extend(request.budgets.steps_per_block.map(|steps| format!("--max-steps={steps}")));
+        words.extend(request.budgets.timeout.map(|time| format!("--timeout={}", time.as_secs_f64())));
+        words.extend(request.budgets.memory_megabytes.map(|megabytes| format!("--max-memory={megabytes}")));
+        words.extend(request.what_if.overrides.iter().map(|(hook, answer)| format!("--override={hook}={answer}")));
+        words.extend((!request.llc_flags.is_empty()).then(|| "--".to_owned()));
+        words.extend(request.llc_flags.iter().cloned());
+        self.copy(
+            shell_line(&words),
+            format!("Copied the debug command for step {step}{}", advice.unwrap_or_default()),
+        );
+        Ok(())
+    }
+}

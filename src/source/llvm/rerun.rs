@@ -1,0 +1,157 @@
+//! An input made ready for more runs of real LLVM: IR as it is, or the IR that a trace holds.
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use super::Toolchain;
+use crate::source::input::{self, Module, Opened};
+use crate::source::{Cancel, EngineChoice, InputSource, Request, Sink, saved};
+use crate::trace::{EngineKind, Event, Trace};
+
+/// The stored flags that are repeated. A trace may be a stranger's, and other flags load code and write files.
+const OPTIONS: &str = "mtriple march mcpu mattr mtune target-abi float-abi meabi relocation-model code-model \
+    frame-pointer thread-model exception-model fp-contract denormal-fp-math denormal-fp-math-f32 O";
+const SWITCHES: &str = "O0 O1 O2 O3 fast-isel global-isel global-isel-abort function-sections data-sections \
+    emulated-tls tailcallopt verify-machineinstrs asm-verbose enable-unsafe-fp-math enable-no-infs-fp-math \
+    enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math";
+
+pub(super) struct Rerun {
+    pub toolchain: Toolchain,
+    pub module: Module,
+    pub request: Request,
+    /// The trace that the module came out of.
+    pub saved: Option<Trace>,
+}
+
+/// Hears what a long job is busy with.
+pub type Progress<'a> = &'a mut dyn FnMut(&str);
+
+impl Rerun {
+    pub fn open(request: &Request, cancel: &Cancel, progress: Progress) -> Result<Rerun> {
+        let mut request = request.clone();
+        let source = request.input.clone();
+        let (module, saved) = match input::open(&source)? {
+            Opened::Module(module) => (module, None),
+            Opened::Trace(text) => {
+                let mut trace = Trace::default();
+                saved::replay(text, request.function.as_deref(), cancel, &mut trace)
+                    .with_context(|| format!("cannot open {source}"))?;
+                (unpack(&trace, &mut request, progress)?, Some(trace))
+            }
+        };
+        ensure!(
+            request.engine != EngineChoice::Builtin && request.what_if.without.is_empty() && !module.is_dag(),
+            "this needs LLVM IR and real LLVM, not the built-in engine"
+        );
+        let toolchain = Toolchain::find(request.llc.as_deref())
+            .map_err(|problem| anyhow!("{problem}. To install what is missing: {}", problem.remedy()))?;
+        Ok(Rerun { toolchain, module, request, saved })
+    }
+
+    /// Records until LLVM ends, or until `is_enough` holds after a step.
+    pub fn record(&self, is_enough: &dyn Fn(&Trace) -> bool, cancel: &Cancel, progress: Progress) -> Result<Trace> {
+        let mut sink = Collector { trace: Trace::default(), is_enough, progress };
+        match super::record(&self.toolchain, &self.module, &self.request, cancel, &mut sink) {
+            Err(error) if !error.is::<Enough>() => Err(error),
+            _ => Ok(sink.trace),
+        }
+    }
+}
+
+/// The trace's module. Its settings go into `request`, under those that the user gave.
+fn unpack(trace: &Trace, request: &mut Request, progress: Progress) -> Result<Module> {
+    let header = trace.header().context("the trace has no header")?;
+    ensure!(header.engine.kind == EngineKind::Llvm, "this needs real LLVM, and the trace is the built-in engine's");
+    ensure!(!header.input.text.is_empty(), "the trace does not hold its input; give the bitcode itself");
+    let (mut flags, mut dropped) = harmless(&header.flags);
+    flags.retain(|flag| !request.llc_flags.contains(flag));
+    dropped.retain(|flag| !request.llc_flags.contains(flag));
+    if !dropped.is_empty() {
+        progress(&format!("These flags of the trace reach llc only if you give them again: {}", shell_line(&dropped)));
+    }
+    flags.append(&mut request.llc_flags);
+    request.llc_flags = flags;
+    request.function = request.function.take().or_else(|| header.function.clone());
+    if request.what_if.is_empty() {
+        request.what_if = header.what_if.clone();
+    }
+    request.input = InputSource::Text { name: header.input.name.clone(), text: header.input.text.clone() };
+    match input::open(&request.input)? {
+        Opened::Module(module) => Ok(module),
+        Opened::Trace(_) => Err(anyhow!("the trace's input is no IR")),
+    }
+}
+
+/// Splits flags into those that only choose a target or a kind of code, and the rest.
+fn harmless(flags: &[String]) -> (Vec<String>, Vec<String>) {
+    let is_in = |list: &str, name: &str| list.split_whitespace().any(|known| known == name);
+    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+    let mut flags = flags.iter();
+    while let Some(flag) = flags.next() {
+        let option = flag.strip_prefix("--").or(flag.strip_prefix('-')).unwrap_or("");
+        let name = option.split_once('=').map_or(option, |(name, _)| name);
+        if is_in(OPTIONS, option) {
+            // Joined, or llc would read a value that starts with `@` as a file of options.
+            kept.extend(flags.next().map(|value| format!("{flag}={value}")));
+        } else if is_in(OPTIONS, name) || is_in(SWITCHES, name) {
+            kept.push(flag.clone());
+        } else {
+            dropped.push(flag.clone());
+        }
+    }
+    (kept, dropped)
+}
+
+/// Words as a shell reads them back. shlex alone would quote every flag that has an `=`.
+pub fn shell_line(words: &[impl AsRef<str>]) -> String {
+    let quote = |word: &str| {
+        if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,.:/@".contains(c)) {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the recording has gone far enough")]
+struct Enough;
+
+struct Collector<'a> {
+    trace: Trace,
+    is_enough: &'a dyn Fn(&Trace) -> bool,
+    progress: Progress<'a>,
+}
+
+impl Sink for Collector<'_> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        let is_step = matches!(event, Event::Step(_));
+        self.trace.push(event)?;
+        if is_step && (self.is_enough)(&self.trace) { Err(Enough.into()) } else { Ok(()) }
+    }
+
+    fn status(&mut self, message: &str) {
+        (self.progress)(message);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_target_and_code_generation_flags_are_repeated() {
+        let flags = "-mtriple armv7 --mcpu=a -O1 -load=x.so -load y.so @more -mattr @f -fast-isel=0 mcpu=b -mcpux=c";
+        let (kept, dropped) = harmless(&flags.split(' ').map(String::from).collect::<Vec<_>>());
+        assert_eq!(kept.join(" "), "-mtriple=armv7 --mcpu=a -O1 -mattr=@f -fast-isel=0");
+        assert_eq!(dropped.join(" "), "-load=x.so -load y.so @more mcpu=b -mcpux=c");
+    }
+
+    #[test]
+    fn a_shell_reads_the_words_back() {
+        let words = ["-mattr=+a,-b", "two words", "it's", "", "$HOME", "a;b", "*", "`x`", "a\nb", "~"];
+        let script = format!("printf '%s|' {}", shell_line(&words));
+        let output = std::process::Command::new("/bin/sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("|") + "|");
+    }
+}
