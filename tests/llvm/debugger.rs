@@ -22,13 +22,13 @@ fn opcode(name: &str) -> String {
 #[test]
 fn gdb_and_lldb_stop_in_llvm_on_the_popped_node() {
     let or = opcode("OR");
-    for (debugger, print, frame) in [("gdb", "print", "info symbol $pc"), ("lldb", "expression --", "bt 1")] {
+    for (debugger, print) in [("gdb", "print"), ("lldb", "expression --")] {
         let print = format!("{print} {OPCODE}");
-        let session = debug(&[SHIFT, "--step", "18", "--debugger", debugger, "--ex", frame, "--ex", &print]);
+        let session = debug(&[SHIFT, "--step", "18", "--debugger", debugger, "--ex", "bt 1", "--ex", &print]);
         assert!((session.stdout.clone() + &session.stderr).contains("the or node is (llvm::SDNode *)0x"));
         let output = session.expect(0);
         assert!(output.trim_end().ends_with(&format!(" = {or}")), "{output}");
-        assert!(output.lines().rev().take(5).any(|line| line.contains("libLLVM")), "{output}");
+        assert!(output.lines().rfind(|line| line.contains("#0")).unwrap().contains("libLLVM"), "{output}");
     }
 }
 
