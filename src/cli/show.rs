@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Draw leaves in boxes of their own, not inside their users
     #[arg(long)]
     leaves: bool,
+    /// Add LLVM's call stack at the change, or where it hung or died (text and JSON)
+    #[arg(long)]
+    stack: bool,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -38,9 +41,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { step: steps, diff, around, leaves, output, format, input } = arguments;
+    let Arguments { step: steps, diff, around, leaves, stack, output, format, input } = arguments;
     let by_extension = || Format::from_extension(output.as_ref()?.extension()?.to_str()?);
     let format = format.or_else(by_extension).unwrap_or(Format::Text);
+    ensure!(!stack || matches!(format, Format::Text | Format::Json), "--stack needs the format text or json");
     if let Some(path) = &output {
         files::refuse_overwriting(path, &input.path)?;
     }
@@ -56,8 +60,14 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         "a picture holds one graph; give one step, --diff for what the whole range changed, or --format html"
     );
     for step in if diff { last..=last } else { first..=last } {
-        let view =
-            View { from: if diff { first } else { step }, diff, around, inline_leaves: !leaves, ..View::of_step(step) };
+        let view = View {
+            from: if diff { first } else { step },
+            diff,
+            around,
+            inline_leaves: !leaves,
+            stack,
+            ..View::of_step(step)
+        };
         let bytes = export::render(&trace, &view, format)?;
         match (&mut file, &output) {
             (Some(file), Some(path)) => file.write_all(&bytes).with_context(|| files::cannot_write(path))?,

@@ -25,6 +25,7 @@ pub struct StepRecord {
     pub opcode: Option<SmolStr>,
     pub changed: bool,
     pub rule: Option<SmolStr>,
+    pub rule_inferred: bool,
     pub engine: String,
 }
 
@@ -42,6 +43,7 @@ impl StepRecord {
             opcode: trace.subject(step).map(|node| node.opcode.clone()),
             changed: record.changed(),
             rule: record.effects().rule.clone(),
+            rule_inferred: record.effects().rule_inferred,
             engine: trace.engine(),
         }
     }
@@ -130,7 +132,7 @@ pub(super) fn view_headline(trace: &Trace, view: &View) -> Option<String> {
 
 /// `t8 or → t15 shl, by PerformSHLSimplify`.
 pub fn attributed_headline(trace: &Trace, step: usize) -> String {
-    let rule = trace.step(step).effects().rule.as_ref().map(|rule| format!(", by {rule}")).unwrap_or_default();
+    let rule = super::stack::located_rule(trace, step).map(|rule| format!(", by {rule}")).unwrap_or_default();
     printable(&(headline(trace, step) + &rule)).into_owned()
 }
 

@@ -7,6 +7,7 @@ use super::View;
 use super::describe::{StepRecord, headline};
 use super::hvx::RunRecord;
 use super::lanes::{self, FoldRecord};
+use super::stack::{self, StackRecord};
 use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
 use crate::trace::{HookQuery, Trace};
 
@@ -44,6 +45,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
         combined: combined.map(|node| node.id.to_string()).collect(),
         hvx: subject.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
         diff,
+        stacks: view.stack.then(|| stack::stacks(trace, view.step)),
     };
     Ok(serde_json::to_string_pretty(&record)? + "\n")
 }
@@ -65,6 +67,8 @@ struct ViewRecord<'a> {
     hvx: Option<RunRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<DiffRecord<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stacks: Option<Vec<StackRecord<'a>>>,
 }
 
 #[derive(Default, Serialize)]

@@ -19,6 +19,7 @@ mod scene;
 mod scenes;
 mod shapes;
 mod sheet;
+pub mod stack;
 mod svg;
 mod text;
 mod view;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::describe::{diff_lines, printable, view_caption, view_headline};
-use super::{View, hvx};
+use super::{View, hvx, stack};
 use crate::dag::syntax;
 use crate::trace::Trace;
 
@@ -36,10 +36,16 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
             let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
             lines.extend(replaced.map(|pair| format!("; {} is replaced by {}", pair.0, pair.1)));
             lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
+            let makers =
+                (view.from..=view.step).flat_map(|step| stack::maker_lines(trace, step, |id| subject.shows(id)));
+            lines.extend(makers.map(|line| format!("; {line}")));
         }
     }
     lines.extend(super::lanes::fold(trace, view, &subject).into_iter().flat_map(super::lanes::comments));
     let run = subject.hvx.iter().flat_map(|run| hvx::lines(trace, run, view.step));
     lines.extend(run.map(|line| format!("; {line}")));
+    if view.stack {
+        lines.extend(stack::lines(trace, view.step).iter().map(|line| format!("; {line}")));
+    }
     Ok(lines.iter().map(|line| printable(line).into_owned()).collect())
 }

@@ -26,6 +26,8 @@ pub struct View {
     pub near: Option<Near>,
     /// Draw leaves and the entry token inside their users.
     pub inline_leaves: bool,
+    /// Add LLVM's call stacks to text and JSON.
+    pub stack: bool,
 }
 
 /// The states on both sides of a step, from a caller that has them already.
@@ -50,7 +52,7 @@ pub(super) struct Subject<'a> {
 impl View {
     /// What one step changed.
     pub fn of_step(step: usize) -> View {
-        View { from: step, step, diff: true, around: None, near: None, inline_leaves: true }
+        View { from: step, step, diff: true, around: None, near: None, inline_leaves: true, stack: false }
     }
 
     /// Whether the view is a diff of several steps.

@@ -60,9 +60,9 @@ impl<'a> Filter<'a> {
                 end.step = end.step.and_then(renumbered);
                 end.turn = end.turn.take().and_then(|turn| renumbered(turn.start).map(|at| at..at + turn.len()));
             }
-            Event::Block(_) | Event::Phase(_) | Event::Assembly(_) => {}
+            Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Assembly(_) => {}
         }
-        let of_the_module = matches!(event, Event::Header(_) | Event::Assembly(_) | Event::End(_));
+        let of_the_module = matches!(event, Event::Header(_) | Event::Stack(_) | Event::Assembly(_) | Event::End(_));
         Ok((self.in_wanted || of_the_module).then_some(event))
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, Step, WhatIf};
+use super::{Frame, Phase, Step, WhatIf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -15,6 +15,8 @@ pub enum Event {
     Block(Block),
     Phase(Phase),
     Step(Step),
+    /// The next call stack, innermost frame first. It comes before the steps that refer to it.
+    Stack(Vec<Frame>),
     /// The whole module's assembly.
     Assembly(String),
     End(End),
@@ -123,6 +125,9 @@ pub struct End {
     /// For a loop: the steps of one turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<Range<usize>>,
+    /// Where LLVM was when it hung or died, innermost frame first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<Frame>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -175,7 +180,7 @@ fn demangle(symbol: &str) -> Option<String> {
 
 impl End {
     pub fn new(reason: EndReason, message: impl Into<String>) -> End {
-        End { reason, message: message.into(), output: String::new(), step: None, turn: None }
+        End { reason, message: message.into(), output: String::new(), step: None, turn: None, stack: Vec::new() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Effects, End, EndReason, Event, Function, Header, Phase, Step, StepKind};
+use super::{Block, Effects, End, EndReason, Event, Frame, Function, Header, Phase, Step, StepKind};
 use crate::dag::NodeId;
 
 pub const EXTENSION: &str = "dagtrace";
@@ -27,6 +27,7 @@ enum Line<'a> {
     /// A combiner pop with no effects: its node and counter.
     Pop(NodeId, u64),
     Step(Cow<'a, Step>),
+    Stack(Cow<'a, [Frame]>),
     Assembly(Cow<'a, str>),
     End(Cow<'a, End>),
 }
@@ -41,6 +42,7 @@ pub fn write_event(out: &mut impl Write, event: &Event) -> io::Result<()> {
             (StepKind::Combine, Some(node), Some(counter)) if !step.has_effects() => Line::Pop(node, counter),
             _ => Line::Step(Cow::Borrowed(step)),
         },
+        Event::Stack(frames) => Line::Stack(Cow::Borrowed(frames)),
         Event::Assembly(text) => Line::Assembly(Cow::Borrowed(text)),
         Event::End(end) => Line::End(Cow::Borrowed(end)),
     };
@@ -148,6 +150,7 @@ impl Line<'_> {
                 Event::Step(Step::new(StepKind::Combine, Some(node), Some(counter), Effects::default()))
             }
             Line::Step(step) => Event::Step(step.into_owned()),
+            Line::Stack(frames) => Event::Stack(frames.into_owned()),
             Line::Assembly(text) => Event::Assembly(text.into_owned()),
             Line::End(end) => Event::End(end.into_owned()),
         }

@@ -5,6 +5,7 @@
 pub mod bisection;
 mod event;
 pub mod file;
+mod stack;
 mod state;
 mod step;
 mod store;
@@ -13,6 +14,7 @@ mod what_if;
 pub use event::{
     Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, Header, Input, demangled,
 };
+pub use stack::{Frame, Maker, StackId};
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
 pub use store::{BlockSpan, FunctionSpan, PhaseSpan, Place, Trace};

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
+use super::{Maker, StackId};
 use crate::dag::{Node, NodeId, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +93,15 @@ pub struct Effects {
     /// The function that made the change, where it is known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<SmolStr>,
+    /// The rule was on no stack. It follows from the node's opcode, and from who was asked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rule_inferred: bool,
+    /// LLVM's call stack at the change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack: Option<StackId>,
+    /// In place of a rule, for a step that is a whole phase.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub makers: Vec<Maker>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hooks: Vec<HookQuery>,
     /// Counter indices of `combine` calls that a fold made itself. They are no pops.
@@ -141,6 +151,10 @@ impl Step {
         self.effects.as_deref().unwrap_or(&NO_EFFECTS)
     }
 
+    pub fn effects_mut(&mut self) -> Option<&mut Effects> {
+        self.effects.as_deref_mut()
+    }
+
     pub fn has_effects(&self) -> bool {
         self.effects.is_some()
     }
@@ -152,6 +166,21 @@ impl Step {
 }
 
 impl Effects {
+    /// The rule as people are shown it.
+    pub fn marked_rule(&self) -> Option<String> {
+        self.rule.as_ref().map(|rule| if self.rule_inferred { format!("{rule} (inferred)") } else { rule.to_string() })
+    }
+
+    /// The rule, or the makers of a whole phase.
+    pub fn rules(&self) -> impl Iterator<Item = &SmolStr> {
+        self.rule.iter().chain(self.makers.iter().map(|maker| &maker.rule))
+    }
+
+    /// The function that made a node of this step, where the step is a whole phase.
+    pub fn maker_of(&self, node: NodeId) -> Option<&SmolStr> {
+        self.makers.iter().find(|maker| maker.nodes.binary_search(&node).is_ok()).map(|maker| &maker.rule)
+    }
+
     pub fn change_the_graph(&self) -> bool {
         !(self.added.is_empty() && self.updated.is_empty() && self.removed.is_empty() && self.root.is_none())
     }

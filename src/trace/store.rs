@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, End, Event, Function, Header, Phase, ReplayError, State, Step, Worklist};
+use super::{Block, End, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist};
 use crate::dag::Node;
 
 /// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
@@ -18,6 +18,7 @@ pub struct Trace {
     blocks: Vec<BlockSpan>,
     phases: Vec<PhaseSpan>,
     steps: Vec<(Step, Option<Arc<Node>>)>,
+    stacks: Vec<Vec<Frame>>,
     assembly: Option<String>,
     end: Option<End>,
     /// The state after the step of that number.
@@ -80,6 +81,7 @@ impl Trace {
             Event::Block(block) => (self.next_block, self.next_phase) = (Some(block), None),
             Event::Phase(phase) => self.next_phase = Some(phase),
             Event::Step(step) => self.push_step(step)?,
+            Event::Stack(frames) => self.stacks.push(frames),
             Event::Assembly(text) => self.assembly = Some(text),
             Event::End(end) => {
                 let turn_fits = end.turn.as_ref().is_none_or(|turn| turn.start < turn.end && turn.end <= self.len());
@@ -97,6 +99,10 @@ impl Trace {
         let in_block = self.functions.last().is_some_and(|span| !span.blocks.is_empty() || self.next_block.is_some());
         if !in_block || (self.next_block.is_some() && self.next_phase.is_none()) {
             return Err(ReplayError::OutOfOrder("a step needs a function, a block and a phase before it"));
+        }
+        let mut stacks = step.effects().makers.iter().map(|maker| maker.stack).chain(step.effects().stack);
+        if stacks.any(|id| id.0 as usize >= self.stacks.len()) {
+            return Err(ReplayError::OutOfOrder("a step needs its call stack before it"));
         }
         if self.next_block.is_some() {
             self.latest = State::default();
@@ -154,6 +160,11 @@ impl Trace {
 
     pub fn phases(&self) -> &[PhaseSpan] {
         &self.phases
+    }
+
+    /// The frames of a step's stack, innermost first.
+    pub fn stack(&self, id: StackId) -> &[Frame] {
+        &self.stacks[id.0 as usize]
     }
 
     pub fn assembly(&self) -> Option<&str> {
@@ -239,7 +250,7 @@ impl Trace {
         });
         let header = self.header.clone().map(|header| Event::Header(Box::new(header)));
         let ending = self.assembly.clone().map(Event::Assembly).into_iter().chain(self.end.clone().map(Event::End));
-        header.into_iter().chain(functions).chain(ending)
+        header.into_iter().chain(self.stacks.iter().cloned().map(Event::Stack)).chain(functions).chain(ending)
     }
 }
 

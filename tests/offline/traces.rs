@@ -13,7 +13,8 @@ fn steps_have_every_promised_field() {
         steps[18],
         serde_json::json!({
             "step": 18, "function": "offset", "block": "bb.0", "phase": "combine-2", "kind": "combine", "counter": 16,
-            "node": "t8", "opcode": "or", "changed": true, "rule": null, "engine": "LLVM 22.1.8",
+            "node": "t8", "opcode": "or", "changed": true, "rule": null, "rule_inferred": false,
+            "engine": "LLVM 22.1.8",
         })
     );
 }

@@ -29,10 +29,19 @@ impl History {
             }
             Event::Removed => format!("{name} {}", self.removal(node, step)),
         };
-        match &record.effects().rule {
-            Some(rule) if event != Event::Visited => format!("{text}, by {rule}"),
+        match self.rule(trace, entry) {
+            Some(rule) if event != Event::Visited => {
+                marked(format!("{text}, by {rule}"), record.effects().rule_inferred)
+            }
             _ => text,
         }
+    }
+
+    /// The step's rule. In a whole phase, only the making of a node has one.
+    pub fn rule<'a>(&self, trace: &'a Trace, entry: Entry) -> Option<&'a str> {
+        let effects = trace.step(entry.step).effects();
+        let maker = || effects.maker_of(entry.node).filter(|_| entry.event == Event::Made);
+        effects.rule.as_ref().or_else(maker).map(|rule| rule.as_str())
     }
 
     pub fn marked_sentence(&self, trace: &Trace, entry: Entry) -> String {
@@ -166,7 +175,7 @@ impl History {
 }
 
 fn marked(text: String, inferred: bool) -> String {
-    if inferred { text + " (inferred)" } else { text }
+    if inferred && !text.ends_with(" (inferred)") { text + " (inferred)" } else { text }
 }
 
 fn shortened(text: &str) -> String {

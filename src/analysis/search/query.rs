@@ -104,7 +104,7 @@ impl Query {
     }
 
     pub fn matches_rule(&self, step: &Step) -> bool {
-        self.rules.iter().all(|part| step.effects().rule.as_ref().is_some_and(|rule| contains(rule, part)))
+        self.rules.iter().all(|part| step.effects().rules().any(|rule| contains(rule, part)))
     }
 
     pub fn allows(&self, touch: Touch) -> bool {

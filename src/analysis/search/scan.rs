@@ -69,7 +69,7 @@ impl Scan {
         effects.updated.iter().for_each(|node| test(dag, Touch::Change, Some(node)));
         effects.removed.iter().for_each(|&id| _ = dag.remove(id));
 
-        self.saw_a_rule |= effects.rule.is_some();
+        self.saw_a_rule |= effects.rules().next().is_some();
         found.sort_by_key(|(touch, node)| (node.id, *touch));
         found.dedup_by_key(|(_, node)| node.id);
         let others = found.len().saturating_sub(1);

@@ -3,8 +3,8 @@
 use eframe::egui::Ui;
 
 use crate::dag::{Change, Dag, Diff, NodeId};
-use crate::export::View;
 use crate::export::describe::{diff_lines, headline};
+use crate::export::{View, stack};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::{self, Colours};
@@ -19,6 +19,7 @@ pub struct StepPanel {
     /// The document, the first and last step, and the width that `rows` were made for.
     key: Option<(u64, usize, usize, usize)>,
     rows: Vec<Line>,
+    shows_stack: bool,
 }
 
 struct Line {
@@ -49,11 +50,14 @@ impl StepPanel {
             style::heading(ui, format!("Step {step}"));
             let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}"));
             ui.weak(format!("{}{}", trace.place(step).phase.phase.title(), counter.unwrap_or_default()));
+            if stack::has_stack(trace, step) && ui.toggle_value(&mut self.shows_stack, "Call stack").changed() {
+                self.key = None;
+            }
         });
         let key = (shown.document.serial, from, step, rows::columns(ui));
         if self.key.replace(key) != Some(key) {
             let lines = match (from, step) == (shown.position.step, shown.position.step) {
-                true => lines(shown),
+                true => lines(shown, self.shows_stack),
                 false => net_lines(shown, from, step),
             };
             self.rows = lines.into_iter().flat_map(|line| line.wrapped(key.3)).collect();
@@ -88,13 +92,17 @@ impl Line {
     }
 }
 
-fn lines(shown: Shown<'_>) -> Vec<Line> {
+fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
     let (trace, position) = (shown.document.trace(), shown.position);
     let step = trace.step(position.step);
     let effects = step.effects();
     let words = |tone, text| Line { text, tone, node: None };
     let mut lines = vec![words(Tone::Plain, headline(trace, position.step))];
-    lines.extend(effects.rule.iter().map(|rule| words(Tone::Rule, format!("by {rule}"))));
+    lines.extend(stack::located_rule(trace, position.step).map(|rule| words(Tone::Rule, format!("by {rule}"))));
+    if with_stack && stack::has_stack(trace, position.step) {
+        lines.extend(stack::lines(trace, position.step).into_iter().map(|line| words(Tone::Aside, line)));
+    }
+    lines.extend(stack::maker_lines(trace, position.step, |_| true).into_iter().map(|line| words(Tone::Rule, line)));
     lines.extend(effects.note.iter().map(|note| words(Tone::Aside, note.clone())));
     if !step.changed() {
         lines.push(words(Tone::Aside, if effects.unfinished { "no change was seen" } else { "no change" }.to_owned()));

@@ -11,7 +11,10 @@ use crate::source::child::memory_file;
 const CAPACITY: usize = 1 << 22;
 const WRITTEN_AT: usize = 0;
 const READ_AT: usize = 64;
-const RING_AT: usize = 128;
+/// A depth, then that many addresses.
+const LAST_STACK_AT: usize = 128;
+const LAST_STACK_WORDS: usize = 256;
+const RING_AT: usize = LAST_STACK_AT + 8 * LAST_STACK_WORDS;
 
 pub struct Channel {
     pub file: File,
@@ -49,6 +52,12 @@ impl Channel {
         let record = rest.get(4..length)?;
         self.consumed += length;
         Some(record)
+    }
+
+    /// Where llc was when it died or was stopped, innermost first. Empty until then.
+    pub fn last_stack(&self) -> Vec<u64> {
+        let word = |index: usize| self.position(LAST_STACK_AT + 8 * index).load(Ordering::Acquire);
+        (1..LAST_STACK_WORDS).take(word(0) as usize).map(word).collect()
     }
 
     fn position(&self, offset: usize) -> &AtomicU64 {

@@ -6,10 +6,12 @@ mod channel;
 pub mod debugger;
 mod ledger;
 mod llc;
+mod naming;
 mod probe_cache;
 mod recorder;
 mod rerun;
 mod supervise;
+mod symbols;
 mod toolchain;
 mod verify;
 mod wire;
@@ -25,6 +27,7 @@ use super::input::Module;
 use super::{Cancel, Request, Sink, function_name};
 use crate::trace::{End, EndReason, Engine, EngineKind, Event, Header};
 use llc::Llc;
+use naming::Namer;
 use recorder::Recorder;
 use supervise::Supervisor;
 use wire::Symbol;
@@ -41,18 +44,22 @@ pub(super) fn record(
     let mut supervisor = Supervisor::new(Llc::start(toolchain, &probe, module, request)?, request.budgets, cancel);
 
     let (functions, uses_global_isel) = supervisor.wait_for_module()?;
+    let symbols = supervisor.read_symbols(sink);
+    symbols.advice.iter().for_each(|advice| sink.status(advice));
     supervisor.llc.choose_functions(&choose(&functions, request.function.as_deref())?)?;
     sink.event(Event::Header(Box::new(Header {
         engine: Engine { kind: EngineKind::Llvm, version: toolchain.version.clone() },
         input: module.for_trace(),
         flags: request.llc_flags.clone(),
         function: request.function.clone(),
+        limits: symbols.advice.iter().cloned().collect(),
         ..Header::default()
     })))?;
 
-    let mut recorder = Recorder::new(sink, request.budgets, request.verify);
+    let mut recorder = Recorder::new(sink, Namer::new(symbols), request.budgets, request.verify);
     let mut end = supervisor.follow(&mut recorder)?;
     if end.reason != EndReason::Finished {
+        end.stack = recorder.namer.last_frames(&supervisor.last_stack(&end)?, end.reason == EndReason::Crash);
         end = recorder.break_off(end)?;
     } else if recorder.steps == 0 {
         bail!("{}", why_no_dag(request, uses_global_isel, recorder.function.is_some()));

@@ -18,8 +18,17 @@ macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("probe/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 8] =
-    embed!("probe.cpp", "channel.h", "combiner.h", "describe.h", "mirror.h", "observer.h", "patch.h", "stop.h");
+const SOURCES: &[(&str, &str)] = &embed!(
+    "probe.cpp",
+    "channel.h",
+    "combiner.h",
+    "describe.h",
+    "mirror.h",
+    "observer.h",
+    "patch.h",
+    "stack.h",
+    "stop.h"
+);
 
 const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];
 
@@ -110,6 +119,6 @@ fn pause(cancel: &Cancel) -> Result<()> {
     Ok(())
 }
 
-fn digest(text: &str) -> String {
+pub(super) fn digest(text: &str) -> String {
     Sha256::digest(text)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
 }

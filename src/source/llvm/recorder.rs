@@ -3,8 +3,10 @@
 use anyhow::{Result, bail};
 
 use super::assemble::Assembler;
+use super::naming::Namer;
 use super::verify::Verifier;
 use super::wire::{GraphNews, Record, Scan};
+use crate::dag::NodeId;
 use crate::source::runaway::Runaway;
 use crate::source::{Budgets, Sink};
 use crate::trace::{End, EndReason, Event, Function};
@@ -34,6 +36,7 @@ pub struct Recorder<'a> {
     pub steps: usize,
     /// The latest function to reach instruction selection.
     pub function: Option<String>,
+    pub namer: Namer,
     budgets: Budgets,
     block: Assembler,
     in_unrecorded_function: bool,
@@ -45,11 +48,12 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(sink: &'a mut dyn Sink, budgets: Budgets, verify: bool) -> Self {
+    pub fn new(sink: &'a mut dyn Sink, namer: Namer, budgets: Budgets, verify: bool) -> Self {
         Recorder {
             sink,
             steps: 0,
             function: None,
+            namer,
             budgets,
             block: Assembler::new(false),
             in_unrecorded_function: false,
@@ -68,7 +72,7 @@ impl<'a> Recorder<'a> {
                 "the probe stopped, because this LLVM breaks one of its assumptions: {assumption}. \
                  `dagscope doctor` tests the probe on a known function"
             ),
-            Record::Module { .. } => bail!("llc started on a second module"),
+            Record::Module { .. } | Record::Objects(_) => bail!("llc started on a second module"),
             Record::Function(function) => self.begin_function(function)?,
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
@@ -83,12 +87,16 @@ impl<'a> Recorder<'a> {
             Record::Worklist(entries) => self.block.worklist_grows(entries),
             Record::NestedTick(counter) => self.block.nested_tick(counter),
             Record::UseLists(lists) => self.block.use_lists(lists),
+            Record::Stack(addresses) => self.namer.add_stack(addresses),
+            Record::Clue(clue) => self.namer.hear(clue)?,
             Record::Begin(stretch, node) => {
                 self.block.begin(stretch, node)?;
+                self.name_steps(None)?;
                 return self.send_steps();
             }
             Record::Tick(tick) => {
                 self.block.tick(tick)?;
+                self.name_steps(Some(tick.node))?;
                 return self.send_steps();
             }
         }
@@ -116,6 +124,21 @@ impl<'a> Recorder<'a> {
         Ok(is_endless.then(|| {
             End::new(EndReason::Hang, format!("LLVM made {NODES_PER_STEP} nodes in one step and did not finish it"))
         }))
+    }
+
+    /// Names the steps of the stretch that has ended. The next one is a pop if it has a node.
+    fn name_steps(&mut self, popped: Option<NodeId>) -> Result<()> {
+        let mut events = std::mem::take(&mut self.block.events);
+        for event in &mut events {
+            if let Event::Step(step) = event {
+                for frames in self.namer.name(step, self.block.ledger()) {
+                    self.sink.event(Event::Stack(frames))?;
+                }
+            }
+        }
+        self.block.events = events;
+        self.namer.begin_stretch(popped.and_then(|id| self.block.ledger().get(id)).cloned());
+        Ok(())
     }
 
     fn send_steps(&mut self) -> Result<Option<End>> {

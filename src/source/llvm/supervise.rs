@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail};
 
 use super::llc::Llc;
 use super::recorder::{Activity, Recorder};
+use super::symbols::{LoadedObject, Symbols};
 use super::wire::{self, Record, Symbol};
-use crate::source::{Budgets, Cancel};
+use crate::source::{Budgets, Cancel, Sink};
 use crate::trace::{End, EndReason};
 
 /// The defaults. `--timeout` replaces all three times.
@@ -26,6 +27,7 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub struct Supervisor<'a> {
     pub llc: Llc,
+    objects: Vec<LoadedObject>,
     budgets: Budgets,
     cancel: &'a Cancel,
     started: Instant,
@@ -36,7 +38,15 @@ pub struct Supervisor<'a> {
 impl<'a> Supervisor<'a> {
     pub fn new(llc: Llc, budgets: Budgets, cancel: &'a Cancel) -> Self {
         let now = Instant::now();
-        Supervisor { llc, budgets, cancel, started: now, last_progress: now, last_memory_check: now }
+        Supervisor {
+            llc,
+            objects: Vec::new(),
+            budgets,
+            cancel,
+            started: now,
+            last_progress: now,
+            last_memory_check: now,
+        }
     }
 
     /// The module's functions, and whether GlobalISel will select them. llc has accepted the input by then.
@@ -46,6 +56,10 @@ impl<'a> Supervisor<'a> {
             while self.llc.channel.receive() {}
             match self.next_record()? {
                 Some(Record::Module { functions, uses_global_isel }) => return Ok((functions, uses_global_isel)),
+                Some(Record::Objects(objects)) => {
+                    self.objects = objects;
+                    continue;
+                }
                 Some(Record::Failure(assumption)) => bail!("this LLVM breaks an assumption of the probe: {assumption}"),
                 Some(_) => bail!("the probe reported on a function before the module"),
                 None => {}
@@ -54,6 +68,32 @@ impl<'a> Supervisor<'a> {
                 (Some(status), _) => bail!("{}", why_unheard(status, &self.llc.messages()?)),
                 (None, Some(end)) => bail!("{}, before llc had read its input", end.message),
                 (None, None) => sleep(POLL),
+            }
+        }
+    }
+
+    /// Call it while llc waits for its choice of functions. The time that it takes is not LLVM's.
+    pub fn read_symbols(&mut self, sink: &mut dyn Sink) -> Symbols {
+        let before = Instant::now();
+        let symbols = Symbols::new(std::mem::take(&mut self.objects), sink);
+        self.started += before.elapsed();
+        self.last_progress = Instant::now();
+        symbols
+    }
+
+    /// Where llc was when it died or hung. Empty for an end that was decided on its steps, since llc runs ahead.
+    pub fn last_stack(&mut self, end: &End) -> Result<Vec<u64>> {
+        let is_stuck = matches!(end.reason, EndReason::Hang | EndReason::Crash | EndReason::CannotSelect);
+        if !(is_stuck || end.reason == EndReason::Limit && end.step.is_none()) {
+            return Ok(Vec::new());
+        }
+        self.llc.child.terminate();
+        let deadline = Instant::now() + LAST_WORDS;
+        loop {
+            let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
+            match self.llc.channel.last_stack() {
+                stack if is_over || !stack.is_empty() => return Ok(stack),
+                _ => sleep(POLL),
             }
         }
     }

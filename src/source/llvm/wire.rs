@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
+use super::symbols::LoadedObject;
 use crate::dag::{Node, NodeClass, NodeId, Value};
 use crate::trace::{Block, BooleanContents, Function, Phase, UseList};
 
@@ -32,6 +33,27 @@ pub enum Record {
     Tick(Tick),
     NestedTick(u64),
     UseLists(Vec<UseList>),
+    Objects(Vec<LoadedObject>),
+    /// A call stack, innermost first. They count from 0.
+    Stack(Vec<u64>),
+    Clue(Clue),
+}
+
+/// A sign of who is changing the graph.
+#[derive(Clone, Copy)]
+pub enum Clue {
+    Made {
+        node: NodeId,
+        stack: usize,
+    },
+    /// A node was given the replacement of one of its operands.
+    Rewired {
+        stack: usize,
+    },
+    /// `PerformDAGCombine` is called on the popped node.
+    TargetAsked,
+    /// It has returned no value.
+    TargetDeclined,
 }
 
 pub struct Symbol {
@@ -158,6 +180,9 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         }),
         16 => Record::NestedTick(fields.wide()?),
         17 => Record::UseLists(fields.rest(Fields::use_list)?),
+        18 => Record::Objects(fields.rest(Fields::loaded_object)?),
+        19 => Record::Stack(fields.rest(Fields::wide)?),
+        20 => Record::Clue(fields.clue()?),
         _ => return None,
     })
 }
@@ -199,6 +224,18 @@ impl<'a> Fields<'a> {
             ir_line,
         };
         Some(GraphNews::Node { node, replaced })
+    }
+
+    fn loaded_object(&mut self) -> Option<LoadedObject> {
+        let (path, bias) = (self.string()?.into(), self.wide()?);
+        Some(LoadedObject { path, bias, bounds: self.wide()?..self.wide()?, is_probe: self.flag()? })
+    }
+
+    fn clue(&mut self) -> Option<Clue> {
+        let (kind, node, stack) = (self.word()? as usize, self.id()?, self.word()? as usize);
+        [Clue::Made { node, stack }, Clue::Rewired { stack }, Clue::TargetAsked, Clue::TargetDeclined]
+            .get(kind)
+            .copied()
     }
 
     fn scanned_node(&mut self) -> Option<ScannedNode> {

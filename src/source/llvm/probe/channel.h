@@ -33,12 +33,22 @@ enum class Tag : uint32_t {
   Tick,
   NestedTick,
   UseLists,
+  Objects,
+  Stack,
+  Clue,
 };
 
 constexpr uint32_t None = ~0u;
 
 class Channel {
 public:
+  struct LastStack {
+    std::atomic<uint64_t> Depth;
+    uint64_t Addresses[255];
+  };
+
+  LastStack &lastStack() { return Shared->Last; }
+
   void open(int Descriptor) {
     struct stat File;
     void *Memory = MAP_FAILED;
@@ -99,6 +109,7 @@ private:
   struct Positions {
     alignas(64) std::atomic<uint64_t> Written;
     alignas(64) std::atomic<uint64_t> Read;
+    alignas(64) LastStack Last;
   };
   Positions *Shared = nullptr;
   char *Ring = nullptr;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "combiner.h"
+#include "stack.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/FunctionLoweringInfo.h"
@@ -60,6 +61,8 @@ public:
     Graph.noticeDeletions(N);
     noticeStretch(N);
     Graph.insert(N, instructionOf(N));
+    if (Now != Stretch::Build)
+      sendClue(Clue::Made, Graph.get(N).Id, AllStacks.capture(this, Verify));
   }
 
   void NodeUpdated(SDNode *N) override {
@@ -72,6 +75,7 @@ public:
       noticeHvxRun(*C);
       Graph.refresh(*C, /*Replaced=*/true);
     }
+    noticeRewiring();
   }
 
   void NodeDeleted(SDNode *N, SDNode *Successor) override {
@@ -83,6 +87,7 @@ public:
     if (Successor && Graph.find(N)) {
       Graph.refresh(Graph.get(N), /*Replaced=*/true);
       Out.begin(Tag::Merged).word(Graph.get(N).Id).word(Graph.get(Successor).Id).send();
+      noticeRewiring();
     }
   }
 
@@ -119,10 +124,23 @@ public:
     ++Ticks;
   }
 
-  void targetCombines(const SDNode *N) {
+  // Returns whether it is the popped node, and not one that a fold combines on its own.
+  bool targetCombines(const SDNode *N) {
     const SDNode *Expected = std::exchange(Unconfirmed, nullptr);
     require(!Expected || Expected == N, "PerformDAGCombine receives the node that the probe saw popped");
+    bool IsPopped = Now == Stretch::Combine && Subject->Node == N;
+    if (IsPopped)
+      tell(Clue::TargetAsked);
+    return IsPopped;
   }
+
+  void tell(Clue Kind) {
+    Busy Guard(*this);
+    sendClue(Kind);
+  }
+
+  // The frames below this address are at work for the probe. Null if none are.
+  const void *busyBelow() const { return IsBusy ? BusyAt : nullptr; }
 
   void targetProcesses(Stretch Kind) {
     Busy Guard(*this);
@@ -161,13 +179,21 @@ private:
   // A signal handler must keep out while a report is half made.
   struct Busy {
     Observer &Owner;
-    explicit Busy(Observer &Owner) : Owner(Owner) { Owner.IsBusy = true; }
+    explicit Busy(Observer &Owner) : Owner(Owner) {
+      Owner.BusyAt = this;
+      Owner.IsBusy = true;
+    }
     ~Busy() { Owner.IsBusy = false; }
   };
 
   bool isCombining() const { return Now >= Stretch::CombineStart && Now <= Stretch::CombineEnd; }
   bool isLegalizing() const { return Now >= Stretch::LegalizeTypes && Now <= Stretch::Legalize; }
   bool isSelecting() const { return Now >= Stretch::Select && Now <= Stretch::BetweenSelections; }
+
+  void noticeRewiring() {
+    if (Now == Stretch::Combine || Now == Stretch::Relegalize || isSelecting())
+      sendClue(Clue::Rewired, None, AllStacks.capture(this, Verify));
+  }
 
   void beginBlock() {
     const MachineBasicBlock *Block = Selector.FuncInfo->MBB;
@@ -305,6 +331,7 @@ private:
   uint64_t Ticks = 0;
   bool BlockIsOver = false, HvxRunStarts = false;
   volatile sig_atomic_t IsBusy = false;
+  const void *volatile BusyAt = nullptr;
 };
 
 } // namespace dagscope

@@ -58,9 +58,11 @@ bool onCombinerStart(const SelectionDAGTargetInfo *Info, CodeGenOptLevel Level) 
 }
 
 SDValue onTargetCombine(const TargetLowering *TLI, SDNode *N, TargetLowering::DAGCombinerInfo &Info) {
-  if (Current)
-    Current->targetCombines(N);
-  return Hook<&TargetLowering::PerformDAGCombine, onTargetCombine>::original(TLI)(TLI, N, Info);
+  bool IsPopped = Current && Current->targetCombines(N);
+  SDValue Result = Hook<&TargetLowering::PerformDAGCombine, onTargetCombine>::original(TLI)(TLI, N, Info);
+  if (IsPopped && !Result)
+    Current->tell(Clue::TargetDeclined);
+  return Result;
 }
 
 template <auto Method, Stretch During, Stretch After> void onProcess(SelectionDAGISel *Selector) {
@@ -160,6 +162,7 @@ struct FunctionChooser : ImmutablePass {
 };
 
 void takeLastLook() {
+  leaveLastStack();
   if (Current)
     Current->takeLastLook();
 }
@@ -176,11 +179,13 @@ unsigned long setting(const char *Name) {
 void start() {
   if (!ForDebugger.read(getenv("DAGSCOPE_PROBE_STOP")))
     Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
+  sendLoadedObjects();
   Asked = {setting("DAGSCOPE_PROBE_VERIFY") != 0, setting("DAGSCOPE_PROBE_FULL_SCAN")};
   Hook<&raw_ostream::write_impl, onWrite>::install(&dbgs());
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);
   atexit(takeLastLook);
   signal(SIGTERM, [](int) {
+    leaveLastStack(Current ? Current->busyBelow() : nullptr);
     takeLastLook();
     _exit(1);
   });
