@@ -32,5 +32,5 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let text =
         if arguments.json { format!("{}\n", export::bisect::json(&found)?) } else { export::bisect::text(&found)? };
     io::stdout().write_all(text.as_bytes())?;
-    Ok(if found.counter().is_some() && found.good_command.is_some() { Outcome::Done } else { Outcome::Finding })
+    Ok(if found.counter().is_some() { Outcome::Done } else { Outcome::Finding })
 }

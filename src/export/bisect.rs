@@ -38,7 +38,8 @@ fn one_combine(found: &Bisection, counter: u64, step: usize) -> Result<Vec<Strin
 fn range(found: &Bisection) -> Vec<String> {
     let (suspects, steps, trace) = (&found.suspects, found.steps(), &found.trace);
     let (first, last) = (suspects.start, suspects.end - 1);
-    let mut lines = vec![format!("The first bad combine is one of counters {first} to {last} of {}.", trace.engine())];
+    let claim = if found.good_command.is_some() { "The first bad combine" } else { "If a combine is bad, the first" };
+    let mut lines = vec![format!("{claim} is one of counters {first} to {last} of {}.", trace.engine())];
     let mut skips = found.trials.iter().filter(|trial| trial.verdict == Verdict::Skipped);
     let skip = skips.rfind(|trial| suspects.contains(&trial.allowed));
     lines.extend(skip.map(|trial| format!("Candidates among them were skipped: {}.", printable(&trial.reason))));

@@ -43,8 +43,9 @@ pub fn counters_of(trace: &Trace, step: usize) -> impl Iterator<Item = u64> {
 }
 
 impl Bisection {
+    /// The first bad one, if a good and a bad candidate differ by nothing else.
     pub fn counter(&self) -> Option<u64> {
-        (self.suspects.end - self.suspects.start == 1).then_some(self.suspects.start)
+        (self.suspects.end - self.suspects.start == 1 && self.good_command.is_some()).then_some(self.suspects.start)
     }
 
     /// The step of the one suspect, or those of a range that change the graph.

@@ -14,7 +14,7 @@ fn debug(arguments: &[&str]) -> Run {
 fn opcode(name: &str) -> String {
     let scratch = Scratch::new();
     let text = format!("#include <llvm/CodeGen/ISDOpcodes.h>\nint opcode = llvm::ISD::{name};\n");
-    let script = "g++ $(llvm-config-22 --cxxflags) -S -o - \"$0\" | awk '$1 == \".long\" { print $2; exit }'";
+    let script = "g++ $(llvm-config-22 --cxxflags) -S -o - \"$0\" | awk '/^opcode:/ { getline; print $2 }'";
     let mut shell = std::process::Command::new("sh");
     run(shell.args(["-c", script, &scratch.write("opcode.cpp", text)])).expect(0).trim().to_owned()
 }
