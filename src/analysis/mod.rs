@@ -3,4 +3,6 @@
 pub mod history;
 pub mod hvx;
 pub mod lanes;
+pub mod profile;
+pub mod repetition;
 pub mod search;

@@ -41,6 +41,9 @@ pub struct Options {
     /// Stop when llc holds this much memory [default: 4096]
     #[arg(long, value_name = "MB")]
     max_memory: Option<u64>,
+    /// Measure LLVM's time for each step, for the profile
+    #[arg(long)]
+    times: bool,
     /// Run the built-in engine as it was before this change to LLVM
     #[arg(long, value_enum, value_name = "NAME", value_delimiter = ',')]
     without: Vec<Commit>,
@@ -74,6 +77,7 @@ impl Options {
                 overrides: self.overrides.into_iter().collect(),
             },
             verify: false,
+            times: self.times,
         }
     }
 }

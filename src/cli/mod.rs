@@ -5,6 +5,7 @@ mod check;
 mod debug;
 mod doctor;
 mod input;
+mod profile;
 mod record;
 mod screenshot;
 mod show;
@@ -29,6 +30,7 @@ pub fn main() -> ExitCode {
         Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
         Some(Command::Debug(arguments)) => debug::run(arguments),
+        Some(Command::Profile(arguments)) => profile::run(arguments),
         Some(Command::Doctor(arguments)) => doctor::run(arguments),
     };
     ExitCode::from(result.unwrap_or_else(report) as u8)
@@ -66,12 +68,14 @@ enum Command {
     Screenshot(screenshot::Arguments),
     /// Say where a node came from, and what became of it
     Why(why::Arguments),
-    /// Say whether LLVM finishes, and if not, where it stops
+    /// Say whether LLVM finishes, and if not, why
     Check(check::Arguments),
     /// Find the first combine with which a test fails
     Bisect(bisect::Arguments),
     /// Stop gdb or lldb inside LLVM at a step
     Debug(debug::Arguments),
+    /// Count pops, changes and time by rule, opcode, phase or function
+    Profile(profile::Arguments),
     /// List the LLVMs on this machine and test the probe
     Doctor(doctor::Arguments),
 }

@@ -34,7 +34,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     ensure!(asm.as_ref() != Some(&output), "the trace and the assembly need a file each");
     let assembly_file = asm.as_deref().map(OutputFile::create).transpose()?;
     let mut saver = Saver { out: OutputFile::create(&output)?, path: &output, seen: Summary::default() };
-    let result = run_interruptibly(&Request { verify, ..input.request() }, &mut saver);
+    let request = Request { verify, ..input.request() };
+    let result = run_interruptibly(&request, &mut saver);
     let Saver { out, seen, .. } = saver;
     let was_interrupted = result.as_ref().is_err_and(|error| error.is::<Interrupted>());
     if !was_interrupted || seen.end.is_none() {
@@ -50,6 +51,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             }
             None => tell(&format!("there is no assembly, so {} was not written", path.display())),
         }
+    }
+    if request.times && end.times.is_none() {
+        tell("the trace has no times: they are measured only while real LLVM runs");
     }
     tell_end(&end);
     tell(&format!(

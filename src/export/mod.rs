@@ -2,6 +2,7 @@
 
 pub mod bisect;
 pub mod describe;
+pub mod diagnosis;
 mod dot;
 mod epoch;
 mod face;
@@ -15,6 +16,7 @@ mod near;
 mod palette;
 mod plan;
 mod png;
+pub mod profile;
 mod scene;
 mod scenes;
 mod shapes;

@@ -148,6 +148,8 @@ pub static GROUPS: &[Group] = &[
             pane("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
             pane("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
             pane("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
+            pane("Diagnosis tab", &[(PLAIN, Key::Num7)], PaneAction::Toggle(Pane::Diagnosis)),
+            pane("Profile tab", &[(PLAIN, Key::Num8)], PaneAction::Toggle(Pane::Profile)),
             pane("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
             pane("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
             pane("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),

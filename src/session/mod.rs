@@ -18,6 +18,7 @@ mod scope;
 mod search;
 mod settings;
 mod stepping;
+mod trouble;
 mod viewing;
 mod watch;
 mod what_if;

@@ -225,6 +225,7 @@ impl Session {
             }
             Some(Destination::OpeningStep) if !document.trace().is_empty() => {
                 document.go_to(document.trace().opening_step());
+                self.open_on_stuck_node();
             }
             Some(Destination::Near { function, phase }) if !document.trace().is_empty() => {
                 let step = document.trouble().or_else(|| start_near(document.trace(), function, phase));

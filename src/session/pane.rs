@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 
 use super::{Action, Direction, Session, ViewAction};
+use crate::analysis::profile::{Grouping, Profile};
 use crate::dag::{Dag, NodeId, syntax};
 use crate::export::View;
 use crate::export::describe::printable;
+use crate::export::diagnosis::Diagnosis;
+use crate::export::profile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
@@ -13,6 +16,8 @@ pub enum Pane {
     Lanes,
     Ir,
     Assembly,
+    Diagnosis,
+    Profile,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +29,11 @@ pub enum PaneAction {
     CopyLine,
     /// The graph after the step, without marks.
     CopyGraph,
+    CopyDiagnosis,
+    CopyProfile,
+    ProfileBy(Grouping),
+    /// Records again, with times.
+    MeasureTime,
 }
 
 impl Session {
@@ -39,6 +49,20 @@ impl Session {
                 Some((node, line)) => self.copy(line, format!("Copied the line of {node}")),
                 None => self.notice = Some("Select a node to copy its line".to_owned()),
             },
+            PaneAction::CopyDiagnosis => {
+                let trace = self.document().map(|document| document.trace());
+                match trace.and_then(|trace| Some(Diagnosis::of(trace, trace.end()?))) {
+                    Some(diagnosis) => self.copy(diagnosis.text(), "Copied the diagnosis".to_owned()),
+                    None => self.notice = Some("There is a diagnosis once a recording has ended".to_owned()),
+                }
+            }
+            PaneAction::CopyProfile => {
+                let Some(document) = self.document() else { return };
+                let table = profile::text(&Profile::of(document.trace(), self.viewing.profile_by), usize::MAX);
+                self.copy(table, "Copied the profile".to_owned());
+            }
+            PaneAction::ProfileBy(grouping) => self.viewing.profile_by = grouping,
+            PaneAction::MeasureTime => self.measure_time(),
             PaneAction::CopyGraph => {
                 let Some((view, [_, dag])) = self.view().zip(self.shown_graphs()) else { return };
                 let lines = syntax::listed_nodes(&dag).into_iter().map(|node| syntax::line(&dag, node));

@@ -44,6 +44,9 @@ impl Session {
         if let Some(step) = target {
             self.go_to(step);
         }
+        if motion == Motion::ToTrouble {
+            self.select_stuck_node();
+        }
         Ok(())
     }
 

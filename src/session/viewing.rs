@@ -1,6 +1,7 @@
 //! How the trace is shown: tabs, dialogs, the selection and the camera.
 
 use super::{PathPurpose, RecordForm, Session, ViewAction};
+use crate::analysis::profile::Grouping;
 use crate::dag::NodeId;
 
 #[derive(Default)]
@@ -8,6 +9,7 @@ pub struct Viewing {
     pub tab: Tab,
     /// The open tab of the pane under the graph.
     pub pane: Option<super::Pane>,
+    pub profile_by: Grouping,
     pub dialog: Option<Dialog>,
     pub theme: Theme,
     system_is_dark: bool,

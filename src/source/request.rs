@@ -20,6 +20,8 @@ pub struct Request {
     pub what_if: WhatIf,
     /// Compare the replayed graph with a full scan of LLVM's after every step.
     pub verify: bool,
+    /// Measure LLVM's time for each step, which makes every recording differ.
+    pub times: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

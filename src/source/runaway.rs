@@ -132,3 +132,32 @@ fn fingerprint(state: &State) -> u64 {
     state.worklist.iter().for_each(|id| hashes.get(&id).hash(&mut hasher));
     hasher.finish()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::dag::{Node, NodeId};
+    use crate::trace::{Effects, StepKind};
+
+    /// A combine and a re-legalization replace one node by turns, 2,000 times. `detail` is that of the Nth.
+    fn end_of_fight(detail: impl Fn(u32) -> u32) -> Option<End> {
+        let mut runaway = Runaway::default();
+        (0..2000u32).find_map(|number| {
+            let (kind, opcode) = [(StepKind::Combine, "rotl"), (StepKind::Relegalize, "or")][number as usize % 2];
+            let (id, old) = (NodeId(number), number.checked_sub(1).map(NodeId));
+            let node = Node { id, opcode: opcode.into(), detail: detail(number).to_string().into(), ..Node::default() };
+            let (added, removed) = (vec![Arc::new(node)], old.into_iter().collect());
+            let effects = Effects { added, removed, pushed: vec![id], ..Effects::default() };
+            runaway.admit(&Event::Step(Step::new(kind, old, None, effects))).unwrap()
+        })
+    }
+
+    #[test]
+    fn a_fight_with_the_legalizer_is_a_loop_and_a_countdown_is_none() {
+        assert_eq!(end_of_fight(|_| 0).and_then(|end| end.turn).map(|turn| turn.len()), Some(2));
+        assert_eq!(end_of_fight(|number| number % 6).and_then(|end| end.turn).map(|turn| turn.len()), Some(6));
+        assert_eq!(end_of_fight(|number| 2000 - number), None);
+    }
+}

@@ -58,6 +58,7 @@ impl<'a> Filter<'a> {
             Event::End(end) => {
                 let renumbered = |step| self.passed.binary_search(&step).ok();
                 end.step = end.step.and_then(renumbered);
+                end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
                 end.turn = end.turn.take().and_then(|turn| renumbered(turn.start).map(|at| at..at + turn.len()));
             }
             Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Assembly(_) => {}

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, Phase, Step, WhatIf};
+use super::{Churn, Frame, Phase, Step, Stuck, Times, WhatIf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -128,6 +128,13 @@ pub struct End {
     /// Where LLVM was when it hung or died, innermost frame first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stack: Vec<Frame>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stuck: Option<Box<Stuck>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub churn: Option<Box<Churn>>,
+    /// Only where they were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<Box<Times>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -180,7 +187,17 @@ fn demangle(symbol: &str) -> Option<String> {
 
 impl End {
     pub fn new(reason: EndReason, message: impl Into<String>) -> End {
-        End { reason, message: message.into(), output: String::new(), step: None, turn: None, stack: Vec::new() }
+        End {
+            reason,
+            message: message.into(),
+            output: String::new(),
+            step: None,
+            turn: None,
+            stack: Vec::new(),
+            stuck: None,
+            churn: None,
+            times: None,
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod stack;
 mod state;
 mod step;
 mod store;
+mod trouble;
 mod what_if;
 
 pub use event::{
@@ -18,4 +19,5 @@ pub use stack::{Frame, Maker, StackId};
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};
 pub use store::{BlockSpan, FunctionSpan, PhaseSpan, Place, Trace};
+pub use trouble::{Churn, Legality, NodeKind, Question, QuestionKind, Stuck, Times};
 pub use what_if::{Commit, WhatIf};

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, End, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist};
-use crate::dag::Node;
+use super::{Block, End, EndReason, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist};
+use crate::dag::{Node, NodeId};
 
 /// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
 /// so that their memory is linear in the trace and a jump costs about one copy of the graph.
@@ -203,6 +203,13 @@ impl Trace {
     /// The step to show first: the trouble, if there was any.
     pub fn opening_step(&self) -> usize {
         self.end().and_then(|end| end.step).unwrap_or(0)
+    }
+
+    /// The node that could not be selected, or the selection's own if that made it.
+    pub fn stuck_node(&self) -> Option<NodeId> {
+        let end = self.end().filter(|end| end.reason == EndReason::CannotSelect)?;
+        let step = self.step(end.step?);
+        end.stuck.as_ref().map(|stuck| stuck.node).filter(|&id| self.latest.dag.contains(id)).or(step.node)
     }
 
     /// Empty for the first step of a block.

@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
 
 use crate::gui::style::Colours;
-use crate::session::{Action, Document, FileAction, Motion, Problem, Session, ViewAction};
+use crate::session::{Action, Document, FileAction, Motion, Pane, PaneAction, Problem, Session, ViewAction};
 use crate::trace::{End, EndReason};
 
 /// A longer message scrolls, so that the graph keeps its room.
@@ -49,11 +49,16 @@ fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, acti
         EndReason::Cancelled => ("The recording", "was cancelled", colours.changed),
         EndReason::CutOff => ("The trace", "is cut off", colours.changed),
     };
-    let is_hidden = session.viewing().hide_end_output;
+    // The diagnosis holds the details too.
+    let is_explained = session.viewing().pane == Some(Pane::Diagnosis) && document.position().is_some();
+    let is_hidden = session.viewing().hide_end_output || is_explained;
     banner(ui, colour, |ui| {
         title(ui, &format!("{subject} {predicate}"), colour, |ui| {
-            if ui.button(if is_hidden { "Show details" } else { "Hide details" }).clicked() {
+            if !is_explained && ui.button(if is_hidden { "Show details" } else { "Hide details" }).clicked() {
                 actions.push(ViewAction::ToggleEndOutput.into());
+            }
+            if !is_explained && document.trouble().is_some() && ui.button("Explain").clicked() {
+                actions.push(PaneAction::Toggle(Pane::Diagnosis).into());
             }
             if let Some(step) = document.trouble()
                 && ui.button(format!("Go to step {step}")).clicked()

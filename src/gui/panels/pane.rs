@@ -4,13 +4,21 @@ use eframe::egui::{Align, Button, Layout, Panel, Ui};
 
 use super::code::CodePanel;
 use super::dag_text::DagTextPanel;
+use super::diagnosis::DiagnosisPanel;
 use super::lanes::LanesPanel;
+use super::profile::ProfilePanel;
 use crate::gui::app::Shown;
 use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction};
 
-const TABS: [(Pane, &str); 4] =
-    [(Pane::Text, "Text"), (Pane::Lanes, "Lanes"), (Pane::Ir, "IR"), (Pane::Assembly, "Assembly")];
+const TABS: [(Pane, &str); 6] = [
+    (Pane::Text, "Text"),
+    (Pane::Lanes, "Lanes"),
+    (Pane::Ir, "IR"),
+    (Pane::Assembly, "Assembly"),
+    (Pane::Diagnosis, "Diagnosis"),
+    (Pane::Profile, "Profile"),
+];
 const LEAST_HEIGHT: f32 = 70.0;
 
 #[derive(Default)]
@@ -18,6 +26,8 @@ pub struct PanePanel {
     text: DagTextPanel,
     lanes: LanesPanel,
     code: CodePanel,
+    diagnosis: DiagnosisPanel,
+    profile: ProfilePanel,
 }
 
 impl PanePanel {
@@ -41,6 +51,8 @@ impl PanePanel {
                 Pane::Lanes => self.lanes.show(ui, actions),
                 Pane::Ir => self.code.show_ir(ui, shown),
                 Pane::Assembly => self.code.show_assembly(ui, shown),
+                Pane::Diagnosis => self.diagnosis.show(ui, shown, actions),
+                Pane::Profile => self.profile.show(ui, shown, actions),
             }
         });
     }
@@ -61,6 +73,12 @@ impl PanePanel {
             if open == Some(Pane::Text) {
                 button("Copy all", PaneAction::CopyGraph);
                 button("Copy line", PaneAction::CopyLine);
+            }
+            if open == Some(Pane::Diagnosis) {
+                button("Copy", PaneAction::CopyDiagnosis);
+            }
+            if open == Some(Pane::Profile) {
+                button("Copy", PaneAction::CopyProfile);
             }
             if let Some(invitation) = self.lanes.invitation().filter(|_| open != Some(Pane::Lanes)) {
                 button(&invitation, PaneAction::Toggle(Pane::Lanes));

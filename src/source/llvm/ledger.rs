@@ -1,13 +1,19 @@
 //! The graph as the probe has reported it, and the net effect of each stretch of reports.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::wire::GraphNews;
-use crate::dag::{Node, NodeId, Value};
-use crate::trace::{Effects, Replacement};
+use crate::dag::{Dag, Node, NodeId, Value, syntax};
+use crate::trace::{Churn, Effects, NodeKind, Replacement};
+
+/// How much is told of the nodes of a stretch that never ends.
+const CHURN_KINDS: usize = 8;
+const CHURN_NODES: usize = 4;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -120,6 +126,30 @@ impl Ledger {
     /// How many nodes the current stretch has made, whether or not they still exist.
     pub fn nodes_made(&self) -> usize {
         self.entries.len() - self.first_new
+    }
+
+    /// What kinds of node those are, and the newest of them.
+    pub fn churn(&self, quiet: bool) -> Churn {
+        let living = || self.entries[self.first_new..].iter().filter_map(|entry| entry.node.as_ref());
+        let mut counts = BTreeMap::new();
+        for node in living().chain(self.gone.iter().map(|gone| &gone.node).filter(|node| !self.is_old(node.id))) {
+            *counts.entry((&node.opcode, &node.types)).or_default() += 1;
+        }
+        let kinds = counts.into_iter().map(|((opcode, types), count)| NodeKind {
+            opcode: opcode.clone(),
+            types: types.clone(),
+            count,
+        });
+        let mut kinds: Vec<NodeKind> = kinds.collect();
+        kinds.sort_by_key(|kind| Reverse(kind.count));
+        kinds.truncate(CHURN_KINDS);
+        let line = |node: &Arc<Node>| {
+            syntax::line(&node.operands.iter().filter_map(|value| self.get(value.node).cloned()).collect::<Dag>(), node)
+        };
+        let mut latest: Vec<String> =
+            living().rev().filter(|node| !node.is_leaf()).take(CHURN_NODES).map(line).collect();
+        latest.reverse();
+        Churn { made: self.nodes_made(), kinds, latest, quiet }
     }
 
     /// Ends the stretch, and returns what it did in all.

@@ -88,6 +88,7 @@ pub fn probed(toolchain: &Toolchain, probe: &Path, request: &Request) -> Command
     if !request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")) {
         command.arg(format!("-debug-counter=dagcombine=0-{}", i64::MAX - 1));
     }
+    command.env("DAGSCOPE_PROBE_TIMES", if request.times { "1" } else { "0" });
     command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });
     command.env("DAGSCOPE_PROBE_FULL_SCAN", std::env::var_os("DAGSCOPE_FULL_SCAN").unwrap_or(FULL_SCAN_NODES.into()));
     command

@@ -4,12 +4,14 @@ mod assemble;
 pub mod bisect;
 mod channel;
 pub mod debugger;
+mod laps;
 mod ledger;
 mod llc;
 mod naming;
 mod probe_cache;
 mod recorder;
 mod rerun;
+mod stuck;
 mod supervise;
 mod symbols;
 mod toolchain;
@@ -58,6 +60,7 @@ pub(super) fn record(
 
     let mut recorder = Recorder::new(sink, Namer::new(symbols), request.budgets, request.verify);
     let mut end = supervisor.follow(&mut recorder)?;
+    end.times = recorder.laps.times.take().map(Box::new);
     if end.reason != EndReason::Finished {
         end.stack = recorder.namer.last_frames(&supervisor.last_stack(&end)?, end.reason == EndReason::Crash);
         end = recorder.break_off(end)?;
@@ -65,6 +68,9 @@ pub(super) fn record(
         bail!("{}", why_no_dag(request, uses_global_isel, recorder.function.is_some()));
     } else {
         sink.event(Event::Assembly(supervisor.llc.assembly()?))?;
+    }
+    if let Some(failure) = &mut end.stuck {
+        stuck::name_questions(failure, &toolchain.llc);
     }
     sink.event(Event::End(End { output: supervisor.llc.messages()?, ..end }))
 }

@@ -27,6 +27,9 @@ const SOURCES: &[(&str, &str)] = &embed!(
     "observer.h",
     "patch.h",
     "stack.h",
+    "matcher.h",
+    "stopwatch.h",
+    "trials.h",
     "stop.h"
 );
 

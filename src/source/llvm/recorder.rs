@@ -4,15 +4,19 @@ use anyhow::{Result, bail};
 
 use super::assemble::Assembler;
 use super::naming::Namer;
+use super::laps::Laps;
+use super::stuck::{self, FeatureTrial};
 use super::verify::Verifier;
 use super::wire::{GraphNews, Record, Scan};
 use crate::dag::NodeId;
 use crate::source::runaway::Runaway;
 use crate::source::{Budgets, Sink};
-use crate::trace::{End, EndReason, Event, Function};
+use crate::trace::{End, EndReason, Event, Function, Stuck};
 
 /// A step that makes more nodes than this is taken to be making them for ever.
 const NODES_PER_STEP: usize = 1_000_000;
+
+pub const NO_INSTRUCTION: &str = "LLVM found no instruction for a node";
 
 /// `--verify` found that the trace is not what LLVM did.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +41,12 @@ pub struct Recorder<'a> {
     /// The latest function to reach instruction selection.
     pub function: Option<String>,
     pub namer: Namer,
+    pub laps: Laps,
+    /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
+    pub graph_reports: u64,
+    pub is_quiet: bool,
+    stuck: Option<Box<Stuck>>,
+    trials: Vec<FeatureTrial>,
     budgets: Budgets,
     block: Assembler,
     in_unrecorded_function: bool,
@@ -54,6 +64,11 @@ impl<'a> Recorder<'a> {
             steps: 0,
             function: None,
             namer,
+            laps: Laps::default(),
+            graph_reports: 0,
+            is_quiet: false,
+            stuck: None,
+            trials: Vec::new(),
             budgets,
             block: Assembler::new(false),
             in_unrecorded_function: false,
@@ -89,6 +104,9 @@ impl<'a> Recorder<'a> {
             Record::UseLists(lists) => self.block.use_lists(lists),
             Record::Stack(addresses) => self.namer.add_stack(addresses),
             Record::Clue(clue) => self.namer.hear(clue)?,
+            Record::Lap { nanoseconds, is_shared } => self.laps.lap(nanoseconds, is_shared),
+            Record::Stuck(stuck) => self.stuck = Some(stuck),
+            Record::FeatureTrial(trial) => self.trials.push(trial),
             Record::Begin(stretch, node) => {
                 self.block.begin(stretch, node)?;
                 self.name_steps(None)?;
@@ -118,6 +136,7 @@ impl<'a> Recorder<'a> {
             node.ir_line = node.ir_line.and_then(|index| self.instruction_lines.get(index as usize).copied());
         }
         self.block.graph_changes(news)?;
+        self.graph_reports += 1;
         let is_endless = self.budgets.timeout.is_none()
             && self.block.phase() != crate::trace::Phase::Build
             && self.block.ledger().nodes_made() > NODES_PER_STEP;
@@ -150,6 +169,7 @@ impl<'a> Recorder<'a> {
             self.send(event)?;
         }
         self.block.events = events;
+        self.laps.end_stretch();
         if let (Some(verifier), Some(scan)) = (&mut self.verifier, self.scan.take()) {
             verifier.compare(&scan, self.block.current_pop()).map_err(|difference| self.mismatch(&difference))?;
         }
@@ -157,6 +177,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn send(&mut self, event: Event) -> Result<()> {
+        self.laps.follow(&event);
         self.steps += usize::from(matches!(event, Event::Step(_)));
         if let Some(verifier) = &mut self.verifier {
             verifier.replay(&event).map_err(|difference| self.mismatch(&difference))?;
@@ -179,6 +200,11 @@ impl<'a> Recorder<'a> {
 
     /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
     pub fn break_off(&mut self, mut end: End) -> Result<End> {
+        if let Some(failure) = self.stuck.take().filter(|_| end.reason != EndReason::Cancelled) {
+            // A budget may have run out during the probe's trials, when LLVM had failed already.
+            (end.reason, end.message) = (EndReason::CannotSelect, NO_INSTRUCTION.to_owned());
+            end.stuck = Some(Box::new(stuck::summarize(*failure, &self.trials)));
+        }
         let function = self.function.as_deref().map(crate::trace::demangled);
         let place = match (self.activity(), function) {
             (Activity::Step, Some(name)) => format!("in `{name}`, phase {}", self.block.phase().title()),
@@ -188,6 +214,9 @@ impl<'a> Recorder<'a> {
         };
         end.message = format!("{}, {place}.", end.message);
         if self.block.is_open() && end.step.is_none() {
+            if matches!(end.reason, EndReason::Hang | EndReason::Limit) {
+                end.churn = Some(Box::new(self.block.ledger().churn(self.is_quiet)));
+            }
             self.block.abandon();
             for event in std::mem::take(&mut self.block.events) {
                 self.send(event)?;

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::llc::Llc;
-use super::recorder::{Activity, Recorder};
 use super::symbols::{LoadedObject, Symbols};
+use super::recorder::{Activity, NO_INSTRUCTION, Recorder};
 use super::wire::{self, Record, Symbol};
 use crate::source::{Budgets, Cancel, Sink};
 use crate::trace::{End, EndReason};
@@ -19,6 +19,9 @@ const WHOLE_RUN: Duration = Duration::from_secs(600);
 const ONE_STEP: Duration = Duration::from_secs(15);
 const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
 pub const MEMORY_MEGABYTES: u64 = 4096;
+
+/// A graph that has not changed for this long has stood still.
+const QUIET: Duration = Duration::from_secs(1);
 
 const POLL: Duration = Duration::from_millis(1);
 const MEMORY_POLL: Duration = Duration::from_millis(50);
@@ -99,6 +102,7 @@ impl<'a> Supervisor<'a> {
     }
 
     pub fn follow(&mut self, recorder: &mut Recorder) -> Result<End> {
+        let mut last_report = (recorder.graph_reports, Instant::now());
         loop {
             // Asked first, so that all that a dead llc wrote is there to be read below.
             let exit = self.llc.child.process.try_wait()?;
@@ -110,10 +114,14 @@ impl<'a> Supervisor<'a> {
             if before != (recorder.steps, recorder.activity(), recorder.function.clone()) {
                 self.last_progress = Instant::now();
             }
+            if last_report.0 != recorder.graph_reports {
+                last_report = (recorder.graph_reports, Instant::now());
+            }
             if let (Some(status), false) = (exit, busy) {
                 return self.verdict(status);
             }
             if let Some(end) = self.overrun(recorder.activity()) {
+                recorder.is_quiet = last_report.1.elapsed() > QUIET;
                 return Ok(self.stop(recorder)?.unwrap_or(end));
             }
             if !busy {
@@ -187,7 +195,7 @@ impl<'a> Supervisor<'a> {
         Ok(if status.success() {
             End::new(EndReason::Finished, "")
         } else if self.llc.messages()?.contains("LLVM ERROR: Cannot select") {
-            End::new(EndReason::CannotSelect, "LLVM found no instruction for a node")
+            End::new(EndReason::CannotSelect, NO_INSTRUCTION)
         } else if let Some(signal) = status.signal() {
             let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
             End::new(EndReason::Crash, format!("llc died of {name}"))

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::symbols::LoadedObject;
+use super::stuck::FeatureTrial;
 use crate::dag::{Node, NodeClass, NodeId, Value};
-use crate::trace::{Block, BooleanContents, Function, Phase, UseList};
+use crate::trace::{Block, BooleanContents, Function, Legality, Phase, Question, QuestionKind, Stuck, UseList};
 
 const NONE: u32 = u32::MAX;
 /// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
@@ -37,6 +38,13 @@ pub enum Record {
     /// A call stack, innermost first. They count from 0.
     Stack(Vec<u64>),
     Clue(Clue),
+    /// LLVM's time since the last lap. `is_shared`: not all of it need be the ending stretch's.
+    Lap {
+        nanoseconds: u64,
+        is_shared: bool,
+    },
+    Stuck(Box<Stuck>),
+    FeatureTrial(FeatureTrial),
 }
 
 /// A sign of who is changing the graph.
@@ -139,6 +147,22 @@ const STRETCHES: [Stretch; 16] = [
     Stretch::Postprocess,
 ];
 
+/// `LegalizeAction` and `LegalizeTypeAction` in LLVM's `TargetLowering.h`.
+const ACTIONS: [&str; 5] = ["Legal", "Promote", "Expand", "LibCall", "Custom"];
+const TYPE_ACTIONS: [&str; 11] = [
+    "Legal",
+    "PromoteInteger",
+    "ExpandInteger",
+    "SoftenFloat",
+    "ExpandFloat",
+    "ScalarizeVector",
+    "SplitVector",
+    "WidenVector",
+    "PromoteFloat",
+    "SoftPromoteHalf",
+    "ScalarizeScalableVector",
+];
+
 /// `None` for a malformed record.
 pub fn decode(bytes: &[u8]) -> Option<Record> {
     let mut fields = Fields(bytes);
@@ -183,6 +207,13 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         18 => Record::Objects(fields.rest(Fields::loaded_object)?),
         19 => Record::Stack(fields.rest(Fields::wide)?),
         20 => Record::Clue(fields.clue()?),
+        21 => Record::Lap { nanoseconds: fields.wide()?, is_shared: fields.flag()? },
+        22 => Record::Stuck(Box::new(fields.stuck()?)),
+        23 => Record::FeatureTrial(FeatureTrial {
+            predicate: fields.word()?,
+            feature: fields.string()?,
+            implied: fields.rest(Fields::string)?,
+        }),
         _ => return None,
     })
 }
@@ -241,6 +272,26 @@ impl<'a> Fields<'a> {
     fn scanned_node(&mut self) -> Option<ScannedNode> {
         let (id, worklist_index) = (self.id()?, self.word()?.cast_signed());
         Some(ScannedNode { id, worklist_index, digest: Some(self.word()?).filter(|&digest| digest != 0) })
+    }
+
+    fn stuck(&mut self) -> Option<Stuck> {
+        let (node, opcode, backend) = (self.id()?, self.text()?.into(), self.string()?);
+        let questions = (0..self.word()?).map(|_| self.question()).collect::<Option<_>>()?;
+        Some(Stuck { node, opcode, backend, questions, actions: self.rest(Fields::legality)? })
+    }
+
+    fn question(&mut self) -> Option<Question> {
+        let (kind, index, node) = (self.one_of(&QuestionKind::ALL)?, self.word()?, self.optional()?.map(NodeId));
+        Some(Question { kind, index, node, answer: self.flag()?, name: None, true_with: Vec::new() })
+    }
+
+    fn legality(&mut self) -> Option<Legality> {
+        Some(Legality {
+            role: self.string()?,
+            value_type: self.string()?,
+            action: ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
+            type_action: TYPE_ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
+        })
     }
 
     fn use_list(&mut self) -> Option<UseList> {

@@ -36,6 +36,9 @@ enum class Tag : uint32_t {
   Objects,
   Stack,
   Clue,
+  Lap,
+  Stuck,
+  FeatureTrial,
 };
 
 constexpr uint32_t None = ~0u;

@@ -4,6 +4,7 @@
 
 #include "combiner.h"
 #include "stack.h"
+#include "stopwatch.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/FunctionLoweringInfo.h"
@@ -114,6 +115,7 @@ public:
     Marks.set(Active.Inner, PopMarks::Combining);
     Graph.noticeDeletions();
     Cell &Popped = Mark == PopMarks::Relegalizing ? *Subject : Combiner.poppedNode(Stack);
+    Watch.sendLap(/*IsShared=*/Now == Stretch::CombineStart);
     endStretch(nullptr, /*EndsPhase=*/false);
     Combiner.sendWorklist();
     Out.begin(Tag::Tick).word(Popped.Id).word(Combiner.level()).wide(Counter).word(Executes);
@@ -165,6 +167,8 @@ public:
     begin(Selections.empty() ? Stretch::BetweenSelections : Stretch::SelectRest);
   }
 
+  const Mirror &graph() const { return Graph; }
+
   // llc is dying or being stopped. If it has moved on unheard, the last pop must not get the blame.
   void takeLastLook() {
     if (IsBusy || !isCombining() || !Ticks || Combiner.isRunning(Listeners(*this)))
@@ -182,8 +186,12 @@ private:
     explicit Busy(Observer &Owner) : Owner(Owner) {
       Owner.BusyAt = this;
       Owner.IsBusy = true;
+      Watch.pause();
     }
-    ~Busy() { Owner.IsBusy = false; }
+    ~Busy() {
+      Watch.resume();
+      Owner.IsBusy = false;
+    }
   };
 
   bool isCombining() const { return Now >= Stretch::CombineStart && Now <= Stretch::CombineEnd; }
@@ -203,6 +211,7 @@ private:
       Name = itostr(Names.getLocalSlot(Source));
     Out.begin(Tag::Block).text(Name).word(Block->getNumber()).send();
     Out.begin(Tag::Begin).word(uint32_t(Now = Stretch::Build)).word(None).send();
+    Watch.discardLap();
     Graph.clear();
     Graph.insert(DAG.getEntryNode().getNode(), None);
     InstructionByOrder.clear();
@@ -212,6 +221,8 @@ private:
   // Changed is a node that the new stretch has made or changed already.
   void begin(Stretch Next, Cell *Node = nullptr, const SDNode *Changed = nullptr) {
     Graph.noticeDeletions();
+    // The last pop of a phase ends unheard, and so do legalizers that change nothing.
+    Watch.sendLap(/*IsShared=*/Now == Stretch::CombineStart || (isCombining() && Next != Stretch::Relegalize));
     if (Now == Stretch::BetweenSelections && Next == Stretch::Select)
       Graph.refresh(*Node); // All that happens here is that a strict floating-point node may be relaxed.
     else

@@ -1,5 +1,6 @@
 // dagscope's probe: a plugin for llc that reports what instruction selection does. docs/probe.md explains it.
 // This file gets in, and passes each hook on to the Observer.
+#include "matcher.h"
 #include "observer.h"
 #include "stop.h"
 #include "llvm/ADT/StringSet.h"
@@ -41,9 +42,12 @@ void onWrite(raw_ostream *Stream, const char *Bytes, size_t Size) {
   if (Stream == Debug && InLine) {
     Line += Text;
     InLine = !Text.ends_with("\n");
-    if (!InLine)
+    if (!InLine) {
       onCounterLine(Line);
+      Watch.resume();
+    }
   } else if (Stream == Debug && Text == "DebugCounter ") {
+    Watch.pause();
     Line.clear();
     InLine = true;
   } else {
@@ -78,6 +82,7 @@ template <auto Method, Stretch During, Stretch After> void hookProcess(Selection
 }
 
 void onSelect(SelectionDAGISel *Selector, SDNode *N) {
+  Selection Matching(*Selector, Current ? &Current->graph() : nullptr, N);
   if (Current)
     Current->selectionStarts(N);
   auto *Select = Hook<&SelectionDAGISel::Select, onSelect>::original(Selector);
@@ -133,6 +138,7 @@ void onAddPass(legacy::PassManagerBase *Manager, Pass *P) {
   if (SelectionDAGISel *Selector = selectorOf(P)) {
     Hook<&SelectionDAGISel::runOnMachineFunction, onFunction>::install(Selector);
     Hook<&SelectionDAGISel::Select, onSelect>::install(Selector);
+    Selection::install(Selector);
     hookProcess<&SelectionDAGISel::PreprocessISelDAG, Stretch::Preprocess, Stretch::BetweenSelections>(Selector);
     hookProcess<&SelectionDAGISel::PostprocessISelDAG, Stretch::Postprocess, Stretch::Outside>(Selector);
   }
@@ -181,6 +187,8 @@ void start() {
     Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
   sendLoadedObjects();
   Asked = {setting("DAGSCOPE_PROBE_VERIFY") != 0, setting("DAGSCOPE_PROBE_FULL_SCAN")};
+  if (setting("DAGSCOPE_PROBE_TIMES"))
+    Watch.switchOn();
   Hook<&raw_ostream::write_impl, onWrite>::install(&dbgs());
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);
   atexit(takeLastLook);

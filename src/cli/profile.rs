@@ -1,0 +1,38 @@
+//! `dagscope profile`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::Outcome;
+use super::input::{Input, load, tell_end};
+use crate::analysis::profile::{Grouping, Profile};
+use crate::export::profile::text;
+use crate::source::Request;
+
+const ROWS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// What a row stands for
+    #[arg(long, value_enum, default_value_t)]
+    by: Grouping,
+    /// Every row, and not only the first 20
+    #[arg(long)]
+    all: bool,
+    /// One JSON object, with every row
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let trace = load(&Request { times: true, ..arguments.input.request() })?;
+    trace.end().into_iter().for_each(tell_end);
+    let profile = Profile::of(&trace, arguments.by);
+    let most = if arguments.all { usize::MAX } else { ROWS };
+    let text = if arguments.json { serde_json::to_string(&profile)? } else { text(&profile, most) };
+    writeln!(io::stdout(), "{text}")?;
+    Ok(Outcome::Done)
+}

@@ -1,0 +1,107 @@
+//! Why a recording ended as it did, in a few lines for a bug report. `check` and the window show the same ones.
+
+mod hang;
+mod selection;
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::describe::{caption, headline, printable};
+use crate::analysis::repetition;
+use crate::dag::NodeId;
+use crate::trace::{End, EndReason, Trace};
+
+#[derive(Default)]
+pub struct Diagnosis {
+    pub lines: Vec<Line>,
+    /// One turn of a loop, or of the changes that were repeating when a budget ran out.
+    pub turn: Option<Range<usize>>,
+    /// Those of the turn, or else that of the step in trouble; each once.
+    pub rules: Vec<String>,
+}
+
+pub struct Line {
+    pub text: String,
+    /// What the line is about.
+    pub step: Option<usize>,
+    pub node: Option<NodeId>,
+}
+
+impl Diagnosis {
+    pub fn of(trace: &Trace, end: &End) -> Diagnosis {
+        let is_stopped = matches!(end.reason, EndReason::Limit | EndReason::Hang) && end.step.is_some();
+        // Earlier pops do not explain a step that has stalled.
+        let has_stalled = end.churn.as_ref().is_some_and(|churn| churn.quiet);
+        let repetition = (is_stopped && !has_stalled).then(|| repetition::at_end(trace)).flatten();
+        let turn = end.turn.clone().or(repetition.as_ref().map(|repetition| repetition.turn.clone()));
+        let steps = turn.clone().or(end.step.map(|step| step..step + 1)).unwrap_or_default();
+        let rules = distinct(steps.filter_map(|step| trace.step(step).effects().rule.as_deref().map(str::to_owned)));
+        let mut diagnosis = Diagnosis { lines: Vec::new(), turn, rules };
+
+        diagnosis.introduce(trace, end);
+        match (end.step, &end.turn) {
+            (_, Some(turn)) => diagnosis.explain_loop(trace, turn),
+            (Some(step), _) if end.reason == EndReason::CannotSelect => {
+                diagnosis.explain_selection(trace, step, end.stuck.as_deref());
+            }
+            (Some(step), _) => {
+                diagnosis.point(headline(trace, step), step, trace.step(step).node);
+                match (&end.churn, &trace.step(step).effects().note) {
+                    (Some(churn), _) => diagnosis.explain_churn(churn),
+                    (None, Some(note)) => diagnosis.say(note),
+                    (None, None) => {}
+                }
+            }
+            (None, None) => {}
+        }
+        if let Some(repetition) = &repetition {
+            diagnosis.explain_repetition(trace, repetition);
+        }
+        if !end.output.is_empty() {
+            diagnosis.section("LLVM said:");
+            end.output.lines().for_each(|line| diagnosis.say(line.replace('\t', " ")));
+        }
+        diagnosis
+    }
+
+    pub fn text(&self) -> String {
+        self.lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n")
+    }
+
+    fn introduce(&mut self, trace: &Trace, end: &End) {
+        if end.reason == EndReason::Finished {
+            return self.say(format!("ok: {} finished in {} steps", trace.engine(), trace.len()));
+        }
+        self.say(format!("{}: {}", end.reason.name(), end.message));
+        match end.step {
+            Some(step) => self.point(caption(trace, step), step, None),
+            None => self.say(trace.engine()),
+        }
+    }
+
+    fn section(&mut self, title: impl AsRef<str>) {
+        self.say("");
+        self.say(title);
+    }
+
+    fn say(&mut self, text: impl AsRef<str>) {
+        self.lines.push(Line { text: printable(text.as_ref()).into_owned(), step: None, node: None });
+    }
+
+    fn point(&mut self, text: impl AsRef<str>, step: usize, node: Option<NodeId>) {
+        self.lines.push(Line { text: printable(text.as_ref()).into_owned(), step: Some(step), node });
+    }
+
+    /// Ends a list of `count` items that shows no more than `most`.
+    fn say_how_many_more(&mut self, count: usize, most: usize, indent: &str) {
+        if count > most {
+            self.say(format!("{indent}... {} more", count - most));
+        }
+    }
+}
+
+fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = FxHashSet::default();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}

@@ -1,0 +1,57 @@
+//! Pops, changes and time by rule, opcode, phase or function. A row leads to its slowest step.
+
+use eframe::egui::{Label, RichText, Ui};
+
+use crate::analysis::profile::{Grouping, Profile};
+use crate::export::profile as table;
+use crate::gui::app::Shown;
+use crate::gui::rows::{Row, Rows};
+use crate::gui::style::Colours;
+use crate::session::{Action, Motion, PaneAction};
+
+#[derive(Default)]
+pub struct ProfilePanel {
+    /// With the serial number of its document.
+    made: Option<(u64, Profile)>,
+    can_be_timed: bool,
+}
+
+impl ProfilePanel {
+    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        let (serial, trace, colours) = (shown.document.serial, shown.document.trace(), Colours::of(ui));
+        if trace.end().is_none() {
+            ui.weak("The profile comes when the recording ends.");
+            return;
+        }
+        let by = shown.session.viewing().profile_by;
+        self.made.take_if(|(of, profile)| (*of, profile.by) != (serial, by));
+        if self.made.is_none() {
+            self.can_be_timed = shown.document.can_be_timed();
+        }
+        let profile = &self.made.get_or_insert_with(|| (serial, Profile::of(trace, by))).1;
+        ui.horizontal(|ui| {
+            for grouping in Grouping::ALL {
+                if ui.selectable_label(grouping == by, format!("By {}", grouping.name())).clicked() {
+                    actions.push(PaneAction::ProfileBy(grouping).into());
+                }
+            }
+            if profile.total.nanoseconds.is_none() && self.can_be_timed {
+                let button = ui.button("Measure time").on_hover_text("Runs LLVM again, with --times");
+                actions.extend(button.clicked().then(|| PaneAction::MeasureTime.into()));
+            }
+            ui.add(Label::new(RichText::new(table::caption(profile)).weak()).truncate());
+        });
+        Rows::new("profile rows", 2 + profile.rows.len()).show(ui, actions, |index| {
+            let (name, cost) = match index {
+                0 => return Row::default().text(table::heading(profile), colours.weak),
+                1 => ("total", &profile.total),
+                _ => (&*profile.rows[index - 2].name, &profile.rows[index - 2].cost),
+            };
+            let row = Row::default().text(table::row(profile, name, cost), colours.text);
+            match cost.step {
+                Some(step) => row.current(index > 1 && step == shown.position.step).on_click(Motion::ToStep(step)),
+                None => row,
+            }
+        });
+    }
+}

@@ -1,0 +1,143 @@
+// What the table-driven matcher asks the target while it selects a node. It is reported only if selection fails.
+#pragma once
+
+#include "mirror.h"
+#include "patch.h"
+#include "trials.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/MC/TargetRegistry.h"
+
+namespace dagscope {
+
+// Lives for one call of Select.
+class Selection {
+public:
+  static void install(SelectionDAGISel *Selector) {
+    Hook<&SelectionDAGISel::CheckPatternPredicate, onPattern>::install(Selector);
+    Hook<&SelectionDAGISel::CheckNodePredicate, onNode>::install(Selector);
+    Hook<&SelectionDAGISel::CheckNodePredicateWithOperands, onOperands>::install(Selector);
+    Hook<&SelectionDAGISel::CheckComplexPattern, onComplex>::install(Selector);
+    remove_fatal_error_handler();
+    install_fatal_error_handler(onFatalError);
+  }
+
+  // Graph is null in a function that is not recorded.
+  Selection(SelectionDAGISel &Selector, const Mirror *Graph, const SDNode *Node)
+      : Selector(Selector), Graph(Graph), Node(Node), Outer(std::exchange(Innermost, Graph ? this : nullptr)) {}
+  ~Selection() { Innermost = Outer; }
+
+private:
+  enum Kind : uint32_t { PatternPredicate, NodePredicate, OperandsPredicate, ComplexPattern };
+  struct Question {
+    Kind Asked;
+    uint32_t Index, About;
+    bool Answer;
+  };
+
+  static bool note(Kind Asked, unsigned Index, const SDNode *About, bool Answer) {
+    if (Innermost) {
+      const Cell *C = Innermost->Graph->find(About);
+      Innermost->Questions.push_back({Asked, Index, C ? C->Id : None, Answer});
+    }
+    return Answer;
+  }
+
+  static bool onPattern(const SelectionDAGISel *S, unsigned Index) {
+    auto *Original = Hook<&SelectionDAGISel::CheckPatternPredicate, onPattern>::original(S);
+    return note(PatternPredicate, Index, nullptr, Original(S, Index));
+  }
+
+  static bool onNode(const SelectionDAGISel *S, SDValue Op, unsigned Index) {
+    auto *Original = Hook<&SelectionDAGISel::CheckNodePredicate, onNode>::original(S);
+    return note(NodePredicate, Index, Op.getNode(), Original(S, Op, Index));
+  }
+
+  static bool onOperands(const SelectionDAGISel *S, SDValue Op, unsigned Index, ArrayRef<SDValue> Operands) {
+    auto *Original = Hook<&SelectionDAGISel::CheckNodePredicateWithOperands, onOperands>::original(S);
+    return note(OperandsPredicate, Index, Op.getNode(), Original(S, Op, Index, Operands));
+  }
+
+  static bool onComplex(SelectionDAGISel *S, SDNode *Root, SDNode *Parent, SDValue Op, unsigned Index,
+                        SmallVectorImpl<std::pair<SDValue, SDNode *>> &Result) {
+    auto *Original = Hook<&SelectionDAGISel::CheckComplexPattern, onComplex>::original(S);
+    return note(ComplexPattern, Index, Op.getNode(), Original(S, Root, Parent, Op, Index, Result));
+  }
+
+  // A handler takes the place of LLVM's message, so it prints the same. LLVM aborts when it returns.
+  static void onFatalError(void *, const char *Reason, bool) {
+    dprintf(STDERR_FILENO, "LLVM ERROR: %s\n", Reason);
+    if (StringRef Rest = Reason; Innermost && Rest.consume_front("Cannot select: "))
+      std::exchange(Innermost, nullptr)->sendFailure(Rest);
+  }
+
+  // Select may hand the matcher another node than its own. The message starts with its address or its number.
+  const SDNode *nodeNamedIn(StringRef Message) const {
+    uint64_t Number;
+    bool IsAddress = Message.consume_front("0x");
+    if ((IsAddress || Message.consume_front("t")) && !Message.consumeInteger(IsAddress ? 16 : 10, Number) &&
+        (IsAddress || Node->PersistentId != Number))
+      for (const SDNode &N : Selector.CurDAG->allnodes())
+        if (Number == (IsAddress ? reinterpret_cast<uintptr_t>(&N) : N.PersistentId))
+          return &N;
+    return Node;
+  }
+
+  void sendFailure(StringRef Message) const {
+    const SDNode *Stuck = nodeNamedIn(Message);
+    Out.begin(Tag::Stuck).word(Graph->get(Stuck).Id).text(Stuck->getOperationName(Selector.CurDAG));
+    Out.text(Selector.TM.getTarget().getBackendName()).word(Questions.size());
+    SmallSetVector<unsigned, 8> Failed;
+    for (auto [Asked, Index, About, Answer] : Questions) {
+      Out.word(Asked).word(Index).word(About).word(Answer);
+      if (Asked == PatternPredicate && !Answer)
+        Failed.insert(Index);
+    }
+    addActions(Stuck);
+    Out.send();
+    FeatureTrials(Selector, Failed.getArrayRef()).send();
+  }
+
+  void addActions(const SDNode *N) const {
+    const TargetLowering &TLI = Selector.CurDAG->getTargetLoweringInfo();
+    auto Add = [&](const Twine &Role, EVT Type, uint32_t Action, bool IsValue) {
+      Out.text(Role.str()).text(Type.getEVTString()).word(Action);
+      Out.word(IsValue ? TLI.getTypeAction(*Selector.CurDAG->getContext(), Type) : None);
+    };
+    auto ActionOn = [&](EVT Type) { return N->isTargetOpcode() ? None : TLI.getOperationAction(N->getOpcode(), Type); };
+    auto AddValue = [&](const Twine &Role, EVT Type) {
+      if (Type != MVT::Other && Type != MVT::Glue)
+        Add(Role, Type, ActionOn(Type), true);
+    };
+    for (auto [Index, Type] : enumerate(N->values()))
+      AddValue("result " + Twine(Index), Type);
+    for (auto [Index, Use] : enumerate(N->ops())) {
+      AddValue("operand " + Twine(Index), Use.getValueType());
+      if (auto *Inner = dyn_cast<VTSDNode>(Use.getNode()))
+        Add("type operand", Inner->getVT(), ActionOn(Inner->getVT()), false);
+    }
+    // The legalizer looks these up in tables of their own, or under no type.
+    if (auto *Load = dyn_cast<LoadSDNode>(N); Load && Load->getExtensionType() != ISD::NON_EXTLOAD)
+      Add("extending load", Load->getMemoryVT(),
+          TLI.getLoadExtAction(Load->getExtensionType(), N->getValueType(0), Load->getMemoryVT()), false);
+    if (auto *Store = dyn_cast<StoreSDNode>(N); Store && Store->isTruncatingStore())
+      Add("truncating store", Store->getMemoryVT(),
+          TLI.getTruncStoreAction(Store->getValue().getValueType(), Store->getMemoryVT()), false);
+    if (N->getOpcode() == ISD::SETCC && N->getOperand(0).getValueType().isSimple()) {
+      MVT Compared = N->getOperand(0).getSimpleValueType();
+      Add("condition code", Compared, TLI.getCondCodeAction(cast<CondCodeSDNode>(N->getOperand(2))->get(), Compared),
+          false);
+    }
+    if (N->getOpcode() == ISD::INTRINSIC_WO_CHAIN || is_contained(N->values(), MVT::Other))
+      Add("MVT::Other", MVT::Other, ActionOn(MVT::Other), false);
+  }
+
+  static inline Selection *Innermost;
+  SelectionDAGISel &Selector;
+  const Mirror *Graph;
+  const SDNode *Node;
+  Selection *Outer;
+  SmallVector<Question, 32> Questions;
+};
+
+} // namespace dagscope
