@@ -10,7 +10,7 @@ use super::Outcome;
 use super::input::Input;
 use crate::export::describe::StepRecord;
 use crate::export::diagnosis::Diagnosis;
-use crate::trace::{Churn, EndReason, Stuck};
+use crate::trace::{Churn, EndReason, Frame, Stuck};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,6 +50,7 @@ struct Report<'a> {
     turn: Option<Range<usize>>,
     stuck: Option<&'a Stuck>,
     churn: Option<&'a Churn>,
+    stack: &'a [Frame],
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
@@ -83,6 +84,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             turn: diagnosis.turn.clone(),
             stuck: end.stuck.as_deref(),
             churn: end.churn.as_deref(),
+            stack: &end.stack,
         })?
     } else {
         diagnosis.text()

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, End, EndReason, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist};
+use super::{
+    Block, End, EndReason, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist,
+};
 use crate::dag::{Node, NodeId};
 
 /// Checkpoints are at least this many steps apart, and as many as the graph has nodes,

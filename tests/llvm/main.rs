@@ -8,6 +8,7 @@ mod bisect;
 mod builds;
 mod computation;
 mod debugger;
+mod diagnosis;
 mod engine;
 mod lowering;
 mod oracle;

@@ -5,6 +5,7 @@ mod common;
 
 mod architecture;
 mod canvas;
+mod diagnosis;
 mod engine;
 mod history;
 mod hvx;

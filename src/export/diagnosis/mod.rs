@@ -12,7 +12,8 @@ use crate::analysis::repetition;
 use crate::dag::NodeId;
 use crate::trace::{End, EndReason, Trace};
 
-#[derive(Default)]
+const MOST_FRAMES: usize = 24;
+
 pub struct Diagnosis {
     pub lines: Vec<Line>,
     /// One turn of a loop, or of the changes that were repeating when a budget ran out.
@@ -57,6 +58,11 @@ impl Diagnosis {
         }
         if let Some(repetition) = &repetition {
             diagnosis.explain_repetition(trace, repetition);
+        }
+        if !end.stack.is_empty() && end.reason != EndReason::CannotSelect {
+            diagnosis.section("Where LLVM was, innermost first:");
+            end.stack.iter().take(MOST_FRAMES).for_each(|frame| diagnosis.say(format!("  {frame}")));
+            diagnosis.say_how_many_more(end.stack.len(), MOST_FRAMES, "  ");
         }
         if !end.output.is_empty() {
             diagnosis.section("LLVM said:");

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use super::assemble::Assembler;
-use super::naming::Namer;
 use super::laps::Laps;
+use super::naming::Namer;
 use super::stuck::{self, FeatureTrial};
 use super::verify::Verifier;
 use super::wire::{GraphNews, Record, Scan};

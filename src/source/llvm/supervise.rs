@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 
 use super::llc::Llc;
-use super::symbols::{LoadedObject, Symbols};
 use super::recorder::{Activity, NO_INSTRUCTION, Recorder};
+use super::symbols::{LoadedObject, Symbols};
 use super::wire::{self, Record, Symbol};
 use crate::source::{Budgets, Cancel, Sink};
 use crate::trace::{End, EndReason};

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::symbols::LoadedObject;
 use super::stuck::FeatureTrial;
+use super::symbols::LoadedObject;
 use crate::dag::{Node, NodeClass, NodeId, Value};
 use crate::trace::{Block, BooleanContents, Function, Legality, Phase, Question, QuestionKind, Stuck, UseList};
 

@@ -24,7 +24,7 @@ public:
 
   void send() {
     void *Memory = mmap(nullptr, sizeof(Results), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (Failed.empty() || Memory == MAP_FAILED)
+    if (Failed.empty() || !Out.Shared || Memory == MAP_FAILED)
       return;
     Shared = static_cast<Results *>(Memory);
     // A target may refuse a feature by dying. The next copy goes on with the next feature.
