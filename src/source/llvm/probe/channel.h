@@ -88,7 +88,7 @@ public:
   }
 
   void send() {
-    if (!Shared) // Under a debugger nobody listens.
+    if (Shared == &Unshared)
       return;
     size_t Left = Record.size() * 4;
     Record[0] = Left;
@@ -114,7 +114,8 @@ private:
     alignas(64) std::atomic<uint64_t> Read;
     alignas(64) LastStack Last;
   };
-  Positions *Shared = nullptr;
+  Positions Unshared{}; // Until the channel is opened, which under a debugger it never is.
+  Positions *Shared = &Unshared;
   char *Ring = nullptr;
   uint64_t Capacity = 0; // A power of two.
   uint64_t Written = 0, SeenRead = 0;
