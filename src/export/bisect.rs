@@ -24,7 +24,7 @@ pub fn text(found: &Bisection) -> Result<String> {
 
 fn one_combine(found: &Bisection, counter: u64, step: usize) -> Result<Vec<String>> {
     let record = found.trace.step(step);
-    let rule = record.effects().rule.as_ref().map(|rule| format!(", in {}", printable(rule))).unwrap_or_default();
+    let rule = record.effects().marked_rule().map(|rule| format!(", in {}", printable(&rule))).unwrap_or_default();
     let mut lines = vec![format!("The first bad combine is counter {counter}{rule}.")];
     if record.counter != Some(counter) {
         lines.push("That is a call of `combine` from within this step's fold.".to_owned());
@@ -61,6 +61,7 @@ pub fn json(found: &Bisection) -> Result<Value> {
         "counter": found.counter(),
         "step": step,
         "rule": step.and_then(|step| found.trace.step(step).effects().rule.as_deref()),
+        "rule_inferred": step.is_some_and(|step| found.trace.step(step).effects().rule_inferred),
         "range": [found.suspects.start, found.suspects.end - 1],
         "suspects": steps.iter().map(|&step| StepRecord::of(&found.trace, step)).collect::<Vec<_>>(),
         "good_command": found.good_command,

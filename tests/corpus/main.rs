@@ -12,6 +12,7 @@ mod history;
 mod hvx;
 mod lowering;
 mod manifest;
+mod names;
 mod pictures;
 mod recording;
 mod stillness;

@@ -11,6 +11,7 @@ mod debugger;
 mod diagnosis;
 mod engine;
 mod lowering;
+mod names;
 mod oracle;
 mod page;
 mod recording;

@@ -1,7 +1,7 @@
 //! Recording from the real window.
 
 #[path = "../common/script.rs"]
-mod script;
+pub mod script;
 
 use crate::common::Scratch;
 use script::play;

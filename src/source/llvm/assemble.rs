@@ -167,7 +167,7 @@ impl Assembler {
             }
             return Ok(drafts);
         }
-        let (changes, removals) = match self.current.stretch {
+        let (mut changes, removals) = match self.current.stretch {
             Stretch::Combine | Stretch::Relegalize | Stretch::CombineStart | Stretch::CombineEnd => {
                 self.ledger.close_pop(self.current.node)?
             }
@@ -183,8 +183,20 @@ impl Assembler {
                 | Stretch::BetweenSelections
                 | Stretch::Postprocess
         );
+        let unheard = self.disown(&mut changes);
         let main = (always_a_step || changes.change_the_graph()).then(|| self.draft(changes));
-        Ok(main.into_iter().chain(removals.iter().map(Draft::removal)).collect())
+        Ok(main.into_iter().chain(unheard).chain(removals.iter().map(Draft::removal)).collect())
+    }
+
+    /// The entry token is a phase's last pop, and no fold takes it. A legalizer's first changes may be silent.
+    fn disown(&self, changes: &mut Effects) -> Option<Draft> {
+        if self.current.stretch != Stretch::Combine || changes.updated.is_empty() {
+            return None;
+        }
+        self.ledger.get(self.current.node?).filter(|node| node.opcode == "EntryToken")?;
+        let note =
+            Some("LLVM made these changes unheard, after the last pop: most likely the next legalizer did.".into());
+        Some(Draft::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
     }
 
     fn draft(&mut self, changes: Effects) -> Draft {

@@ -62,6 +62,8 @@ pub enum Clue {
     TargetAsked,
     /// It has returned no value.
     TargetDeclined,
+    /// The popped node has changed, unheard, by the time that the target is asked.
+    ChangedInPlace,
 }
 
 pub struct Symbol {
@@ -264,9 +266,15 @@ impl<'a> Fields<'a> {
 
     fn clue(&mut self) -> Option<Clue> {
         let (kind, node, stack) = (self.word()? as usize, self.id()?, self.word()? as usize);
-        [Clue::Made { node, stack }, Clue::Rewired { stack }, Clue::TargetAsked, Clue::TargetDeclined]
-            .get(kind)
-            .copied()
+        [
+            Clue::Made { node, stack },
+            Clue::Rewired { stack },
+            Clue::TargetAsked,
+            Clue::TargetDeclined,
+            Clue::ChangedInPlace,
+        ]
+        .get(kind)
+        .copied()
     }
 
     fn scanned_node(&mut self) -> Option<ScannedNode> {

@@ -4,6 +4,8 @@
 
 mod roles;
 mod stacks;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ pub struct Namer {
     /// The rest is about the current stretch. This is the node as it was popped.
     popped: Option<Arc<Node>>,
     stage: Stage,
+    generic_changed_it: bool,
     /// In order of number.
     made: Vec<(NodeId, Sighting)>,
     rewirings: Vec<Sighting>,
@@ -46,7 +49,14 @@ struct Sighting {
 impl Namer {
     pub fn new(symbols: Symbols) -> Namer {
         let stacks = Stacks::new(symbols);
-        Namer { stacks, popped: None, stage: Stage::Generic, made: Vec::new(), rewirings: Vec::new() }
+        Namer {
+            stacks,
+            popped: None,
+            stage: Stage::Generic,
+            generic_changed_it: false,
+            made: Vec::new(),
+            rewirings: Vec::new(),
+        }
     }
 
     pub fn add_stack(&mut self, addresses: Vec<u64>) {
@@ -62,12 +72,13 @@ impl Namer {
             Clue::Rewired { stack } => self.rewirings.push(Sighting { stack, stage: self.stage }),
             Clue::TargetAsked => self.stage = Stage::Target,
             Clue::TargetDeclined => self.stage = Stage::Last,
+            Clue::ChangedInPlace => self.generic_changed_it = true,
         }
         Ok(())
     }
 
     pub fn begin_stretch(&mut self, popped: Option<Arc<Node>>) {
-        (self.popped, self.stage) = (popped, Stage::Generic);
+        (self.popped, self.stage, self.generic_changed_it) = (popped, Stage::Generic, false);
         self.made.clear();
         self.rewirings.clear();
     }
@@ -81,7 +92,7 @@ impl Namer {
             (StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess, Some(effects)) => {
                 self.name_makers(effects);
             }
-            (_, Some(effects)) => self.name_by_stack(node, effects),
+            (_, Some(effects)) => self.name_by_stack(node, kind, effects),
         }
         std::mem::take(&mut self.stacks.unsent)
     }
@@ -114,7 +125,8 @@ impl Namer {
         effects.stack = first.and_then(|sighting| self.stacks.number(sighting.stack));
         let dispatcher = first.and_then(|sighting| self.stacks.resolve(sighting.stack).actor.clone());
         let opcode = self.popped.as_ref().map_or("", |node| &node.opcode);
-        let (inferred, certain) = match first.map_or(self.stage, |sighting| sighting.stage) {
+        let unsighted = if self.stage == Stage::Last && self.generic_changed_it { Stage::Generic } else { self.stage };
+        let (inferred, certain) = match first.map_or(unsighted, |sighting| sighting.stage) {
             Stage::Target => {
                 let own = dispatcher.filter(|name| name.ends_with("::PerformDAGCombine"));
                 (None, own.unwrap_or("target combine".into()))
@@ -139,10 +151,11 @@ impl Namer {
     }
 
     /// A selection or a re-legalization.
-    fn name_by_stack(&mut self, node: Option<NodeId>, effects: &mut Effects) {
-        let instruction = effects.added.iter().rev().find(|node| node.class == NodeClass::Machine);
+    fn name_by_stack(&mut self, node: Option<NodeId>, kind: StepKind, effects: &mut Effects) {
+        // A selection that morphs its node in place often makes operands first, in functions that decide nothing.
+        let product = effects.added.iter().rev().find(|node| kind.is_pop() || node.class == NodeClass::Machine);
         let replaced = self.rewirings.last().and_then(|_| self.making_of_replacement(node, effects));
-        let made = replaced.or_else(|| self.making_of(instruction?.id));
+        let made = replaced.or_else(|| self.making_of(product?.id));
         let Some(sighting) = made.or(self.rewirings.last().copied()) else { return };
         let resolved = self.stacks.resolve(sighting.stack);
         effects.rule = if resolved.in_matcher { Some(roles::MATCHER.into()) } else { resolved.actor.clone() };

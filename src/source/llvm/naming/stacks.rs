@@ -41,17 +41,13 @@ impl Stacks {
 
     pub fn resolve(&mut self, stack: usize) -> &Resolved {
         let (addresses, resolved) = &mut self.captured[stack];
-        resolved.get_or_insert_with(|| {
-            let frames = self.symbols.frames(addresses);
-            let actors = || frames.iter().filter_map(|frame| frame.function.clone()).filter(|name| !is_plumbing(name));
-            Resolved {
-                actor: actors().next(),
-                fold: actors().find(|name| !is_dispatcher(name)),
-                in_matcher: actors().any(|name| name == MATCHER),
-                number: None,
-                frames,
-            }
-        })
+        resolved.get_or_insert_with(|| Resolved::of(self.symbols.frames(addresses)))
+    }
+
+    #[cfg(test)]
+    pub fn add_resolved(&mut self, frames: Vec<Frame>) -> usize {
+        self.captured.push((Vec::new(), Some(Resolved::of(frames))));
+        self.captured.len() - 1
     }
 
     /// The trace's number for a stack that has been resolved.
@@ -64,5 +60,18 @@ impl Stacks {
                 next
             })
         }))
+    }
+}
+
+impl Resolved {
+    fn of(frames: Vec<Frame>) -> Resolved {
+        let actors = || frames.iter().filter_map(|frame| frame.function.clone()).filter(|name| !is_plumbing(name));
+        Resolved {
+            actor: actors().next(),
+            fold: actors().find(|name| !is_dispatcher(name)),
+            in_matcher: actors().any(|name| name == MATCHER),
+            number: None,
+            frames,
+        }
     }
 }

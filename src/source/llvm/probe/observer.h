@@ -131,14 +131,19 @@ public:
     const SDNode *Expected = std::exchange(Unconfirmed, nullptr);
     require(!Expected || Expected == N, "PerformDAGCombine receives the node that the probe saw popped");
     bool IsPopped = Now == Stretch::Combine && Subject->Node == N;
-    if (IsPopped)
-      tell(Clue::TargetAsked);
-    return IsPopped;
+    if (!IsPopped)
+      return false;
+    Busy Guard(*this);
+    Graph.noticeDeletions();
+    if (Subject->Live && Graph.refresh(*Subject))
+      sendClue(Clue::ChangedInPlace);
+    sendClue(Clue::TargetAsked);
+    return true;
   }
 
-  void tell(Clue Kind) {
+  void targetDeclines() {
     Busy Guard(*this);
-    sendClue(Kind);
+    sendClue(Clue::TargetDeclined);
   }
 
   // The frames below this address are at work for the probe. Null if none are.

@@ -65,7 +65,7 @@ SDValue onTargetCombine(const TargetLowering *TLI, SDNode *N, TargetLowering::DA
   bool IsPopped = Current && Current->targetCombines(N);
   SDValue Result = Hook<&TargetLowering::PerformDAGCombine, onTargetCombine>::original(TLI)(TLI, N, Info);
   if (IsPopped && !Result)
-    Current->tell(Clue::TargetDeclined);
+    Current->targetDeclines();
   return Result;
 }
 

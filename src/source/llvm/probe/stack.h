@@ -11,7 +11,7 @@
 
 namespace dagscope {
 
-enum class Clue : uint32_t { Made, Rewired, TargetAsked, TargetDeclined };
+enum class Clue : uint32_t { Made, Rewired, TargetAsked, TargetDeclined, ChangedInPlace };
 
 inline void sendClue(Clue Kind, uint32_t Node = None, uint32_t Stack = None) {
   Out.begin(Tag::Clue).word(uint32_t(Kind)).word(Node).word(Stack).send();

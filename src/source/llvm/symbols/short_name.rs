@@ -9,9 +9,7 @@ pub fn agreed_name(mut symbols: Vec<&str>) -> Option<SmolStr> {
     symbols.dedup();
     // C libraries give one function several names, of which the shortest is the public one.
     if !symbols.iter().any(|symbol| symbol.starts_with("_Z")) {
-        let is_alias = |symbol: &&str, shortest: &str| symbol.ends_with(shortest);
-        let shortest = symbols.iter().copied().min_by_key(|symbol| symbol.len())?;
-        return symbols.iter().all(|symbol| is_alias(symbol, shortest)).then(|| short_name(shortest));
+        return symbols.into_iter().min_by_key(|symbol| symbol.len()).map(short_name);
     }
     let first = short_name(symbols[0]);
     symbols[1..].iter().all(|symbol| short_name(symbol) == first).then_some(first)

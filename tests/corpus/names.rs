@@ -1,0 +1,30 @@
+//! How many changing pops name the function that made the change.
+
+use std::sync::Mutex;
+
+use crate::common::{command, json_lines, run};
+use crate::manifest;
+
+const DISPATCHERS: [&str; 5] = ["combine", "visit", "PerformDAGCombine", "LegalizeOp", "LowerOperation"];
+
+#[test]
+fn nearly_every_changing_pop_names_a_function_that_is_no_dispatcher() {
+    // For each pop: `None` without such a name, else whether it is inferred.
+    let pops = Mutex::new(Vec::new());
+    manifest::check_each(|case| {
+        let arguments = ["steps", &case.path, "--llc", "llc-22", "--changed", "--json", "--"];
+        let steps = json_lines(&run(command().args(arguments).args(&case.llc_flags)).expect(0));
+        let is_function =
+            |rule: &&str| !rule.contains(' ') && !DISPATCHERS.contains(&rule.rsplit("::").next().unwrap());
+        let changing = steps.iter().filter(|step| step["kind"] == "combine" || step["kind"] == "relegalize");
+        let named =
+            changing.map(|step| step["rule"].as_str().filter(is_function).map(|_| step["rule_inferred"] == true));
+        pops.lock().unwrap().extend(named);
+        Ok(())
+    });
+    let pops = pops.into_inner().unwrap();
+    let share = |kind| 100.0 * pops.iter().filter(|&&pop| pop == Some(kind)).count() as f64 / pops.len() as f64;
+    let (seen, inferred) = (share(false), share(true));
+    println!("{} changing pops: {seen:.1}% named from a stack, {inferred:.1}% inferred", pops.len());
+    assert!(seen + inferred >= 95.0);
+}
