@@ -50,6 +50,9 @@ pub struct Options {
     /// Answer a target hook in the target's place
     #[arg(long = "override", value_name = "HOOK=true|false", value_parser = forced_answer)]
     overrides: Vec<(String, bool)>,
+    /// Skip the combine with this index of the dagcombine counter
+    #[arg(long = "skip", value_name = "COUNTER", value_delimiter = ',')]
+    skips: Vec<u64>,
     /// Passed to llc as they are: -mtriple, -mcpu, -mattr, -O1, ...
     #[arg(last = true, value_name = "LLC FLAGS")]
     llc_flags: Vec<String>,
@@ -75,6 +78,7 @@ impl Options {
             what_if: WhatIf {
                 without: self.without.into_iter().collect(),
                 overrides: self.overrides.into_iter().collect(),
+                skips: self.skips.into_iter().collect(),
             },
             verify: false,
             times: self.times,

@@ -1,14 +1,12 @@
-//! Recording the same input again with a change to LLVM undone, or with a target hook overridden.
+//! Recording the same input again with a hook overridden, a combine skipped or a change to LLVM undone.
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
-use super::Session;
+use super::baseline::Role;
 use super::opening::Destination;
+use super::{Document, Session};
 use crate::source::{EngineChoice, Request};
-use crate::trace::WhatIf;
-
-/// The flags of a stranger's trace that are safe to repeat: they only name the target.
-const TARGET_FLAGS: [&str; 4] = ["-mtriple=", "-march=", "-mcpu=", "-mattr="];
+use crate::trace::{Step, WhatIf};
 
 impl Session {
     /// How the trace on screen differs from what its engine would do.
@@ -16,18 +14,38 @@ impl Session {
         Some(&self.document()?.trace().header()?.what_if)
     }
 
-    /// The built-in engine stays when the last difference is taken back, so that like is compared with like.
+    /// The last question is the one that a fold gave up on, or went ahead after.
+    pub(super) fn flip_last_question(&mut self) -> Result<()> {
+        let (what_if, step) = self.what_if().zip(self.current_step()).context("Open an input first.")?;
+        let query = step.effects().hooks.last().context("This step put no question to the target.")?;
+        self.record_what_if(what_if.flipping(query))
+    }
+
+    pub(super) fn toggle_skip(&mut self) -> Result<()> {
+        let (what_if, step) = self.what_if().zip(self.current_step()).context("Open an input first.")?;
+        let counter = step.counter.context("Only a combine, which has a counter, can be skipped.")?;
+        self.record_what_if(what_if.toggling_skip(counter))
+    }
+
+    pub fn current_step(&self) -> Option<&Step> {
+        let document = self.document()?;
+        Some(document.trace().step(document.position()?.step))
+    }
+
+    /// The engine stays the same, so that like is compared with like, unless only the built-in one can do it.
     pub(super) fn record_what_if(&mut self, what_if: WhatIf) -> Result<()> {
-        let mut request = Request { engine: EngineChoice::Builtin, what_if, ..self.request_on_screen()? };
+        ensure!(!self.is_loading(), "Let the recording finish first, or cancel it.");
+        let mut request = Request { what_if, ..self.request_on_screen()? };
         let document = self.document();
-        if let Some(header) = document.and_then(|open| open.trace().header()).filter(|_| request.llc_flags.is_empty()) {
-            let names_target = |flag: &&String| TARGET_FLAGS.iter().any(|name| flag.starts_with(name));
-            request.llc_flags = header.flags.iter().filter(names_target).cloned().collect();
-            request.function = request.function.or(header.function.clone());
+        if document.is_some_and(Document::is_builtin) || !request.what_if.without.is_empty() {
+            request.engine = EngineChoice::Builtin;
         }
+        let stored = document.filter(|open| open.request.input != request.input).and_then(|open| open.trace().header());
+        let remark = stored.map(|header| request.take_input_from(header)).transpose()?.flatten();
         let place = document.and_then(|open| open.place());
         let near = place.map(|place| Destination::Near { function: place.block.function, phase: place.phase.phase });
-        self.load(request, near.unwrap_or(Destination::OpeningStep));
+        self.load_as(Role::WhatIf, request, near.unwrap_or(Destination::OpeningStep));
+        self.notice = remark;
         Ok(())
     }
 }

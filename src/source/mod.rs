@@ -6,6 +6,7 @@ mod function_name;
 mod input;
 pub mod llvm;
 mod request;
+mod rerun;
 mod runaway;
 mod saved;
 
@@ -38,7 +39,6 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
     let needs_builtin = [
         (module.is_dag(), "a DAG as input"),
         (!request.what_if.without.is_empty(), "--without"),
-        (!request.what_if.overrides.is_empty(), "--override"),
     ]
     .into_iter()
     .find_map(|(holds, what)| holds.then_some(what));

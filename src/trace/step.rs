@@ -123,7 +123,7 @@ pub struct Effects {
 pub struct Replacement(pub Value, pub Value);
 
 /// A yes-or-no question that the step put to the target.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct HookQuery {
     pub hook: SmolStr,
     #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
@@ -183,6 +183,13 @@ impl Effects {
 
     pub fn change_the_graph(&self) -> bool {
         !(self.added.is_empty() && self.updated.is_empty() && self.removed.is_empty() && self.root.is_none())
+    }
+}
+
+impl HookQuery {
+    /// The answer that the asker got.
+    pub fn heard(&self) -> bool {
+        self.forced.unwrap_or(self.answer)
     }
 }
 

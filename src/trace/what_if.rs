@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::HookQuery;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct WhatIf {
@@ -12,6 +14,9 @@ pub struct WhatIf {
     /// Answers that replace the target's own, by the hook's name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub overrides: BTreeMap<String, bool>,
+    /// The counter indices of the combines that do not run.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skips: BTreeSet<u64>,
 }
 
 /// A change to LLVM that the built-in engine can do without.
@@ -40,7 +45,26 @@ impl WhatIf {
     /// Each difference in a few words.
     pub fn differences(&self) -> Vec<String> {
         let without = self.without.iter().map(|commit| format!("without {}", commit.name()));
-        without.chain(self.overrides.iter().map(|(hook, answer)| format!("{hook}={answer}"))).collect()
+        let overrides = self.overrides.iter().map(|(hook, answer)| format!("{hook}={answer}"));
+        without.chain(overrides).chain(self.skips.iter().map(|counter| format!("skip {counter}"))).collect()
+    }
+
+    /// With this answer to a hook, or with the target's own.
+    pub fn answering(&self, hook: &str, answer: Option<bool>) -> WhatIf {
+        let mut wanted = self.clone();
+        wanted.overrides.remove(hook);
+        wanted.overrides.extend(answer.map(|answer| (hook.to_owned(), answer)));
+        wanted
+    }
+
+    /// With the other answer to a question. An override that changed the answer is taken back.
+    pub fn flipping(&self, query: &HookQuery) -> WhatIf {
+        self.answering(&query.hook, (query.heard() == query.answer).then_some(!query.answer))
+    }
+
+    /// With a combine skipped, or run again if it was.
+    pub fn toggling_skip(&self, counter: u64) -> WhatIf {
+        WhatIf { skips: &self.skips ^ &BTreeSet::from([counter]), ..self.clone() }
     }
 }
 

@@ -63,6 +63,9 @@ impl Combiner<'_> {
             let operands = self.graph.node(id).operands.iter().map(|operand| operand.node);
             run.worklist.extend(operands.filter(|operand| !run.combined.contains(operand)));
         }
+        if self.what_if.skips.contains(&(*self.counter - 1)) {
+            return Effects { note: Some("--skip made the engine skip this combine.".into()), ..Effects::default() };
+        }
         let (ir_line, location) = (self.graph.node(id).ir_line, self.graph.node(id).location.clone());
         self.graph.set_origin(ir_line, location);
         let mut site = Site::new(self.graph, id.into(), level, self.target, self.what_if);

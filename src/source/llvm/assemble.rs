@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::ledger::{Ledger, Removal};
 use super::wire::{GraphNews, Stretch, Tick};
 use crate::dag::NodeId;
-use crate::trace::{Effects, Event, Phase, Step, StepKind, UseList};
+use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
 pub struct Assembler {
     /// Finished events, for the caller to take.
@@ -30,6 +30,7 @@ struct Open {
     counter: Option<u64>,
     /// What is known beside the changes to the graph.
     effects: Effects,
+    asked: FxHashSet<HookQuery>,
 }
 
 struct Draft {
@@ -70,6 +71,13 @@ impl Assembler {
 
     pub fn nested_tick(&mut self, counter: u64) {
         self.current.effects.nested_counters.push(counter);
+    }
+
+    /// A step lists each question once.
+    pub fn question(&mut self, query: HookQuery) {
+        if self.current.asked.insert(query.clone()) {
+            self.current.effects.hooks.push(query);
+        }
     }
 
     pub fn use_lists(&mut self, lists: Vec<UseList>) {
@@ -265,14 +273,14 @@ impl Assembler {
 
     /// The pop that has just begun, with its worklist and pushes but nothing else yet.
     pub fn current_pop(&self) -> Option<Step> {
-        let Open { stretch, node, counter, effects } = &self.current;
+        let Open { stretch, node, counter, effects, .. } = &self.current;
         (*stretch == Stretch::Combine).then(|| Step::new(StepKind::Combine, *node, *counter, effects.clone()))
     }
 }
 
 impl Open {
     fn new(stretch: Stretch, node: Option<NodeId>) -> Open {
-        Open { stretch, node, counter: None, effects: Effects::default() }
+        Open { stretch, node, counter: None, asked: FxHashSet::default(), effects: Effects::default() }
     }
 }
 

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use super::Toolchain;
 use super::channel::Channel;
+use super::what_if;
 use crate::source::Request;
 use crate::source::child::{Guarded, memory_file, written_text};
 use crate::source::input::Module;
@@ -86,7 +87,7 @@ pub fn probed(toolchain: &Toolchain, probe: &Path, request: &Request) -> Command
     let mut command = Command::new(&toolchain.llc);
     command.arg(load).args(&request.llc_flags).arg("-print-debug-counter-queries");
     if !request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")) {
-        command.arg(format!("-debug-counter=dagcombine=0-{}", i64::MAX - 1));
+        command.arg(what_if::counter_flag(&request.what_if));
     }
     command.env("DAGSCOPE_PROBE_TIMES", if request.times { "1" } else { "0" });
     command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });

@@ -16,6 +16,7 @@ mod supervise;
 mod symbols;
 mod toolchain;
 mod verify;
+mod what_if;
 mod wire;
 
 use anyhow::{Result, bail};
@@ -42,6 +43,7 @@ pub(super) fn record(
     sink: &mut dyn Sink,
 ) -> Result<()> {
     llc::check_flags(&request.llc_flags)?;
+    what_if::check(request)?;
     let probe = probe_cache::probe_for(toolchain, cancel, sink)?;
     let mut supervisor = Supervisor::new(Llc::start(toolchain, &probe, module, request)?, request.budgets, cancel);
 
@@ -55,6 +57,7 @@ pub(super) fn record(
         flags: request.llc_flags.clone(),
         function: request.function.clone(),
         limits: symbols.advice.iter().cloned().collect(),
+        what_if: request.what_if.clone(),
         ..Header::default()
     })))?;
 

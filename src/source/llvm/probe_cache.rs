@@ -23,6 +23,8 @@ const SOURCES: &[(&str, &str)] = &embed!(
     "channel.h",
     "combiner.h",
     "describe.h",
+    "hooks.def",
+    "hooks.h",
     "mirror.h",
     "observer.h",
     "patch.h",

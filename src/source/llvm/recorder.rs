@@ -101,6 +101,7 @@ impl<'a> Recorder<'a> {
             Record::Scan(scan) => self.scan = Some(scan),
             Record::Worklist(entries) => self.block.worklist_grows(entries),
             Record::NestedTick(counter) => self.block.nested_tick(counter),
+            Record::Question(query) => self.block.question(query),
             Record::UseLists(lists) => self.block.use_lists(lists),
             Record::Stack(addresses) => self.namer.add_stack(addresses),
             Record::Clue(clue) => self.namer.hear(clue)?,

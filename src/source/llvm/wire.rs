@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::stuck::FeatureTrial;
 use super::symbols::LoadedObject;
 use crate::dag::{Node, NodeClass, NodeId, Value};
-use crate::trace::{Block, BooleanContents, Function, Legality, Phase, Question, QuestionKind, Stuck, UseList};
+use crate::trace::{Block, BooleanContents, Function, HookQuery, Legality, Phase, Question, QuestionKind, Stuck, UseList};
 
 const NONE: u32 = u32::MAX;
 /// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
@@ -45,6 +45,7 @@ pub enum Record {
     },
     Stuck(Box<Stuck>),
     FeatureTrial(FeatureTrial),
+    Question(HookQuery),
 }
 
 /// A sign of who is changing the graph.
@@ -215,6 +216,12 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
             predicate: fields.word()?,
             feature: fields.string()?,
             implied: fields.rest(Fields::string)?,
+        }),
+        24 => Record::Question(HookQuery {
+            hook: fields.text()?.into(),
+            arguments: fields.text()?.into(),
+            answer: fields.flag()?,
+            forced: fields.optional()?.map(|answer| answer != 0),
         }),
         _ => return None,
     })

@@ -39,6 +39,7 @@ enum class Tag : uint32_t {
   Lap,
   Stuck,
   FeatureTrial,
+  Question,
 };
 
 constexpr uint32_t None = ~0u;

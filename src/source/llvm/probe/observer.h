@@ -172,6 +172,16 @@ public:
     begin(Selections.empty() ? Stretch::BetweenSelections : Stretch::SelectRest);
   }
 
+  // Whether a question to the target comes from the current stretch, and not from one that has begun unheard.
+  bool knowsWhoAsks() const {
+    if (!isCombining() && !isLegalizing())
+      return Now != Stretch::Outside;
+    Listeners Active(*this);
+    if (isLegalizing())
+      return legalizer(Active) == Now;
+    return Active.Inner && Marks.of(Active.Inner) != PopMarks::Unmarked;
+  }
+
   const Mirror &graph() const { return Graph; }
 
   // llc is dying or being stopped. If it has moved on unheard, the last pop must not get the blame.

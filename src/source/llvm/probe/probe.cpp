@@ -1,5 +1,6 @@
 // dagscope's probe: a plugin for llc that reports what instruction selection does. docs/probe.md explains it.
 // This file gets in, and passes each hook on to the Observer.
+#include "hooks.h"
 #include "matcher.h"
 #include "observer.h"
 #include "stop.h"
@@ -107,6 +108,7 @@ void sendFunction(const MachineFunction &MF) {
 
 bool onFunction(SelectionDAGISel *Selector, MachineFunction &MF) {
   std::optional<Observer> Watching;
+  Questions Asking(*MF.getSubtarget().getTargetLowering(), Current);
   if (Unwanted.contains(MF.getName())) {
     Out.begin(Tag::SkippedFunction).text(MF.getName()).send();
   } else {

@@ -1,0 +1,148 @@
+//! Where two runs part. Nodes are known by structure, never by number. `docs/what-if.md` says what counts.
+
+mod assembly;
+mod names;
+mod rewrites;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+pub use names::lowest_differences;
+
+use crate::trace::{BlockSpan, EndReason, FunctionSpan, Phase, Trace};
+use rewrites::{Verdict, Walk};
+
+/// Every pair in here is of run A and run B.
+#[derive(Debug, Default)]
+pub struct Comparison {
+    /// The first divergence of each block that has one, in A's order.
+    pub divergences: Vec<Divergence>,
+    /// How many blocks both runs have.
+    pub blocks: usize,
+    /// Phases that make the same rewrites in another order, and the same graph.
+    pub reordered: usize,
+    /// What only this run has: a function's index, and one of its blocks' unless the whole function is meant.
+    pub unmatched: [Vec<(usize, Option<usize>)>; 2],
+    pub ends_differ: bool,
+    /// The built-in engine selects next to nothing, so against LLVM only the phases before selection count.
+    pub before_selection: bool,
+    /// A unified diff, unless a run has no assembly.
+    pub assembly: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Divergence {
+    pub phase: Phase,
+    pub steps: [usize; 2],
+    /// The run that has no such step. Its step is then the last that it took before.
+    pub lacking: Option<usize>,
+    /// Whether the block ends as the same graph after all.
+    pub rejoins: bool,
+}
+
+pub fn compare(traces: [&Trace; 2]) -> Comparison {
+    let [engine, other_engine] = traces.map(|trace| trace.header().map(|header| header.engine.kind));
+    let ends = traces.map(|trace| trace.end().map(|end| end.reason));
+    let mut comparison = Comparison {
+        ends_differ: ends[0] != ends[1],
+        before_selection: engine != other_engine,
+        assembly: traces[0].assembly().zip(traces[1].assembly()).map(|(old, new)| assembly::diff(old, new)),
+        ..Comparison::default()
+    };
+    let (functions, unmatched) =
+        pair(traces.map(|trace| trace.functions().iter().map(|span| &*span.function.name).enumerate().collect()));
+    // A run that stopped lacks whatever came later, which its end says already.
+    let finished = ends.map(|end| end == Some(EndReason::Finished));
+    for side in (0..2).filter(|&side| finished[1 - side]) {
+        comparison.unmatched[side].extend(unmatched[side].iter().map(|&function| (function, None)));
+    }
+    for function in functions {
+        let (blocks, unmatched) = pair_blocks(traces, [0, 1].map(|side| &traces[side].functions()[function[side]]));
+        for side in (0..2).filter(|&side| finished[1 - side]) {
+            comparison.unmatched[side].extend(unmatched[side].iter().map(|&block| (function[side], Some(block))));
+        }
+        for block in blocks {
+            comparison.add_block(traces, [0, 1].map(|side| &traces[side].blocks()[block[side]]));
+        }
+    }
+    comparison
+}
+
+impl Comparison {
+    pub fn differs(&self) -> bool {
+        !self.divergences.is_empty()
+            || self.ends_differ
+            || self.unmatched.iter().any(|list| !list.is_empty())
+            || self.assembly.as_ref().is_some_and(|diff| !diff.is_empty())
+    }
+
+    fn add_block(&mut self, traces: [&Trace; 2], blocks: [&BlockSpan; 2]) {
+        self.blocks += 1;
+        let spans = [0, 1].map(|side| &traces[side].phases()[blocks[side].phases.clone()]);
+        let mut phases: BTreeSet<Phase> = spans.into_iter().flatten().map(|span| span.phase).collect();
+        phases.retain(|&phase| !self.before_selection || phase < Phase::Preprocess);
+        let mut walks = [0, 1].map(|side| Walk::new(traces[side], blocks[side].steps.start));
+        let mut first = None;
+        for phase in phases {
+            let runs = [0, 1].map(|side| {
+                let end = spans[side].iter().take_while(|span| span.phase <= phase).last().map(|span| span.steps.end);
+                walks[side].until(end.unwrap_or(0))
+            });
+            if first.is_none() {
+                match rewrites::judge(phase, &runs) {
+                    Verdict::Same => {}
+                    Verdict::Reordered => self.reordered += 1,
+                    Verdict::Parted(steps) => first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps))),
+                }
+            }
+        }
+        let rejoins = walks[0].graph() == walks[1].graph();
+        self.divergences.extend(first.map(|first| Divergence { rejoins, ..first }));
+    }
+}
+
+impl Divergence {
+    fn between(phase: Phase, steps: [Option<usize>; 2], spans: [Range<usize>; 2]) -> Divergence {
+        Divergence {
+            phase,
+            steps: [0, 1].map(|side| steps[side].unwrap_or(spans[side].end.saturating_sub(1))),
+            lacking: steps.iter().position(Option::is_none),
+            rejoins: false,
+        }
+    }
+}
+
+/// Pairs of indices, and each side's leftovers.
+type Pairing = (Vec<[usize; 2]>, [Vec<usize>; 2]);
+
+/// By label. Blocks that were renamed are paired in order.
+fn pair_blocks(traces: [&Trace; 2], functions: [&FunctionSpan; 2]) -> Pairing {
+    let (mut pairs, mut rest) = pair([0, 1].map(|side| {
+        let label = |block: usize| Some(&*traces[side].blocks()[block].block.name).filter(|it| it.parse::<u64>().is_err());
+        functions[side].blocks.clone().map(|block| (block, label(block).unwrap_or_default())).collect()
+    }));
+    if rest[0].len() == rest[1].len() {
+        let [left, right] = std::mem::take(&mut rest);
+        pairs.extend(left.into_iter().zip(right).map(<[usize; 2]>::from));
+        pairs.sort_unstable();
+    }
+    (pairs, rest)
+}
+
+/// Items of one name are paired in order.
+fn pair([left, right]: [Vec<(usize, &str)>; 2]) -> Pairing {
+    let mut waiting: FxHashMap<&str, VecDeque<usize>> = FxHashMap::default();
+    right.into_iter().for_each(|(index, name)| waiting.entry(name).or_default().push_back(index));
+    let (mut pairs, mut only_left) = (Vec::new(), Vec::new());
+    for (index, name) in left {
+        match waiting.get_mut(name).and_then(VecDeque::pop_front) {
+            Some(other) => pairs.push([index, other]),
+            None => only_left.push(index),
+        }
+    }
+    let mut only_right: Vec<usize> = waiting.into_values().flatten().collect();
+    only_right.sort_unstable();
+    (pairs, [only_left, only_right])
+}

@@ -1,0 +1,126 @@
+//! The run that the trace on screen is compared with. It is run A, and the trace on screen is run B.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::opening::Destination;
+use super::{Direction, Document, Session, Stride};
+use crate::analysis::compare::{Comparison, Divergence, compare};
+use crate::source::{EngineChoice, InputSource, Request};
+use crate::trace::Trace;
+
+pub struct Baseline {
+    pub document: Document,
+    pub comparison: Comparison,
+    /// An index into the divergences: the one visited last.
+    pub chosen: usize,
+    pub is_shown: bool,
+}
+
+/// What a new recording is to the one on screen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Replacement,
+    WhatIf,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompareAction {
+    ToggleSideBySide,
+    Divergence(Direction),
+    CopyReport,
+}
+
+impl Session {
+    pub fn baseline(&self) -> Option<&Baseline> {
+        self.document()?.baseline.as_deref()
+    }
+
+    /// IR is recorded as the open input was, so that only the input differs.
+    pub(super) fn compare_with(&mut self, path: PathBuf) -> Result<()> {
+        ensure!(!self.is_loading(), "Let the recording finish first, or cancel it.");
+        let (input, open) = (InputSource::File(path), self.document().context("Open an input first.")?);
+        let mut request = Request { function: open.request.function.clone(), ..self.defaults.clone() };
+        if input.can_be_recorded_again() {
+            request.llc_flags = open.request.llc_flags.clone();
+            request.engine = if open.is_builtin() { EngineChoice::Builtin } else { open.request.engine };
+        }
+        self.load_as(Role::Other, Request { input, ..request }, Destination::OpeningStep);
+        Ok(())
+    }
+
+    /// What-ifs add up, and are all compared with the first run.
+    pub(super) fn keep_as_baseline(&mut self, role: Role, mut previous: Document) {
+        let Some(document) = self.document.as_mut().filter(|_| role != Role::Replacement) else { return };
+        let earlier = previous.baseline.take().map(|baseline| baseline.document);
+        let first = earlier.filter(|earlier| role == Role::WhatIf && is_same_setup(earlier.trace(), previous.trace()));
+        let first = first.unwrap_or(previous);
+        if role == Role::WhatIf {
+            let [old, new] = [&first, &*document].map(|run| run.trace().header().map(|header| &header.what_if));
+            if old == new || first.is_builtin() != document.is_builtin() {
+                return;
+            }
+        }
+        let comparison = compare([first.trace(), document.trace()]);
+        document.baseline = Some(Box::new(Baseline { document: first, comparison, chosen: 0, is_shown: true }));
+        self.go_to_divergence(0);
+    }
+
+    pub(super) fn apply_compare_action(&mut self, action: CompareAction) {
+        let Some((document, baseline)) = self.document().zip(self.baseline()) else { return };
+        match action {
+            CompareAction::ToggleSideBySide => {
+                self.document.iter_mut().flat_map(|open| &mut open.baseline).for_each(|it| it.is_shown ^= true);
+            }
+            CompareAction::Divergence(direction) => {
+                let count = baseline.comparison.divergences.len().max(1);
+                // From anywhere else, the way leads back to the chosen one first.
+                let by = match direction {
+                    _ if baseline.divergence_at(document).is_none() => 0,
+                    Direction::Forward => 1,
+                    Direction::Back => count - 1,
+                };
+                self.go_to_divergence((baseline.chosen + by) % count);
+            }
+            CompareAction::CopyReport => {
+                let traces = [baseline.document.trace(), document.trace()];
+                self.viewing.copied_text = Some(crate::export::compare::report(traces, &baseline.comparison));
+                self.notice = Some("Copied the comparison".to_owned());
+            }
+        }
+    }
+
+    /// Side by side, the runs take each stride together.
+    pub(super) fn move_baseline(&mut self, stride: Stride, direction: Direction) {
+        let baseline = self.document.as_mut().and_then(|open| open.baseline.as_mut()).filter(|it| it.is_shown);
+        if let Some(baseline) = baseline
+            && let Some(step) = baseline.document.neighbour(stride, direction)
+        {
+            baseline.document.go_to(step);
+        }
+    }
+
+    fn go_to_divergence(&mut self, index: usize) {
+        let Some(document) = &mut self.document else { return };
+        let Some(baseline) = &mut document.baseline else { return };
+        let Some(&Divergence { steps: [left, right], .. }) = baseline.comparison.divergences.get(index) else { return };
+        baseline.chosen = index;
+        baseline.document.go_to(left);
+        document.go_to(right);
+    }
+}
+
+impl Baseline {
+    /// The chosen divergence, while both runs stand at it.
+    pub fn divergence_at(&self, other: &Document) -> Option<&Divergence> {
+        let steps = [self.document.position()?.step, other.position()?.step];
+        self.comparison.divergences.get(self.chosen).filter(|divergence| divergence.steps == steps)
+    }
+}
+
+fn is_same_setup(left: &Trace, right: &Trace) -> bool {
+    let [left, right] = [left, right].map(|trace| trace.header().map(|it| (&it.engine, &it.input, &it.flags)));
+    left == right
+}

@@ -1,0 +1,133 @@
+// Watches the questions in hooks.def, and gives the answers that --override forces.
+#pragma once
+
+#include "observer.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace dagscope {
+
+// An unsigned parameter that is printed as a node's name.
+enum class Opcode : unsigned {};
+
+class ArgumentPrinter {
+public:
+  explicit ArgumentPrinter(const Observer &Watcher) : Watcher(Watcher) {}
+
+  void add(EVT Type) { next() << Type.getEVTString(); }
+  void add(bool Value) { next() << (Value ? "true" : "false"); }
+  void add(unsigned Value) { next() << Value; }
+  void add(int64_t Value) { next() << Value; }
+  void add(std::optional<unsigned> Value) { Value ? add(*Value) : void(next() << "none"); }
+  void add(ISD::LoadExtType Kind) { next() << std::array{"NON_EXTLOAD", "EXTLOAD", "SEXTLOAD", "ZEXTLOAD"}[Kind]; }
+  void add(const SDNode *N) { add(SDValue(const_cast<SDNode *>(N), 0)); }
+
+  void add(CombineLevel Level) {
+    next() << std::array{"BeforeLegalizeTypes", "AfterLegalizeTypes", "AfterLegalizeVectorOps",
+                         "AfterLegalizeDAG"}[Level];
+  }
+
+  void add(Opcode Code) {
+    SDNode Sample(unsigned(Code), 0, DebugLoc(), SDNode::getSDVTList(MVT::Other));
+    next() << Sample.getOperationName(&Watcher.DAG);
+  }
+
+  void add(const APFloat &Value) {
+    SmallString<32> Digits;
+    Value.toString(Digits);
+    next() << Digits;
+  }
+
+  void add(ArrayRef<int> Mask) {
+    next() << '<';
+    interleave(Mask, OS, [&](int Lane) { Lane < 0 ? OS << 'u' : OS << Lane; }, ",");
+    OS << '>';
+  }
+
+  void add(SDValue Value) {
+    const Cell *C = Watcher.graph().find(Value.getNode());
+    if (!C)
+      next() << (Value ? "unknown" : "null");
+    else if (auto *Number = dyn_cast<ConstantSDNode>(C->Node))
+      next() << "Constant<" << Number->getAPIntValue() << '>';
+    else if (next() << 't' << C->Id; Value.getResNo())
+      OS << ':' << Value.getResNo();
+  }
+
+  // These say nothing that the step does not show.
+  void add(const SelectionDAG &) {}
+  void add(const MachineFunction &) {}
+  void add(const MachineMemOperand &) {}
+  void add(const LLVMContext &) {}
+  void add(AttributeList) {}
+
+  SmallString<64> Text;
+
+private:
+  raw_ostream &next() { return OS << (Text.empty() ? "" : ", "); }
+
+  const Observer &Watcher;
+  raw_svector_ostream OS{Text};
+};
+
+// Exists while a function is in instruction selection, recorded or not. Other passes get the target's own answers.
+class Questions {
+public:
+  Questions(const TargetLowering &TLI, Observer *const &Watcher);
+  ~Questions() { Active = nullptr; }
+
+private:
+  template <class T> using Declared = std::conditional_t<std::is_same_v<T, Opcode>, unsigned, T>;
+
+  template <int Line, class... Parameters> struct Row {
+    static inline StringRef Name;
+    static inline std::optional<bool> Forced;
+
+    template <class Class> static constexpr auto overload(bool (Class::*Method)(Declared<Parameters>...) const) {
+      return Method;
+    }
+
+    template <auto Method> static void install(const TargetLowering &TLI, StringRef Hooked) {
+      if (Name.empty())
+        Forced = forcedAnswer(Name = Hooked);
+      Hook<Method, ask<Method>>::install(&TLI);
+    }
+
+    template <auto Method> static bool ask(const TargetLowering *TLI, Declared<Parameters>... Arguments) {
+      auto Original = Hook<Method, ask<Method>>::original(TLI);
+      // The answer that an override replaces is the target's own, so nothing is forced inside it.
+      if (!Active || Active->IsInsideForced)
+        return Original(TLI, Arguments...);
+      bool Answer;
+      {
+        SaveAndRestore Inside(Active->IsInside, true), InsideForced(Active->IsInsideForced, Forced.has_value());
+        Answer = Original(TLI, Arguments...);
+      }
+      if (Active->Watcher && (Forced || !Active->IsInside) && Active->Watcher->knowsWhoAsks()) {
+        ArgumentPrinter Printer(*Active->Watcher);
+        (Printer.add(static_cast<Parameters>(Arguments)), ...);
+        Out.begin(Tag::Question).text(Name).text(Printer.Text).word(Answer).word(Forced ? *Forced : None).send();
+      }
+      return Forced.value_or(Answer);
+    }
+  };
+
+  // The variable holds " isZExtFree=true hasAndNot=false".
+  static std::optional<bool> forcedAnswer(StringRef Name) {
+    StringRef Rest = StringRef(getenv("DAGSCOPE_PROBE_OVERRIDES")).split((" " + Name + "=").str()).second;
+    return Rest.empty() ? std::nullopt : std::optional(Rest.starts_with("true"));
+  }
+
+  static inline Questions *Active;
+  Observer *const &Watcher;
+  bool IsInside = false, IsInsideForced = false;
+};
+
+inline Questions::Questions(const TargetLowering &TLI, Observer *const &Watcher) : Watcher(Watcher) {
+#define HOOK(Name, ...)                                                                                                \
+  Row<__LINE__, __VA_ARGS__>::install<Row<__LINE__, __VA_ARGS__>::overload(&TargetLowering::Name)>(TLI, #Name);
+#include "hooks.def"
+#undef HOOK
+  Active = this;
+}
+
+} // namespace dagscope
