@@ -1,5 +1,6 @@
 //! What can be worked out from a trace, whichever engine made it.
 
+pub mod compare;
 pub mod history;
 pub mod hvx;
 pub mod lanes;

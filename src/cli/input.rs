@@ -65,7 +65,7 @@ pub struct Interrupted;
 impl Options {
     pub fn request(self, path: PathBuf) -> Request {
         Request {
-            input: if path.as_os_str() == "-" { InputSource::StandardInput } else { InputSource::File(path) },
+            input: source_at(path),
             engine: self.engine,
             llc: self.llc,
             function: self.function,
@@ -94,6 +94,10 @@ impl Input {
     pub fn load(self) -> Result<Trace> {
         load(&self.request())
     }
+}
+
+pub fn source_at(path: PathBuf) -> InputSource {
+    if path.as_os_str() == "-" { InputSource::StandardInput } else { InputSource::File(path) }
 }
 
 /// Records or reads the whole trace.

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod check;
+mod compare;
 mod debug;
 mod doctor;
 mod input;
@@ -28,6 +29,7 @@ pub fn main() -> ExitCode {
         Some(Command::Screenshot(arguments)) => screenshot::run(arguments),
         Some(Command::Why(arguments)) => why::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
         Some(Command::Debug(arguments)) => debug::run(arguments),
         Some(Command::Profile(arguments)) => profile::run(arguments),
@@ -70,6 +72,8 @@ enum Command {
     Why(why::Arguments),
     /// Say whether LLVM finishes, and if not, why
     Check(check::Arguments),
+    /// Show where two runs part, and how their assembly differs
+    Compare(compare::Arguments),
     /// Find the first combine with which a test fails
     Bisect(bisect::Arguments),
     /// Stop gdb or lldb inside LLVM at a step

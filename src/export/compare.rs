@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::describe::{StepRecord, attributed_headline, block_name, printable};
-use super::{View, text};
+use super::{View, text, wrap};
 use crate::analysis::compare::{Comparison, Divergence, lowest_differences};
 use crate::dag::syntax;
-use crate::trace::{EndReason, HookQuery, Trace};
+use crate::trace::{EndReason, Phase, Trace};
 
 pub const RUNS: [&str; 2] = ["A", "B"];
 /// A longer diff, such as a whole legalization's, hides the point, so the graphs' differences take its place.
@@ -131,7 +131,7 @@ fn position(traces: [&Trace; 2], Divergence { steps: [left, right], phase, rejoi
 /// What each run did there.
 pub fn sides(traces: [&Trace; 2], divergence: &Divergence) -> [Vec<String>; 2] {
     let mut sides = [0, 1].map(|side| step_lines(traces[side], side, divergence.steps[side]));
-    if sides.iter().any(|lines| lines.len() > LONGEST_DIFF) || divergence.phase == crate::trace::Phase::Build {
+    if sides.iter().any(|lines| lines.len() > LONGEST_DIFF) || divergence.phase == Phase::Build {
         let graphs = [0, 1].map(|side| traces[side].state_after(divergence.steps[side]).dag);
         for (side, nodes) in lowest_differences(graphs.each_ref()).into_iter().enumerate() {
             let (dag, lines) = (&graphs[side], &mut sides[side]);
@@ -160,19 +160,13 @@ pub fn step_lines(trace: &Trace, side: usize, step: usize) -> Vec<String> {
     [heading, attributed_headline(trace, step)].into_iter().chain(body).collect()
 }
 
-/// `asked isZExtFree(i8, i32): true`.
-pub fn question(query: &HookQuery) -> String {
-    let forced = query.forced.map(|forced| format!(", overridden to {forced}")).unwrap_or_default();
-    format!("asked {}({}): {}{forced}", query.hook, query.arguments, query.answer)
-}
-
 fn shortened(items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
     let more = items.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
     items.take(MOST_LISTED).chain(more.map(|more| format!("  and {more} more"))).collect()
 }
 
 fn columns(sides: [Vec<String>; 2]) -> Vec<String> {
-    let [left, right] = sides.map(|lines| lines.iter().flat_map(|line| super::describe::wrap(line, COLUMN_WIDTH)).collect::<Vec<_>>());
+    let [left, right] = sides.map(|lines| lines.iter().flat_map(|line| wrap(line, COLUMN_WIDTH)).collect::<Vec<_>>());
     let width = left.iter().map(|line| line.chars().count()).max().unwrap_or(0);
     let row = |index: usize| {
         let [left, right] = [&left, &right].map(|lines| lines.get(index).map_or("", String::as_str));

@@ -8,7 +8,7 @@ use smol_str::SmolStr;
 
 use super::View;
 use crate::dag::{Change, Dag, Diff, Node, NodeId, syntax};
-use crate::trace::{Block, Effects, StepKind, Trace};
+use crate::trace::{Block, Effects, HookQuery, StepKind, Trace};
 
 /// One line of `dagscope steps --json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -134,6 +134,12 @@ pub(super) fn view_headline(trace: &Trace, view: &View) -> Option<String> {
 pub fn attributed_headline(trace: &Trace, step: usize) -> String {
     let rule = super::stack::located_rule(trace, step).map(|rule| format!(", by {rule}")).unwrap_or_default();
     printable(&(headline(trace, step) + &rule)).into_owned()
+}
+
+/// `asked isZExtFree(i8, i32): true`.
+pub fn question(query: &HookQuery) -> String {
+    let forced = query.forced.map(|forced| format!(", overridden to {forced}")).unwrap_or_default();
+    format!("asked {}({}): {}{forced}", query.hook, query.arguments, query.answer)
 }
 
 /// The block's label, or LLVM's `bb.N` when it has none.

@@ -1,6 +1,7 @@
 //! What a step looks like, and the file formats that it is saved in.
 
 pub mod bisect;
+pub mod compare;
 pub mod describe;
 pub mod diagnosis;
 mod dot;
@@ -26,6 +27,7 @@ mod svg;
 mod text;
 mod view;
 pub mod why;
+mod wrap;
 
 use anyhow::Result;
 
@@ -40,6 +42,7 @@ pub use scenes::Scenes;
 pub use shapes::{OVERHANG, Shape, Stroke};
 pub use sheet::{LegendFor, SAMPLE_WIDTH, legend};
 pub use view::{Replayed, View};
+pub use wrap::wrap;
 
 /// The contents of a file that shows `view`.
 pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::describe::{diff_lines, printable, view_caption, view_headline};
+use super::describe::{diff_lines, printable, question, view_caption, view_headline};
 use super::{View, hvx, stack};
 use crate::dag::syntax;
 use crate::trace::Trace;
@@ -39,6 +39,8 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
             let makers =
                 (view.from..=view.step).flat_map(|step| stack::maker_lines(trace, step, |id| subject.shows(id)));
             lines.extend(makers.map(|line| format!("; {line}")));
+            let asked = trace.step(view.step).effects().hooks.iter().filter(|_| !view.is_range());
+            lines.extend(asked.map(|query| format!("; {}", question(query))));
         }
     }
     lines.extend(super::lanes::fold(trace, view, &subject).into_iter().flat_map(super::lanes::comments));

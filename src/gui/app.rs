@@ -6,6 +6,7 @@ use std::time::Duration;
 use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Ui};
 
 use super::graph::GraphPanel;
+use super::panels::side_by_side::SideBySide;
 use super::panels::{
     banners, dialogs, history, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
 };
@@ -29,6 +30,7 @@ struct Panels {
     history: history::HistoryPanel,
     hvx: hvx::HvxPanel,
     pane: pane::PanePanel,
+    side_by_side: SideBySide,
 }
 
 /// What every panel of an open trace draws from.
@@ -59,7 +61,10 @@ impl App {
             ui.ctx().request_repaint_after(delay);
         }
         style::follow_theme(ui, self.session.viewing().theme);
-        self.panels.graph.queue(self.session.take_camera_moves());
+        match is_side_by_side(&self.session) {
+            true => self.panels.side_by_side.queue(self.session.take_camera_moves()),
+            false => self.panels.graph.queue(self.session.take_camera_moves()),
+        }
 
         if let Some(text) = self.session.take_copied_text() {
             ui.ctx().copy_text(text);
@@ -88,6 +93,11 @@ impl Panels {
             }
             transport::show(ui, session, actions);
         });
+        if is_side_by_side(session) {
+            banners::show_failed_action(ui, session, actions);
+            self.side_by_side.show(ui, session, self.hvx.legend(), actions);
+            return dialogs::show(ui, session, actions);
+        }
         if let Some(shown) = shown {
             self.hvx.follow(shown);
             self.show_sides(ui, shown, actions);
@@ -152,10 +162,14 @@ impl Panels {
     }
 }
 
+fn is_side_by_side(session: &Session) -> bool {
+    session.baseline().is_some_and(|baseline| baseline.is_shown)
+}
+
 impl Shown<'_> {
     /// What the graph shows.
     pub fn view(&self) -> View {
-        self.session.view().unwrap_or(View::of_step(self.position.step))
+        self.session.view_of(self.document, !self.session.viewing().hide_diff).unwrap_or(View::of_step(self.position.step))
     }
 
     /// Differs whenever another step, or another trace, is shown.

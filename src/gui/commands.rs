@@ -9,7 +9,7 @@ use crate::session::{
     Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction,
     SearchAction, Session, Stride, Tab, ViewAction, Way,
 };
-use crate::session::{BisectAction, Pane, PaneAction};
+use crate::session::{BisectAction, CompareAction, Pane, PaneAction};
 
 pub struct Group {
     pub title: &'static str,
@@ -64,6 +64,10 @@ const fn camera(title: &'static str, keys: &'static [(Modifiers, Key)], movement
 
 const fn pane(title: &'static str, keys: &'static [(Modifiers, Key)], action: PaneAction) -> Command {
     view(title, keys, ViewAction::Pane(action))
+}
+
+const fn compare(title: &'static str, keys: &'static [(Modifiers, Key)], action: CompareAction) -> Command {
+    view(title, keys, ViewAction::Compare(action))
 }
 
 pub static GROUPS: &[Group] = &[
@@ -178,6 +182,7 @@ pub static GROUPS: &[Group] = &[
         menu: Menu::File,
         commands: &[
             file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
+            file("Compare with…", &[(CTRL, Key::K)], FileAction::AskForPath(PathPurpose::Compare)),
             file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
             file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
             file("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
@@ -194,6 +199,17 @@ pub static GROUPS: &[Group] = &[
             motion("The node's previous event", &[(PLAIN, Key::OpenBracket)], Motion::Node(NodeMotion::Event(Back))),
             motion("The node's next event", &[(PLAIN, Key::CloseBracket)], Motion::Node(NodeMotion::Event(Forward))),
             motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
+        ],
+    },
+    Group {
+        title: "What if",
+        menu: Menu::WhatIf,
+        commands: &[
+            file("Flip the step's last question", &[(PLAIN, Key::X)], FileAction::FlipLastQuestion),
+            file("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
+            compare("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
+            compare("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
+            compare("Previous divergence", &[(SHIFT, Key::J)], CompareAction::Divergence(Back)),
         ],
     },
     Group {
@@ -281,6 +297,11 @@ impl Command {
             | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help | Dialog::Palette { .. })))
             | Action::View(ViewAction::SwitchTheme | ViewAction::ToggleIgnoreEdits) => true,
             Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
+            Action::File(FileAction::FlipLastQuestion) => {
+                session.current_step().is_some_and(|step| !step.effects().hooks.is_empty())
+            }
+            Action::File(FileAction::ToggleSkip) => session.current_step().is_some_and(|step| step.counter.is_some()),
+            Action::View(ViewAction::Compare(_)) => session.baseline().is_some(),
             Action::File(_) => document.is_some(),
             Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
             Action::Move(_) | Action::View(_) | Action::Search(_) => {

@@ -113,7 +113,7 @@ fn pick(purpose: PathPurpose, suggestion: &Path) -> Option<PathBuf> {
     let dialog = rfd::FileDialog::new().set_title(purpose.title());
     let dialog = dialog.set_directory(std::env::current_dir().unwrap_or_default());
     match purpose {
-        PathPurpose::Open => dialog
+        PathPurpose::Open | PathPurpose::Compare => dialog
             .add_filter("LLVM IR and traces", &["ll", "bc", "dag", EXTENSION])
             .add_filter("All files", &["*"])
             .pick_file(),

@@ -9,6 +9,7 @@ use eframe::egui::{
     vec2,
 };
 
+pub use crate::export::wrap;
 use crate::session::Action;
 
 const ROW_HEIGHT: f32 = 17.0;
@@ -209,34 +210,4 @@ pub fn columns(ui: &Ui) -> usize {
 fn column_width(ui: &Ui) -> f32 {
     const SAMPLE: usize = 50;
     ui.painter().layout_no_wrap("0".repeat(SAMPLE), FONT, Color32::PLACEHOLDER).size().x / SAMPLE as f32
-}
-
-/// Breaks a line after spaces or commas into rows of `columns` characters. Rows after the first are indented.
-pub fn wrap(line: &str, columns: usize) -> Vec<String> {
-    const INDENT: &str = "    ";
-    let columns = columns.max(4 * INDENT.len());
-    let (mut rows, mut rest, mut indent) = (Vec::new(), line, "");
-    while let Some((limit, _)) = rest.char_indices().nth(columns - indent.len()) {
-        let end = rest[..limit].rfind([' ', ',']).filter(|&at| at > limit / 3).map_or(limit, |at| at + 1);
-        rows.push(format!("{indent}{}", rest[..end].trim_end()));
-        (rest, indent) = (rest[end..].trim_start(), INDENT);
-    }
-    rows.push(format!("{indent}{rest}"));
-    rows
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn wrapping_keeps_every_character_and_the_width() {
-        let mut random = fastrand::Rng::with_seed(7);
-        for _ in 0..500 {
-            let line: String =
-                (0..random.usize(..200)).filter_map(|_| random.choice(['a', 'é', '<', ',', ' '])).collect();
-            let columns = random.usize(16..60);
-            let rows = super::wrap(&line, columns);
-            assert!(rows.iter().all(|row| row.chars().count() <= columns), "{rows:?}");
-            assert_eq!(rows.concat().replace(' ', ""), line.replace(' ', ""));
-        }
-    }
 }

@@ -52,8 +52,10 @@ pub enum FileAction {
     UsePath(PathPurpose, PathBuf),
     AskForSettings,
     Record(RecordForm),
-    /// Records again with the built-in engine, and exactly these differences.
+    /// Records again with exactly these differences.
     WhatIf(WhatIf),
+    FlipLastQuestion,
+    ToggleSkip,
     CancelRecording,
     Bisect(super::BisectAction),
     CopyDebugCommand,
@@ -80,6 +82,7 @@ pub enum ViewAction {
     ToggleChangesOnly,
     ToggleDiff,
     Scope(ScopeAction),
+    Compare(super::CompareAction),
     DismissProblem,
     ToggleEndOutput,
     /// Dismisses the problem if there is one, and otherwise the selection.

@@ -26,6 +26,7 @@ impl Session {
         words.extend(request.budgets.steps_per_block.map(|steps| format!("--max-steps={steps}")));
         words.extend(request.budgets.timeout.map(|time| format!("--timeout={}", time.as_secs_f64())));
         words.extend(request.budgets.memory_megabytes.map(|megabytes| format!("--max-memory={megabytes}")));
+        words.extend(request.what_if.skips.iter().map(|counter| format!("--skip={counter}")));
         words.extend(request.what_if.overrides.iter().map(|(hook, answer)| format!("--override={hook}={answer}")));
         words.extend((!request.llc_flags.is_empty()).then(|| "--".to_owned()));
         words.extend(request.llc_flags.iter().cloned());

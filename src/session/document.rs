@@ -29,6 +29,7 @@ pub struct Document {
     pub(super) selected: Option<NodeId>,
     pub(super) scope: Scope,
     pub(super) history: HistoryCache,
+    pub(super) baseline: Option<Box<super::Baseline>>,
 }
 
 pub struct Position {
@@ -51,6 +52,7 @@ impl Document {
             selected: None,
             scope: Scope::default(),
             history: HistoryCache::default(),
+            baseline: None,
         }
     }
 

@@ -1,6 +1,7 @@
 //! All that the window shows, and the one place that changes it. Nothing here draws.
 
 mod action;
+mod baseline;
 mod bisect;
 mod breakpoints;
 mod debug_command;
@@ -27,6 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use action::{Action, Direction, FileAction, Motion, Stride, ViewAction};
+pub use baseline::{Baseline, CompareAction};
 pub use bisect::BisectAction;
 pub use breakpoints::{Breakpoint, BreakpointAction};
 pub use document::{Document, Position};

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
+use super::baseline::Role;
 use super::examples::Example;
 use super::job::{Job, Message};
-use super::record_form::can_be_recorded_again;
 use super::watch::file_of;
 use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session, same_place};
 use crate::source::{EngineChoice, InputSource, Request};
@@ -21,6 +21,7 @@ pub(super) struct Loading {
     name: String,
     status: Option<String>,
     stage: Stage,
+    role: Role,
     /// Where to go once the step exists. The user's first move clears it.
     destination: Option<Destination>,
     /// A trace to open if the recording cannot be made.
@@ -59,6 +60,7 @@ impl Session {
                 self.viewing.dialog = None;
                 match purpose {
                     PathPurpose::Open => self.open(InputSource::File(path)),
+                    PathPurpose::Compare => self.compare_with(path)?,
                     PathPurpose::SaveTrace => self.save_trace(&path)?,
                     PathPurpose::Export(format, view) => self.export(&path, format, view)?,
                     PathPurpose::ExportByExtension => {
@@ -73,6 +75,8 @@ impl Session {
                 self.load(request, Destination::OpeningStep);
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
+            FileAction::FlipLastQuestion => self.flip_last_question()?,
+            FileAction::ToggleSkip => self.toggle_skip()?,
             FileAction::Bisect(action) => self.apply_bisect_action(action)?,
             FileAction::CopyDebugCommand => self.copy_debug_command()?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
@@ -115,6 +119,11 @@ impl Session {
         self.loading.iter_mut().for_each(|loading| loading.stand_in = Some(failure.recording));
     }
 
+    pub(super) fn load_as(&mut self, role: Role, request: Request, destination: Destination) {
+        self.load(request, destination);
+        self.loading.iter_mut().for_each(|loading| loading.role = role);
+    }
+
     pub(super) fn load(&mut self, request: Request, destination: Destination) {
         if self.loading.take().is_some()
             && let Some(document) = &mut self.document
@@ -130,6 +139,7 @@ impl Session {
             request: request.clone(),
             name: input_name(&request.input),
             status: None,
+            role: Role::Replacement,
             stage: Stage::Waiting(Document::new(self.documents_opened, request)),
             destination: Some(destination),
             stand_in: None,
@@ -213,8 +223,8 @@ impl Session {
     }
 
     fn finish(&mut self) {
-        let Some(Loading { stage, destination, name, .. }) = self.loading.take() else { return };
-        let (Stage::Showing { .. }, Some(document)) = (stage, &mut self.document) else {
+        let Some(Loading { stage, destination, name, role, .. }) = self.loading.take() else { return };
+        let (Stage::Showing { previous }, Some(document)) = (stage, &mut self.document) else {
             self.notice = Some(format!("Cancelled {name}"));
             return;
         };
@@ -233,6 +243,7 @@ impl Session {
             }
             _ => {}
         }
+        previous.into_iter().for_each(|previous| self.keep_as_baseline(role, previous));
     }
 
     fn abandon(&mut self, error: anyhow::Error) {
@@ -251,7 +262,7 @@ impl Session {
             );
             self.notice = Some(format!("This is a saved recording, because {error:#}"));
         } else {
-            let request = failed.map(|failed| failed.request).filter(|request| can_be_recorded_again(&request.input));
+            let request = failed.map(|failed| failed.request).filter(|request| request.input.can_be_recorded_again());
             self.problem = Some(Problem { message: format!("{error:#}"), request });
         }
     }

@@ -1,14 +1,10 @@
 //! Recording the same input again, with another function, target or flags.
 
-use std::fs::File;
-use std::io::Read;
-
 use anyhow::{Context, Result, ensure};
 
 use super::Session;
 use super::opening::input_name;
 use crate::source::{EngineChoice, InputSource, Request};
-use crate::trace::file::looks_like_trace;
 use crate::trace::{EngineKind, WhatIf};
 
 const TRIPLE_FLAG: &str = "-mtriple=";
@@ -35,7 +31,8 @@ pub const TARGETS: &[&str] = &[
 pub struct RecordForm {
     pub input_name: String,
     pub engine: EngineChoice,
-    /// Holds only with the built-in engine.
+    /// The engine that `what_if` was made for. Counters and hooks differ between engines.
+    first_engine: EngineChoice,
     pub what_if: WhatIf,
     pub function: String,
     pub target: String,
@@ -51,8 +48,12 @@ impl RecordForm {
         Ok(filled(&self.target).map(|target| format!("{TRIPLE_FLAG}{target}")).into_iter().chain(flags).collect())
     }
 
+    pub fn keeps_what_if(&self) -> bool {
+        (self.engine == EngineChoice::Builtin) == (self.first_engine == EngineChoice::Builtin)
+    }
+
     pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
-        let what_if = if self.engine == EngineChoice::Builtin { self.what_if.clone() } else { WhatIf::default() };
+        let what_if = if self.keeps_what_if() { self.what_if.clone() } else { WhatIf::default() };
         let function = filled(&self.function).map(str::to_owned);
         Ok(Request { engine: self.engine, what_if, function, llc_flags: self.llc_flags()?, ..request })
     }
@@ -65,9 +66,11 @@ impl Session {
             request.llc_flags.iter().map(String::as_str).partition(|flag| flag.starts_with(TRIPLE_FLAG));
         let header = self.document().filter(|_| self.failed_request().is_none()).and_then(|open| open.trace().header());
         let stored = header.map(|header| &header.flags).filter(|&stored| *stored != request.llc_flags);
+        let engine = if request.what_if.without.is_empty() { request.engine } else { EngineChoice::Builtin };
         Ok(RecordForm {
             input_name: input_name(&request.input),
-            engine: if request.what_if.is_empty() { request.engine } else { EngineChoice::Builtin },
+            engine,
+            first_engine: engine,
             what_if: request.what_if.clone(),
             function: request.function.clone().or_else(|| header?.function.clone()).unwrap_or_default(),
             target: triples.last().map_or("", |flag| &flag[TRIPLE_FLAG.len()..]).to_owned(),
@@ -84,7 +87,7 @@ impl Session {
     pub(super) fn request_on_screen(&self) -> Result<Request> {
         let document = self.document().context("Open an input first.")?;
         let mut request = document.request.clone();
-        if !can_be_recorded_again(&request.input) {
+        if !request.input.can_be_recorded_again() {
             let header = document.trace().header().context("The trace has no header.")?;
             let input = &header.input;
             ensure!(!input.text.is_empty(), "This trace does not hold its input, so it cannot be recorded again.");
@@ -100,20 +103,6 @@ impl Session {
     /// The recording that the problem on screen is about, if other settings could help it.
     pub fn failed_request(&self) -> Option<&Request> {
         self.problem()?.request.as_ref()
-    }
-}
-
-/// A file of IR is read afresh, so that edits show. A trace, a pipe or a file that has gone cannot be.
-pub(super) fn can_be_recorded_again(input: &InputSource) -> bool {
-    match input {
-        InputSource::StandardInput => false,
-        InputSource::Text { text, .. } => !looks_like_trace(text.as_bytes()),
-        InputSource::File(path) => {
-            let mut start = Vec::new();
-            path.is_file()
-                && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
-                && !looks_like_trace(&start)
-        }
     }
 }
 

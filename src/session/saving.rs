@@ -14,6 +14,8 @@ use crate::trace::file::{EXTENSION, write_event};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PathPurpose {
     Open,
+    /// A second run, to set beside the open one.
+    Compare,
     SaveTrace,
     Export(Format, View),
     /// What is on screen, in the format that the path's extension names.
@@ -60,7 +62,7 @@ impl Session {
         let name = self.document().and_then(|document| Path::new(document.input_name()).file_stem());
         let stem = name.map_or("trace".into(), |stem| stem.to_string_lossy());
         match purpose {
-            PathPurpose::Open => String::new(),
+            PathPurpose::Open | PathPurpose::Compare => String::new(),
             PathPurpose::ExportByExtension => {
                 format!("{stem}-{}.svg", self.view().map_or(0, |view| view.step))
             }
@@ -115,6 +117,7 @@ impl PathPurpose {
     pub fn title(self) -> String {
         match self {
             PathPurpose::Open => "Open LLVM IR or a trace".to_owned(),
+            PathPurpose::Compare => "Compare with LLVM IR or a trace".to_owned(),
             PathPurpose::ExportByExtension => "Export what is on screen".to_owned(),
             PathPurpose::SaveTrace => "Save the trace".to_owned(),
             PathPurpose::Export(Format::Html, view) => format!("Export {} as a web page", steps_of(view)),

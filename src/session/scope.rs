@@ -79,7 +79,10 @@ impl Session {
 
     /// What the graph would show with the diff on or off.
     pub fn view_with(&self, diff: bool) -> Option<View> {
-        let document = self.document()?;
+        self.view_of(self.document()?, diff)
+    }
+
+    pub fn view_of(&self, document: &Document, diff: bool) -> Option<View> {
         let step = document.position()?.step;
         let (from, step) = document.compared_steps().filter(|_| diff).unwrap_or((step, step));
         Some(View { from, diff, near: document.near(), inline_leaves: !self.viewing.box_leaves, ..View::of_step(step) })

@@ -19,6 +19,9 @@ pub(super) struct Playback {
 
 impl Session {
     pub(super) fn apply_motion(&mut self, motion: Motion) -> Result<()> {
+        if let Motion::By(stride, direction) = motion {
+            self.move_baseline(stride, direction);
+        }
         let Some(document) = &self.document else { return Ok(()) };
         let trace = document.trace();
         let target = match motion {

@@ -49,6 +49,15 @@ impl WhatIf {
         without.chain(overrides).chain(self.skips.iter().map(|counter| format!("skip {counter}"))).collect()
     }
 
+    /// Where both override a hook, `more` wins.
+    pub fn and(&self, mut more: WhatIf) -> WhatIf {
+        let mut both = self.clone();
+        both.without.append(&mut more.without);
+        both.overrides.append(&mut more.overrides);
+        both.skips.append(&mut more.skips);
+        both
+    }
+
     /// With this answer to a hook, or with the target's own.
     pub fn answering(&self, hook: &str, answer: Option<bool>) -> WhatIf {
         let mut wanted = self.clone();

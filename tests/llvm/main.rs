@@ -17,4 +17,5 @@ mod page;
 mod recording;
 mod reduce;
 mod trouble;
+mod what_if;
 mod window;

@@ -6,6 +6,7 @@ mod common;
 mod architecture;
 mod canvas;
 mod diagnosis;
+mod compare;
 mod engine;
 mod history;
 mod hvx;

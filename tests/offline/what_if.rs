@@ -30,8 +30,8 @@ fn an_override_loops_and_can_be_taken_back() {
         click 'What if' \n click 'Without combined-set' \n wait
         expect text '(without combined-set, isDesirableToCommuteWithShift=true)'
         click 'What if' \n click 'Without combined-set' \n wait \n expect no-text 'without combined-set'
-        click 'What if' \n click 'Take all back' \n wait \n expect no-text loops \n expect text 'built-in engine'";
-    play(&[ARM], script);
+        click 'What if' \n click 'Take all back' \n wait \n key 9 \n expect no-text loops \n expect text 'built-in engine'";
+    play(&[&[ARM], NO_LLVM].concat(), script);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn a_what_if_stays_in_the_function() {
 #[test]
 fn the_old_hvx_order_shows_its_violated_edge() {
     let script = "key End \n expect text 'agrees with built-in engine' \n expect no-text violated:
-        click 'What if' \n click 'Without hvx-dominance' \n wait \n key End
+        click 'What if' \n click 'Without hvx-dominance' \n wait \n key 9 \n key End
         expect text 'sorted the old way' \n expect text 'agrees with built-in engine' \n expect text violated:";
     play(&["assets/examples/hvx-dominance.dag"], script);
 

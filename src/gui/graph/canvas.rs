@@ -31,6 +31,8 @@ const WHEEL_SPEED: f32 = 1.0 / 250.0;
 pub struct Canvas {
     /// Where the view last saw its top left corner.
     corner: Option<Pos2>,
+    /// Tells it from another on screen.
+    name: Option<String>,
 }
 
 pub struct Outcome {
@@ -40,9 +42,17 @@ pub struct Outcome {
 }
 
 impl Canvas {
+    pub fn named(name: &str) -> Canvas {
+        Canvas { corner: None, name: Some(name.to_owned()) }
+    }
+
+    pub fn id(&self) -> Id {
+        Id::new(("canvas", &self.name))
+    }
+
     pub fn show(&mut self, ui: &mut Ui, area: Rect, picture: &Arc<Picture>, camera: &mut Camera) -> Outcome {
         // Either way of drawing then gives the canvas the same id, so a drag lasts through both.
-        let ui = &mut ui.new_child(UiBuilder::new().id(Id::new("canvas")).max_rect(area));
+        let ui = &mut ui.new_child(UiBuilder::new().id(self.id()).max_rect(area));
         ui.shrink_clip_rect(area);
         let pointer = ui.input(|input| input.pointer.hover_pos()).filter(|_| ui.rect_contains_pointer(area));
         let wheel = ui.input(|input| input.smooth_scroll_delta);
@@ -59,11 +69,11 @@ impl Canvas {
         // It goes under the figures, but the camera may yet move in this frame.
         let backdrop = ui.painter().add(Shape::Noop);
         let response = if is_worked && !has_moved {
-            navigate(ui, graph, camera)
+            navigate(ui, &self.name, graph, camera)
         } else {
             let response = match has_moved {
                 // The view overrides the camera on its first frame and when it moves. Let it do so on nothing.
-                true => GraphView::<Placed, Placed>::new().show(ui, &mut FigureGraph::new()).response,
+                true => GraphView::<Placed, Placed>::new().with_id(self.name.clone()).show(ui, &mut FigureGraph::new()).response,
                 false => ui.allocate_painter(ui.available_size(), Sense::click_and_drag()).0,
             };
             let brush = brush(ui, area, camera);
@@ -78,7 +88,7 @@ impl Canvas {
 
         let pointer = response.hover_pos().filter(|_| !response.dragged());
         let pointed_at = pointer.and_then(|pointer| {
-            let (view, at) = (metadata(camera), pointer - area.min.to_vec2());
+            let (view, at) = (metadata(&self.name, camera), pointer - area.min.to_vec2());
             let node = graph.node(graph.node_by_screen_pos(&view, at)?)?.payload().node();
             let leaf = node.leaves.iter().find(|leaf| paint::rect(leaf.rect).contains(view.screen_to_canvas_pos(at)));
             ui.ctx().set_cursor_icon(CursorIcon::PointingHand);
@@ -119,7 +129,7 @@ fn add_note(ui: &Ui, area: Rect, picture: &Picture, note: &str) {
     let rect = Align2::LEFT_BOTTOM.align_size_within_rect(text.size(), area.shrink(8.0));
     painter.rect_filled(rect.expand(3.0), 3.0, colour(picture.palette.background));
     painter.galley(rect.min, text, ink);
-    ui.interact(rect, Id::new("canvas note"), Sense::hover())
+    ui.interact(rect, ui.id().with("note"), Sense::hover())
         .widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, note));
 }
 
@@ -135,16 +145,17 @@ fn seen(ui: &Ui, area: Rect, camera: &Camera) -> Rect {
     camera.transform().inverse() * Rect::from_min_size(Pos2::ZERO, area.size()).expand2(slack)
 }
 
-fn navigate(ui: &mut Ui, graph: &mut FigureGraph, camera: &mut Camera) -> Response {
-    metadata(camera).save(ui);
+fn navigate(ui: &mut Ui, name: &Option<String>, graph: &mut FigureGraph, camera: &mut Camera) -> Response {
+    metadata(name, camera).save(ui);
     // The view zooms by a fixed step, so the step is set to this frame's pinch.
     let step = (camera.allowed(ui.input(|input| input.zoom_delta())) - 1.0).abs();
     let navigation = SettingsNavigation::new().with_fit_to_screen_enabled(false).with_zoom_and_pan_enabled(true);
     let shown = GraphView::<Placed, Placed>::new()
+        .with_id(name.clone())
         .with_navigations(&navigation.with_zoom_speed(step))
         .with_interactions(&SettingsInteraction::new().with_dragging_enabled(false).with_hover_enabled(true))
         .show(ui, graph);
-    let view = MetadataFrame::new(None).load(ui);
+    let view = MetadataFrame::new(name.clone()).load(ui);
     let transform = TSTransform::new(view.pan, view.zoom);
     if transform != camera.transform() {
         camera.steer(transform);
@@ -152,8 +163,8 @@ fn navigate(ui: &mut Ui, graph: &mut FigureGraph, camera: &mut Camera) -> Respon
     shown.response
 }
 
-fn metadata(camera: &Camera) -> MetadataFrame {
-    let mut view = MetadataFrame::new(None);
+fn metadata(name: &Option<String>, camera: &Camera) -> MetadataFrame {
+    let mut view = MetadataFrame::new(name.clone());
     (view.pan, view.zoom) = (camera.transform().translation, camera.transform().scaling);
     view
 }

@@ -16,7 +16,7 @@ const MARKS_FOLLOW: &str = "; ";
 
 /// Labels each node on screen: `node t8 or; removed popped`. Of nodes too small to read, only the popped and the
 /// selected one. Returns the node that a screen reader clicks.
-pub fn announce(ui: &Ui, area: Rect, picture: &Picture, camera: &Camera) -> Option<NodeId> {
+pub fn announce(ui: &Ui, owner: Id, area: Rect, picture: &Picture, camera: &Camera) -> Option<NodeId> {
     let (to_screen, mut clicked) = (canvas::to_screen(area, camera), None);
     let mut announce = |id: Id, rect: Rect, node: &Node, marks: Marks| {
         if !area.intersects(to_screen * rect) {
@@ -37,7 +37,7 @@ pub fn announce(ui: &Ui, area: Rect, picture: &Picture, camera: &Camera) -> Opti
         false => picture.extents.nodes_in(camera.seen()).collect(),
     };
     for node in shown.into_iter().map(|index| &picture.scene.nodes[index]) {
-        let (id, mut rect) = (Id::new(("node", node.id)), paint::rect(node.rect));
+        let (id, mut rect) = (owner.with(("node", node.id)), paint::rect(node.rect));
         // A click in the middle of a label's area must reach the node, and not one of its leaves.
         rect.min.y = node.leaves.iter().map(|leaf| leaf.rect.max.y).fold(rect.min.y, f32::max);
         announce(id, rect, &node.node, node.marks);

@@ -37,8 +37,8 @@ impl Minimap {
         self.choice = (wanted != is_needed).then_some(wanted);
     }
 
-    pub fn show(&mut self, ui: &Ui, area: Rect, picture: &Picture, camera: &mut Camera) {
-        let (id, palette) = (Id::new("minimap"), picture.palette);
+    pub fn show(&mut self, ui: &Ui, owner: Id, area: Rect, picture: &Picture, camera: &mut Camera) {
+        let (id, palette) = (owner.with("minimap"), picture.palette);
         if !self.choice.unwrap_or(is_needed(&picture.scene, camera) || ui.ctx().is_being_dragged(id)) {
             return;
         }

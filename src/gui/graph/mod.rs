@@ -60,6 +60,11 @@ struct Subject {
 }
 
 impl GraphPanel {
+    /// One of several on screen.
+    pub fn named(name: &str) -> GraphPanel {
+        GraphPanel { canvas: Canvas::named(name), ..GraphPanel::default() }
+    }
+
     pub fn scene(&self) -> Option<&Scene> {
         self.latest.as_ref().map(|(_, scene)| &**scene)
     }
@@ -71,6 +76,10 @@ impl GraphPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, marks: LegendFor, actions: &mut Vec<Action>) {
         let frame = style::bar_frame(ui).fill(style::canvas(ui)).inner_margin(2);
         Panel::bottom("legend").frame(frame).show(ui, |ui| legend::show_strip(ui, marks));
+        self.show_graph(ui, shown, actions);
+    }
+
+    pub fn show_graph(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let area = ui.available_rect_before_wrap();
         let was_resized = self.camera.resize(area.size());
         let now = ui.input(|input| input.time);
@@ -96,10 +105,10 @@ impl GraphPanel {
         let (extents, transition) = (self.extents.clone(), self.transition.clone());
         let picture = Arc::new(Picture { scene, palette: style::palette(ui), selected, extents, transition });
         let outcome = self.canvas.show(ui, area, &picture, &mut self.camera);
-        if let Some(id) = labels::announce(ui, area, &picture, &self.camera) {
+        if let Some(id) = labels::announce(ui, self.canvas.id(), area, &picture, &self.camera) {
             actions.push(ViewAction::Select(Some(id)).into());
         }
-        self.minimap.show(ui, area, &picture, &mut self.camera);
+        self.minimap.show(ui, self.canvas.id(), area, &picture, &mut self.camera);
         if outcome.response.clicked() {
             actions.push(ViewAction::Select(outcome.pointed_at).into());
         }

@@ -10,14 +10,18 @@ use crate::trace::{End, EndReason};
 const TALLEST_MESSAGE: f32 = 120.0;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    if let Some(problem) = session.problem() {
-        show_problem(ui, problem, actions);
-    }
+    show_failed_action(ui, session, actions);
     if let Some(document) = session.document()
         && let Some(end) = document.trace().end()
         && (end.reason != EndReason::Finished || !end.output.is_empty() || !end.message.is_empty())
     {
         show_end(ui, session, document, end, actions);
+    }
+}
+
+pub fn show_failed_action(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    if let Some(problem) = session.problem() {
+        show_problem(ui, problem, actions);
     }
 }
 

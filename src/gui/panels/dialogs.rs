@@ -56,12 +56,13 @@ fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut
             |meant| format!("{}. The extension sets the format.", meant.title()),
         ));
     }
-    let replaces = purpose != PathPurpose::Open && path.is_file();
+    let replaces = !matches!(purpose, PathPurpose::Open | PathPurpose::Compare) && path.is_file();
     if replaces {
         ui.colored_label(Colours::of(ui).trouble, "That file exists, and will be replaced.");
     }
     let verb = match purpose {
         PathPurpose::Open => "Open",
+        PathPurpose::Compare => "Compare",
         _ if replaces => "Replace",
         _ => "Save",
     };
@@ -110,7 +111,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
         ui.end_row();
     });
     if !form.what_if.is_empty() {
-        let fate = if form.engine == EngineChoice::Builtin { "Kept" } else { "Dropped with the built-in engine" };
+        let fate = if form.keeps_what_if() { "Kept" } else { "Dropped with the change of engine" };
         ui.weak(format!("{fate}: {}", form.what_if.differences().join(", ")));
     }
     if !form.stored_flags.is_empty() {

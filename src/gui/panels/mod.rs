@@ -21,6 +21,7 @@ mod profile;
 mod recent;
 pub mod scope;
 mod search;
+pub mod side_by_side;
 pub mod start;
 pub mod step;
 mod steps;

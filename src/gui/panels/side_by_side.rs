@@ -4,11 +4,10 @@ use eframe::egui::{Align, Button, CentralPanel, Frame, Label, Layout, Panel, Ric
 
 use crate::export::LegendFor;
 use crate::export::compare::{RUNS, place, sides, step_lines, summary, title};
-use crate::export::describe::wrap;
 use crate::gui::app::Shown;
 use crate::gui::commands;
 use crate::gui::graph::{GraphPanel, legend};
-use crate::gui::rows::{self, Row, Rows};
+use crate::gui::rows::{self, Row, Rows, wrap};
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session, ViewAction};
 

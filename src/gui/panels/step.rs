@@ -3,16 +3,16 @@
 use eframe::egui::Ui;
 
 use crate::dag::{Change, Dag, Diff, NodeId};
-use crate::export::describe::{diff_lines, headline};
+use crate::export::describe::{diff_lines, headline, question};
 use crate::export::{View, stack};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::{self, Colours};
-use crate::session::{Action, ViewAction};
-use crate::trace::HookQuery;
+use crate::session::{Action, FileAction, ViewAction};
 
 /// A vector constant would push the rest of the diff out of sight. A click shows the node in full.
 const MOST_ROWS_A_NODE: usize = 3;
+const FLIP: &str = "flip";
 
 #[derive(Default)]
 pub struct StepPanel {
@@ -35,6 +35,8 @@ enum Tone {
     Rule,
     Added,
     Removed,
+    /// The first row of the step's question with this index.
+    Question(usize),
 }
 
 impl StepPanel {
@@ -53,6 +55,12 @@ impl StepPanel {
             if stack::has_stack(trace, step) && ui.toggle_value(&mut self.shows_stack, "Call stack").changed() {
                 self.key = None;
             }
+            if let Some((counter, what_if)) = trace.step(step).counter.zip(shown.session.what_if()) {
+                let title = if what_if.skips.contains(&counter) { "Run" } else { "Skip" };
+                if ui.button(title).on_hover_text(format!("Record again, and {} this combine", title.to_lowercase())).clicked() {
+                    actions.push(FileAction::ToggleSkip.into());
+                }
+            }
         });
         let key = (shown.document.serial, from, step, rows::columns(ui));
         if self.key.replace(key) != Some(key) {
@@ -67,12 +75,17 @@ impl StepPanel {
             let Line { text, tone, node } = &self.rows[index];
             let colour = match tone {
                 Tone::Plain => colours.text,
-                Tone::Aside => colours.weak,
+                Tone::Aside | Tone::Question(_) => colours.weak,
                 Tone::Rule => colours.nested,
                 Tone::Added => colours.added,
                 Tone::Removed => colours.removed,
             };
             let row = Row::default().text(text, colour);
+            if let (Tone::Question(asked), Some(what_if)) = (*tone, shown.session.what_if()) {
+                let query = &trace.step(step).effects().hooks[asked];
+                let label = format!("Record again with {} answering {}", query.hook, !query.heard());
+                return row.tag(FLIP, colours.accent).on_tag_click(label, FileAction::WhatIf(what_if.flipping(query)));
+            }
             match *node {
                 Some(id) => row.current(shown.document.selected() == Some(id)).on_click(ViewAction::Reveal(id)),
                 None => row,
@@ -83,12 +96,14 @@ impl StepPanel {
 
 impl Line {
     fn wrapped(self, columns: usize) -> impl Iterator<Item = Line> {
-        let mut rows = rows::wrap(&self.text, columns);
+        let is_question = matches!(self.tone, Tone::Question(_));
+        let mut rows = rows::wrap(&self.text, columns.saturating_sub(if is_question { FLIP.len() + 1 } else { 0 }));
         if self.node.is_some() && rows.len() > MOST_ROWS_A_NODE {
             rows.truncate(MOST_ROWS_A_NODE);
             rows[MOST_ROWS_A_NODE - 1] = "    … click for the rest".to_owned();
         }
-        rows.into_iter().map(move |text| Line { text, ..self })
+        let tone = move |index| if is_question && index > 0 { Tone::Aside } else { self.tone };
+        rows.into_iter().enumerate().map(move |(index, text)| Line { text, tone: tone(index), ..self })
     }
 }
 
@@ -114,7 +129,7 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
         effects.replaced.iter().map(|pair| words(Tone::Aside, format!("{} is replaced by {}", pair.0, pair.1))),
     );
     lines.extend(effects.root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
-    lines.extend(effects.hooks.iter().map(|query| words(Tone::Aside, hook_line(query))));
+    lines.extend(effects.hooks.iter().enumerate().map(|(index, query)| words(Tone::Question(index), question(query))));
     lines
 }
 
@@ -142,9 +157,4 @@ fn node_lines(before: &Dag, after: &Dag) -> impl Iterator<Item = Line> {
         tone: if line.sign == '+' { Tone::Added } else { Tone::Removed },
         node: Some(line.node),
     })
-}
-
-fn hook_line(query: &HookQuery) -> String {
-    let forced = query.forced.map(|forced| format!(", overridden to {forced}")).unwrap_or_default();
-    format!("asked {}({}): {}{forced}", query.hook, query.arguments, query.answer)
 }

@@ -1,4 +1,4 @@
-//! The What if menu. Each entry records the input again, with the built-in engine.
+//! The What if menu. Each entry records the input again.
 
 use clap::ValueEnum;
 use eframe::egui::Ui;
@@ -16,7 +16,8 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         return;
     };
     let mut wanted = current.clone();
-    ui.weak("Record again with the built-in engine");
+    ui.separator();
+    ui.weak("With the built-in engine");
     for &commit in Commit::value_variants() {
         let help = commit.to_possible_value().and_then(|value| Some(value.get_help()?.to_string())).unwrap_or_default();
         let entry = ui.checkbox(&mut !current.has(commit), format!("Without {}", commit.name()));
@@ -28,10 +29,15 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.weak(HOOK);
     for (answer, title) in ANSWERS {
         if ui.radio(current.overrides.get(HOOK).copied() == answer, title).clicked() {
-            wanted = answered(current, answer);
+            wanted = current.answering(HOOK, answer);
         }
     }
     ui.separator();
+    for (title, rest) in undoings(current) {
+        if ui.button(title).clicked() {
+            wanted = rest;
+        }
+    }
     if ui.add_enabled(!current.is_empty(), eframe::egui::Button::new("Take all back")).clicked() {
         wanted = WhatIf::default();
     }
@@ -46,8 +52,8 @@ pub fn choices(current: &WhatIf) -> Vec<(String, WhatIf)> {
         let word = if current.has(commit) { "Without" } else { "With" };
         (format!("{word} {}", commit.name()), toggled(current, commit))
     });
-    let answers = ANSWERS.map(|(answer, title)| (format!("{title} in {HOOK}"), answered(current, answer)));
-    let all = commits.chain(answers).chain([("Take all back".to_owned(), WhatIf::default())]);
+    let answers = ANSWERS.map(|(answer, title)| (format!("{title} in {HOOK}"), current.answering(HOOK, answer)));
+    let all = commits.chain(answers).chain(undoings(current)).chain([("Take all back".to_owned(), WhatIf::default())]);
     all.filter(|(_, wanted)| wanted != current).collect()
 }
 
@@ -59,9 +65,9 @@ fn toggled(current: &WhatIf, commit: Commit) -> WhatIf {
     wanted
 }
 
-fn answered(current: &WhatIf, answer: Option<bool>) -> WhatIf {
-    let mut wanted = current.clone();
-    wanted.overrides.remove(HOOK);
-    wanted.overrides.extend(answer.map(|answer| (HOOK.to_owned(), answer)));
-    wanted
+fn undoings(current: &WhatIf) -> Vec<(String, WhatIf)> {
+    let hooks = current.overrides.keys().filter(|hook| *hook != HOOK);
+    let hooks = hooks.map(|hook| (format!("The target answers {hook}"), current.answering(hook, None)));
+    let skips = current.skips.iter().map(|&counter| (format!("Run combine {counter}"), current.toggling_skip(counter)));
+    hooks.chain(skips).collect()
 }

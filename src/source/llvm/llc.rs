@@ -90,6 +90,7 @@ pub fn probed(toolchain: &Toolchain, probe: &Path, request: &Request) -> Command
         command.arg(what_if::counter_flag(&request.what_if));
     }
     command.env("DAGSCOPE_PROBE_TIMES", if request.times { "1" } else { "0" });
+    command.env("DAGSCOPE_PROBE_OVERRIDES", what_if::overrides(&request.what_if));
     command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });
     command.env("DAGSCOPE_PROBE_FULL_SCAN", std::env::var_os("DAGSCOPE_FULL_SCAN").unwrap_or(FULL_SCAN_NODES.into()));
     command

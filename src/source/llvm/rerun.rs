@@ -4,15 +4,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Toolchain;
 use crate::source::input::{self, Module, Opened};
-use crate::source::{Cancel, EngineChoice, InputSource, Request, Sink, saved};
+use crate::source::{Cancel, EngineChoice, Request, Sink, saved};
 use crate::trace::{EngineKind, Event, Trace};
-
-/// The stored flags that are repeated. A trace may be a stranger's, and other flags load code and write files.
-const OPTIONS: &str = "mtriple march mcpu mattr mtune target-abi float-abi meabi relocation-model code-model \
-    frame-pointer thread-model exception-model fp-contract denormal-fp-math denormal-fp-math-f32 O";
-const SWITCHES: &str = "O0 O1 O2 O3 fast-isel global-isel global-isel-abort function-sections data-sections \
-    emulated-tls tailcallopt verify-machineinstrs asm-verbose enable-unsafe-fp-math enable-no-infs-fp-math \
-    enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math";
 
 pub(super) struct Rerun {
     pub toolchain: Toolchain,
@@ -62,43 +55,14 @@ fn unpack(trace: &Trace, request: &mut Request, progress: Progress) -> Result<Mo
     let header = trace.header().context("the trace has no header")?;
     ensure!(header.engine.kind == EngineKind::Llvm, "this needs real LLVM, and the trace is the built-in engine's");
     ensure!(!header.input.text.is_empty(), "the trace does not hold its input; give the bitcode itself");
-    let (mut flags, mut dropped) = harmless(&header.flags);
-    flags.retain(|flag| !request.llc_flags.contains(flag));
-    dropped.retain(|flag| !request.llc_flags.contains(flag));
-    if !dropped.is_empty() {
-        progress(&format!("These flags of the trace reach llc only if you give them again: {}", shell_line(&dropped)));
-    }
-    flags.append(&mut request.llc_flags);
-    request.llc_flags = flags;
-    request.function = request.function.take().or_else(|| header.function.clone());
+    request.take_input_from(header)?.inspect(|remark| progress(remark));
     if request.what_if.is_empty() {
         request.what_if = header.what_if.clone();
     }
-    request.input = InputSource::Text { name: header.input.name.clone(), text: header.input.text.clone() };
     match input::open(&request.input)? {
         Opened::Module(module) => Ok(module),
         Opened::Trace(_) => Err(anyhow!("the trace's input is no IR")),
     }
-}
-
-/// Splits flags into those that only choose a target or a kind of code, and the rest.
-fn harmless(flags: &[String]) -> (Vec<String>, Vec<String>) {
-    let is_in = |list: &str, name: &str| list.split_whitespace().any(|known| known == name);
-    let (mut kept, mut dropped) = (Vec::new(), Vec::new());
-    let mut flags = flags.iter();
-    while let Some(flag) = flags.next() {
-        let option = flag.strip_prefix("--").or(flag.strip_prefix('-')).unwrap_or("");
-        let name = option.split_once('=').map_or(option, |(name, _)| name);
-        if is_in(OPTIONS, option) {
-            // Joined, or llc would read a value that starts with `@` as a file of options.
-            kept.extend(flags.next().map(|value| format!("{flag}={value}")));
-        } else if is_in(OPTIONS, name) || is_in(SWITCHES, name) {
-            kept.push(flag.clone());
-        } else {
-            dropped.push(flag.clone());
-        }
-    }
-    (kept, dropped)
 }
 
 /// Words as a shell reads them back. shlex alone would quote every flag that has an `=`.
@@ -138,14 +102,6 @@ impl Sink for Collector<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_target_and_code_generation_flags_are_repeated() {
-        let flags = "-mtriple armv7 --mcpu=a -O1 -load=x.so -load y.so @more -mattr @f -fast-isel=0 mcpu=b -mcpux=c";
-        let (kept, dropped) = harmless(&flags.split(' ').map(String::from).collect::<Vec<_>>());
-        assert_eq!(kept.join(" "), "-mtriple=armv7 --mcpu=a -O1 -mattr=@f -fast-isel=0");
-        assert_eq!(dropped.join(" "), "-load=x.so -load y.so @more mcpu=b -mcpux=c");
-    }
 
     #[test]
     fn a_shell_reads_the_words_back() {

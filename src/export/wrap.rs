@@ -1,0 +1,31 @@
+//! Long lines in a narrow column.
+
+/// Breaks a line after spaces or commas into rows of `columns` characters. Rows after the first are indented.
+pub fn wrap(line: &str, columns: usize) -> Vec<String> {
+    const INDENT: &str = "    ";
+    let columns = columns.max(4 * INDENT.len());
+    let (mut rows, mut rest, mut indent) = (Vec::new(), line, "");
+    while let Some((limit, _)) = rest.char_indices().nth(columns - indent.len()) {
+        let end = rest[..limit].rfind([' ', ',']).filter(|&at| at > limit / 3).map_or(limit, |at| at + 1);
+        rows.push(format!("{indent}{}", rest[..end].trim_end()));
+        (rest, indent) = (rest[end..].trim_start(), INDENT);
+    }
+    rows.push(format!("{indent}{rest}"));
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn wrapping_keeps_every_character_and_the_width() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..500 {
+            let line: String =
+                (0..random.usize(..200)).filter_map(|_| random.choice(['a', 'é', '<', ',', ' '])).collect();
+            let columns = random.usize(16..60);
+            let rows = super::wrap(&line, columns);
+            assert!(rows.iter().all(|row| row.chars().count() <= columns), "{rows:?}");
+            assert_eq!(rows.concat().replace(' ', ""), line.replace(' ', ""));
+        }
+    }
+}
