@@ -44,7 +44,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         first.engine = EngineChoice::Builtin;
     }
     ensure!(
-        other.is_some() || other_llc.is_some() || other_engine.is_some() || other_flags.is_some() || !second.what_if.is_empty(),
+        other.is_some()
+            || other_llc.is_some()
+            || other_engine.is_some()
+            || other_flags.is_some()
+            || !second.what_if.is_empty(),
         "there is nothing to compare with: give a second input, --override, --skip, --without or an --other option"
     );
     let more_flags = shlex::split(&other_flags.unwrap_or_default()).context("--other-flags has an unclosed quote")?;

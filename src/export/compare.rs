@@ -125,7 +125,8 @@ fn position(traces: [&Trace; 2], Divergence { steps: [left, right], phase, rejoi
     let place = traces[0].place(*left);
     let (function, block) = (place.function.function.display_name(), block_name(&place.block.block));
     let outcome = if *rejoins { "; the block ends the same" } else { "" };
-    printable(&format!("at steps {left} and {right}, in {function} · {block} · {}{outcome}", phase.title())).into_owned()
+    printable(&format!("at steps {left} and {right}, in {function} · {block} · {}{outcome}", phase.title()))
+        .into_owned()
 }
 
 /// What each run did there.
@@ -147,7 +148,10 @@ pub fn sides(traces: [&Trace; 2], divergence: &Divergence) -> [Vec<String>; 2] {
     }
     if let Some(side) = divergence.lacking {
         let (run, phase) = (RUNS[side], divergence.phase.title());
-        sides[side] = vec![format!("{run} has no such step in {phase}"), format!("; it is shown at step {}", divergence.steps[side])];
+        sides[side] = vec![
+            format!("{run} has no such step in {phase}"),
+            format!("; it is shown at step {}", divergence.steps[side]),
+        ];
     }
     sides
 }

@@ -169,7 +169,9 @@ fn is_side_by_side(session: &Session) -> bool {
 impl Shown<'_> {
     /// What the graph shows.
     pub fn view(&self) -> View {
-        self.session.view_of(self.document, !self.session.viewing().hide_diff).unwrap_or(View::of_step(self.position.step))
+        self.session
+            .view_of(self.document, !self.session.viewing().hide_diff)
+            .unwrap_or(View::of_step(self.position.step))
     }
 
     /// Differs whenever another step, or another trace, is shown.

@@ -36,12 +36,9 @@ pub fn run(request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()
 }
 
 fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
-    let needs_builtin = [
-        (module.is_dag(), "a DAG as input"),
-        (!request.what_if.without.is_empty(), "--without"),
-    ]
-    .into_iter()
-    .find_map(|(holds, what)| holds.then_some(what));
+    let needs_builtin = [(module.is_dag(), "a DAG as input"), (!request.what_if.without.is_empty(), "--without")]
+        .into_iter()
+        .find_map(|(holds, what)| holds.then_some(what));
     let reason = match (request.engine, needs_builtin) {
         (EngineChoice::Llvm, Some(what)) => bail!("{what} needs the built-in engine, and not --engine llvm"),
         (EngineChoice::Builtin, _) | (_, Some(_)) => None,

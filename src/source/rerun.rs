@@ -18,19 +18,19 @@ const SWITCHES: &str = "O0 O1 O2 O3 fast-isel global-isel global-isel-abort func
     enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math";
 
 impl InputSource {
-/// A file of IR is read afresh, so that edits show. A trace, a pipe or a file that has gone cannot be.
-pub fn can_be_recorded_again(&self) -> bool {
-    match self {
-        InputSource::StandardInput => false,
-        InputSource::Text { text, .. } => !looks_like_trace(text.as_bytes()),
-        InputSource::File(path) => {
-            let mut start = Vec::new();
-            path.is_file()
-                && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
-                && !looks_like_trace(&start)
+    /// A file of IR is read afresh, so that edits show. A trace, a pipe or a file that has gone cannot be.
+    pub fn can_be_recorded_again(&self) -> bool {
+        match self {
+            InputSource::StandardInput => false,
+            InputSource::Text { text, .. } => !looks_like_trace(text.as_bytes()),
+            InputSource::File(path) => {
+                let mut start = Vec::new();
+                path.is_file()
+                    && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
+                    && !looks_like_trace(&start)
+            }
         }
     }
-}
 }
 
 impl Request {
@@ -44,7 +44,8 @@ impl Request {
         flags.retain(|flag| !self.llc_flags.contains(flag));
         dropped.retain(|flag| !self.llc_flags.contains(flag));
         self.llc_flags.splice(..0, flags);
-        let remark = format!("These flags of the trace reach llc only if you give them again: {}", shell_line(&dropped));
+        let remark =
+            format!("These flags of the trace reach llc only if you give them again: {}", shell_line(&dropped));
         Ok((!dropped.is_empty()).then_some(remark))
     }
 }

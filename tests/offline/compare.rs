@@ -30,14 +30,20 @@ fn other_numbers_and_swapped_idle_pops_are_no_divergence() {
     for fixture in [ARM, "tests/fixtures/split-add.dagtrace", "tests/fixtures/shuffle-pairs.dagtrace"] {
         let mut lines = json_lines(&read(fixture));
         for line in &mut lines {
-            for (path, depth) in [("pop", 0), ("step/node", 0), ("step/effects/root", 0), ("step/effects/replaced", 2)] {
+            for (path, depth) in [("pop", 0), ("step/node", 0), ("step/effects/root", 0), ("step/effects/replaced", 2)]
+            {
                 line.pointer_mut(&format!("/{path}")).into_iter().for_each(|field| renumber(field, depth));
             }
             for list in ["worklist", "removed", "pushed"] {
                 line.pointer_mut(&format!("/step/effects/{list}")).into_iter().for_each(|field| renumber(field, 1));
             }
             for list in ["added", "updated"] {
-                for node in line.pointer_mut(&format!("/step/effects/{list}")).and_then(Value::as_array_mut).into_iter().flatten() {
+                for node in line
+                    .pointer_mut(&format!("/step/effects/{list}"))
+                    .and_then(Value::as_array_mut)
+                    .into_iter()
+                    .flatten()
+                {
                     renumber(&mut node["id"], 0);
                     node.get_mut("in").into_iter().for_each(|operands| renumber(operands, 1));
                 }
@@ -57,7 +63,11 @@ fn one_changed_constant_is_found_at_its_step() {
     let found = &compare(&[ARM, &other], 1)["divergences"][0];
     assert_eq!([&found["a"]["counter"], &found["b"]["counter"]], [16, 16]);
     let text = dagscope(["compare", ARM, &other]).expect(1);
-    assert!(text.lines().any(|line| line.split_once(" | ").is_some_and(|(a, b)| a.contains("<173>") && b.contains("<174>"))), "{text}");
+    assert!(
+        text.lines()
+            .any(|line| line.split_once(" | ").is_some_and(|(a, b)| a.contains("<173>") && b.contains("<174>"))),
+        "{text}"
+    );
 
     let script = format!(
         "key Ctrl+K \n type '{other}' \n key Enter \n wait \n expect step 18 \n expect text 'A: step 18'

@@ -11,7 +11,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// The lines of a unified diff. Each hunk is headed by the symbol that its first change follows.
 pub fn diff(old: &str, new: &str) -> Vec<String> {
     let [old, new] = [old, new].map(|text| text.lines().map(without_file_name).collect::<Vec<_>>());
-    let symbols: Vec<(usize, &str)> = old.iter().enumerate().filter_map(|(at, line)| Some((at, symbol(line)?))).collect();
+    let symbols: Vec<(usize, &str)> =
+        old.iter().enumerate().filter_map(|(at, line)| Some((at, symbol(line)?))).collect();
     let edits = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(Instant::now() + PATIENCE));
     let mut lines = Vec::new();
     for hunk in group_diff_ops(edits, CONTEXT_LINES) {

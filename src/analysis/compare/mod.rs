@@ -94,7 +94,9 @@ impl Comparison {
                 match rewrites::judge(phase, &runs) {
                     Verdict::Same => {}
                     Verdict::Reordered => self.reordered += 1,
-                    Verdict::Parted(steps) => first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps))),
+                    Verdict::Parted(steps) => {
+                        first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps)))
+                    }
                 }
             }
         }
@@ -120,7 +122,8 @@ type Pairing = (Vec<[usize; 2]>, [Vec<usize>; 2]);
 /// By label. Blocks that were renamed are paired in order.
 fn pair_blocks(traces: [&Trace; 2], functions: [&FunctionSpan; 2]) -> Pairing {
     let (mut pairs, mut rest) = pair([0, 1].map(|side| {
-        let label = |block: usize| Some(&*traces[side].blocks()[block].block.name).filter(|it| it.parse::<u64>().is_err());
+        let label =
+            |block: usize| Some(&*traces[side].blocks()[block].block.name).filter(|it| it.parse::<u64>().is_err());
         functions[side].blocks.clone().map(|block| (block, label(block).unwrap_or_default())).collect()
     }));
     if rest[0].len() == rest[1].len() {

@@ -74,7 +74,8 @@ pub fn lowest_differences(graphs: [&Dag; 2]) -> [Vec<NodeId>; 2] {
     [0, 1].map(|side| {
         let others: FxHashSet<u64> = names[1 - side].0.values().copied().collect();
         let is_own = |node: &Node| !node.is_leaf() && names[side].of(node.id).is_some_and(|it| !others.contains(&it));
-        let uses_own = |node: &Node| node.operands.iter().filter_map(|it| graphs[side].get(it.node)).any(|it| is_own(it));
+        let uses_own =
+            |node: &Node| node.operands.iter().filter_map(|it| graphs[side].get(it.node)).any(|it| is_own(it));
         graphs[side].nodes().filter(|node| is_own(node) && !uses_own(node)).map(|node| node.id).collect()
     })
 }

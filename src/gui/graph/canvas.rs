@@ -73,7 +73,12 @@ impl Canvas {
         } else {
             let response = match has_moved {
                 // The view overrides the camera on its first frame and when it moves. Let it do so on nothing.
-                true => GraphView::<Placed, Placed>::new().with_id(self.name.clone()).show(ui, &mut FigureGraph::new()).response,
+                true => {
+                    GraphView::<Placed, Placed>::new()
+                        .with_id(self.name.clone())
+                        .show(ui, &mut FigureGraph::new())
+                        .response
+                }
                 false => ui.allocate_painter(ui.available_size(), Sense::click_and_drag()).0,
             };
             let brush = brush(ui, area, camera);

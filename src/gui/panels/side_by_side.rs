@@ -29,7 +29,8 @@ impl Default for SideBySide {
 impl SideBySide {
     /// Moves that select a node are for run B alone.
     pub fn queue(&mut self, moves: Vec<CameraMove>) {
-        let selects = |it: &CameraMove| matches!(it, CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn);
+        let selects =
+            |it: &CameraMove| matches!(it, CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn);
         self.graphs[0].queue(moves.iter().copied().filter(|it| !selects(it)).collect());
         self.graphs[1].queue(moves);
     }
@@ -85,7 +86,8 @@ impl SideBySide {
                     button(ui, title, CompareAction::Divergence(Direction::Forward), actions);
                     ui.weak(format!("{} of {}", baseline.chosen + 1, divergences.len()));
                 }
-                let heading = divergences.get(baseline.chosen).map_or("No step diverges".to_owned(), |it| place(traces, it));
+                let heading =
+                    divergences.get(baseline.chosen).map_or("No step diverges".to_owned(), |it| place(traces, it));
                 ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                     ui.add(Label::new(RichText::new(heading).size(14.5).strong()).truncate());
                 });

@@ -57,7 +57,11 @@ impl StepPanel {
             }
             if let Some((counter, what_if)) = trace.step(step).counter.zip(shown.session.what_if()) {
                 let title = if what_if.skips.contains(&counter) { "Run" } else { "Skip" };
-                if ui.button(title).on_hover_text(format!("Record again, and {} this combine", title.to_lowercase())).clicked() {
+                if ui
+                    .button(title)
+                    .on_hover_text(format!("Record again, and {} this combine", title.to_lowercase()))
+                    .clicked()
+                {
                     actions.push(FileAction::ToggleSkip.into());
                 }
             }

@@ -26,7 +26,10 @@ pub fn check(request: &Request) -> Result<()> {
 }
 
 fn hooks() -> BTreeSet<&'static str> {
-    include_str!("probe/hooks.def").lines().filter_map(|row| row.strip_prefix("HOOK(")?.split([',', ')']).next()).collect()
+    include_str!("probe/hooks.def")
+        .lines()
+        .filter_map(|row| row.strip_prefix("HOOK(")?.split([',', ')']).next())
+        .collect()
 }
 
 /// As `probe/hooks.h` reads them.
