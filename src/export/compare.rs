@@ -164,9 +164,10 @@ pub fn step_lines(trace: &Trace, side: usize, step: usize) -> Vec<String> {
     [heading, attributed_headline(trace, step)].into_iter().chain(body).collect()
 }
 
-fn shortened(items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let more = items.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
-    items.take(MOST_LISTED).chain(more.map(|more| format!("  and {more} more"))).collect()
+fn shortened(mut items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut listed: Vec<String> = items.by_ref().take(MOST_LISTED).collect();
+    listed.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("  and {more} more")));
+    listed
 }
 
 fn columns(sides: [Vec<String>; 2]) -> Vec<String> {

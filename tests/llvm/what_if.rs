@@ -101,7 +101,7 @@ fn the_window_flips_a_question_and_skips_a_combine() {
         expect text 'They part at steps {step} and {step}' \n expect text 'overridden to true' \n expect text '- ubfx'
         key Right \n expect no-text 'overridden to true' \n key J \n expect step {step}
         key K \n wait \n expect text '=true, skip ' \n expect no-text 'A: LLVM 22.1.8 ('
-        key 9 \n expect no-text 'They part' \n expect text 'initial DAG'"
+        key 9 \n expect no-text 'They part' \n expect text Worklist"
     );
     play(&[BIT_FIELD, "--step", step], &script);
 }
