@@ -71,6 +71,7 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
     let mut lines = vec![match comparison.divergences.len() {
         0 if comparison.blocks == 0 => "The runs have no block in common.".to_owned(),
         0 => format!("The runs make the same rewrites in {blocks}."),
+        1 if comparison.blocks == 1 => "The runs part in their one common block.".to_owned(),
         count => format!("The runs part in {count} of {blocks}."),
     }];
     if comparison.reordered > 0 {
@@ -87,7 +88,7 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
         lines.extend(idle_what_ifs(trace).into_iter().map(|idle| format!("No recorded step of {run} {idle}.")));
     }
     lines.push(match &comparison.assembly {
-        None => "There are no two assemblies to compare.".to_owned(),
+        None => "The assembly is not compared, since a run has none.".to_owned(),
         Some(diff) if diff.is_empty() => "The assembly is the same.".to_owned(),
         Some(diff) => {
             let [removed, added] = ['-', '+'].map(|sign| diff.iter().filter(|line| line.starts_with(sign)).count());

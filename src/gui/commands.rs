@@ -205,7 +205,7 @@ pub static GROUPS: &[Group] = &[
         title: "What if",
         menu: Menu::WhatIf,
         commands: &[
-            file("Flip the step's last question", &[(PLAIN, Key::X)], FileAction::FlipLastQuestion),
+            file("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseQuestion),
             file("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
             compare("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
             compare("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
@@ -297,7 +297,7 @@ impl Command {
             | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help | Dialog::Palette { .. })))
             | Action::View(ViewAction::SwitchTheme | ViewAction::ToggleIgnoreEdits) => true,
             Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
-            Action::File(FileAction::FlipLastQuestion) => {
+            Action::File(FileAction::ChooseQuestion) => {
                 session.current_step().is_some_and(|step| !step.effects().hooks.is_empty())
             }
             Action::File(FileAction::ToggleSkip) => session.current_step().is_some_and(|step| step.counter.is_some()),

@@ -54,7 +54,7 @@ pub enum FileAction {
     Record(RecordForm),
     /// Records again with exactly these differences.
     WhatIf(WhatIf),
-    FlipLastQuestion,
+    ChooseQuestion,
     ToggleSkip,
     CancelRecording,
     Bisect(super::BisectAction),

@@ -75,7 +75,7 @@ impl Session {
                 self.load(request, Destination::OpeningStep);
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
-            FileAction::FlipLastQuestion => self.flip_last_question()?,
+            FileAction::ChooseQuestion => self.choose_question(),
             FileAction::ToggleSkip => self.toggle_skip()?,
             FileAction::Bisect(action) => self.apply_bisect_action(action)?,
             FileAction::CopyDebugCommand => self.copy_debug_command()?,

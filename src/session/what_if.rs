@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::baseline::Role;
 use super::opening::Destination;
-use super::{Document, Session};
+use super::{Dialog, Document, Session};
 use crate::source::{EngineChoice, Request};
 use crate::trace::{Step, WhatIf};
 
@@ -14,11 +14,9 @@ impl Session {
         Some(&self.document()?.trace().header()?.what_if)
     }
 
-    /// The last question is the one that a fold gave up on, or went ahead after.
-    pub(super) fn flip_last_question(&mut self) -> Result<()> {
-        let (what_if, step) = self.what_if().zip(self.current_step()).context("Open an input first.")?;
-        let query = step.effects().hooks.last().context("This step put no question to the target.")?;
-        self.record_what_if(what_if.flipping(query))
+    /// The palette lists the step's questions under these words.
+    pub(super) fn choose_question(&mut self) {
+        self.viewing.dialog = Some(Dialog::Palette { query: "Flip: ".to_owned(), chosen: 0 });
     }
 
     pub(super) fn toggle_skip(&mut self) -> Result<()> {

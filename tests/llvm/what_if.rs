@@ -24,8 +24,8 @@ fn assembly(arguments: &[&str]) -> String {
 
 #[test]
 fn a_step_shows_the_questions_that_it_asked() {
-    let text = dagscope(["show", ARM, "--step", "18", "--diff"]).expect(0);
-    assert!(text.contains("counter 16") && !text.contains("CommuteWithShift"), "{text}");
+    let text = dagscope(["show", ARM, "--step", "19", "--diff"]).expect(0);
+    assert!(text.contains("; asked isDesirableToCommuteWithShift(t15, AfterLegalizeDAG): false\n"), "{text}");
     let scratch = Scratch::new();
     let trace = scratch.path("arm.dagtrace");
     dagscope(["record", ARM, "-o", &trace]).expect(0);
@@ -100,6 +100,8 @@ fn the_window_flips_a_question_and_skips_a_combine() {
         "click 'Record again with isDesirableToCommuteWithShift answering true' \n wait
         expect text 'They part at steps {step} and {step}' \n expect text 'overridden to true' \n expect text '- ubfx'
         key Right \n expect no-text 'overridden to true' \n key J \n expect step {step}
+        key X \n key Enter \n wait \n expect no-text 'They part' \n expect no-text =true
+        key X \n key Enter \n wait \n expect text 'They part'
         key K \n wait \n expect text '=true, skip ' \n expect no-text 'A: LLVM 22.1.8 ('
         key 9 \n expect no-text 'They part' \n expect text Worklist"
     );

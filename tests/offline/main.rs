@@ -5,8 +5,8 @@ mod common;
 
 mod architecture;
 mod canvas;
-mod diagnosis;
 mod compare;
+mod diagnosis;
 mod engine;
 mod history;
 mod hvx;

@@ -99,6 +99,12 @@ fn entries(session: &Session) -> Vec<Entry> {
     for (title, wanted) in session.what_if().map(what_if::choices).unwrap_or_default() {
         add(format!("What if: {title}"), FileAction::WhatIf(wanted).into());
     }
+    if let Some((what_if, step)) = session.what_if().zip(session.current_step()) {
+        for query in &step.effects().hooks {
+            let title = format!("Flip: {}({}) to {}", query.hook, query.arguments, !query.heard());
+            add(title, FileAction::WhatIf(what_if.flipping(query)).into());
+        }
+    }
     for (theme, name) in THEMES {
         add(format!("Theme: {name}"), ViewAction::SetTheme(theme).into());
     }

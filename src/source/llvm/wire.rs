@@ -7,7 +7,9 @@ use smallvec::SmallVec;
 use super::stuck::FeatureTrial;
 use super::symbols::LoadedObject;
 use crate::dag::{Node, NodeClass, NodeId, Value};
-use crate::trace::{Block, BooleanContents, Function, HookQuery, Legality, Phase, Question, QuestionKind, Stuck, UseList};
+use crate::trace::{
+    Block, BooleanContents, Function, HookQuery, Legality, Phase, Question, QuestionKind, Stuck, UseList,
+};
 
 const NONE: u32 = u32::MAX;
 /// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
