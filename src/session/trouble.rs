@@ -1,7 +1,6 @@
 //! Going to the trouble, and measuring where the time goes.
 
 use super::opening::Destination;
-use super::record_form::can_be_recorded_again;
 use super::{Document, Pane, Session};
 use crate::source::Request;
 
@@ -31,6 +30,6 @@ impl Session {
 impl Document {
     /// A saved trace cannot, since its flags are never run.
     pub fn can_be_timed(&self) -> bool {
-        !self.is_builtin() && can_be_recorded_again(&self.request.input)
+        !self.is_builtin() && self.request.input.can_be_recorded_again()
     }
 }
