@@ -17,15 +17,20 @@ pub fn heading(profile: &Profile) -> String {
 }
 
 pub fn row(profile: &Profile, name: &str, cost: &Cost) -> String {
-    let time = cost.nanoseconds.map_or("unknown".to_owned(), |time| format!("{:.3} ms", time as f64 / 1e6));
-    let share = cost.nanoseconds.zip(profile.total.nanoseconds.filter(|&total| total > 0));
+    let time = match cost.nanoseconds {
+        None => "unknown".to_owned(),
+        // Steps that LLVM does not announce have their time in other rows.
+        Some(0) => "-".to_owned(),
+        Some(time) => format!("{:.3} ms", time as f64 / 1e6),
+    };
+    let share = cost.nanoseconds.filter(|&time| time > 0).zip(profile.total.nanoseconds.filter(|&total| total > 0));
     let share = share.map_or("-".to_owned(), |(time, total)| format!("{:.1}%", 100.0 * time as f64 / total as f64));
     let step = cost.step.map_or("-".to_owned(), |step| step.to_string());
     columns([time, share, cost.steps.to_string(), cost.pops.to_string(), cost.changes.to_string(), step], name)
 }
 
 fn columns([time, share, steps, pops, changes, step]: [String; 6], name: &str) -> String {
-    format!("{time:>12} {share:>6} {steps:>7} {pops:>7} {changes:>7} {step:>8}  {}", printable(name))
+    format!("{time:>12} {share:>6} {steps:>7} {pops:>7} {changes:>8} {step:>9}  {}", printable(name))
 }
 
 /// With no more than `most` rows after the total.

@@ -34,6 +34,7 @@ pub const EXAMPLES: &[Example] = &[
     example!("riscv-loop.ll", "loops"),
     example!("wasm-legalizer-hang.ll", "hangs"),
     example!("hvx-cannot-select.ll", "aborts"),
+    example!("x86-missing-feature.ll", "aborts"),
     example!("x86-miscompile.ll", "miscompiles"),
 ];
 

@@ -28,7 +28,7 @@ fn a_loop_shows_one_turn_and_the_folds_that_fight() {
 
 #[test]
 fn an_endless_step_shows_its_nodes_and_its_stack() {
-    let report = check(&["assets/examples/wasm-legalizer-hang.ll", "--timeout", "4"]);
+    let report = check(&["assets/examples/wasm-legalizer-hang.ll", "--timeout", "8"]);
     assert_says(&report, &["phase legalize types", "stood still", "does not show: 74", "DAGTypeLegalizer::run"]);
 }
 

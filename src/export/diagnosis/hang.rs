@@ -76,10 +76,10 @@ fn folds(trace: &Trace, turn: &Range<usize>) -> Vec<String> {
     let changes = turn.clone().filter(|&step| trace.step(step).kind.is_pop() && trace.step(step).changed());
     distinct(changes.map(|step| {
         let (record, opcode) = (trace.step(step), trace.subject(step).map_or("a node", |node| &node.opcode));
-        match (record.kind, &record.effects().rule) {
+        match (record.kind, record.effects().marked_rule()) {
             (StepKind::Relegalize, Some(rule)) => format!("{rule} (re-legalizing {opcode})"),
             (StepKind::Relegalize, None) => format!("the re-legalization of {opcode}"),
-            (_, Some(rule)) => rule.to_string(),
+            (_, Some(rule)) => rule,
             (_, None) => format!("an unknown combine of {opcode}"),
         }
     }))

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use super::describe::{caption, headline, printable};
 use crate::analysis::repetition;
 use crate::dag::NodeId;
-use crate::trace::{End, EndReason, Trace};
+use crate::trace::{End, EndReason, Frame, Trace};
 
 const MOST_FRAMES: usize = 24;
 
@@ -61,8 +61,11 @@ impl Diagnosis {
         }
         if !end.stack.is_empty() && end.reason != EndReason::CannotSelect {
             diagnosis.section("Where LLVM was, innermost first:");
-            end.stack.iter().take(MOST_FRAMES).for_each(|frame| diagnosis.say(format!("  {frame}")));
-            diagnosis.say_how_many_more(end.stack.len(), MOST_FRAMES, "  ");
+            // The frames beyond the selector are the same every time.
+            let is_entry = |frame: &Frame| frame.function.as_deref() == Some("SelectionDAGISel::CodeGenAndEmitDAG");
+            let most = end.stack.iter().take(MOST_FRAMES).position(is_entry).map_or(MOST_FRAMES, |at| at + 1);
+            end.stack.iter().take(most).for_each(|frame| diagnosis.say(format!("  {frame}")));
+            diagnosis.say_how_many_more(end.stack.len(), most, "  ");
         }
         if !end.output.is_empty() {
             diagnosis.section("LLVM said:");

@@ -78,7 +78,7 @@ impl Diagnosis {
     fn tell_questions(&mut self, history: &History, step: usize, stuck: &Stuck) {
         if stuck.questions.is_empty() {
             self.section("The matcher asked about no predicate and no complex pattern:");
-            return self.say("  every pattern was ruled out before that, by opcode, type or operands.");
+            return self.say("  no pattern for this opcode, these types and these operands got that far.");
         }
         self.section("The matcher asked:");
         for question in stuck.questions.iter().take(MOST_QUESTIONS) {

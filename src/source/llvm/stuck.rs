@@ -76,6 +76,22 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_a_generated_file_that_llc_was_built_after_is_believed() {
+        let tree = tempfile::tempdir().unwrap();
+        let write = |name: &str, seconds: u64| {
+            let path = tree.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds);
+            fs::File::create(&path).unwrap().set_modified(time).unwrap();
+            path
+        };
+        write("lib/Target/PowerPC/PPCGenDAGISel.inc", 2000);
+        assert!(generated_selector("PPC", &write("bin/llc", 3000)).is_some());
+        assert!(generated_selector("X86", &write("bin/llc", 3000)).is_none());
+        assert!(generated_selector("PPC", &write("bin/llc", 1000)).is_none());
+    }
+
+    #[test]
     fn each_kind_of_question_is_named_from_tablegens_output() {
         let mut tablegen = std::process::Command::new("llvm-tblgen-22");
         tablegen.args(["-gen-dag-isel", "-I/usr/include/llvm-22", "tests/fixtures/toy-target.td"]);
