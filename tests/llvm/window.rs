@@ -24,7 +24,7 @@ fn steps_show_while_llvm_runs_and_cancel_keeps_them() {
 #[test]
 fn an_abort_opens_at_the_trouble_with_llvms_message() {
     let script = "expect text 'LLVM cannot select a node' \n expect selected t13 \n expect text 'IR: %m = select'
-        click Copy \n expect copied 'Legal; the type is Legal'
+        click 'Copy diagnosis' \n expect copied 'Legal; the type is Legal'
         click 'step 0, initial DAG: t13 vselect is in the initial DAG' \n expect step 0 \n key Escape
         key 7 \n expect text 'Cannot select' \n expect no-text '(unfinished)'
         key T \n expect text '(unfinished)' \n expect selected t13 \n click Explain \n expect text 'Where it came from'";
@@ -73,6 +73,6 @@ fn a_bisection_can_be_cancelled_and_ends_at_its_step() {
 fn the_profile_is_timed_on_request_and_leads_to_steps() {
     let script = "key 8 \n expect text 'time unknown' \n click 'unknown - 1 0 1 0 (building the DAG)' \n expect step 0
         click 'By phase' \n click 'Measure time' \n wait \n expect text 'processor time' \n expect text ' ms '
-        click Copy \n expect copied 'combine 2'";
+        click 'Copy profile' \n expect copied 'combine 2'";
     play(&["assets/examples/arm-shift.ll", "--step", "18"], script);
 }

@@ -75,10 +75,10 @@ impl PanePanel {
                 button("Copy line", PaneAction::CopyLine);
             }
             if open == Some(Pane::Diagnosis) {
-                button("Copy", PaneAction::CopyDiagnosis);
+                button("Copy diagnosis", PaneAction::CopyDiagnosis);
             }
             if open == Some(Pane::Profile) {
-                button("Copy", PaneAction::CopyProfile);
+                button("Copy profile", PaneAction::CopyProfile);
             }
             if let Some(invitation) = self.lanes.invitation().filter(|_| open != Some(Pane::Lanes)) {
                 button(&invitation, PaneAction::Toggle(Pane::Lanes));
