@@ -59,8 +59,13 @@ impl Session {
         let first = first.unwrap_or(previous);
         if role == Role::WhatIf {
             let [old, new] = [&first, &*document].map(|run| run.trace().header().map(|header| &header.what_if));
-            if old == new || first.is_builtin() != document.is_builtin() {
+            if first.is_builtin() != document.is_builtin() {
                 return;
+            }
+            if old == new {
+                // All was taken back, so this is the first run again.
+                let step = first.position().map(|at| at.step).filter(|&step| step < document.trace().len());
+                return step.into_iter().for_each(|step| document.go_to(step));
             }
         }
         let comparison = compare([first.trace(), document.trace()]);
