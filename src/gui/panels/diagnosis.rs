@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 
 use crate::export::diagnosis::Diagnosis;
 use crate::gui::app::Shown;
-use crate::gui::rows::{Row, Rows};
+use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::Colours;
 use crate::session::{Action, Motion, NodeMotion};
 use crate::trace::EndReason;
@@ -13,6 +13,9 @@ use crate::trace::EndReason;
 pub struct DiagnosisPanel {
     /// With the serial number of its document.
     made: Option<(u64, Diagnosis)>,
+    /// Its lines by index, wrapped to `columns`.
+    rows: Vec<(usize, String)>,
+    columns: Option<usize>,
 }
 
 impl DiagnosisPanel {
@@ -22,10 +25,18 @@ impl DiagnosisPanel {
             ui.weak("The diagnosis comes when the recording ends.");
             return;
         };
-        self.made.take_if(|(of, _)| *of != serial);
+        if self.made.take_if(|(of, _)| *of != serial).is_some() {
+            self.columns = None;
+        }
         let lines = &self.made.get_or_insert_with(|| (serial, Diagnosis::of(trace, end))).1.lines;
-        let longest = lines.iter().map(|line| line.text.chars().count()).max().unwrap_or(0);
-        Rows::new("diagnosis rows", lines.len()).scroll_sideways(longest).show(ui, actions, |index| {
+        let columns = rows::columns(ui);
+        if self.columns.replace(columns) != Some(columns) {
+            let wrapped =
+                |index: usize| rows::wrap(&lines[index].text, columns).into_iter().map(move |row| (index, row));
+            self.rows = (0..lines.len()).flat_map(wrapped).collect();
+        }
+        Rows::new("diagnosis rows", self.rows.len()).show(ui, actions, |row| {
+            let (index, ref text) = self.rows[row];
             let line = &lines[index];
             let colour = match line.text.trim_start().split_once(' ') {
                 _ if index == 0 && end.reason != EndReason::Finished => colours.trouble,
@@ -34,7 +45,7 @@ impl DiagnosisPanel {
                 _ if line.step.is_some() => colours.accent,
                 _ => colours.text,
             };
-            let row = Row::default().text(&line.text, colour);
+            let row = Row::default().text(text, colour);
             match (line.step, line.node) {
                 (Some(step), Some(node)) => row.on_click(Motion::Node(NodeMotion::To(step, node))),
                 (Some(step), None) => row.on_click(Motion::ToStep(step)),
