@@ -95,9 +95,9 @@ fn a_silent_change_by_a_legalizer_is_not_blamed_on_the_last_pop() {
     let scratch = Scratch::new();
     let text = "define <16 x i8> @f(i8 %x) {\n  %v = insertelement <16 x i8> poison, i8 %x, i32 0\n  \
                 %s = shufflevector <16 x i8> %v, <16 x i8> poison, <16 x i32> zeroinitializer\n  ret <16 x i8> %s\n}\n";
-    let arguments =
-        ["steps", &scratch.write("f.ll", text), "--changed", "--json", "--", "-mtriple=wasm32", "-mattr=+simd128"];
-    let steps = json_lines(&dagscope(arguments).expect(0));
+    let (input, trace) = (scratch.write("f.ll", text), scratch.path("t.dagtrace"));
+    dagscope(["record", &input, "-o", &trace, "--verify", "--", "-mtriple=wasm32", "-mattr=+simd128"]).expect(0);
+    let steps = json_lines(&dagscope(["steps", &trace, "--changed", "--json"]).expect(0));
     assert!(steps.iter().any(|step| step["kind"] == "unattributed"), "{steps:?}");
     assert!(!steps.iter().any(|step| step["opcode"] == "EntryToken" && step["kind"] == "combine"), "{steps:?}");
 }

@@ -10,6 +10,9 @@ use super::wire::{GraphNews, Stretch, Tick};
 use crate::dag::NodeId;
 use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
+pub const AFTER_THE_LAST_POP: &str =
+    "LLVM made these changes unheard, after the last pop: most likely the next legalizer did.";
+
 pub struct Assembler {
     /// Finished events, for the caller to take.
     pub events: Vec<Event>,
@@ -202,8 +205,7 @@ impl Assembler {
             return None;
         }
         self.ledger.get(self.current.node?).filter(|node| node.opcode == "EntryToken")?;
-        let note =
-            Some("LLVM made these changes unheard, after the last pop: most likely the next legalizer did.".into());
+        let note = Some(AFTER_THE_LAST_POP.into());
         Some(Draft::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
     }
 

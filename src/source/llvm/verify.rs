@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
 
+use super::assemble::AFTER_THE_LAST_POP;
 use super::wire::{COMBINED_MARK, Scan};
 use crate::dag::{Node, NodeId, syntax};
 use crate::trace::{Event, State, Step, StepKind, Worklist};
@@ -19,7 +20,9 @@ impl Verifier {
             Event::Block(_) => *self = Verifier::default(),
             Event::Phase(_) => self.state.worklist = Worklist::default(),
             Event::Step(step) => {
-                ensure!(step.kind != StepKind::Unattributed || step.effects().unfinished, "a change was noticed late");
+                // What follows the last pop is seen at the first chance, though not who did it.
+                let is_prompt = step.effects().unfinished || step.effects().note.as_deref() == Some(AFTER_THE_LAST_POP);
+                ensure!(step.kind != StepKind::Unattributed || is_prompt, "a change was noticed late");
                 self.state.apply(step)?;
                 for node in step.effects().added.iter().chain(&step.effects().updated) {
                     self.digests.insert(node.id, digest(node));

@@ -12,7 +12,7 @@ const PLUMBING_SCOPES: [&str; 9] = [
     "std::",
     "__gnu_cxx::",
 ];
-const PLUMBING: [&str; 24] = [
+const PLUMBING: [&str; 25] = [
     "AnalyzeNewNode",
     "AnalyzeNewValue",
     "CombineTo",
@@ -22,6 +22,7 @@ const PLUMBING: [&str; 24] = [
     "ReplaceUses",
     "ReplaceValueWith",
     "SplitOpsAndApply",
+    "collectConcatOps",
     "concatSubVectors",
     "convertFromScalableVector",
     "convertToScalableVector",
