@@ -36,15 +36,29 @@ public:
   }
 
 private:
-  static uint64_t now() {
+  // Reading processor time takes a system call, which costs more than most pops. So the wall clock is read, and
+  // processor time only after a gap long enough for the thread to have been off its processor.
+  uint64_t now() {
+    constexpr uint64_t LongGap = 30'000;
+    uint64_t Wall = read(CLOCK_MONOTONIC), Gap = Wall - LastWall;
+    if (Gap > LongGap) {
+      uint64_t Processor = read(CLOCK_THREAD_CPUTIME_ID);
+      Wall = read(CLOCK_MONOTONIC);
+      Gap = std::max(Processor, Reading) - Reading;
+    }
+    LastWall = Wall;
+    return Reading += Gap;
+  }
+
+  static uint64_t read(clockid_t Clock) {
     timespec Time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &Time);
+    clock_gettime(Clock, &Time);
     return Time.tv_sec * 1'000'000'000ull + Time.tv_nsec;
   }
 
   bool IsOn = false;
   unsigned Pauses = 0;
-  uint64_t Resumed = 0, Lap = 0, ReadingCost = UINT64_MAX;
+  uint64_t LastWall = 0, Reading = 0, Resumed = 0, Lap = 0, ReadingCost = UINT64_MAX;
 };
 
 inline Stopwatch Watch;
