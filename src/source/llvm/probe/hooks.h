@@ -27,6 +27,9 @@ public:
   }
 
   void add(Opcode Code) {
+    // An intrinsic takes its name from an operand, which a sample does not have.
+    if (is_contained<unsigned>({ISD::INTRINSIC_WO_CHAIN, ISD::INTRINSIC_W_CHAIN, ISD::INTRINSIC_VOID}, unsigned(Code)))
+      return void(next() << "intrinsic");
     SDNode Sample(unsigned(Code), 0, DebugLoc(), SDNode::getSDVTList(MVT::Other));
     next() << Sample.getOperationName(&Watcher.DAG);
   }
