@@ -105,7 +105,9 @@ impl Grouping {
         match self {
             Grouping::Rule => record.effects().rule.as_deref().unwrap_or(match record.kind {
                 StepKind::Combine if !record.changed() => "(pops that change nothing)",
-                StepKind::Combine | StepKind::Unattributed => "(unknown rule)",
+                StepKind::Indvars if !record.changed() => "(pops that change nothing)",
+                StepKind::Combine | StepKind::Indvars | StepKind::Unattributed => "(unknown rule)",
+                StepKind::LoopSimplify | StepKind::Lcssa => "(preparing the loops)",
                 StepKind::Build => "(building the DAG)",
                 StepKind::Dead => "(dead nodes)",
                 StepKind::Legalize | StepKind::Relegalize => "(legalization)",

@@ -8,7 +8,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::tell;
 use crate::source::{self, Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
-use crate::trace::{Commit, End, EndReason, Event, Trace, WhatIf};
+use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -26,6 +26,9 @@ pub struct Options {
     /// What runs the function
     #[arg(long, value_enum, default_value_t)]
     engine: EngineChoice,
+    /// What to step [default: isel, or the pass that --without names a part of]
+    #[arg(long, value_enum)]
+    pass: Option<Pass>,
     /// Which llc; its llvm-config and headers are found beside it
     #[arg(long, value_name = "PATH", env = "DAGSCOPE_LLC")]
     llc: Option<PathBuf>,
@@ -67,6 +70,7 @@ impl Options {
         Request {
             input: source_at(path),
             engine: self.engine,
+            pass: self.pass.or(self.without.first().map(|commit| commit.pass())).unwrap_or_default(),
             llc: self.llc,
             function: self.function,
             llc_flags: self.llc_flags,

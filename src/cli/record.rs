@@ -104,7 +104,7 @@ impl Sink for Saver<'_> {
             }
             Event::Assembly(text) => self.seen.assembly = Some(text),
             Event::End(end) => self.seen.end = Some(end),
-            Event::Function(_) | Event::Block(_) | Event::Phase(_) | Event::Stack(_) => {}
+            Event::Function(_) | Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Evolutions(_) => {}
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ pub mod dominated;
 mod graph;
 mod node;
 pub mod parse;
+pub mod ssa;
 pub mod syntax;
 mod types;
 

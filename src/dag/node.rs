@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::Type;
+use super::ssa::{Role, Ssa};
 
 /// A node's number. It is never reused within a block, and prints as LLVM's `tN`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -48,6 +49,9 @@ pub struct Node {
     /// The line of the function's IR, from 0, that the node was made for.
     #[serde(rename = "ir", default, skip_serializing_if = "Option::is_none")]
     pub ir_line: Option<u32>,
+    /// Only in a graph of IR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ssa: Option<Box<Ssa>>,
 }
 
 /// Whose opcode a node has.
@@ -72,6 +76,10 @@ pub enum EdgeKind {
 }
 
 impl Node {
+    pub fn role(&self) -> Option<Role> {
+        self.ssa.as_ref().map(|ssa| ssa.role)
+    }
+
     pub fn result_types(&self) -> impl Iterator<Item = &str> {
         self.types.split(',').filter(|name| !name.is_empty())
     }

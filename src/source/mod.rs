@@ -3,6 +3,7 @@
 mod builtin;
 mod child;
 mod function_name;
+mod indvars;
 mod input;
 pub mod llvm;
 mod request;
@@ -14,6 +15,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use request::{Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
 
+use crate::trace::Pass;
 use input::{Module, Opened};
 use llvm::Toolchain;
 
@@ -36,6 +38,7 @@ pub fn run(request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()
 }
 
 fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+    indvars::check_options(module, request)?;
     let needs_builtin = [(module.is_dag(), "a DAG as input"), (!request.what_if.without.is_empty(), "--without")]
         .into_iter()
         .find_map(|(holds, what)| holds.then_some(what));
@@ -43,6 +46,7 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
         (EngineChoice::Llvm, Some(what)) => bail!("{what} needs the built-in engine, and not --engine llvm"),
         (EngineChoice::Builtin, _) | (_, Some(_)) => None,
         (choice, None) => match Toolchain::find(request.llc.as_deref()) {
+            Ok(_toolchain) if request.pass == Pass::Indvars => bail!("real LLVM cannot record --pass indvars"),
             Ok(toolchain) => return llvm::record(&toolchain, module, request, cancel, sink),
             Err(problem) if choice == EngineChoice::Llvm || request.verify => {
                 bail!("{problem}. To install what is missing: {}", problem.remedy())
@@ -52,5 +56,8 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
             }
         },
     };
-    builtin::record(module, request, reason, cancel, sink)
+    match request.pass {
+        Pass::Isel => builtin::record(module, request, reason, cancel, sink),
+        Pass::Indvars => bail!("the built-in engine cannot record --pass indvars"),
+    }
 }

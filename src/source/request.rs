@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::trace::{Event, Trace, WhatIf};
+use crate::trace::{Event, Pass, Trace, WhatIf};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub input: InputSource,
     pub engine: EngineChoice,
+    pub pass: Pass,
     pub llc: Option<PathBuf>,
     /// Record only this function, mangled or not.
     pub function: Option<String>,

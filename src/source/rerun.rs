@@ -39,6 +39,7 @@ impl Request {
         let input = &header.input;
         ensure!(!input.text.is_empty(), "This trace does not hold its input, so it cannot be recorded again.");
         self.input = InputSource::Text { name: input.name.clone(), text: input.text.clone() };
+        self.pass = header.pass();
         self.function = self.function.take().or(header.function.clone());
         let (mut flags, mut dropped) = harmless(&header.flags);
         flags.retain(|flag| !self.llc_flags.contains(flag));

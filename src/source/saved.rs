@@ -61,7 +61,7 @@ impl<'a> Filter<'a> {
                 end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
                 end.turn = end.turn.take().and_then(|turn| renumbered(turn.start).map(|at| at..at + turn.len()));
             }
-            Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Assembly(_) => {}
+            Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Evolutions(_) | Event::Assembly(_) => {}
         }
         let of_the_module = matches!(event, Event::Header(_) | Event::Stack(_) | Event::Assembly(_) | Event::End(_));
         Ok((self.in_wanted || of_the_module).then_some(event))

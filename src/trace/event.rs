@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Churn, Frame, Phase, Step, Stuck, Times, WhatIf};
+use super::{Churn, Evolutions, Frame, Pass, Phase, Step, Stuck, Times, WhatIf};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -17,7 +17,9 @@ pub enum Event {
     Step(Step),
     /// The next call stack, innermost frame first. It comes before the steps that refer to it.
     Stack(Vec<Frame>),
-    /// The whole module's assembly.
+    /// Of the current block, which has a step.
+    Evolutions(Evolutions),
+    /// The whole module's assembly, or its IR after a pass over IR.
     Assembly(String),
     End(End),
 }
@@ -61,6 +63,8 @@ pub enum EngineKind {
 pub enum GraphKind {
     #[default]
     Dag,
+    /// A block of the trace is a whole function, and its nodes have [`crate::dag::ssa::Ssa`].
+    Ir,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,6 +157,13 @@ pub enum EndReason {
 }
 
 impl Header {
+    pub fn pass(&self) -> Pass {
+        match self.graph {
+            GraphKind::Dag => Pass::Isel,
+            GraphKind::Ir => Pass::Indvars,
+        }
+    }
+
     /// `LLVM 22.1.8`, or `built-in engine 0.1.0 (without commute-hook)`.
     pub fn engine_name(&self) -> String {
         match self.what_if.differences().join(", ") {

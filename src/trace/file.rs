@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Effects, End, EndReason, Event, Frame, Function, Header, Phase, Step, StepKind};
+use super::{Block, Effects, End, EndReason, Event, Evolutions, Frame, Function, Header, Phase, Step, StepKind};
 use crate::dag::NodeId;
 
 pub const EXTENSION: &str = "dagtrace";
@@ -28,6 +28,7 @@ enum Line<'a> {
     Pop(NodeId, u64),
     Step(Cow<'a, Step>),
     Stack(Cow<'a, [Frame]>),
+    Evolutions(Cow<'a, Evolutions>),
     Assembly(Cow<'a, str>),
     End(Cow<'a, End>),
 }
@@ -43,6 +44,7 @@ pub fn write_event(out: &mut impl Write, event: &Event) -> io::Result<()> {
             _ => Line::Step(Cow::Borrowed(step)),
         },
         Event::Stack(frames) => Line::Stack(Cow::Borrowed(frames)),
+        Event::Evolutions(evolutions) => Line::Evolutions(Cow::Borrowed(evolutions)),
         Event::Assembly(text) => Line::Assembly(Cow::Borrowed(text)),
         Event::End(end) => Line::End(Cow::Borrowed(end)),
     };
@@ -151,6 +153,7 @@ impl Line<'_> {
             }
             Line::Step(step) => Event::Step(step.into_owned()),
             Line::Stack(frames) => Event::Stack(frames.into_owned()),
+            Line::Evolutions(evolutions) => Event::Evolutions(evolutions.into_owned()),
             Line::Assembly(text) => Event::Assembly(text.into_owned()),
             Line::End(end) => Event::End(end.into_owned()),
         }

@@ -5,6 +5,7 @@
 pub mod bisection;
 mod event;
 pub mod file;
+mod indvars;
 mod stack;
 mod state;
 mod step;
@@ -13,8 +14,9 @@ mod trouble;
 mod what_if;
 
 pub use event::{
-    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, Header, Input, demangled,
+    Block, BooleanContents, End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, Input, demangled,
 };
+pub use indvars::{Evolutions, Loop, Moment, Panel, Pass};
 pub use stack::{Frame, Maker, StackId};
 pub use state::{ReplayError, State, Worklist};
 pub use step::{Effects, HookQuery, Phase, Replacement, Step, StepKind, UseList};

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Maker, StackId};
+use super::{Loop, Maker, Panel, StackId};
 use crate::dag::{Node, NodeId, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,11 +44,16 @@ pub enum StepKind {
     /// More work of an outer selection, before or after its nested ones.
     SelectRest,
     Postprocess,
+    /// A rewrite by IndVarSimplify, or a pop of its worklist.
+    Indvars,
+    /// The work of the passes that put loops into the form that IndVarSimplify needs.
+    LoopSimplify,
+    Lcssa,
     /// Changes that were noticed late, so that the step that made them is unknown.
     Unattributed,
 }
 
-/// The stages of `SelectionDAGISel::CodeGenAndEmitDAG`, in order.
+/// The stages of `SelectionDAGISel::CodeGenAndEmitDAG` in order, and then those of a pass over IR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Phase {
@@ -67,6 +72,11 @@ pub enum Phase {
     Preprocess,
     Select,
     Postprocess,
+    Input,
+    /// What happens before the first loop.
+    Prepare,
+    /// One for each loop.
+    Loop,
 }
 
 /// Replay applies these in the order of the fields, and pops the step's node after `worklist`.
@@ -110,6 +120,11 @@ pub struct Effects {
     /// On the first selection of an HVX run: the use-list order that breaks its ties.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub use_lists: Option<Vec<UseList>>,
+    /// On the first step of a loop's phase.
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub enters: Option<Box<Loop>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub panel: Option<Box<Panel>>,
     /// LLVM never completed the step, so what it changed is not all known.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unfinished: bool,
@@ -213,6 +228,9 @@ impl StepKind {
             StepKind::NestedSelect => "nested-select",
             StepKind::SelectRest => "select-rest",
             StepKind::Postprocess => "postprocess",
+            StepKind::Indvars => "indvars",
+            StepKind::LoopSimplify => "loop-simplify",
+            StepKind::Lcssa => "lcssa",
             StepKind::Unattributed => "unattributed",
         }
     }
@@ -247,6 +265,9 @@ impl Phase {
             Phase::Preprocess => ("preprocess", "target preprocessing"),
             Phase::Select => ("select", "select"),
             Phase::Postprocess => ("postprocess", "target postprocessing"),
+            Phase::Input => ("input", "initial IR"),
+            Phase::Prepare => ("prepare", "before the loops"),
+            Phase::Loop => ("loop", "loop"),
         }
     }
 }

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{
-    Block, End, EndReason, Event, Frame, Function, Header, Phase, ReplayError, StackId, State, Step, Worklist,
+    Block, End, EndReason, Event, Evolutions, Frame, Function, Header, Phase, ReplayError, StackId, State, Step,
+    Worklist,
 };
 use crate::dag::{Node, NodeId};
 
@@ -47,6 +48,7 @@ pub struct BlockSpan {
     pub steps: Range<usize>,
     /// The size of its largest graph.
     pub most_nodes: usize,
+    pub evolutions: Vec<Evolutions>,
 }
 
 #[derive(Clone, Debug)]
@@ -84,6 +86,11 @@ impl Trace {
             Event::Phase(phase) => self.next_phase = Some(phase),
             Event::Step(step) => self.push_step(step)?,
             Event::Stack(frames) => self.stacks.push(frames),
+            Event::Evolutions(evolutions) => {
+                let block =
+                    self.blocks.last_mut().ok_or(ReplayError::OutOfOrder("evolutions need a step before them"))?;
+                block.evolutions.push(evolutions);
+            }
             Event::Assembly(text) => self.assembly = Some(text),
             Event::End(end) => {
                 let turn_fits = end.turn.as_ref().is_none_or(|turn| turn.start < turn.end && turn.end <= self.len());
@@ -128,7 +135,8 @@ impl Trace {
         let function = self.functions.len() - 1;
         if let Some(block) = self.next_block.take() {
             let phases = empty_at(self.phases.len());
-            self.blocks.push(BlockSpan { block, function, phases, steps: empty_at(index), most_nodes: 0 });
+            let (steps, evolutions) = (empty_at(index), Vec::new());
+            self.blocks.push(BlockSpan { block, function, phases, steps, most_nodes: 0, evolutions });
         }
         let block = self.blocks.len() - 1;
         if let Some(phase) = self.next_phase.take() {
@@ -251,7 +259,8 @@ impl Trace {
         };
         let block_events = move |span: &BlockSpan| {
             let phases = self.phases[span.phases.clone()].iter().flat_map(phase_events);
-            std::iter::once(Event::Block(span.block.clone())).chain(phases)
+            let evolutions = span.evolutions.clone().into_iter().map(Event::Evolutions);
+            std::iter::once(Event::Block(span.block.clone())).chain(phases).chain(evolutions)
         };
         let functions = self.functions.iter().flat_map(move |span| {
             let blocks = self.blocks[span.blocks.clone()].iter().flat_map(block_events);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::HookQuery;
+use super::{HookQuery, Pass};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +31,8 @@ pub enum Commit {
     ShufflePairs,
     /// The HVX selector orders all that an ISEL node dominates
     HvxDominance,
+    /// IndVarSimplify simplifies the users of all header phis before it widens any
+    DeferredWidening,
 }
 
 impl WhatIf {
@@ -78,12 +80,17 @@ impl WhatIf {
 }
 
 impl Commit {
+    pub fn pass(self) -> Pass {
+        if self == Commit::DeferredWidening { Pass::Indvars } else { Pass::Isel }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Commit::CombinedSet => "combined-set",
             Commit::CommuteHook => "commute-hook",
             Commit::ShufflePairs => "shuffle-pairs",
             Commit::HvxDominance => "hvx-dominance",
+            Commit::DeferredWidening => "deferred-widening",
         }
     }
 }

@@ -264,6 +264,7 @@ impl<'a> Fields<'a> {
             divergent,
             location: location.into(),
             ir_line,
+            ssa: None,
         };
         Some(GraphNews::Node { node, replaced })
     }
