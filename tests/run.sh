@@ -61,15 +61,17 @@ check_rust() {
 }
 
 check_cpp() {
-    announce "clang-format, and the probe with -Wall -Werror"
+    announce "clang-format, and the probes with -Wall -Werror"
     find src tests \( -name '*.cpp' -o -name '*.h' \) -exec clang-format-22 --dry-run --Werror {} +
-    local llvm_flags
+    local llvm_flags source
     read -ra llvm_flags <<<"$(llvm-config-22 --cxxflags)"
     # The flags of probe_cache.rs. -isystem overrides -I, which keeps LLVM's own warnings out.
     local compile=(g++ "${llvm_flags[@]}" -isystem "$(llvm-config-22 --includedir)" -Wall -Werror
-        -O2 -shared -fPIC -fno-rtti -fno-access-control -fno-strict-aliasing "$probe/probe.cpp" -o /dev/null)
-    "${compile[@]}" -DNDEBUG
-    "${compile[@]}" -UNDEBUG -fsyntax-only
+        -O2 -shared -fPIC -fno-rtti -fno-access-control -fno-strict-aliasing -I "$probe" -o /dev/null)
+    for source in "$probe/probe.cpp" src/source/llvm/indvars/probe/indvars.cpp; do
+        "${compile[@]}" "$source" -DNDEBUG
+        "${compile[@]}" "$source" -UNDEBUG -fsyntax-only
+    done
 }
 
 check_python() {

@@ -46,7 +46,9 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
         (EngineChoice::Llvm, Some(what)) => bail!("{what} needs the built-in engine, and not --engine llvm"),
         (EngineChoice::Builtin, _) | (_, Some(_)) => None,
         (choice, None) => match Toolchain::find(request.llc.as_deref()) {
-            Ok(_toolchain) if request.pass == Pass::Indvars => bail!("real LLVM cannot record --pass indvars"),
+            Ok(toolchain) if request.pass == Pass::Indvars => {
+                return llvm::indvars::record(&toolchain, module, request, cancel, sink);
+            }
             Ok(toolchain) => return llvm::record(&toolchain, module, request, cancel, sink),
             Err(problem) if choice == EngineChoice::Llvm || request.verify => {
                 bail!("{problem}. To install what is missing: {}", problem.remedy())

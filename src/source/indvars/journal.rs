@@ -35,6 +35,7 @@ pub struct Rewrite {
     pub subject: Option<u64>,
     pub replaced: Vec<(u64, Heir)>,
     pub rule: Option<SmolStr>,
+    pub rule_inferred: bool,
     pub stack: Option<StackId>,
     pub note: Option<String>,
     pub panel: Option<Panel<u64>>,
@@ -58,7 +59,16 @@ pub struct Journal<'a> {
 
 impl Rewrite {
     pub fn new(kind: StepKind) -> Rewrite {
-        Rewrite { kind, subject: None, replaced: Vec::new(), rule: None, stack: None, note: None, panel: None }
+        Rewrite {
+            kind,
+            subject: None,
+            replaced: Vec::new(),
+            rule: None,
+            rule_inferred: false,
+            stack: None,
+            note: None,
+            panel: None,
+        }
     }
 }
 
@@ -83,7 +93,7 @@ impl<'a> Journal<'a> {
 
     /// Writes one step. `None` stands for an unchanged function.
     pub fn step(&mut self, snapshot: Option<&Snapshot>, rewrite: Rewrite) -> Result<()> {
-        let Rewrite { kind, subject, replaced, rule, stack, note, panel } = rewrite;
+        let Rewrite { kind, subject, replaced, rule, rule_inferred, stack, note, panel } = rewrite;
         let subject = subject.and_then(|key| self.mirror.id(key)).filter(|&id| self.mirror.holds(id));
         let mut effects = snapshot.map(|snapshot| self.mirror.update(snapshot)).unwrap_or_default();
         for (old, heir) in replaced {
@@ -107,7 +117,7 @@ impl<'a> Journal<'a> {
             self.sink.event(Event::Phase(Phase::Loop))?;
         }
         self.steps += 1;
-        let effects = Effects { rule, stack, note, enters, panel: panel.map(Box::new), ..effects };
+        let effects = Effects { rule, rule_inferred, stack, note, enters, panel: panel.map(Box::new), ..effects };
         self.sink.event(Event::Step(Step::new(kind, subject, None, effects)))
     }
 

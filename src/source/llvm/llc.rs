@@ -1,4 +1,4 @@
-//! llc as a child process, with the probe loaded.
+//! llc or opt as a child process, with the probe loaded.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -23,6 +23,8 @@ const FULL_SCAN_NODES: &str = "400";
 const KEPT_MESSAGE_BYTES: u64 = 1 << 18;
 
 pub struct Llc {
+    /// What messages call it.
+    pub name: &'static str,
     pub child: Guarded,
     pub channel: Channel,
     assembly: File,
@@ -33,10 +35,14 @@ pub struct Llc {
 
 impl Llc {
     pub fn start(toolchain: &Toolchain, probe: &Path, module: &Module, request: &Request) -> Result<Llc> {
+        Llc::spawn("llc", probed(toolchain, probe, request), module)
+    }
+
+    /// Gives `command` its input, output and channel, and runs it.
+    pub fn spawn(name: &'static str, mut command: Command, module: &Module) -> Result<Llc> {
         let (input, copy) = input_path(module).context("cannot write a temporary copy of the input")?;
         let (channel, assembly, messages) = (Channel::new()?, memory_file()?, memory_file()?);
         let descriptor = channel.file.as_raw_fd();
-        let mut command = probed(toolchain, probe, request);
         command.arg(input).args(["-o", "-"]);
         command.env("DAGSCOPE_PROBE_CHANNEL", descriptor.to_string()).env_remove("DAGSCOPE_PROBE_STOP");
         command.stdin(Stdio::piped()).stdout(assembly.try_clone()?).stderr(messages.try_clone()?);
@@ -47,26 +53,32 @@ impl Llc {
                 _ => Ok(()),
             });
         }
-        let child = Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", toolchain.llc.display()))?;
-        Ok(Llc { child, channel, assembly, messages, copy })
+        let child =
+            Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        Ok(Llc { name, child, channel, assembly, messages, copy })
     }
 
     /// Answers the probe's list of functions.
     pub fn choose_functions(&mut self, wanted: &[bool]) -> Result<()> {
         let answer: Vec<u8> = wanted.iter().map(|&wanted| wanted.into()).collect();
         let input = self.child.process.stdin.as_mut().context("llc has no standard input")?;
-        input.write_all(&answer).context("llc ended before it compiled anything")
+        input.write_all(&answer).with_context(|| format!("{} ended before it compiled anything", self.name))
     }
 
     pub fn assembly(&self) -> io::Result<String> {
-        written_text(&self.assembly, u64::MAX)
+        Ok(self.without_copy(written_text(&self.assembly, u64::MAX)?))
     }
 
     /// What llc has printed on standard error.
     pub fn messages(&self) -> io::Result<String> {
-        let text = written_text(&self.messages, KEPT_MESSAGE_BYTES)?;
-        let text = text.trim_end();
-        Ok(self.copy.as_ref().map_or(text.into(), |folder| text.replace(&format!("{}/", folder.path().display()), "")))
+        Ok(self.without_copy(written_text(&self.messages, KEPT_MESSAGE_BYTES)?.trim_end().into()))
+    }
+
+    fn without_copy(&self, text: String) -> String {
+        match &self.copy {
+            Some(folder) => text.replace(&format!("{}/", folder.path().display()), ""),
+            None => text,
+        }
     }
 
     /// The megabytes that llc holds, its output included, since that is kept in memory.

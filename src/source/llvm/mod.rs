@@ -4,6 +4,7 @@ mod assemble;
 pub mod bisect;
 mod channel;
 pub mod debugger;
+pub(super) mod indvars;
 mod laps;
 mod ledger;
 mod llc;

@@ -18,7 +18,10 @@ macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("probe/", $name)))),*] };
 }
 
-const SOURCES: &[(&str, &str)] = &embed!(
+/// A probe's files by name, the one to compile first.
+pub type Sources = &'static [(&'static str, &'static str)];
+
+const SOURCES: Sources = &embed!(
     "probe.cpp",
     "channel.h",
     "combiner.h",
@@ -39,12 +42,17 @@ const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-c
 
 const POLL: Duration = Duration::from_millis(50);
 
-/// The path of the compiled probe.
+/// The path of the compiled probe for llc.
+pub fn probe_for(toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) -> Result<PathBuf> {
+    compiled(SOURCES, toolchain, cancel, sink)
+}
+
+/// The path of a compiled probe.
 ///
 /// It is named after the headers it was built from, not after llc, so rebuilding llc does not rebuild the probe.
-pub fn probe_for(toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) -> Result<PathBuf> {
+pub fn compiled(sources: Sources, toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) -> Result<PathBuf> {
     let flags = flags(toolchain);
-    let recipe = format!("{SOURCES:?}{flags:?}{:?}{}", toolchain.compiler, toolchain.version);
+    let recipe = format!("{sources:?}{flags:?}{:?}{}", toolchain.compiler, toolchain.version);
     let folder = cache_folder()?.join(format!("probe-{}", digest(&recipe)));
     if let Some(probe) = cached(&folder) {
         return Ok(probe);
@@ -59,7 +67,7 @@ pub fn probe_for(toolchain: &Toolchain, cancel: &Cancel, sink: &mut dyn Sink) ->
     }
     match cached(&folder) {
         Some(probe) => Ok(probe),
-        None => build(toolchain, &flags, &folder, cancel),
+        None => build(sources, toolchain, &flags, &folder, cancel),
     }
 }
 
@@ -88,13 +96,13 @@ fn current_name(folder: &Path) -> Option<PathBuf> {
     Some(folder.join(format!("{}.so", digest(&format!("{stamps:?}")))))
 }
 
-fn build(toolchain: &Toolchain, flags: &[String], folder: &Path, cancel: &Cancel) -> Result<PathBuf> {
-    for (name, text) in SOURCES {
+fn build(sources: Sources, toolchain: &Toolchain, flags: &[String], folder: &Path, cancel: &Cancel) -> Result<PathBuf> {
+    for (name, text) in sources {
         fs::write(folder.join(name), text).with_context(|| crate::files::cannot_write(&folder.join(name)))?;
     }
     let messages = memory_file()?;
     let mut command = Command::new(&toolchain.compiler);
-    command.args(flags).args(["probe.cpp", "-o", "draft", "-MD", "-MF", "draft.d"]).current_dir(folder);
+    command.args(flags).args([sources[0].0, "-o", "draft", "-MD", "-MF", "draft.d"]).current_dir(folder);
     command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
     let mut compiler =
         Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", toolchain.compiler.display()))?;

@@ -1,5 +1,6 @@
 //! Reads the probe's records until llc ends, and ends llc when a budget runs out.
 
+use std::ops::ControlFlow;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::thread::sleep;
@@ -68,8 +69,8 @@ impl<'a> Supervisor<'a> {
                 None => {}
             }
             match (exit, self.overrun(Activity::Other)) {
-                (Some(status), _) => bail!("{}", why_unheard(status, &self.llc.messages()?)),
-                (None, Some(end)) => bail!("{}, before llc had read its input", end.message),
+                (Some(status), _) => bail!("{}", why_unheard(self.llc.name, status, &self.llc.messages()?)),
+                (None, Some(end)) => bail!("{}, before {} had read its input", end.message, self.llc.name),
                 (None, None) => sleep(POLL),
             }
         }
@@ -131,6 +132,34 @@ impl<'a> Supervisor<'a> {
         }
     }
 
+    /// The next record or else the end, for a reader that asks for one at a time. Each record counts as progress.
+    pub fn wait_for_record<R>(
+        &mut self,
+        decode: fn(&[u8]) -> Option<R>,
+        activity: Activity,
+        sink: &mut dyn Sink,
+    ) -> Result<ControlFlow<End, R>> {
+        // The time since the last call was the reader's.
+        self.last_progress = Instant::now();
+        loop {
+            if let Some(end) = self.overrun(activity) {
+                return Ok(ControlFlow::Break(end));
+            }
+            if let Some(bytes) = self.llc.channel.next_record() {
+                return decode(bytes).map(ControlFlow::Continue).context("the probe sent a malformed record");
+            }
+            let exit = self.llc.child.process.try_wait()?;
+            match (self.llc.channel.receive(), exit) {
+                (true, _) => {}
+                (false, Some(status)) => return self.verdict(status).map(ControlFlow::Break),
+                (false, None) => {
+                    sink.idle()?;
+                    sleep(POLL);
+                }
+            }
+        }
+    }
+
     fn pass_on(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
         while let Some(record) = self.next_record()? {
             if let Some(end) = recorder.handle(record)? {
@@ -187,8 +216,12 @@ impl<'a> Supervisor<'a> {
         }
         self.last_memory_check = Instant::now();
         let allowed = self.budgets.memory_megabytes.unwrap_or(MEMORY_MEGABYTES);
-        (self.llc.memory() > allowed)
-            .then(|| End::new(EndReason::Limit, format!("llc used more than {allowed} MB of memory (--max-memory)")))
+        (self.llc.memory() > allowed).then(|| {
+            End::new(
+                EndReason::Limit,
+                format!("{} used more than {allowed} MB of memory (--max-memory)", self.llc.name),
+            )
+        })
     }
 
     fn verdict(&self, status: ExitStatus) -> Result<End> {
@@ -198,15 +231,18 @@ impl<'a> Supervisor<'a> {
             End::new(EndReason::CannotSelect, NO_INSTRUCTION)
         } else if let Some(signal) = status.signal() {
             let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
-            End::new(EndReason::Crash, format!("llc died of {name}"))
+            End::new(EndReason::Crash, format!("{} died of {name}", self.llc.name))
         } else {
-            End::new(EndReason::Crash, format!("llc failed with exit status {}", status.code().unwrap_or(1)))
+            End::new(
+                EndReason::Crash,
+                format!("{} failed with exit status {}", self.llc.name, status.code().unwrap_or(1)),
+            )
         })
     }
 }
 
 /// Why llc ended before the probe reported anything.
-fn why_unheard(status: ExitStatus, messages: &str) -> String {
+fn why_unheard(name: &str, status: ExitStatus, messages: &str) -> String {
     // llc goes on without a plugin that it cannot load, and then nothing intercepts the counter's lines.
     if let Some((cause, _)) = messages.split_once("-load request ignored") {
         format!(
@@ -215,8 +251,8 @@ fn why_unheard(status: ExitStatus, messages: &str) -> String {
             cause.trim_end()
         )
     } else if status.success() {
-        format!("llc ran without the probe hearing from its pass manager\n{messages}")
+        format!("{name} ran without the probe hearing from its pass manager\n{messages}")
     } else {
-        format!("llc refused the input:\n{messages}")
+        format!("{name} refused the input:\n{messages}")
     }
 }

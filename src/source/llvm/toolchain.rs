@@ -110,7 +110,7 @@ fn compiler() -> Option<PathBuf> {
 }
 
 /// Another tool of the same LLVM: beside the real file, or beside the link, with the same suffix as llc.
-fn beside(llc: &Path, tool: &str) -> Option<PathBuf> {
+pub(super) fn beside(llc: &Path, tool: &str) -> Option<PathBuf> {
     [llc.canonicalize().ok()?, llc.into()].into_iter().find_map(|llc| {
         let suffix = llc.file_name()?.to_str()?.strip_prefix("llc").unwrap_or("");
         Some(llc.with_file_name(format!("{tool}{suffix}"))).filter(|path| path.exists())

@@ -229,7 +229,7 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
     })
 }
 
-struct Fields<'a>(&'a [u8]);
+pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
     fn function(&mut self) -> Option<Function> {
@@ -316,25 +316,25 @@ impl<'a> Fields<'a> {
         Some(UseList(self.id()?, std::iter::from_fn(|| self.optional()?.map(NodeId)).collect()))
     }
 
-    fn rest<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
+    pub fn rest<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
         std::iter::from_fn(|| (!self.0.is_empty()).then(|| item(self))).collect()
     }
 
-    fn word(&mut self) -> Option<u32> {
+    pub fn word(&mut self) -> Option<u32> {
         let (word, rest) = self.0.split_first_chunk()?;
         self.0 = rest;
         Some(u32::from_ne_bytes(*word))
     }
 
-    fn wide(&mut self) -> Option<u64> {
+    pub fn wide(&mut self) -> Option<u64> {
         Some(u64::from(self.word()?) | u64::from(self.word()?) << 32)
     }
 
-    fn optional(&mut self) -> Option<Option<u32>> {
+    pub fn optional(&mut self) -> Option<Option<u32>> {
         self.word().map(|word| (word != NONE).then_some(word))
     }
 
-    fn flag(&mut self) -> Option<bool> {
+    pub fn flag(&mut self) -> Option<bool> {
         self.word().map(|word| word != 0)
     }
 
@@ -357,7 +357,7 @@ impl<'a> Fields<'a> {
         Some(String::from_utf8_lossy(&padded[..length]))
     }
 
-    fn string(&mut self) -> Option<String> {
+    pub fn string(&mut self) -> Option<String> {
         self.text().map(Cow::into_owned)
     }
 }

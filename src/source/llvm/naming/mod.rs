@@ -99,17 +99,7 @@ impl Namer {
 
     /// Where llc was when it died or was stopped.
     pub fn last_frames(&mut self, addresses: &[u64], crashed: bool) -> Vec<Frame> {
-        let symbols = &mut self.stacks.symbols;
-        let probe = Frame { function: Some("dagscope's probe".into()), ..Frame::default() };
-        let mut frames = Vec::new();
-        for &address in addresses {
-            // A crash may be the probe's fault, even inside LLVM's code, so there it must show.
-            if crashed && symbols.is_in_probe(address) && frames.last() != Some(&probe) {
-                frames.push(probe.clone());
-            }
-            frames.extend(symbols.frames(&[address]));
-        }
-        frames
+        self.stacks.symbols.last_frames(addresses, crashed)
     }
 
     fn name_combine(&mut self, node: Option<NodeId>, effects: &mut Effects, ledger: &Ledger) {

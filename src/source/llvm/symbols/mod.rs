@@ -78,7 +78,21 @@ impl Symbols {
         frames
     }
 
-    pub fn is_in_probe(&self, address: u64) -> bool {
+    /// Where LLVM was when it died or was stopped.
+    pub fn last_frames(&mut self, addresses: &[u64], crashed: bool) -> Vec<Frame> {
+        let probe = Frame { function: Some("dagscope's probe".into()), ..Frame::default() };
+        let mut frames = Vec::new();
+        for &address in addresses {
+            // A crash may be the probe's fault, even inside LLVM's code, so there it must show.
+            if crashed && self.is_in_probe(address) && frames.last() != Some(&probe) {
+                frames.push(probe.clone());
+            }
+            frames.extend(self.frames(&[address]));
+        }
+        frames
+    }
+
+    fn is_in_probe(&self, address: u64) -> bool {
         self.objects.iter().any(|object| object.is_probe && object.bounds.contains(&address))
     }
 
