@@ -114,7 +114,7 @@ impl Grouping {
                 _ => "(selection)",
             }),
             Grouping::Opcode => trace.subject(step).map_or("(whole graph)", |node| &node.opcode),
-            Grouping::Phase => trace.place(step).phase.phase.title(),
+            Grouping::Phase => trace.place(step).phase.title(),
             Grouping::Function => &trace.place(step).function.function.name,
         }
     }

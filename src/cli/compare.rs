@@ -67,11 +67,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         }
         (None, _) => {}
     }
+    second.pass = baseline.pass();
     second.llc = other_llc.or(second.llc);
     second.engine = other_engine.unwrap_or(second.engine);
     second.llc_flags.extend(more_flags);
     let traces = [&baseline, &load(&second)?];
 
+    ensure!(traces[0].pass() == traces[1].pass(), "one run is of instruction selection, and the other of IndVars");
     let comparison = compare(traces);
     let text = match json {
         true => export::compare::json(traces, &comparison).to_string(),

@@ -9,14 +9,14 @@ use super::input::{Input, Interrupted, run_interruptibly, tell_end};
 use super::{Outcome, tell};
 use crate::files::{self, OutputFile};
 use crate::source::{Request, Sink};
-use crate::trace::{End, EndReason, Event, StepKind, file};
+use crate::trace::{End, EndReason, Event, Pass, StepKind, file};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The trace to write, usually NAME.dagtrace
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
-    /// Also save the assembly
+    /// Also save the assembly, or the IR after --pass indvars
     #[arg(long, value_name = "FILE")]
     asm: Option<PathBuf>,
     /// After every step, compare the replayed graph with a full scan of LLVM's (slow)
@@ -56,12 +56,14 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         tell("the trace has no times: they are measured only while real LLVM runs");
     }
     tell_end(&end);
+    let counts = match seen.pass {
+        Pass::Isel => format!("{} combiner pops, {} selections", seen.pops, seen.selections),
+        Pass::Indvars => format!("{} change the IR", seen.changes),
+    };
     tell(&format!(
-        "{}: {} steps ({} combiner pops, {} selections){} saved in {}",
+        "{}: {} steps ({counts}){} saved in {}",
         seen.engine,
         seen.steps,
-        seen.pops,
-        seen.selections,
         if verify { ", verified and" } else { "" },
         output.display()
     ));
@@ -82,7 +84,9 @@ struct Saver<'a> {
 #[derive(Default)]
 struct Summary {
     engine: String,
+    pass: Pass,
     steps: usize,
+    changes: usize,
     pops: usize,
     selections: usize,
     assembly: Option<String>,
@@ -93,12 +97,13 @@ impl Sink for Saver<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
         file::write_event(&mut self.out, &event).with_context(|| files::cannot_write(self.path))?;
         match event {
-            Event::Header(header) => self.seen.engine = header.engine_name(),
+            Event::Header(header) => (self.seen.engine, self.seen.pass) = (header.engine_name(), header.pass()),
             Event::Step(step) => {
                 if self.seen.steps == 0 {
                     self.out.reveal_if_new()?;
                 }
                 self.seen.steps += 1;
+                self.seen.changes += usize::from(step.changed() && step.kind != StepKind::Build);
                 self.seen.pops += usize::from(step.kind == StepKind::Combine);
                 self.seen.selections += usize::from(step.kind == StepKind::Select);
             }

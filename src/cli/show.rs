@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Outcome;
 use super::input::{Input, tell_end};
-use crate::dag::NodeId;
+use crate::dag::NodeName;
 use crate::export::{self, Format, View};
 use crate::files::{self, OutputFile};
 use crate::trace::Trace;
@@ -22,8 +22,8 @@ pub struct Arguments {
     #[arg(long)]
     diff: bool,
     /// Show only the neighbourhood of this node
-    #[arg(long, value_name = "tN")]
-    around: Option<NodeId>,
+    #[arg(long, value_name = "tN|%NAME")]
+    around: Option<NodeName>,
     /// Draw leaves in boxes of their own, not inside their users
     #[arg(long)]
     leaves: bool,
@@ -53,6 +53,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     trace.end().into_iter().for_each(tell_end);
     let (first, last) = (steps.first.resolve(&trace)?, steps.last.resolve(&trace)?);
     ensure!(first <= last, "the range {first}..{last} runs backwards");
+    let around = around.map(|name| trace.find_node(last, &name)).transpose()?;
     // A page takes the whole range at once, as a diff does.
     let diff = diff || format == Format::Html;
     ensure!(

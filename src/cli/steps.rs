@@ -15,7 +15,7 @@ pub struct Arguments {
     /// Only the steps that change the graph
     #[arg(long)]
     changed: bool,
-    /// Only the steps that make, change, remove or pop a match: t12, op:add, type:i32, rule:NAME, on:make, /REGEX/
+    /// Only the steps that make, change, remove or pop a match: t12, %i, op:add, type:i32, rule:NAME, on:make, /REGEX/
     #[arg(long, value_name = "QUERY")]
     find: Option<Query>,
     /// One JSON object a line
@@ -57,11 +57,14 @@ fn write_table(out: &mut impl Write, trace: &Trace, steps: impl Iterator<Item = 
         let (step, place) = (trace.step(index), trace.place(index));
         if listed_block.replace(place.phase.block) != Some(place.phase.block) {
             let function = place.function.function.display_name();
-            writeln!(out, "\n{} · {}", printable(&function), printable(&block_name(&place.block.block)))?;
+            let block = if trace.is_ir() { String::new() } else { format!(" · {}", block_name(&place.block.block)) };
+            writeln!(out, "\n{}", printable(&(function + &block)))?;
             writeln!(out, "{:>7} {:>7}  {:<16} kind", "step", "counter", "phase")?;
         }
         let counter = step.counter.map_or(String::new(), |counter| counter.to_string());
-        let (phase, kind) = (place.phase.phase.name(), step.kind.name());
+        let phase =
+            printable(if trace.loop_at(index).is_some() { place.phase.title() } else { place.phase.phase.name() });
+        let kind = step.kind.name();
         let mark = if step.changed() { '*' } else { ' ' };
         writeln!(out, "{index:>7} {counter:>7}  {phase:<16} {kind:<11} {mark} {}", attributed_headline(trace, index))?;
     }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Outcome;
 use super::input::{Input, tell_end};
 use super::show::StepName;
-use crate::dag::NodeId;
+use crate::dag::NodeName;
 use crate::export::why::Why;
 
 #[derive(clap::Args)]
@@ -21,14 +21,15 @@ pub struct Arguments {
     #[command(flatten)]
     input: Input,
     /// The node
-    #[arg(value_name = "tN")]
-    node: NodeId,
+    #[arg(value_name = "tN|%NAME")]
+    node: NodeName,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = arguments.input.load()?;
     trace.end().into_iter().for_each(tell_end);
-    let why = Why::new(&trace, arguments.step.resolve(&trace)?, arguments.node)?;
+    let step = arguments.step.resolve(&trace)?;
+    let why = Why::new(&trace, step, trace.find_node(step, &arguments.node)?)?;
     let text = if arguments.json { format!("{}\n", why.json()) } else { why.text() };
     io::stdout().write_all(text.as_bytes())?;
     Ok(Outcome::Done)

@@ -34,6 +34,10 @@ impl Dag {
         self.nodes.len()
     }
 
+    pub fn is_ir(&self) -> bool {
+        self.nodes().next().is_some_and(|node| node.ssa.is_some())
+    }
+
     /// Adds or overwrites a node, and returns the one overwritten.
     pub fn insert(&mut self, node: Arc<Node>) -> Option<Arc<Node>> {
         self.nodes.insert(node.id, node)
@@ -79,8 +83,11 @@ impl Dag {
         order
     }
 
-    /// The nodes that lie on a cycle.
+    /// The nodes that lie on a cycle that should not be there. In IR, cycles are what loops are made of.
     pub fn nodes_on_cycles(&self) -> BTreeSet<NodeId> {
+        if self.is_ir() {
+            return BTreeSet::new();
+        }
         let uses = self.uses();
         kosaraju_scc(&uses)
             .into_iter()

@@ -3,6 +3,7 @@
 mod diff;
 pub mod dominated;
 mod graph;
+pub mod listing;
 mod node;
 pub mod parse;
 pub mod ssa;
@@ -11,5 +12,5 @@ mod types;
 
 pub use diff::{Change, Diff};
 pub use graph::Dag;
-pub use node::{EdgeKind, Node, NodeClass, NodeId, Value};
+pub use node::{EdgeKind, Node, NodeClass, NodeId, NodeName, Value};
 pub use types::Type;

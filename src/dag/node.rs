@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smallvec::SmallVec;
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::Type;
 use super::ssa::{Role, Ssa};
@@ -15,6 +15,13 @@ use super::ssa::{Role, Ssa};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct NodeId(pub u32);
+
+/// A node as a user names it: `t8`, or in IR `%i.next`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NodeName {
+    Number(NodeId),
+    Value(String),
+}
 
 /// One result of a node: LLVM's `SDValue`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -73,11 +80,34 @@ pub enum EdgeKind {
     Value,
     Chain,
     Glue,
+    /// A value that reaches a phi from the previous turn of its loop.
+    Back,
 }
 
 impl Node {
     pub fn role(&self) -> Option<Role> {
         self.ssa.as_ref().map(|ssa| ssa.role)
+    }
+
+    /// Its place in a function of IR.
+    pub fn rank(&self) -> &[u32] {
+        self.ssa.as_ref().map_or(&[], |ssa| &ssa.rank)
+    }
+
+    /// `%i.next` for a value of IR, and otherwise `t8`.
+    pub fn name(&self) -> SmolStr {
+        match &self.ssa {
+            Some(ssa) if !ssa.name.is_empty() => ssa.name.clone(),
+            _ => format_smolstr!("{}", self.id),
+        }
+    }
+
+    /// `t8 or`, `%i phi`, or a constant of IR alone.
+    pub fn title(&self) -> String {
+        match self.role() {
+            Some(Role::Constant) => self.name().into(),
+            _ => format!("{} {}", self.name(), self.opcode),
+        }
     }
 
     pub fn result_types(&self) -> impl Iterator<Item = &str> {
@@ -147,6 +177,17 @@ impl FromStr for NodeId {
     fn from_str(text: &str) -> Result<Self, String> {
         let digits = text.strip_prefix('t').unwrap_or(text);
         digits.parse().map(NodeId).map_err(|_| format!("`{text}` is not a node number such as t8"))
+    }
+}
+
+impl FromStr for NodeName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.starts_with('%') {
+            true => Ok(NodeName::Value(text.to_owned())),
+            false => text.parse().map(NodeName::Number).map_err(|error| format!("{error}, or a value such as %i")),
+        }
     }
 }
 

@@ -1,11 +1,14 @@
-//! LLVM's dump syntax: `t8: i32 = or disjoint t6, Constant:i32<1384>`.
+//! LLVM's dump syntax: `t8: i32 = or disjoint t6, Constant:i32<1384>`. Nodes of IR print as IR.
 
 use std::fmt::Write;
 
-use super::{Dag, Node, NodeId, Value};
+use super::{Dag, Node, NodeId, Value, listing};
 
 /// The nodes that get a line of their own, operands first. A leaf gets one only when no user shows it.
 pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
+    if dag.is_ir() {
+        return listing::listed_nodes(dag);
+    }
     let used: rustc_hash::FxHashSet<NodeId> =
         dag.nodes().flat_map(|node| &node.operands).map(|operand| operand.node).collect();
     let order = dag.operands_first().into_iter().map(|node| &**node);
@@ -14,6 +17,9 @@ pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
 
 /// One node, with its leaf operands looked up in `dag`.
 pub fn line(dag: &Dag, node: &Node) -> String {
+    if node.ssa.is_some() {
+        return listing::line(dag, node);
+    }
     let mut text = head(node);
     for (index, &value) in node.operands.iter().enumerate() {
         text.push_str(if index == 0 { " " } else { ", " });
@@ -25,6 +31,17 @@ pub fn line(dag: &Dag, node: &Node) -> String {
     text
 }
 
+/// A node's line around its operands: one piece more than it has operands, without the location.
+pub fn pieces(node: &Node) -> Vec<String> {
+    if node.ssa.is_some() {
+        return listing::pieces(node);
+    }
+    let mut pieces = vec![", ".to_owned(); node.operands.len()];
+    pieces.push(String::new());
+    pieces[0] = head(node) + if node.operands.is_empty() { "" } else { " " };
+    pieces
+}
+
 /// A node's line up to its operands.
 pub fn head(node: &Node) -> String {
     let divergence = if node.divergent { " # D:1" } else { "" };
@@ -34,14 +51,17 @@ pub fn head(node: &Node) -> String {
 /// `t6`, `t2:1`, or a leaf in full.
 pub fn operand(dag: &Dag, value: Value) -> String {
     match dag.get(value.node) {
-        Some(node) if node.is_leaf() => leaf(node),
+        Some(node) if node.is_leaf() || node.ssa.is_some() => leaf(node),
         _ => value.to_string(),
     }
 }
 
 /// A leaf as its users show it: `Constant:i32<173>`.
 pub fn leaf(node: &Node) -> String {
-    format!("{}:{}{}", node.opcode, node.types, details(node))
+    match node.ssa {
+        Some(_) => node.name().into(),
+        None => format!("{}:{}{}", node.opcode, node.types, details(node)),
+    }
 }
 
 /// The flags and the detail, as they follow the opcode.

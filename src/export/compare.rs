@@ -67,11 +67,12 @@ pub fn title(traces: [&Trace; 2], side: usize) -> String {
 }
 
 pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
-    let blocks = format!("{} block{}", comparison.blocks, if comparison.blocks == 1 { "" } else { "s" });
+    let (unit, result) = if traces[0].is_ir() { ("function", "resulting IR") } else { ("block", "assembly") };
+    let blocks = format!("{} {unit}{}", comparison.blocks, if comparison.blocks == 1 { "" } else { "s" });
     let mut lines = vec![match comparison.divergences.len() {
-        0 if comparison.blocks == 0 => "The runs have no block in common.".to_owned(),
+        0 if comparison.blocks == 0 => format!("The runs have no {unit} in common."),
         0 => format!("The runs make the same rewrites in {blocks}."),
-        1 if comparison.blocks == 1 => "The runs part in their one common block.".to_owned(),
+        1 if comparison.blocks == 1 => format!("The runs part in their one common {unit}."),
         count => format!("The runs part in {count} of {blocks}."),
     }];
     if comparison.reordered > 0 {
@@ -88,11 +89,11 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
         lines.extend(idle_what_ifs(trace).into_iter().map(|idle| format!("No recorded step of {run} {idle}.")));
     }
     lines.push(match &comparison.assembly {
-        None => "The assembly is not compared, since a run has none.".to_owned(),
-        Some(diff) if diff.is_empty() => "The assembly is the same.".to_owned(),
+        None => format!("The {result} is not compared, since a run has none."),
+        Some(diff) if diff.is_empty() => format!("The {result} is the same."),
         Some(diff) => {
             let [removed, added] = ['-', '+'].map(|sign| diff.iter().filter(|line| line.starts_with(sign)).count());
-            format!("The assembly differs: -{removed} +{added} lines.")
+            format!("The {result} differs: -{removed} +{added} lines.")
         }
     });
     lines.iter().map(|line| printable(line).into_owned()).collect()
@@ -125,6 +126,11 @@ pub fn place(traces: [&Trace; 2], divergence: &Divergence) -> String {
 fn position(traces: [&Trace; 2], Divergence { steps: [left, right], phase, rejoins, .. }: &Divergence) -> String {
     let place = traces[0].place(*left);
     let (function, block) = (place.function.function.display_name(), block_name(&place.block.block));
+    if traces[0].is_ir() {
+        let outcome = if *rejoins { "; the function ends the same" } else { "" };
+        return printable(&format!("at steps {left} and {right}, in {function} · {}{outcome}", place.phase.title()))
+            .into_owned();
+    }
     let outcome = if *rejoins { "; the block ends the same" } else { "" };
     printable(&format!("at steps {left} and {right}, in {function} · {block} · {}{outcome}", phase.title()))
         .into_owned()
@@ -133,7 +139,7 @@ fn position(traces: [&Trace; 2], Divergence { steps: [left, right], phase, rejoi
 /// What each run did there.
 pub fn sides(traces: [&Trace; 2], divergence: &Divergence) -> [Vec<String>; 2] {
     let mut sides = [0, 1].map(|side| step_lines(traces[side], side, divergence.steps[side]));
-    if sides.iter().any(|lines| lines.len() > LONGEST_DIFF) || divergence.phase == Phase::Build {
+    if sides.iter().any(|lines| lines.len() > LONGEST_DIFF) || matches!(divergence.phase, Phase::Build | Phase::Input) {
         let graphs = [0, 1].map(|side| traces[side].state_after(divergence.steps[side]).dag);
         for (side, nodes) in lowest_differences(graphs.each_ref()).into_iter().enumerate() {
             let (dag, lines) = (&graphs[side], &mut sides[side]);
@@ -160,7 +166,7 @@ pub fn sides(traces: [&Trace; 2], divergence: &Divergence) -> [Vec<String>; 2] {
 /// Two lines of heading, then the step's diff and questions.
 pub fn step_lines(trace: &Trace, side: usize, step: usize) -> Vec<String> {
     let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}")).unwrap_or_default();
-    let heading = format!("{}: step {step} · {}{counter}", RUNS[side], trace.place(step).phase.phase.title());
+    let heading = format!("{}: step {step} · {}{counter}", RUNS[side], trace.place(step).phase.title());
     let body = text::body(trace, &View::of_step(step)).unwrap_or_default();
     [heading, attributed_headline(trace, step)].into_iter().chain(body).collect()
 }

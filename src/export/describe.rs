@@ -7,8 +7,9 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::View;
-use crate::dag::{Change, Dag, Diff, Node, NodeId, syntax};
-use crate::trace::{Block, Effects, HookQuery, StepKind, Trace};
+use crate::dag::ssa::Role;
+use crate::dag::{Change, Dag, Diff, Node, NodeId, listing, syntax};
+use crate::trace::{Block, Effects, HookQuery, Replacement, StepKind, Trace};
 
 /// One line of `dagscope steps --json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -21,6 +22,12 @@ pub struct StepRecord {
     pub kind: &'static str,
     pub counter: Option<u64>,
     pub node: Option<String>,
+    /// In IR, what the node is called before the step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<SmolStr>,
+    /// The header of the loop that the step works on.
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub header: Option<SmolStr>,
     /// The node's opcode before the step.
     pub opcode: Option<SmolStr>,
     pub changed: bool,
@@ -40,6 +47,8 @@ impl StepRecord {
             kind: record.kind.name(),
             counter: record.counter,
             node: record.node.map(|id| id.to_string()),
+            name: trace.subject(step).filter(|node| node.ssa.is_some()).map(|node| node.name()),
+            header: trace.loop_at(step).map(|it| it.header.clone()),
             opcode: trace.subject(step).map(|node| node.opcode.clone()),
             changed: record.changed(),
             rule: record.effects().rule.clone(),
@@ -53,13 +62,15 @@ impl StepRecord {
 pub fn headline(trace: &Trace, step: usize) -> String {
     let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
     let mut text = match (kind, trace.subject(step)) {
+        (StepKind::Build, _) if trace.is_ir() => {
+            let instructions = effects.added.iter().filter(|node| node.role() == Some(Role::Instruction));
+            format!("initial IR, {} instructions", instructions.count())
+        }
         (StepKind::Build, _) => format!("initial DAG, {} nodes", effects.added.len()),
-        (_, Some(node)) => format!("{} {}{}", node.id, node.opcode, outcome(kind, node, effects)),
+        (_, Some(node)) => node.title() + &outcome(trace, step, node),
         (_, None) => {
             let title = match kind {
-                StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess => {
-                    trace.place(step).phase.phase.title()
-                }
+                StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess => trace.place(step).phase.title(),
                 _ => kind.name(),
             };
             if effects.unfinished && !effects.change_the_graph() {
@@ -75,14 +86,15 @@ pub fn headline(trace: &Trace, step: usize) -> String {
     text
 }
 
-fn outcome(kind: StepKind, node: &Node, effects: &Effects) -> String {
+fn outcome(trace: &Trace, step: usize, node: &Node) -> String {
+    let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
     let touched = |id| effects.added.iter().chain(&effects.updated).find(|other| other.id == id);
     let replacements = effects.replaced.iter().filter(|pair| pair.0.node == node.id && pair.1.node != node.id);
     match (replacements.min_by_key(|pair| pair.0.result), touched(node.id)) {
         _ if kind == StepKind::Dead => " is dead".to_owned(),
         (Some(pair), _) => match touched(pair.1.node) {
-            Some(heir) => format!(" → {} {}", heir.id, heir.opcode),
-            None => format!(" → {}", pair.1),
+            Some(heir) => format!(" → {}", heir.title()),
+            None => format!(" → {}", trace.name(step, pair.1)),
         },
         (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
         _ if effects.change_the_graph() => format!(": {}", tally(effects)),
@@ -91,7 +103,8 @@ fn outcome(kind: StepKind, node: &Node, effects: &Effects) -> String {
 }
 
 fn tally(effects: &Effects) -> String {
-    let counts = [('+', effects.added.len()), ('-', effects.removed.len()), ('~', effects.updated.len())];
+    let added = effects.added.iter().filter(|node| node.role() != Some(Role::Constant)).count();
+    let counts = [('+', added), ('-', effects.removed.len()), ('~', effects.updated.len())];
     let parts: Vec<String> =
         counts.iter().filter(|(_, count)| *count > 0).map(|(sign, count)| format!("{sign}{count}")).collect();
     match (parts.is_empty(), effects.root) {
@@ -110,17 +123,18 @@ pub fn caption(trace: &Trace, step: usize) -> String {
 pub(super) fn view_caption(trace: &Trace, view: &View) -> String {
     let place = trace.place(view.step);
     let (function, block) = (place.function.function.display_name(), block_name(&place.block.block));
-    let mut parts = vec![trace.engine(), function, block.into_owned()];
-    let phase = place.phase.phase.title();
+    let mut parts = vec![trace.engine(), function];
+    parts.extend((!trace.is_ir()).then(|| block.into_owned()));
+    let phase = place.phase.title();
     if view.is_range() {
-        let first = trace.place(view.from).phase.phase.title();
+        let first = trace.place(view.from).phase.title();
         parts.push(if first == phase { phase.to_owned() } else { format!("{first} to {phase}") });
         parts.push(format!("steps {} to {}", view.from, view.step));
     } else {
         parts.extend([phase.to_owned(), format!("step {}", view.step)]);
         parts.extend(trace.step(view.step).counter.map(|counter| format!("counter {counter}")));
     }
-    parts.extend(view.around.map(|id| format!("around {id}")));
+    parts.extend(view.around.map(|id| format!("around {}", trace.name(view.step, id.into()))));
     parts.extend(view.near.filter(|_| view.around.is_none()).map(|_| "neighbourhood only".to_owned()));
     printable(&parts.join(" · ")).into_owned()
 }
@@ -134,6 +148,12 @@ pub(super) fn view_headline(trace: &Trace, view: &View) -> Option<String> {
 pub fn attributed_headline(trace: &Trace, step: usize) -> String {
     let rule = super::stack::located_rule(trace, step).map(|rule| format!(", by {rule}")).unwrap_or_default();
     printable(&(headline(trace, step) + &rule)).into_owned()
+}
+
+/// `t8 is replaced by t15`.
+pub fn replacement(trace: &Trace, step: usize, Replacement(old, new): Replacement) -> String {
+    let before = step.saturating_sub(1).max(trace.place(step).block.steps.start);
+    format!("{} is replaced by {}", trace.name(before, old), trace.name(step, new))
 }
 
 /// `asked isZExtFree(i8, i32): true`.
@@ -188,6 +208,11 @@ pub fn diff_lines(before: &Dag, after: &Dag) -> Vec<DiffLine> {
     let mut lines = Vec::new();
     for (sign, dag) in [('-', before), ('+', after)] {
         let changed: Dag = diff.iter().filter_map(|(id, _)| dag.get(id).cloned()).collect();
+        if dag.is_ir() {
+            let line = |node: &Node| DiffLine { sign, node: node.id, text: syntax::line(dag, node) };
+            lines.extend(listing::listed_nodes(&changed).into_iter().map(line));
+            continue;
+        }
         let used: FxHashSet<NodeId> = changed.nodes().flat_map(|node| &node.operands).map(|value| value.node).collect();
         for node in changed.operands_first() {
             if !node.is_leaf() || !used.contains(&node.id) || diff.of(node.id) == Some(Change::Changed) {

@@ -1,5 +1,6 @@
 //! A view as Graphviz source. Graphviz does its own layout, and nothing is shortened.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::Result;
@@ -7,7 +8,7 @@ use anyhow::Result;
 use super::describe::{printable, sign, view_caption, view_headline};
 use super::frame::Frame;
 use super::shapes::{border, edge_stroke};
-use super::{Palette, View};
+use super::{Palette, View, loops};
 use crate::dag::{Change, EdgeKind, Node, syntax};
 use crate::trace::Trace;
 
@@ -15,7 +16,8 @@ use crate::trace::Trace;
 const STRING_PIECE: usize = 2000;
 
 pub fn write(trace: &Trace, view: &View) -> Result<String> {
-    let subject = view.subject(trace)?;
+    let mut subject = view.subject(trace)?;
+    loops::core(trace, view).iter().for_each(|core| subject.keep(core));
     let (frame, palette) = (Frame::of(&subject, view), &Palette::LIGHT);
     let popped = trace.step(view.step).node.filter(|_| !view.is_range());
     let on_cycles = subject.after.dag.nodes_on_cycles();
@@ -36,6 +38,14 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
         write!(out, "  {} [label={}, ", node.id, quoted(&label(&frame, node, &notes)))?;
         writeln!(out, r#"style="{style}", color="{}", fillcolor="{fill}", penwidth={width}];"#, stroke.colour)?;
     }
+    let mut blocks = BTreeMap::<&str, Vec<String>>::new();
+    for (node, ssa) in nodes.iter().filter_map(|node| Some((node, node.ssa.as_ref()?))) {
+        blocks.entry(&ssa.block).or_default().push(node.id.to_string());
+    }
+    for (index, (name, members)) in blocks.iter().filter(|(name, _)| !name.is_empty()).enumerate() {
+        let (label, fill) = (quoted(&escaped(name, "")), palette.block(index));
+        writeln!(out, r#"  subgraph cluster_{index} {{ label={label}; bgcolor="{fill}"; {}; }}"#, members.join("; "))?;
+    }
     for node in &nodes {
         for (port, operand) in frame.operands(node).into_iter().enumerate() {
             let value = operand.value;
@@ -45,6 +55,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
             let kind = frame.edge_kind(operand);
             let stroke = edge_stroke(kind, operand.change, false, palette);
             let style = match (kind, operand.change) {
+                (EdgeKind::Back, _) => "dashed, constraint=false",
                 (EdgeKind::Chain, _) => "dashed",
                 (_, Some(Change::Removed)) => "dotted",
                 _ => "solid",
@@ -60,14 +71,16 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
 fn label(frame: &Frame, node: &Node, notes: &str) -> String {
     let field = |text: &str| escaped(text, "{}|<> ");
     let operands = frame.operands(node).into_iter().enumerate().map(|(port, operand)| {
-        let leaf = frame.node(operand.value.node).filter(|source| source.is_leaf() && frame.is_inline(source));
+        let leaf = frame
+            .node(operand.value.node)
+            .filter(|source| source.ssa.is_some() || (source.is_leaf() && frame.is_inline(source)));
         let text = leaf.map_or_else(|| operand.value.to_string(), |leaf| syntax::leaf(leaf));
         let change = operand.change.filter(|_| frame.change(node.id) == Some(Change::Changed));
         format!("<o{port}>{}{}", String::from_iter(change.map(sign)), field(&text))
     });
     let results = node.result_types().enumerate().map(|(port, name)| format!("<r{port}>{}", field(name)));
     let row = |fields: Vec<String>| (!fields.is_empty()).then(|| format!("{{{}}}", fields.join("|")));
-    let title = field(&format!("{notes}{}: {}{}", node.id, node.opcode, syntax::details(node)));
+    let title = field(&format!("{notes}{}: {}{}", node.name(), node.opcode, syntax::details(node)));
     let rows: Vec<String> =
         [row(operands.collect()), Some(title), row(results.collect())].into_iter().flatten().collect();
     format!("{{{}}}", rows.join("|"))

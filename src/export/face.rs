@@ -39,10 +39,13 @@ struct Cell<'a> {
 impl Face {
     pub fn of(frame: &Frame, node: &Arc<Node>) -> Face {
         let (rows, lost_wires) = operand_rows(frame, node);
-        let number = format_smolstr!("{} ", node.id);
+        let number = format_smolstr!("{} ", shortened(&node.name(), OPCODE_CHARS));
         let opcode = shortened(&node.opcode, OPCODE_CHARS);
         let detail = shortened(&detail(node), DETAIL_CHARS);
-        let types: Vec<SmolStr> = node.result_types().map(|name| shortened(name, LEAF_CHARS)).collect();
+        let types: Vec<SmolStr> = match node.ssa.as_ref().filter(|ssa| !ssa.block.is_empty()) {
+            Some(ssa) => vec![shortened(format!("{} in {}", node.types, ssa.block).trim_start(), DETAIL_CHARS)],
+            None => node.result_types().map(|name| shortened(name, LEAF_CHARS)).collect(),
+        };
 
         let title_width = TextRole::Number.width_of(&number) + TextRole::Opcode.width_of(&opcode);
         let type_widths: Vec<f32> = types.iter().map(|name| TextRole::Type.width_of(name) + CELL_GAP).collect();
@@ -101,7 +104,7 @@ impl Face {
     }
 
     fn add_cell(&mut self, frame: &Frame, cell: &Cell, centre: Point) {
-        let Operand { index, value, change } = cell.operand;
+        let Operand { index, value, change, .. } = cell.operand;
         let Some(leaf) = cell.leaf else {
             self.node.texts.push(centred(cell.text.clone(), TextRole::Operand, centre));
             let (kind, at) = (frame.edge_kind(cell.operand), Point::new(centre.x, 0.0));
@@ -140,7 +143,8 @@ fn operand_rows<'a>(frame: &'a Frame, node: &Node) -> (Vec<Vec<Cell<'a>>>, Vec<O
         let leaf = frame.node(operand.value.node).filter(|source| frame.is_inline(source));
         let shares_port = |lost: &mut Cell| lost.operand.index == operand.index && lost.leaf.or(leaf).is_none();
         lost_wires.extend(cells.pop_if(shares_port).map(|lost| lost.operand));
-        let text = leaf.map_or_else(|| format_smolstr!("{}", operand.value), |leaf| leaf_label(leaf));
+        let named = frame.node(operand.value.node).filter(|source| source.ssa.is_some());
+        let text = leaf.or(named).map_or_else(|| format_smolstr!("{}", operand.value), |leaf| leaf_label(leaf));
         cells.push(Cell::new(operand, text, leaf));
     }
     if row_width(cells.iter().map(|cell| cell.width)) <= ROW_WIDTH {
@@ -229,6 +233,9 @@ fn memory_access(node: &Node) -> Option<String> {
 
 /// A leaf in a few characters: `173` for a constant, `#173` for a target constant, `%0` for a register.
 pub fn leaf_label(node: &Node) -> SmolStr {
+    if node.ssa.is_some() {
+        return shortened(&node.name(), LEAF_CHARS);
+    }
     let detail = node.detail.trim();
     let bare = detail.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or(detail);
     let (mark, opcode) = match node.opcode.strip_prefix("Target") {

@@ -23,6 +23,8 @@ pub struct Operand {
     pub index: usize,
     pub value: Value,
     pub change: Option<Change>,
+    /// It comes along a back edge.
+    pub is_back: bool,
 }
 
 impl<'a> Frame<'a> {
@@ -79,7 +81,8 @@ impl<'a> Frame<'a> {
     /// The operands in order, each lost one before the one that has its number now.
     pub fn operands(&self, node: &Node) -> Vec<Operand> {
         let change = self.change(node.id);
-        let listed = |(index, &value): (usize, &Value)| Operand { index, value, change };
+        let is_back = |node: &Node, index| node.ssa.as_ref().is_some_and(|ssa| ssa.back.contains(&index));
+        let listed = |(index, &value): (usize, &Value)| Operand { index, value, change, is_back: is_back(node, index) };
         let mut operands: Vec<Operand> = node.operands.iter().enumerate().map(listed).collect();
         if let (Some(Change::Changed), Some(earlier)) = (change, self.earlier_version(node.id)) {
             // Selection shifts operands, so they are matched by value and not by number.
@@ -88,13 +91,21 @@ impl<'a> Frame<'a> {
                 operand.change = (!old.contains(&operand.value)).then_some(Change::Added);
             }
             let lost = earlier.operands.iter().enumerate().filter(|(_, value)| !new.contains(value));
-            operands.extend(lost.map(|(index, &value)| Operand { index, value, change: Some(Change::Removed) }));
+            operands.extend(lost.map(|(index, &value)| Operand {
+                index,
+                value,
+                change: Some(Change::Removed),
+                is_back: is_back(earlier, index),
+            }));
             operands.sort_by_key(|operand| (operand.index, operand.change != Some(Change::Removed)));
         }
         operands
     }
 
     pub fn edge_kind(&self, operand: Operand) -> EdgeKind {
+        if operand.is_back {
+            return EdgeKind::Back;
+        }
         let Value { node, result } = operand.value;
         let earlier = self.earlier_version(node).filter(|_| operand.change == Some(Change::Removed));
         earlier.or_else(|| self.node(node)).map_or(EdgeKind::Value, |node| node.edge_kind(result))

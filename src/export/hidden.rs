@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::view::Subject;
 use super::{Scene, View};
 use crate::dag::NodeId;
+use crate::dag::ssa::Role;
 use crate::trace::Trace;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,7 +35,7 @@ pub(super) fn count(scene: &mut Scene, trace: &Trace, view: &View, subject: &Sub
     let mut users: FxHashMap<NodeId, (u32, Option<NodeId>)> = kept.iter().map(|&id| (id, (0, None))).collect();
     for node in after.nodes().filter(|node| !kept.contains(&node.id)).chain(removed) {
         scene.hidden.nodes += 1;
-        for operand in &node.operands {
+        for operand in node.operands.iter().filter(|_| node.role() != Some(Role::Header)) {
             if let Some(entry) = users.get_mut(&operand.node).filter(|entry| entry.1 != Some(node.id)) {
                 *entry = (entry.0 + 1, Some(node.id));
             }

@@ -118,7 +118,7 @@ fn write_footer(page: &mut String, trace: &Trace, palette: &Palette) -> Result<(
         writeln!(page, "<p>{}</p>", encode_text(&printable(&end.message)))?;
     }
     let width = SAMPLE_WIDTH + 20.0;
-    for (name, sample) in legend(palette, LegendFor::Everything) {
+    for (name, sample) in legend(palette, if trace.is_ir() { LegendFor::Ir } else { LegendFor::Everything }) {
         write!(page, r#"<span><svg width="{width}" height="24" viewBox="-8 -12 {width} 24">"#)?;
         svg::write_shapes(page, &sample)?;
         writeln!(page, "</svg>{name}</span>")?;

@@ -6,8 +6,10 @@ use serde::Serialize;
 use super::View;
 use super::describe::{StepRecord, headline};
 use super::hvx::RunRecord;
+use super::indvars::Status;
 use super::lanes::{self, FoldRecord};
 use super::stack::{self, StackRecord};
+use crate::dag::ssa::Role;
 use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
 use crate::trace::{HookQuery, Trace};
 
@@ -44,6 +46,7 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
         worklist: worklist.iter().map(|id| id.to_string()).collect(),
         combined: combined.map(|node| node.id.to_string()).collect(),
         hvx: subject.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
+        indvars: Status::at(trace, view.step),
         diff,
         stacks: view.stack.then(|| stack::stacks(trace, view.step)),
     };
@@ -65,6 +68,8 @@ struct ViewRecord<'a> {
     combined: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hvx: Option<RunRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    indvars: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<DiffRecord<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +106,16 @@ struct NodeRecord<'a> {
     location: Option<&'a str>,
     ir_line: Option<u32>,
     text: String,
+    #[serde(flatten)]
+    ssa: Option<SsaRecord<'a>>,
+}
+
+#[derive(Serialize)]
+struct SsaRecord<'a> {
+    name: Option<&'a str>,
+    role: Role,
+    block: Option<&'a str>,
+    back_edges: &'a [usize],
 }
 
 impl<'a> NodeRecord<'a> {
@@ -117,6 +132,12 @@ impl<'a> NodeRecord<'a> {
             location: Some(node.location.as_str()).filter(|location| !location.is_empty()),
             ir_line: node.ir_line,
             text: syntax::line(dag, node),
+            ssa: node.ssa.as_deref().map(|ssa| SsaRecord {
+                name: Some(&*ssa.name).filter(|name| !name.is_empty()),
+                role: ssa.role,
+                block: Some(&*ssa.block).filter(|name| !name.is_empty()),
+                back_edges: &ssa.back,
+            }),
         }
     }
 }

@@ -11,8 +11,11 @@ mod frame;
 mod hidden;
 mod html;
 pub mod hvx;
+pub mod indvars;
 mod json;
 pub mod lanes;
+mod loops;
+pub mod module;
 mod near;
 mod palette;
 mod plan;
@@ -66,7 +69,7 @@ pub fn render(trace: &Trace, view: &View, format: Format) -> Result<Vec<u8>> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
-    /// LLVM's dump syntax
+    /// LLVM's dump syntax, or IR
     Text,
     Json,
     /// Graphviz source
@@ -84,7 +87,7 @@ impl Format {
     /// `extension` has no dot, and any case.
     pub fn from_extension(extension: &str) -> Option<Format> {
         match extension.to_ascii_lowercase().as_str() {
-            "dag" => Some(Format::Text),
+            "dag" | "ll" => Some(Format::Text),
             "gv" => Some(Format::Dot),
             "html" | "htm" => Some(Format::Html),
             other => Format::STILL.into_iter().find(|format| format.extension() == other),

@@ -76,6 +76,12 @@ impl Palette {
         }
     }
 
+    /// Behind the boxes of a block of IR.
+    pub fn block(&self, index: usize) -> Colour {
+        let hues = [self.edge, self.target_opcode, self.cycle, self.changed, self.added];
+        self.background.mixed(hues[index % hues.len()], 0.11)
+    }
+
     /// The inside of a node's box.
     pub fn fill(&self, class: NodeClass, change: Option<Change>) -> Colour {
         match (change, class) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::face::Face;
-use super::frame::{Earlier, Frame};
+use super::frame::{Earlier, Frame, Operand};
 use super::view::Subject;
 use super::{Point, View};
 use crate::dag::{Change, Dag, NodeId, Value};
@@ -194,16 +194,15 @@ struct Appearance {
     end: Option<usize>,
     size: Point,
     result_offsets: Vec<f32>,
-    /// The source, its result, the operand's number and its offset.
-    wires: Vec<(Key, u16, usize, f32)>,
+    /// The source, the operand and its offset.
+    wires: Vec<(Key, Operand, f32)>,
 }
 
 impl Collector {
     fn open(&mut self, face: Option<Face>, heirs: &Heirs, step: usize) {
         let Some(Face { node, wires }) = face else { return };
         let centre = node.rect.centre().x;
-        let wires =
-            wires.iter().map(|(wire, x)| (heirs.key(wire.value.node), wire.value.result, wire.index, x - centre));
+        let wires = wires.iter().map(|(wire, x)| (heirs.key(wire.value.node), *wire, x - centre));
         self.open.insert(node.id, self.appearances.len());
         self.appearances.push(Appearance {
             key: heirs.key(node.id),
@@ -240,7 +239,9 @@ impl Collector {
         }
         let mut links = FxHashMap::default();
         for look in &self.appearances {
-            for &(source, result, operand, user_offset) in &look.wires {
+            for &(source, Operand { index: operand, value: Value { result, .. }, is_back, .. }, user_offset) in
+                &look.wires
+            {
                 let Some(&source) = items.get(&source) else { continue };
                 let ends = Ends { source, result, user: items[&look.key] };
                 let index = *links.entry((ends, operand)).or_insert_with(|| {
@@ -248,6 +249,7 @@ impl Collector {
                     graph.links.push(Link { ends, source_offset, user_offset, life: life(look) });
                     graph.links.len() - 1
                 });
+                graph.back_links.extend(is_back.then_some(index));
                 graph.links[index].life = graph.links[index].life.joined(life(look));
             }
         }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use super::loops::Group;
 use super::{Hidden, Point, Rect};
 use crate::dag::{Change, EdgeKind, Node, NodeId, Value};
 
@@ -20,6 +21,8 @@ pub struct Scene {
     pub nodes: Vec<SceneNode>,
     /// In drawing order. Edges are drawn before nodes.
     pub edges: Vec<SceneEdge>,
+    /// Only for IR.
+    pub groups: Vec<Group>,
     pub hidden: Hidden,
 }
 

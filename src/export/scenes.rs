@@ -12,7 +12,7 @@ use super::near::{self, Stretch};
 use super::plan::{Heirs, Plan};
 use super::shapes::OVERHANG;
 use super::view::{Replayed, Subject};
-use super::{Marks, Point, Rect, Scene, SceneEdge, SceneNode, View, epoch, hidden};
+use super::{Marks, Point, Rect, Scene, SceneEdge, SceneNode, View, epoch, hidden, loops};
 use crate::dag::dominated::Edge;
 use crate::dag::{Change, Node, NodeId};
 use crate::trace::Trace;
@@ -34,8 +34,8 @@ struct CachedPlan {
     /// The block's first node, whose address tells one trace from another.
     origin: Option<Arc<Node>>,
     steps: Range<usize>,
-    options: (bool, bool),
-    /// Only for a neighbourhood.
+    options: (bool, bool, bool),
+    /// Only for a neighbourhood or a loop.
     core: Option<BTreeSet<NodeId>>,
     plan: Plan,
 }
@@ -55,11 +55,12 @@ impl Scenes {
             };
             near.widen(core, &subject)
         });
+        let core = core.or_else(|| loops::core(trace, view));
         core.iter().for_each(|core| subject.keep(core));
         let excerpt = core.as_ref().map(|core| Subject::excerpt(subject.before.as_deref(), &subject.after.dag, core));
         let frame = Frame::of(excerpt.as_ref().unwrap_or(&subject), view);
         let may_hide_cycles = view.around.is_some()
-            || (core.is_some() && (view.is_range() || self.stretch(trace, view.step).may_have_cycles));
+            || (view.near.is_some() && (view.is_range() || self.stretch(trace, view.step).may_have_cycles));
         let own_plan;
         let (plan, heirs) = if view.is_range() || view.around.is_some() {
             own_plan = Plan::of_frame(&frame, &subject);
@@ -75,6 +76,7 @@ impl Scenes {
         let composer = Composer { subject: &subject, frame: &frame, plan, heirs, on_cycles, popped, violated, early };
         let mut scene = composer.compose();
         hidden::count(&mut scene, trace, view, &subject);
+        scene.groups = loops::groups(&scene.nodes);
         Ok(Arc::new(scene))
     }
 
@@ -88,16 +90,20 @@ impl Scenes {
 
     fn shared_plan(&mut self, trace: &Trace, view: &View, core: Option<BTreeSet<NodeId>>) -> &Plan {
         let steps = match core {
+            Some(_) if view.near.is_none() => loops::steps_around(trace, view),
             Some(_) => self.stretch(trace, view.step).stay(view.step).steps.clone(),
             None => epoch::around(trace, view.step),
         };
-        let (options, origin) = ((view.diff, view.inline_leaves), origin(trace, view.step));
+        let (options, origin) = ((view.diff, view.inline_leaves, view.near.is_some()), origin(trace, view.step));
         let found = self.plans.iter().position(|cached| {
             (&cached.steps, &cached.core, cached.options, cached.origin.as_ref().map(Arc::as_ptr))
                 == (&steps, &core, options, origin.map(Arc::as_ptr))
         });
         let cached = found.and_then(|index| self.plans.remove(index)).unwrap_or_else(|| {
             let plan = match &core {
+                Some(core) if view.near.is_none() => {
+                    Plan::of_excerpts(trace, &loops::excerpts(trace, steps.clone(), core, view.diff), view)
+                }
                 Some(core) => {
                     let excerpts = self.stretch(trace, view.step).excerpts(trace, steps.clone(), core, view.diff);
                     Plan::of_excerpts(trace, &excerpts, view)
@@ -179,7 +185,7 @@ impl Composer<'_> {
     }
 
     fn edge(&self, source: Option<&SceneNode>, user: NodeId, operand: Operand, end: Point) -> SceneEdge {
-        let Operand { index, value, change } = operand;
+        let Operand { index, value, change, .. } = operand;
         let route = source.and_then(|source| {
             // A morphed node may have lost the result that a removed edge came from.
             let port = source.results.get(usize::from(value.result));

@@ -52,7 +52,13 @@ impl Scene {
     /// What lies under the edges, and so under everything.
     pub fn backdrop(&self, palette: &Palette) -> Vec<Shape> {
         let dominated = self.nodes.iter().filter(|node| node.marks.dominated);
-        dominated.map(|node| shade(node.rect, CORNER, OVERHANG, palette)).collect()
+        let blocks = self.groups.iter().map(|group| Shape::Rect {
+            rect: group.rect,
+            radius: 2.0 * CORNER,
+            fill: Some(palette.block(group.block)),
+            stroke: None,
+        });
+        blocks.chain(dominated.map(|node| shade(node.rect, CORNER, OVERHANG, palette))).collect()
     }
 }
 
@@ -71,6 +77,9 @@ impl SceneNode {
             let colour = match (run.role, self.node.class) {
                 _ if is_ghost => palette.weak_text,
                 (TextRole::Opcode, NodeClass::Target) => palette.target_opcode,
+                (TextRole::Number, _) if self.node.ssa.as_ref().is_some_and(|ssa| !ssa.name.is_empty()) => {
+                    palette.target_opcode
+                }
                 (TextRole::Opcode | TextRole::Detail, _) => palette.text,
                 _ => palette.weak_text,
             };
@@ -187,6 +196,7 @@ pub(super) fn edge_stroke(kind: EdgeKind, change: Option<Change>, on_cycle: bool
         EdgeKind::Value => (1.1, None),
         EdgeKind::Chain => (1.1, Some([5.0, 3.5])),
         EdgeKind::Glue => (3.0, None),
+        EdgeKind::Back => (1.6, Some([9.0, 3.0])),
     };
     match change {
         Some(Change::Removed) => {
@@ -194,6 +204,7 @@ pub(super) fn edge_stroke(kind: EdgeKind, change: Option<Change>, on_cycle: bool
         }
         _ if on_cycle => Stroke { width: width + 0.7, colour: palette.cycle, dash },
         Some(change) => Stroke { width: width + 0.6, colour: palette.change(change), dash },
+        None if kind == EdgeKind::Back => Stroke { width, colour: palette.cycle, dash },
         None => Stroke { width, colour: palette.edge, dash },
     }
 }

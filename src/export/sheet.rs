@@ -27,6 +27,7 @@ enum Sample {
     Node(NodeClass, Marks),
     Edge(EdgeKind),
     ViolatedEdge,
+    Block,
     Text(&'static str),
 }
 
@@ -85,6 +86,8 @@ fn wrapped(text: &str, size: f32, colour: Colour, width: f32) -> Vec<(String, f3
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LegendFor {
     Everything,
+    /// Only the marks that a graph of IR can have.
+    Ir,
     /// Leaves out the HVX selector's marks.
     Combiner,
     /// Leaves out the worklist's mark.
@@ -96,6 +99,9 @@ pub enum LegendFor {
 /// The marks' names, each with a sample that runs right from the origin.
 pub fn legend(palette: &Palette, purpose: LegendFor) -> Vec<(&'static str, Vec<Shape>)> {
     let entries = legend_entries(&Scene::default()).into_iter().filter(|(_, sample, _)| match sample {
+        Sample::Edge(EdgeKind::Back) | Sample::Block => purpose == LegendFor::Ir,
+        Sample::Node(_, marks) if purpose == LegendFor::Ir => marks.change.is_some() || marks.popped,
+        _ if purpose == LegendFor::Ir => matches!(sample, Sample::Edge(EdgeKind::Value)),
         Sample::Node(_, Marks { queued: true, .. }) => !matches!(purpose, LegendFor::HvxSelector { .. }),
         Sample::Node(_, Marks { dominated: true, .. }) => purpose != LegendFor::Combiner,
         Sample::Node(_, Marks { early: true, .. }) | Sample::ViolatedEdge => {
@@ -128,6 +134,8 @@ fn legend_entries(scene: &Scene) -> Vec<(bool, Sample, &'static str)> {
         (scene.edges.iter().any(|edge| edge.violated), Sample::ViolatedEdge, "violated edge"),
         (all().any(|marks| marks.early), node(Marks { early: true, ..plain }), "before its user"),
         edge(EdgeKind::Value, "value"),
+        edge(EdgeKind::Back, "back edge"),
+        (!scene.groups.is_empty(), Sample::Block, "one block"),
         edge(EdgeKind::Chain, "chain"),
         edge(EdgeKind::Glue, "glue"),
         (boxes().any(|marks| marks.on_cycle), node(Marks { on_cycle: true, ..plain }), "on a cycle"),
@@ -145,6 +153,10 @@ impl Sample {
                 let rect = Rect::new(at.x, at.y - 6.0, SAMPLE_WIDTH, 12.0);
                 let backdrop = marks.dominated.then(|| shade(rect, 5.0, 4.0, palette));
                 backdrop.into_iter().chain(box_shapes(rect, class, marks, palette)).collect()
+            }
+            Sample::Block => {
+                let rect = Rect::new(at.x, at.y - 8.0, SAMPLE_WIDTH, 16.0);
+                vec![Shape::Rect { rect, radius: 5.0, fill: Some(palette.block(1)), stroke: None }]
             }
             Sample::Edge(kind) => line(edge_stroke(kind, None, false, palette)),
             Sample::ViolatedEdge => line(violated(edge_stroke(EdgeKind::Value, None, false, palette), palette)),

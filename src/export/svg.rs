@@ -7,7 +7,7 @@ use html_escape::encode_text;
 use super::describe::printable;
 use super::sheet::Sheet;
 use super::{Colour, Palette, Point, Scene, Shape, Stroke};
-use crate::dag::syntax;
+use crate::dag::{Dag, syntax};
 
 /// Each fallback has Hack's character width, to within a third of a percent.
 pub const FONTS: &str = "Hack, 'DejaVu Sans Mono', Menlo, 'Liberation Mono', 'Courier New', monospace";
@@ -31,13 +31,17 @@ pub fn write(scene: &Scene, sheet: &Sheet, palette: &Palette) -> Result<String, 
 pub fn groups(scene: &Scene, palette: &Palette) -> Result<Vec<String>, fmt::Error> {
     let group = |mut start: String, shapes: &[Shape]| write_shapes(&mut start, shapes).map(|()| start + "</g>\n");
     let mut groups = vec![group("<g>\n".to_owned(), &scene.backdrop(palette))?];
+    let named = scene.nodes.iter().map(|node| &node.node).filter(|node| node.ssa.is_some());
+    let named: Dag = named.cloned().collect();
     for edge in &scene.edges {
-        let title = format!("{} is operand {} of {}", edge.from, edge.operand, edge.user);
+        let [from, user] = [edge.from, edge.user.into()].map(|value| syntax::operand(&named, value));
+        let title = encode_text(&printable(&format!("{from} is operand {} of {user}", edge.operand))).into_owned();
         groups.push(group(format!("<g class=\"edge\"><title>{title}</title>\n"), &edge.shapes(palette))?);
     }
     for node in &scene.nodes {
         // The tooltip has in full what the box shortens.
-        let leaves = node.leaves.iter().map(|leaf| leaf.node.clone()).collect();
+        let inputs = node.operands.iter().filter_map(|port| named.get(port.value.node));
+        let leaves = node.leaves.iter().map(|leaf| &leaf.node).chain(inputs).cloned().collect();
         let title = encode_text(&printable(&syntax::line(&leaves, &node.node))).into_owned();
         let start = format!("<g class=\"node\" id=\"{}\"><title>{title}</title>\n", node.id);
         groups.push(group(start, &node.shapes(palette))?);

@@ -1,14 +1,20 @@
-//! A view in LLVM's dump syntax.
+//! A view in LLVM's dump syntax, or as IR.
 
 use anyhow::Result;
 
-use super::describe::{diff_lines, printable, question, view_caption, view_headline};
-use super::{View, hvx, stack};
-use crate::dag::syntax;
+use super::describe::{diff_lines, printable, question, replacement, view_caption, view_headline};
+use super::indvars::Status;
+use super::{View, hvx, module, stack};
+use crate::dag::{listing, syntax};
 use crate::trace::Trace;
 
 pub fn write(trace: &Trace, view: &View) -> Result<String> {
-    let body = body(trace, view)?;
+    let is_the_result =
+        trace.is_ir() && view.step + 1 == trace.len() && !view.diff && !view.stack && view.around.is_none();
+    let body = match is_the_result.then(|| module::text(trace)).transpose()?.flatten() {
+        Some(module) => module.lines().map(str::to_owned).collect(),
+        None => body(trace, view)?,
+    };
     let titles = [view_caption(trace, view)].into_iter().chain(view_headline(trace, view));
     Ok(titles.map(|title| format!("; {title}")).chain(body).map(|line| line + "\n").collect())
 }
@@ -20,6 +26,11 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     lines.extend(trace.step(view.step).effects().note.iter().map(|note| format!("; {note}")));
     match &subject.before {
+        None if trace.is_ir() => {
+            let nodes = syntax::listed_nodes(after).into_iter().filter(|node| subject.shows(node.id));
+            lines.extend(nodes.map(|node| format!("{}{}", listing::indent(node), syntax::line(after, node))));
+            lines.extend(subject.kept().is_none().then(|| "}".to_owned()));
+        }
         None => {
             let nodes = syntax::listed_nodes(after).into_iter().filter(|node| subject.shows(node.id));
             lines.extend(nodes.map(|node| format!("  {}", syntax::line(after, node))));
@@ -32,9 +43,11 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
             }
             let changes = changes.iter().filter(|line| subject.shows(line.node));
             lines.extend(changes.map(|line| format!("{} {}", line.sign, line.text)));
-            let replaced = (view.from..=view.step).flat_map(|step| &trace.step(step).effects().replaced);
-            let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
-            lines.extend(replaced.map(|pair| format!("; {} is replaced by {}", pair.0, pair.1)));
+            for step in view.from..=view.step {
+                let replaced = trace.step(step).effects().replaced.iter();
+                let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
+                lines.extend(replaced.map(|&pair| format!("; {}", replacement(trace, step, pair))));
+            }
             lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
             let makers =
                 (view.from..=view.step).flat_map(|step| stack::maker_lines(trace, step, |id| subject.shows(id)));
@@ -46,6 +59,7 @@ pub fn body(trace: &Trace, view: &View) -> Result<Vec<String>> {
     lines.extend(super::lanes::fold(trace, view, &subject).into_iter().flat_map(super::lanes::comments));
     let run = subject.hvx.iter().flat_map(|run| hvx::lines(trace, run, view.step));
     lines.extend(run.map(|line| format!("; {line}")));
+    lines.extend(Status::at(trace, view.step).iter().flat_map(Status::lines).map(|line| format!("; {line}")));
     if view.stack {
         lines.extend(stack::lines(trace, view.step).iter().map(|line| format!("; {line}")));
     }

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::describe::{block_name, caption, printable};
+use super::indvars::Status;
 use crate::analysis::history::{Entry, History, Story};
 use crate::dag::NodeId;
 use crate::trace::Trace;
@@ -46,6 +47,8 @@ impl Why<'_> {
             lines.push(format!("  {}: {}", moment(trace, entry.step), history.marked_sentence(trace, entry)));
         }
         lines.extend(history.summary(trace, story).iter().map(|(name, value)| format!("{name}: {value}")));
+        let evolutions = Status::at(trace, *step).into_iter().flat_map(|status| status.facts(story.node));
+        lines.extend(evolutions.map(|(when, text)| format!("evolution {when}: {text}")));
         lines.iter().map(|line| format!("{}\n", printable(line))).collect()
     }
 
@@ -98,5 +101,5 @@ impl Why<'_> {
 /// `step 18, combine 2, counter 16`.
 pub fn moment(trace: &Trace, step: usize) -> String {
     let counter = trace.step(step).counter.map(|counter| format!(", counter {counter}")).unwrap_or_default();
-    format!("step {step}, {}{counter}", trace.place(step).phase.phase.title())
+    format!("step {step}, {}{counter}", trace.place(step).phase.title())
 }

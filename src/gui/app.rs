@@ -8,10 +8,11 @@ use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Ui};
 use super::graph::GraphPanel;
 use super::panels::side_by_side::SideBySide;
 use super::panels::{
-    banners, dialogs, history, hvx, lists, menu, node, outline, pane, scope, start, step, timeline, transport, worklist,
+    banners, dialogs, history, hvx, indvars, lists, menu, node, outline, pane, scope, start, step, timeline, transport,
+    worklist,
 };
 use super::{commands, sizes, style};
-use crate::export::View;
+use crate::export::{LegendFor, View};
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
@@ -29,6 +30,7 @@ struct Panels {
     step: step::StepPanel,
     history: history::HistoryPanel,
     hvx: hvx::HvxPanel,
+    indvars: indvars::IndvarsPanel,
     pane: pane::PanePanel,
     side_by_side: SideBySide,
 }
@@ -93,9 +95,10 @@ impl Panels {
             }
             transport::show(ui, session, actions);
         });
+        let is_ir = shown.is_some_and(|shown| shown.document.trace().is_ir());
         if is_side_by_side(session) {
             banners::show_failed_action(ui, session, actions);
-            self.side_by_side.show(ui, session, self.hvx.legend(), actions);
+            self.side_by_side.show(ui, session, self.legend(is_ir), actions);
             return dialogs::show(ui, session, actions);
         }
         if let Some(shown) = shown {
@@ -110,13 +113,17 @@ impl Panels {
             match shown {
                 Some(shown) => {
                     let bar = scope::Bar::reserve(ui, shown);
-                    self.graph.show(ui, shown, self.hvx.legend(), actions);
+                    self.graph.show(ui, shown, self.legend(is_ir), actions);
                     bar.show(ui, shown, self.graph.scene(), actions);
                 }
                 None => start::show(ui, session, actions),
             }
         });
         dialogs::show(ui, session, actions);
+    }
+
+    fn legend(&self, is_ir: bool) -> LegendFor {
+        if is_ir { LegendFor::Ir } else { self.hvx.legend() }
     }
 
     fn show_sides(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
@@ -137,8 +144,14 @@ impl Panels {
             CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, shown, actions));
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
-            upper("step", 0.38).frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
-            upper("worklist", 0.24).frame(inner).show(ui, |ui| match self.hvx.applies() {
+            let is_ir = shown.document.trace().is_ir();
+            let [step, worklist] = match is_ir {
+                true => [upper("step", 0.3), upper("worklist", 0.34)],
+                false => [upper("step", 0.38), upper("worklist", 0.24)],
+            };
+            step.frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
+            worklist.frame(inner).show(ui, |ui| match self.hvx.applies() {
+                _ if is_ir => self.indvars.show(ui, shown, actions),
                 true => self.hvx.show(ui, shown, actions),
                 false => worklist::show(ui, shown, actions),
             });

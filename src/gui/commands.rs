@@ -184,6 +184,7 @@ pub static GROUPS: &[Group] = &[
             file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
             file("Compare with…", &[(CTRL, Key::K)], FileAction::AskForPath(PathPurpose::Compare)),
             file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
+            file("Selection or IndVars", &[(CTRL, Key::I)], FileAction::SwitchPass),
             file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
             file("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
             view("Follow or ignore edits", &[(SHIFT, Key::R)], ViewAction::ToggleIgnoreEdits),
@@ -296,7 +297,9 @@ impl Command {
             Action::File(FileAction::AskForPath(PathPurpose::Open))
             | Action::View(ViewAction::Escape | ViewAction::SetDialog(Some(Dialog::Help | Dialog::Palette { .. })))
             | Action::View(ViewAction::SwitchTheme | ViewAction::ToggleIgnoreEdits) => true,
-            Action::File(FileAction::AskForSettings) => document.is_some() || session.failed_request().is_some(),
+            Action::File(FileAction::AskForSettings | FileAction::SwitchPass) => {
+                document.is_some() || session.failed_request().is_some()
+            }
             Action::File(FileAction::ChooseQuestion) => {
                 session.current_step().is_some_and(|step| !step.effects().hooks.is_empty())
             }

@@ -14,7 +14,8 @@ pub struct Layers {
 
 pub fn assign(graph: &Graph) -> Layers {
     let count = graph.items.len();
-    let mut links: Vec<&Link> = graph.links.iter().collect();
+    let forward = graph.links.iter().enumerate().filter(|(index, _)| !graph.back_links.contains(index));
+    let mut links: Vec<&Link> = forward.map(|(_, link)| link).collect();
     links.sort_by(|left, right| left.user_offset.total_cmp(&right.user_offset));
     let (mut operands, mut is_used) = (vec![Vec::new(); count], vec![false; count]);
     for link in links {

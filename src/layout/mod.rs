@@ -11,6 +11,8 @@ mod place;
 mod route;
 mod shelf;
 
+use std::collections::BTreeSet;
+
 pub use geometry::{Point, Rect};
 use grid::Grid;
 
@@ -25,6 +27,8 @@ pub struct Layout {
 pub struct Graph {
     pub items: Vec<Item>,
     pub links: Vec<Link>,
+    /// The indices of the links that are meant to close cycles, and so have no say in the layers.
+    pub back_links: BTreeSet<usize>,
     /// Pairs of an item and one that should take its place after it. The first pair that can be met wins.
     pub successions: Vec<(usize, usize)>,
 }

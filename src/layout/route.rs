@@ -30,7 +30,7 @@ impl Layout {
             }
             path.bend_to(approach);
         } else {
-            let mut lanes = lanes.take(from - to + 1);
+            let mut lanes = lanes.take(if from == to { 0 } else { from - to + 1 });
             let beside = lanes.next().map_or(source.x + source.width / 2.0 + LOOP_CLEARANCE, |lane| lane.x);
             path.turn_to(beside, TURN_DEPTH);
             path.vertical_to(self.bands[from].0);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{CameraMove, Dialog, NodeMotion, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
 use crate::dag::NodeId;
-use crate::trace::WhatIf;
+use crate::trace::{Pass, WhatIf};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -51,6 +51,10 @@ pub enum FileAction {
     AskForPath(PathPurpose),
     UsePath(PathPurpose, PathBuf),
     AskForSettings,
+    /// For the files that are opened from now on.
+    ChoosePass(Pass),
+    /// Records the open input with the other pass.
+    SwitchPass,
     Record(RecordForm),
     /// Records again with exactly these differences.
     WhatIf(WhatIf),

@@ -44,6 +44,7 @@ impl Session {
         let (input, open) = (InputSource::File(path), self.document().context("Open an input first.")?);
         let mut request = Request { function: open.request.function.clone(), ..self.defaults.clone() };
         if input.can_be_recorded_again() {
+            request.pass = open.trace().pass();
             request.llc_flags = open.request.llc_flags.clone();
             request.engine = if open.is_builtin() { EngineChoice::Builtin } else { open.request.engine };
         }

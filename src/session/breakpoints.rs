@@ -60,6 +60,9 @@ impl Session {
                     self.notice = Some("Select a node first, or type a breakpoint with Shift+B".into());
                     return;
                 };
+                // A query's words have no spaces, and constants have no name that it knows.
+                let name = Some(document.name_of(node)).filter(|name| name.starts_with('%') && !name.contains('"'));
+                let node = name.unwrap_or_else(|| node.to_string());
                 let is_new = breakpoints.add(document, &format!("{node} on:make,change,remove")) == Ok(true);
                 if !is_new {
                     breakpoints.remove_chosen();

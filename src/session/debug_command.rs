@@ -10,6 +10,7 @@ use crate::source::llvm::shell_line;
 impl Session {
     pub(super) fn copy_debug_command(&mut self) -> Result<()> {
         let document = self.document().context("Open an input first.")?;
+        ensure!(!document.trace().is_ir(), "A debugger can stop in instruction selection, and not in IndVars.");
         ensure!(!document.is_builtin(), "A debugger needs real LLVM, and the trace is the built-in engine's.");
         let step = stoppable_step(document.trace(), document.position().map(|position| position.step))?;
         let request = &document.request;

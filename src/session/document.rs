@@ -129,6 +129,11 @@ impl Document {
         self.selected.or(self.trace.step(self.position()?.step).node)
     }
 
+    /// What people call a node of the current block.
+    pub fn name_of(&self, id: NodeId) -> String {
+        self.position().map_or_else(|| id.to_string(), |position| self.trace.name(position.step, id.into()))
+    }
+
     pub fn changes_in(&self, steps: Range<usize>) -> &[usize] {
         let from = self.changes.partition_point(|&step| step < steps.start);
         let rest = &self.changes[from..];

@@ -1,8 +1,11 @@
 //! The examples of the start page, embedded so that they work from any folder.
 
+use crate::trace::Pass;
+
 pub struct Example {
     pub name: &'static str,
     pub text: &'static str,
+    pub pass: Pass,
     pub failure: Option<Failure>,
 }
 
@@ -15,7 +18,12 @@ pub struct Failure {
 
 macro_rules! example {
     ($name:literal) => {
-        Example { name: $name, text: include_str!(concat!("../../assets/examples/", $name)), failure: None }
+        Example {
+            name: $name,
+            text: include_str!(concat!("../../assets/examples/", $name)),
+            pass: Pass::Isel,
+            failure: None,
+        }
     };
     ($name:literal, $verb:literal) => {{
         let recording = include_str!(concat!("../../assets/recordings/", $name, ".dagtrace"));
@@ -31,6 +39,7 @@ pub const EXAMPLES: &[Example] = &[
     example!("commute-hook.ll"),
     example!("hvx-permute.ll"),
     example!("hvx-dominance.dag"),
+    Example { pass: Pass::Indvars, ..example!("two-ivs.ll") },
     example!("riscv-loop.ll", "loops"),
     example!("wasm-legalizer-hang.ll", "hangs"),
     example!("hvx-cannot-select.ll", "aborts"),

@@ -47,10 +47,14 @@ impl Document {
             NodeMotion::Event(Direction::Forward) => (history.event_after(id, here), "later event"),
             NodeMotion::Push | NodeMotion::To(..) => {
                 let push = history.life(id).and_then(|life| life.push_before(here));
-                return push.map(|push| (push.step, id)).ok_or(format!("{id} has not been on the worklist."));
+                return push
+                    .map(|push| (push.step, id))
+                    .ok_or(format!("{} has not been on the worklist.", self.name_of(id)));
             }
         };
-        entry.map(|entry| (entry.step, entry.node)).ok_or(format!("The trace shows no {missing} of {id}."))
+        entry
+            .map(|entry| (entry.step, entry.node))
+            .ok_or(format!("The trace shows no {missing} of {}.", self.name_of(id)))
     }
 }
 

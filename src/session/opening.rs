@@ -69,6 +69,8 @@ impl Session {
                 }
             }
             FileAction::AskForSettings => self.viewing.dialog = Some(Dialog::Record(self.record_form()?)),
+            FileAction::ChoosePass(pass) => self.defaults.pass = pass,
+            FileAction::SwitchPass => self.switch_pass()?,
             FileAction::Record(form) => {
                 let request = form.applied_to(self.request_to_repeat()?)?;
                 self.viewing.dialog = None;
@@ -112,9 +114,9 @@ impl Session {
 
     fn open_example(&mut self, example: &Example) {
         let input = InputSource::Text { name: example.name.to_owned(), text: example.text.to_owned() };
-        let Some(failure) = &example.failure else { return self.open(input) };
-        let request =
-            Request { input, engine: EngineChoice::Llvm, what_if: WhatIf::default(), ..self.defaults.clone() };
+        let request = Request { input, pass: example.pass, ..self.defaults.clone() };
+        let Some(failure) = &example.failure else { return self.load(request, Destination::OpeningStep) };
+        let request = Request { engine: EngineChoice::Llvm, what_if: WhatIf::default(), ..request };
         self.load(request, Destination::OpeningStep);
         self.loading.iter_mut().for_each(|loading| loading.stand_in = Some(failure.recording));
     }

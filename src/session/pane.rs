@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Action, Direction, Session, ViewAction};
 use crate::analysis::profile::{Grouping, Profile};
-use crate::dag::{Dag, NodeId, syntax};
+use crate::dag::{Dag, NodeId, listing, syntax};
 use crate::export::View;
 use crate::export::describe::printable;
 use crate::export::diagnosis::Diagnosis;
@@ -46,7 +46,7 @@ impl Session {
                 }
             }
             PaneAction::CopyLine => match self.inspected_line() {
-                Some((node, line)) => self.copy(line, format!("Copied the line of {node}")),
+                Some((name, line)) => self.copy(line, format!("Copied the line of {name}")),
                 None => self.notice = Some("Select a node to copy its line".to_owned()),
             },
             PaneAction::CopyDiagnosis => {
@@ -66,7 +66,8 @@ impl Session {
             PaneAction::CopyGraph => {
                 let Some((view, [_, dag])) = self.view().zip(self.shown_graphs()) else { return };
                 let lines = syntax::listed_nodes(&dag).into_iter().map(|node| syntax::line(&dag, node));
-                let text = lines.map(|line| format!("{}\n", printable(&line))).collect();
+                let lines = if dag.is_ir() { listing::function(&dag) } else { lines.collect() };
+                let text = lines.into_iter().map(|line| format!("{}\n", printable(&line))).collect();
                 self.copy(text, format!("Copied the graph after step {}", view.step));
             }
         }
@@ -91,10 +92,10 @@ impl Session {
         (self.viewing.copied_text, self.notice) = (Some(text), Some(notice));
     }
 
-    fn inspected_line(&self) -> Option<(NodeId, String)> {
+    fn inspected_line(&self) -> Option<(String, String)> {
         let (id, [before, after]) = (self.document()?.inspected()?, self.shown_graphs()?);
         let dag = if after.contains(id) { &after } else { &before };
-        Some((id, printable(&syntax::line(dag, dag.get(id)?)).into_owned()))
+        Some((self.document()?.name_of(id), printable(&syntax::line(dag, dag.get(id)?)).into_owned()))
     }
 
     /// From a node without a line, the first or the last.

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Session;
-use super::opening::input_name;
+use super::opening::{Destination, input_name};
 use crate::source::{EngineChoice, InputSource, Request};
-use crate::trace::{EngineKind, WhatIf};
+use crate::trace::{EngineKind, Pass, WhatIf};
 
 const TRIPLE_FLAG: &str = "-mtriple=";
 
@@ -31,8 +31,10 @@ pub const TARGETS: &[&str] = &[
 pub struct RecordForm {
     pub input_name: String,
     pub engine: EngineChoice,
-    /// The engine that `what_if` was made for. Counters and hooks differ between engines.
+    pub pass: Pass,
+    /// The engine and the pass that `what_if` was made for. Counters and hooks differ between them.
     first_engine: EngineChoice,
+    first_pass: Pass,
     pub what_if: WhatIf,
     pub function: String,
     pub target: String,
@@ -49,13 +51,14 @@ impl RecordForm {
     }
 
     pub fn keeps_what_if(&self) -> bool {
-        (self.engine == EngineChoice::Builtin) == (self.first_engine == EngineChoice::Builtin)
+        self.pass == self.first_pass
+            && (self.engine == EngineChoice::Builtin) == (self.first_engine == EngineChoice::Builtin)
     }
 
     pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
         let what_if = if self.keeps_what_if() { self.what_if.clone() } else { WhatIf::default() };
         let function = filled(&self.function).map(str::to_owned);
-        Ok(Request { engine: self.engine, what_if, function, llc_flags: self.llc_flags()?, ..request })
+        Ok(Request { engine: self.engine, pass: self.pass, what_if, function, llc_flags: self.llc_flags()?, ..request })
     }
 }
 
@@ -71,12 +74,26 @@ impl Session {
             input_name: input_name(&request.input),
             engine,
             first_engine: engine,
+            pass: request.pass,
+            first_pass: request.pass,
             what_if: request.what_if.clone(),
             function: request.function.clone().or_else(|| header?.function.clone()).unwrap_or_default(),
             target: triples.last().map_or("", |flag| &flag[TRIPLE_FLAG.len()..]).to_owned(),
             flags: join(flags)?,
             stored_flags: join(stored.into_iter().flatten().map(String::as_str))?,
         })
+    }
+
+    /// The pass for the next file that is opened.
+    pub fn default_pass(&self) -> Pass {
+        self.defaults.pass
+    }
+
+    pub(super) fn switch_pass(&mut self) -> Result<()> {
+        let mut form = self.record_form()?;
+        form.pass = if form.pass == Pass::Isel { Pass::Indvars } else { Pass::Isel };
+        self.load(form.applied_to(self.request_to_repeat()?)?, Destination::OpeningStep);
+        Ok(())
     }
 
     /// The recording that just failed, or else the one on screen.
@@ -92,7 +109,7 @@ impl Session {
             let input = &header.input;
             ensure!(!input.text.is_empty(), "This trace does not hold its input, so it cannot be recorded again.");
             request.input = InputSource::Text { name: input.name.clone(), text: input.text.clone() };
-            request.what_if = header.what_if.clone();
+            (request.pass, request.what_if) = (header.pass(), header.what_if.clone());
             if header.engine.kind == EngineKind::Builtin {
                 request.engine = EngineChoice::Builtin;
             }

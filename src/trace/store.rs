@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+use smol_str::{SmolStr, format_smolstr};
+
 use super::{
-    Block, End, EndReason, Event, Evolutions, Frame, Function, Header, Phase, ReplayError, StackId, State, Step,
-    Worklist,
+    Block, End, EndReason, Event, Evolutions, Frame, Function, Header, Loop, Pass, Phase, ReplayError, StackId, State,
+    Step, Worklist,
 };
-use crate::dag::{Node, NodeId};
+use crate::dag::{Node, NodeId, NodeName, Value};
 
 /// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
 /// so that their memory is linear in the trace and a jump costs about one copy of the graph.
@@ -49,6 +52,8 @@ pub struct BlockSpan {
     /// The size of its largest graph.
     pub most_nodes: usize,
     pub evolutions: Vec<Evolutions>,
+    /// What each value of IR is called, from which step on.
+    names: FxHashMap<NodeId, Vec<(usize, SmolStr)>>,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +61,14 @@ pub struct PhaseSpan {
     pub phase: Phase,
     pub block: usize,
     pub steps: Range<usize>,
+    title: SmolStr,
+}
+
+impl PhaseSpan {
+    /// `combine 2`, `loop %inner`.
+    pub fn title(&self) -> &str {
+        &self.title
+    }
 }
 
 /// Where a step lies.
@@ -135,12 +148,21 @@ impl Trace {
         let function = self.functions.len() - 1;
         if let Some(block) = self.next_block.take() {
             let phases = empty_at(self.phases.len());
-            let (steps, evolutions) = (empty_at(index), Vec::new());
-            self.blocks.push(BlockSpan { block, function, phases, steps, most_nodes: 0, evolutions });
+            let (steps, evolutions, names) = (empty_at(index), Vec::new(), FxHashMap::default());
+            self.blocks.push(BlockSpan { block, function, phases, steps, most_nodes: 0, evolutions, names });
         }
         let block = self.blocks.len() - 1;
+        let effects = self.steps[index].0.effects();
         if let Some(phase) = self.next_phase.take() {
-            self.phases.push(PhaseSpan { phase, block, steps: empty_at(index) });
+            let title =
+                effects.enters.as_ref().map_or(phase.title().into(), |it| format_smolstr!("loop {}", it.header));
+            self.phases.push(PhaseSpan { phase, block, steps: empty_at(index), title });
+        }
+        for node in effects.added.iter().chain(&effects.updated).filter(|node| node.ssa.is_some()) {
+            let names = self.blocks[block].names.entry(node.id).or_default();
+            if names.last().is_none_or(|(_, name)| *name != node.name()) {
+                names.push((index, node.name()));
+            }
         }
         let phase = self.phases.len() - 1;
         self.phases[phase].steps.end = index + 1;
@@ -158,6 +180,43 @@ impl Trace {
     /// The name of the engine that made the trace, and how it was made to differ.
     pub fn engine(&self) -> String {
         self.header().map_or_else(|| "unknown engine".to_owned(), Header::engine_name)
+    }
+
+    pub fn pass(&self) -> Pass {
+        self.header().map_or(Pass::Isel, Header::pass)
+    }
+
+    /// Whether its graphs are functions of IR, and not DAGs.
+    pub fn is_ir(&self) -> bool {
+        self.pass() == Pass::Indvars
+    }
+
+    /// The loop that a step works on.
+    pub fn loop_at(&self, step: usize) -> Option<&Loop> {
+        self.step(self.place(step).phase.steps.start).effects().enters.as_deref()
+    }
+
+    /// What people call a value of the step's block, after the step or at the nearer end of its life.
+    pub fn name(&self, step: usize, value: Value) -> String {
+        match self.place(step).block.names.get(&value.node) {
+            Some(names) => names[names.partition_point(|(at, _)| *at <= step).saturating_sub(1)].1.to_string(),
+            None => value.to_string(),
+        }
+    }
+
+    /// Names pass from value to value, so it is the last to take the name up to `step`, or else the next.
+    pub fn find_node(&self, step: usize, name: &NodeName) -> anyhow::Result<NodeId> {
+        let wanted = match name {
+            NodeName::Number(id) => return Ok(*id),
+            NodeName::Value(wanted) => wanted,
+        };
+        anyhow::ensure!(self.is_ir(), "a DAG's nodes have numbers such as t8, and no names such as {wanted}");
+        let place = self.place(step);
+        let takers =
+            place.block.names.iter().flat_map(|(&id, names)| names.iter().map(move |(at, name)| (*at, name, id)));
+        let takers = takers.filter(|(_, name, _)| *name == wanted);
+        let found = takers.min_by_key(|&(at, _, id)| (at > step, at.abs_diff(step), id)).map(|(_, _, id)| id);
+        found.ok_or_else(|| anyhow::anyhow!("there is no {wanted} in {}", place.function.function.display_name()))
     }
 
     pub fn functions(&self) -> &[FunctionSpan] {

@@ -18,7 +18,8 @@ fn every_example_opens_without_llvm() {
         } else {
             "expect text 'built-in engine'".to_owned()
         };
-        play(NO_LLVM, &format!("click {name} \n wait \n {expected} \n key Home \n expect text 'initial DAG, '"));
+        let graph = if read(format!("assets/examples/{name}")).contains(" phi ") { "IR" } else { "DAG" };
+        play(NO_LLVM, &format!("click {name} \n wait \n {expected} \n key Home \n expect text 'initial {graph}, '"));
         opened += 1;
     }
     assert!(opened >= 9);

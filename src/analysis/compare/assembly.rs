@@ -32,7 +32,10 @@ pub fn diff(old: &str, new: &str) -> Vec<String> {
 }
 
 fn without_file_name(line: &str) -> &str {
-    if line.starts_with("\t.file\t\"") { "\t.file" } else { line }
+    ["\t.file\t", "; ModuleID =", "source_filename ="]
+        .into_iter()
+        .find(|start| line.starts_with(start))
+        .map_or(line, str::trim_end)
 }
 
 fn symbol(line: &str) -> Option<&str> {

@@ -1,6 +1,7 @@
 //! Where two runs part. Nodes are known by structure, never by number. `docs/what-if.md` says what counts.
 
 mod assembly;
+mod functions;
 mod names;
 mod rewrites;
 
@@ -47,7 +48,7 @@ pub fn compare(traces: [&Trace; 2]) -> Comparison {
     let ends = traces.map(|trace| trace.end().map(|end| end.reason));
     let mut comparison = Comparison {
         ends_differ: ends[0] != ends[1],
-        before_selection: engine != other_engine,
+        before_selection: engine != other_engine && !traces[0].is_ir(),
         assembly: traces[0].assembly().zip(traces[1].assembly()).map(|(old, new)| assembly::diff(old, new)),
         ..Comparison::default()
     };
@@ -80,6 +81,9 @@ impl Comparison {
 
     fn add_block(&mut self, traces: [&Trace; 2], blocks: [&BlockSpan; 2]) {
         self.blocks += 1;
+        if traces.iter().any(|trace| trace.is_ir()) {
+            return self.divergences.extend(functions::divergence(traces, blocks));
+        }
         let spans = [0, 1].map(|side| &traces[side].phases()[blocks[side].phases.clone()]);
         let mut phases: BTreeSet<Phase> = spans.into_iter().flatten().map(|span| span.phase).collect();
         phases.retain(|&phase| !self.before_selection || phase < Phase::Preprocess);

@@ -19,6 +19,7 @@ impl History {
                 format!("{name}: the engine stopped while {} it", activity(record.kind))
             }
             Event::Visited if record.kind.is_pop() => format!("{name} popped, and left as it was"),
+            Event::Visited if trace.is_ir() => format!("{name} visited, and left as it was"),
             Event::Visited => format!("{name} left as it was by selection"),
             Event::Changed => format!("{old_name} {}", self.change(node, step)),
             Event::TookOver(Replacement(old, new)) => {
@@ -77,21 +78,22 @@ impl History {
             _ if step < life.made => format!("step {} makes it", life.made),
             _ => return None,
         };
-        Some(format!("{id} does not exist at this step: {reason}."))
+        Some(format!("{} does not exist at this step: {reason}.", self.short_name(id.into(), step)))
     }
 
     /// Where the story starts and ends, as names and values.
     pub fn summary(&self, trace: &Trace, story: &Story) -> Vec<(&'static str, String)> {
         let first = self.name(story.first.to.into(), 0);
         let origin = match story.reaches_start {
-            true => marked(format!("{first} of the initial DAG"), story.first.inferred),
+            true => marked(format!("{first} of the initial {}", graph_word(trace)), story.first.inferred),
             false => format!("unknown: the trace does not show what {first} was made from"),
         };
         let ir = story.ir_line.zip(self.ir_text(trace, story));
         let ir = ir.map_or("unknown".to_owned(), |(line, text)| marked(shortened(text), line.inferred));
-        let mut facts = vec![("origin", origin), ("IR", ir)];
+        let mut facts = vec![("origin", origin)];
+        facts.extend((!trace.is_ir()).then_some(("IR", ir)));
         facts.extend(story.location.as_ref().map(|link| ("source", marked(link.to.to_string(), link.inferred))));
-        facts.push(("end", marked(self.ending(story.last), story.last.inferred)));
+        facts.push(("end", marked(self.ending(trace, story.last), story.last.inferred)));
         facts
     }
 
@@ -100,13 +102,14 @@ impl History {
         ir.lines().nth(story.ir_line?.to as usize).map(str::trim)
     }
 
-    fn ending(&self, Link { to: id, inferred }: Link<NodeId>) -> String {
+    fn ending(&self, trace: &Trace, Link { to: id, inferred }: Link<NodeId>) -> String {
         let name = self.name(id.into(), usize::MAX);
         match self.life(id).and_then(|life| life.removed) {
             Some(step) => format!("{name}, removed in step {step} with no known heir"),
             None if self.latest(id).is_some_and(|node| node.class == NodeClass::Machine) => {
                 format!("{} {name}", if inferred { "leads to the instruction" } else { "selected as" })
             }
+            None if trace.is_ir() => format!("{name}, still there after the function's last recorded step"),
             None => format!("{name}, still there after the block's last recorded step"),
         }
     }
@@ -115,7 +118,7 @@ impl History {
         let life = &self.lives[&id];
         let old = |parent: NodeId| self.name(parent.into(), life.made.saturating_sub(1));
         match life.origin {
-            Origin::Initial => "is in the initial DAG".to_owned(),
+            Origin::Initial => format!("is in the initial {}", graph_word(trace)),
             Origin::Replaced(parent) => format!("made, and replaced {}", old(parent)),
             Origin::During(parent) => format!("made while {} {}", activity(trace.step(life.made).kind), old(parent)),
             Origin::SameInstruction(parent) => format!("made from {}, going by their IR line", old(parent)),
@@ -135,7 +138,13 @@ impl History {
         let mut parts = Vec::new();
         if old.operands.len() == new.operands.len() {
             let pairs = old.operands.iter().zip(&new.operands).enumerate().filter(|(_, (old, new))| old != new);
-            parts.extend(pairs.map(|(index, (old, new))| format!("operand {index} {old} → {new}")));
+            parts.extend(pairs.map(|(index, (&old, &new))| {
+                format!(
+                    "operand {index} {} → {}",
+                    self.short_name(old, step.saturating_sub(1)),
+                    self.short_name(new, step)
+                )
+            }));
         } else {
             parts.push(format!("{} operands → {}", old.operands.len(), new.operands.len()));
         }
@@ -149,6 +158,10 @@ impl History {
         for (name, old, new) in texts.into_iter().filter(|(_, old, new)| old != new) {
             parts.push(format!("{name} {} → {}", shown(old), shown(new)));
         }
+        parts.extend((old.name() != new.name()).then(|| format!("renamed {}", new.name())));
+        parts.extend(
+            new.ssa.iter().filter(|_| old.rank() != new.rank()).map(|ssa| format!("moved, now in {}", ssa.block)),
+        );
         parts.extend((old.ir_line != new.ir_line).then(|| "IR line".to_owned()));
         parts.extend((old.divergent != new.divergent).then(|| "divergence".to_owned()));
         if parts.is_empty() { "changed".to_owned() } else { format!("changed: {}", parts.join(", ")) }
@@ -164,14 +177,24 @@ impl History {
         }
     }
 
+    fn short_name(&self, value: Value, step: usize) -> String {
+        let named = self.node(value.node, step).filter(|node| node.ssa.is_some());
+        named.map_or_else(|| value.to_string(), |node| node.name().into())
+    }
+
     /// `t8 or`, `t5:1 load`, `t13 Constant<173>`.
     fn name(&self, value: Value, step: usize) -> String {
         match self.node(value.node, step) {
+            Some(node) if node.ssa.is_some() => node.title(),
             Some(node) if node.is_leaf() => format!("{value} {}{}", node.opcode, syntax::details(node)),
             Some(node) => format!("{value} {}", node.opcode),
             None => value.to_string(),
         }
     }
+}
+
+fn graph_word(trace: &Trace) -> &'static str {
+    if trace.is_ir() { "IR" } else { "DAG" }
 }
 
 fn marked(text: String, inferred: bool) -> String {

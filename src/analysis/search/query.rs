@@ -8,8 +8,9 @@ use crate::dag::{Dag, Node, NodeId, syntax};
 use crate::trace::Step;
 
 /// An example of each kind of word, and what it matches.
-pub const SYNTAX: [(&str, &str); 7] = [
+pub const SYNTAX: [(&str, &str); 8] = [
     ("t12", "that node"),
+    ("%i.next", "that value of IR"),
     ("shuf", "part of an opcode, or a type"),
     ("op:add", "exactly that opcode"),
     ("type:v4i32", "a result's type"),
@@ -30,6 +31,7 @@ pub struct Query {
 #[derive(Clone, Debug)]
 enum Term {
     Number(NodeId),
+    Name(String),
     Opcode(String),
     Type(String),
     Word(String),
@@ -68,6 +70,10 @@ impl FromStr for Query {
 
 impl Query {
     fn add(&mut self, word: &str) -> Result<(), String> {
+        if word.starts_with('%') {
+            self.terms.push(Term::Name(word.into()));
+            return Ok(());
+        }
         // Two colons belong to an opcode, as in `ARMISD::CMP`.
         match word.split_once(':').filter(|(_, value)| !value.starts_with(':')) {
             Some((field @ ("op" | "type" | "rule" | "on"), "")) => return Err(format!("`{field}:` needs a value")),
@@ -96,6 +102,7 @@ impl Query {
         let has_type = |wanted: &str| node.result_types().any(|name| name.eq_ignore_ascii_case(wanted));
         let holds = |term: &Term| match term {
             Term::Number(id) => node.id == *id,
+            Term::Name(name) => node.ssa.as_ref().is_some_and(|ssa| ssa.name == *name),
             Term::Opcode(opcode) => node.opcode.eq_ignore_ascii_case(opcode),
             Term::Type(name) => has_type(name),
             Term::Word(word) => contains(&node.opcode, word) || has_type(word),
@@ -116,7 +123,7 @@ impl Query {
     }
 
     pub fn names_a_node(&self) -> bool {
-        self.terms.iter().any(|term| matches!(term, Term::Number(_)))
+        self.terms.iter().any(|term| matches!(term, Term::Number(_) | Term::Name(_)))
     }
 
     /// Whether it asks something that a graph alone cannot answer.

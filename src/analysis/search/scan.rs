@@ -123,6 +123,6 @@ impl Hit {
             Touch::Pop => "visits",
         };
         let others = if self.others == 0 { String::new() } else { format!(" (+{})", self.others) };
-        format!("{verb} {} {}{others}", self.node.id, self.node.opcode)
+        format!("{verb} {}{others}", self.node.title())
     }
 }

@@ -74,7 +74,8 @@ fn label(node: &Node, marks: Marks) -> String {
         marks.early,
     ];
     let names: Vec<&str> = MARK_NAMES.into_iter().zip(held).filter_map(|(name, holds)| holds.then_some(name)).collect();
-    format!("{}{}{MARKS_FOLLOW}{}", label_prefix(node.id), node.opcode, names.join(" "))
+    let title = if node.ssa.is_some() { node.title() } else { node.opcode.to_string() };
+    format!("{}{title}{MARKS_FOLLOW}{}", label_prefix(node.id), names.join(" "))
 }
 
 pub fn label_prefix(id: NodeId) -> String {

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use eframe::egui::{ScrollArea, Ui};
 
+use crate::dag::listing;
+use crate::export::module;
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
@@ -12,6 +14,8 @@ use crate::session::Document;
 #[derive(Default)]
 pub struct CodePanel {
     ir: Listing,
+    /// The text of `ir`, where the graph itself is IR.
+    initial_ir: String,
     assembly: Listing,
     /// The line of the assembly that starts a function.
     label_line: Option<((u64, usize), Option<usize>)>,
@@ -28,12 +32,16 @@ struct Listing {
 impl CodePanel {
     pub fn show_ir(&mut self, ui: &mut Ui, shown: Shown<'_>) {
         let place = shown.document.trace().place(shown.position.step);
-        let text = &place.function.function.ir;
+        let key = (shown.document.serial, place.block.function);
+        let trace = shown.document.trace();
+        if trace.is_ir() && self.ir.key != Some(key) {
+            self.initial_ir = listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
+        }
+        let text = if trace.is_ir() { &self.initial_ir } else { &place.function.function.ir };
         if text.is_empty() {
             ui.weak("This trace does not hold the function's IR.");
             return;
         }
-        let key = (shown.document.serial, place.block.function);
         let node = shown.document.inspected().and_then(|id| shown.position.node(id));
         let line = node.and_then(|node| node.ir_line).map(|line| line as usize);
         self.ir.index(key, text);
@@ -60,6 +68,8 @@ fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
     let trace = document.trace();
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(match trace.end() {
+            None if trace.is_ir() => "The resulting IR comes when the pass has finished.",
+            Some(_) if trace.is_ir() => "This recording ended without the resulting IR.",
             _ if document.is_builtin() => "There is no assembly. For IR, Ctrl+R can record with real LLVM.",
             None => "The assembly comes when LLVM has finished.",
             Some(_) => "This recording ended without assembly.",
@@ -103,7 +113,8 @@ impl Listing {
 
 /// Some object formats put an underscore before every symbol.
 fn label_line(assembly: &str, symbol: &str) -> Option<usize> {
-    let is_label = |line: &str| line.strip_prefix(symbol).is_some_and(|rest| rest.starts_with(':'));
+    let defines = |line: &str| module::symbol(line).is_some_and(|name| name[1..].trim_matches('"') == symbol);
+    let is_label = |line: &str| line.strip_prefix(symbol).is_some_and(|rest| rest.starts_with(':')) || defines(line);
     let underscored = || assembly.lines().position(|line| line.strip_prefix('_').is_some_and(is_label));
     assembly.lines().position(is_label).or_else(underscored)
 }

@@ -96,7 +96,7 @@ fn entries(session: &Session) -> Vec<Entry> {
             add(format!("Play {speed} a second"), Motion::SetSpeed(speed).into());
         }
     }
-    for (title, wanted) in session.what_if().map(what_if::choices).unwrap_or_default() {
+    for (title, wanted) in session.what_if().map(|current| what_if::choices(session, current)).unwrap_or_default() {
         add(format!("What if: {title}"), FileAction::WhatIf(wanted).into());
     }
     if let Some((what_if, step)) = session.what_if().zip(session.current_step()) {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use eframe::egui::Ui;
 use rustc_hash::FxHashMap;
 
-use crate::dag::{Change, Dag, Diff, NodeId, syntax};
+use crate::dag::{Change, Dag, Diff, NodeId, listing, syntax};
 use crate::export::View;
 use crate::export::describe::{printable, sign};
 use crate::gui::app::Shown;
@@ -94,7 +94,7 @@ fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
         for node in syntax::listed_nodes(before) {
             if !after.contains(node.id) {
                 gone.push(removed(node.id));
-            } else if !gone.is_empty() && !after.get(node.id).is_some_and(|node| node.is_leaf()) {
+            } else if !gone.is_empty() && !after.get(node.id).is_some_and(|node| node.is_leaf() && node.ssa.is_none()) {
                 gone_before.insert(node.id, std::mem::take(&mut gone));
             }
         }
@@ -131,13 +131,14 @@ impl Line {
         };
         let is_the_steps = shown.document.trace().step(shown.position.step).node == Some(node.id);
         let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', sign));
-        let mut row = Row::default().text(marks, colour).text(printable(&syntax::head(node)), colour);
-        for (index, &value) in node.operands.iter().enumerate() {
+        let pieces = syntax::pieces(node);
+        let mut row = Row::default().text(marks + listing::indent(node), colour).text(printable(&pieces[0]), colour);
+        for (&value, piece) in node.operands.iter().zip(&pieces[1..]) {
             if row.columns() > LONGEST_ROW {
                 break;
             }
-            let (text, label) = (syntax::operand(dag, value), format!("{value} in the line of {}", node.id));
-            row = row.text(if index == 0 { " " } else { ", " }, colour);
+            let (text, name) = (syntax::operand(dag, value), shown.document.trace().name(shown.position.step, value));
+            let label = format!("{name} in the line of {}", node.name());
             row = row.link(
                 &printable(&text),
                 colour,
@@ -145,6 +146,7 @@ impl Line {
                 selected == Some(value.node),
                 ViewAction::Reveal(value.node),
             );
+            row = row.text(printable(piece), colour);
         }
         if !node.location.is_empty() {
             row = row.text(format!(", {}", printable(&node.location)), colours.weak);

@@ -9,7 +9,9 @@ use super::{bisect, command_palette, help};
 use crate::gui::style::Colours;
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
 use crate::source::EngineChoice;
+use crate::trace::Pass;
 
+pub(super) const PASSES: [(Pass, &str); 2] = [(Pass::Isel, "Instruction selection"), (Pass::Indvars, "IndVarSimplify")];
 const FIELD_WIDTH: f32 = 440.0;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
@@ -91,6 +93,11 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
     let functions = document.iter().flat_map(|document| document.trace().functions());
     let functions: Vec<&str> = functions.map(|span| span.function.name.as_str()).collect();
     Grid::new("settings").spacing([8.0, 8.0]).show(ui, |ui| {
+        ui.label("Pass");
+        ui.horizontal(|ui| {
+            PASSES.into_iter().for_each(|(pass, title)| _ = ui.radio_value(&mut form.pass, pass, title))
+        });
+        ui.end_row();
         ui.label("Engine");
         ui.horizontal(|ui| {
             ui.radio_value(&mut form.engine, EngineChoice::Auto, "LLVM if usable");
@@ -111,7 +118,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
         ui.end_row();
     });
     if !form.what_if.is_empty() {
-        let fate = if form.keeps_what_if() { "Kept" } else { "Dropped with the change of engine" };
+        let fate = if form.keeps_what_if() { "Kept" } else { "Dropped with the change of engine or pass" };
         ui.weak(format!("{fate}: {}", form.what_if.differences().join(", ")));
     }
     if !form.stored_flags.is_empty() {

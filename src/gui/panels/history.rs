@@ -37,7 +37,7 @@ impl HistoryPanel {
         let history = shown.document.history(shown.position.step);
         let (life, told) = (history.life(id)?, self.tell(shown)?);
         let last = life.removed.unwrap_or(told.key.1 - 1);
-        let label = format!("events of {id}, which lives from step {} to {last}", life.made);
+        let label = format!("events of {}, which lives from step {} to {last}", shown.document.name_of(id), life.made);
         Some(Marks { label, steps: &told.steps, span: Some(life.made..last + 1), colour: Colours::of(ui).accent })
     }
 

@@ -123,7 +123,8 @@ fn show_caption(ui: &mut Ui, document: &Document) {
     let mut parts = vec![trace.engine(), document.input_name().to_owned()];
     if let Some(place) = document.place() {
         let function = document.function_names()[place.block.function].clone();
-        parts.extend([place.function.function.triple.clone(), function, block_title(&place.block.block)]);
+        let part = if trace.is_ir() { "IndVars".to_owned() } else { block_title(&place.block.block) };
+        parts.extend([place.function.function.triple.clone(), function, part]);
     }
     parts.retain(|part| !part.is_empty());
     let caption = ui.add(Label::new(parts.join(" · ")).truncate());

@@ -11,6 +11,7 @@ pub mod dialogs;
 mod help;
 pub mod history;
 pub mod hvx;
+pub mod indvars;
 mod lanes;
 pub mod lists;
 pub mod menu;

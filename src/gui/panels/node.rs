@@ -3,6 +3,7 @@
 use eframe::egui::{Color32, Ui};
 
 use crate::dag::{Dag, Node, NodeClass, NodeId, syntax};
+use crate::export::indvars::Status;
 use crate::export::why::moment;
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
@@ -114,9 +115,12 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
     let facts = [
         ("state", Some(states.join(", "))),
         ("was", old.map(|old| syntax::line(&before.dag, old))),
-        ("opcode", Some(class.to_owned())),
+        ("opcode", node.ssa.is_none().then(|| class.to_owned())),
+        ("block", node.ssa.as_ref().map(|ssa| ssa.block.to_string())),
         ("source", Some(node.location.to_string())),
         ("IR", node.ir_line.and_then(|line| ir.lines().nth(line as usize)).map(|line| line.trim().to_owned())),
     ];
-    facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?))).collect()
+    let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
+    let status = Status::at(shown.document.trace(), shown.position.step);
+    facts.chain(status.into_iter().flat_map(|status| status.facts(node.id))).collect()
 }

@@ -51,7 +51,7 @@ fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
         }
         entries.push(Entry::Function(index));
         for block in span.blocks.clone().filter(|_| index == place.block.function) {
-            entries.push(Entry::Block(block));
+            entries.extend((!trace.is_ir()).then_some(Entry::Block(block)));
             if block == place.phase.block {
                 entries.extend(place.block.phases.clone().map(Entry::Phase));
             }
@@ -65,7 +65,7 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
     let (indent, name, steps) = match entry {
         Entry::Function(at) => ("", shown.document.function_names()[at].clone(), &trace.functions()[at].steps),
         Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), &trace.blocks()[at].steps),
-        Entry::Phase(at) => ("  ", trace.phases()[at].phase.title().to_owned(), &trace.phases()[at].steps),
+        Entry::Phase(at) => ("  ", trace.phases()[at].title().to_owned(), &trace.phases()[at].steps),
     };
     if let Entry::Function(at) = entry
         && let Some(refusal) = &trace.functions()[at].function.refusal
@@ -74,7 +74,9 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
         return row.label(format!("function {name} refused: {refusal}")).on_hover(refusal);
     }
     if steps.is_empty() {
-        return Row::default().text(format!("  {name}"), colours.weak).tag("no DAG", colours.weak);
+        return Row::default()
+            .text(format!("  {name}"), colours.weak)
+            .tag(if trace.is_ir() { "no steps" } else { "no DAG" }, colours.weak);
     }
     let (arrow, kind) = match (entry, steps.contains(&shown.position.step)) {
         (Entry::Phase(_), _) => ("  ", "phase"),

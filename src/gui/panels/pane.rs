@@ -43,7 +43,7 @@ impl PanePanel {
             None => Panel::bottom("closed pane").resizable(false),
         };
         panel.frame(style::section_frame(ui)).show(ui, |ui| {
-            ui.horizontal(|ui| self.show_bar(ui, open, actions));
+            ui.horizontal(|ui| self.show_bar(ui, open, shown.document.trace().is_ir(), actions));
             let Some(open) = open else { return };
             ui.take_available_space();
             match open {
@@ -57,8 +57,14 @@ impl PanePanel {
         });
     }
 
-    fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, actions: &mut Vec<Action>) {
+    fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, is_ir: bool, actions: &mut Vec<Action>) {
         for (pane, title) in TABS {
+            let title = match pane {
+                Pane::Lanes if is_ir => continue,
+                Pane::Ir if is_ir => "Input",
+                Pane::Assembly if is_ir => "Result",
+                _ => title,
+            };
             let action = PaneAction::Toggle(pane);
             if ui.selectable_label(open == Some(pane), title).on_hover_text(keys(action)).clicked() {
                 actions.push(action.into());

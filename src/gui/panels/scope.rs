@@ -62,7 +62,7 @@ fn comparison(shown: Shown<'_>, colours: Colours) -> RichText {
             return RichText::new(text).color(colours.trouble);
         }
         (_, Some((first, last))) => {
-            format!("Net change of {}, steps {first} to {last}", document.trace().place(step).phase.phase.title())
+            format!("Net change of {}, steps {first} to {last}", document.trace().place(step).phase.title())
         }
         (_, None) => format!("Anchored at step {step}: go to another step to compare"),
     };

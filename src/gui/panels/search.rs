@@ -92,7 +92,7 @@ fn show_steps(ui: &mut Ui, shown: Shown<'_>, scan: &Scan, actions: &mut Vec<Acti
             .text(format!("{step:>digits$} "), colours.weak)
             .text(&deed, if place.block.steps.contains(&here) { colours.text } else { colours.weak })
             .label(format!("hit {step}: {deed}"))
-            .on_hover(format!("{deed}\n{function} · {} · {}", block_title(block), place.phase.phase.title()))
+            .on_hover(format!("{deed}\n{function} · {} · {}", block_title(block), place.phase.title()))
             .current(step == here)
             .on_click(SearchAction::Choose(step));
         if trace.step(step).changed() { row.tag("●", colours.changed) } else { row }

@@ -2,6 +2,7 @@
 
 use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
 
+use super::dialogs::PASSES;
 use super::recent;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Document, EXAMPLES, FileAction, PathPurpose, Session};
@@ -19,7 +20,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         ui.centered_and_justified(|ui| ui.label(RichText::new(text).size(17.0)));
         return;
     }
-    let height = 520.0 + 32.0 * session.settings().recent.len() as f32;
+    let height = 610.0 + 32.0 * session.settings().recent.len() as f32;
     let margin = ((ui.available_size() - [PAGE_WIDTH, height].into()) / 2.0).max([16.0, 16.0].into());
     ScrollArea::both().auto_shrink(false).show(ui, |ui| {
         ui.add_space(margin.y);
@@ -33,13 +34,24 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
     ui.label(RichText::new("dagscope").size(34.0));
-    ui.label(RichText::new("Step LLVM's DAG combiner and instruction selector, forwards and backwards.").size(16.0));
+    ui.label(
+        RichText::new("Step LLVM's DAG combiner, instruction selector and IndVarSimplify, forwards and backwards.")
+            .size(16.0),
+    );
     ui.add_space(18.0);
     ui.horizontal(|ui| {
         if ui.add(Button::new("Open a file…").min_size([130.0, 30.0].into())).clicked() {
             actions.push(FileAction::AskForPath(PathPurpose::Open).into());
         }
         ui.weak("or drop one here: LLVM IR (.ll, .bc), a DAG (.dag) or a saved trace (.dagtrace)");
+    });
+    ui.horizontal(|ui| {
+        ui.label("In IR, step");
+        for (pass, title) in PASSES {
+            if ui.radio(session.default_pass() == pass, title).clicked() {
+                actions.push(FileAction::ChoosePass(pass).into());
+            }
+        }
     });
     ui.add_space(22.0);
     show_recent(ui, session, actions);

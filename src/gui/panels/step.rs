@@ -3,7 +3,7 @@
 use eframe::egui::Ui;
 
 use crate::dag::{Change, Dag, Diff, NodeId};
-use crate::export::describe::{diff_lines, headline, question};
+use crate::export::describe::{diff_lines, headline, question, replacement};
 use crate::export::{View, stack};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
@@ -51,7 +51,7 @@ impl StepPanel {
             }
             style::heading(ui, format!("Step {step}"));
             let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}"));
-            ui.weak(format!("{}{}", trace.place(step).phase.phase.title(), counter.unwrap_or_default()));
+            ui.weak(format!("{}{}", trace.place(step).phase.title(), counter.unwrap_or_default()));
             if stack::has_stack(trace, step) && ui.toggle_value(&mut self.shows_stack, "Call stack").changed() {
                 self.key = None;
             }
@@ -129,9 +129,7 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
     if step.changed() {
         lines.extend(node_lines(&position.before.dag, &position.after.dag));
     }
-    lines.extend(
-        effects.replaced.iter().map(|pair| words(Tone::Aside, format!("{} is replaced by {}", pair.0, pair.1))),
-    );
+    lines.extend(effects.replaced.iter().map(|&pair| words(Tone::Aside, replacement(trace, position.step, pair))));
     lines.extend(effects.root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
     lines.extend(effects.hooks.iter().enumerate().map(|(index, query)| words(Tone::Question(index), question(query))));
     lines

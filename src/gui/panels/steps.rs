@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let Section { heading_row, span, only } = sections[sections.partition_point(|s| s.heading_row <= index) - 1];
         match (index - heading_row).checked_sub(1) {
             Some(offset) => row(shown, only.map_or(span.steps.start + offset, |only| only[offset]), &colours),
-            None => Row::default().text(span.phase.title(), colours.accent),
+            None => Row::default().text(span.title(), colours.accent),
         }
     });
 }
@@ -48,10 +48,10 @@ fn row(shown: Shown<'_>, index: usize, colours: &Colours) -> Row {
     let colour = if step.changed() { colours.text } else { colours.weak };
     // The heading above says what a phase's ordinary steps are.
     let kind = match (step.kind, step.node) {
-        (StepKind::Combine | StepKind::Select, Some(_)) => String::new(),
+        (StepKind::Combine | StepKind::Select | StepKind::Indvars, Some(_)) => String::new(),
         (kind, _) => format!("{} ", kind.name()),
     };
-    let subject = trace.subject(index).map(|node| format!("{} {}", node.id, node.opcode)).unwrap_or_default();
+    let subject = trace.subject(index).map(|node| node.title()).unwrap_or_default();
     let row = Row::default()
         .text(format!(" {index:>digits$} "), colours.weak)
         .text(&kind, if subject.is_empty() { colour } else { colours.nested })

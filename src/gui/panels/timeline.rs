@@ -56,7 +56,7 @@ fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
         let rect = Rect::from_x_y_ranges(across.shrink(1.0), bar.y_range());
         let is_current = span.steps.contains(&shown.position.step);
         ui.painter().rect_filled(rect, 3.0, if is_current { ui.visuals().selection.bg_fill } else { colours.track });
-        let title = ui.painter().layout_no_wrap(span.phase.title().into(), FontId::proportional(11.5), colours.text);
+        let title = ui.painter().layout_no_wrap(span.title().into(), FontId::proportional(11.5), colours.text);
         if title.size().x + 8.0 < rect.width() {
             ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
         }
@@ -147,7 +147,7 @@ fn finish(
     }
     let place = shown.document.trace().place(step);
     let function = &shown.document.function_names()[place.block.function];
-    let mut lines = vec![format!("step {step} · {} · {function}", place.phase.phase.title())];
+    let mut lines = vec![format!("step {step} · {} · {function}", place.phase.title())];
     lines
         .extend(marks.iter().filter(|marks| marks.steps.binary_search(&step).is_ok()).map(|marks| marks.label.clone()));
     response.on_hover_text_at_pointer(lines.join("\n"));

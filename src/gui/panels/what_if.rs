@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use eframe::egui::Ui;
 
 use crate::session::{Action, FileAction, Session};
-use crate::trace::{Commit, WhatIf};
+use crate::trace::{Commit, Pass, WhatIf};
 
 const HOOK: &str = "isDesirableToCommuteWithShift";
 const ANSWERS: [(Option<bool>, &str); 3] =
@@ -15,19 +15,21 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         ui.weak("Open an input first.");
         return;
     };
-    let mut wanted = current.clone();
+    let (mut wanted, pass) = (current.clone(), pass(session));
     ui.separator();
     ui.weak("With the built-in engine");
-    for &commit in Commit::value_variants() {
+    for commit in commits(pass) {
         let help = commit.to_possible_value().and_then(|value| Some(value.get_help()?.to_string())).unwrap_or_default();
         let entry = ui.checkbox(&mut !current.has(commit), format!("Without {}", commit.name()));
         if entry.on_hover_text(format!("With it: {help}.")).clicked() {
             wanted = toggled(current, commit);
         }
     }
-    ui.separator();
-    ui.weak(HOOK);
-    for (answer, title) in ANSWERS {
+    if pass == Pass::Isel {
+        ui.separator();
+        ui.weak(HOOK);
+    }
+    for (answer, title) in answers(pass) {
         if ui.radio(current.overrides.get(HOOK).copied() == answer, title).clicked() {
             wanted = current.answering(HOOK, answer);
         }
@@ -47,14 +49,27 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 }
 
 /// The menu's entries that would change something, with titles that stand alone.
-pub fn choices(current: &WhatIf) -> Vec<(String, WhatIf)> {
-    let commits = Commit::value_variants().iter().map(|&commit| {
+pub fn choices(session: &Session, current: &WhatIf) -> Vec<(String, WhatIf)> {
+    let commits = commits(pass(session)).map(|commit| {
         let word = if current.has(commit) { "Without" } else { "With" };
         (format!("{word} {}", commit.name()), toggled(current, commit))
     });
-    let answers = ANSWERS.map(|(answer, title)| (format!("{title} in {HOOK}"), current.answering(HOOK, answer)));
+    let answers =
+        answers(pass(session)).map(|(answer, title)| (format!("{title} in {HOOK}"), current.answering(HOOK, answer)));
     let all = commits.chain(answers).chain(undoings(current)).chain([("Take all back".to_owned(), WhatIf::default())]);
     all.filter(|(_, wanted)| wanted != current).collect()
+}
+
+fn pass(session: &Session) -> Pass {
+    session.document().map_or(Pass::Isel, |document| document.trace().pass())
+}
+
+fn commits(pass: Pass) -> impl Iterator<Item = Commit> {
+    Commit::value_variants().iter().copied().filter(move |commit| commit.pass() == pass)
+}
+
+fn answers(pass: Pass) -> impl Iterator<Item = (Option<bool>, &'static str)> {
+    ANSWERS.into_iter().filter(move |_| pass == Pass::Isel)
 }
 
 fn toggled(current: &WhatIf, commit: Commit) -> WhatIf {

@@ -3,6 +3,8 @@
 
 mod journal;
 mod mirror;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use anyhow::{Result, bail, ensure};

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::Toolchain;
 use crate::source::input::{self, Module, Opened};
 use crate::source::{Cancel, EngineChoice, Request, Sink, saved};
-use crate::trace::{EngineKind, Event, Trace};
+use crate::trace::{EngineKind, Event, Pass, Trace};
 
 pub(super) struct Rerun {
     pub toolchain: Toolchain,
@@ -31,6 +31,10 @@ impl Rerun {
                 (unpack(&trace, &mut request, progress)?, Some(trace))
             }
         };
+        ensure!(
+            request.pass == Pass::Isel,
+            "bisect and debug work on instruction selection, and not on --pass indvars"
+        );
         ensure!(
             request.engine != EngineChoice::Builtin && request.what_if.without.is_empty() && !module.is_dag(),
             "this needs LLVM IR and real LLVM, not the built-in engine"

@@ -1,0 +1,116 @@
+//! What a picture shows of a function's IR: the current loop's values, their inputs and their users, by block.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use smol_str::SmolStr;
+
+use super::view::Subject;
+use super::{Rect, SceneNode, View};
+use crate::dag::ssa::Role;
+use crate::dag::{Node, NodeId};
+use crate::trace::{StepKind, Trace};
+
+/// So many steps of one loop share a layout.
+const STEPS_A_LAYOUT: usize = 64;
+/// In a larger picture, each box is tinted by itself.
+const MOST_GROUPED_BOXES: usize = 200;
+const GROUP_MARGIN: f32 = 6.0;
+
+/// A tinted area that holds boxes of one block, and of no other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Group {
+    /// The block's place among those in the picture.
+    pub block: usize,
+    pub rect: Rect,
+}
+
+/// The steps that show the same values in the same places as the view's.
+pub(super) fn steps_around(trace: &Trace, view: &View) -> Range<usize> {
+    let phase = &trace.place(view.step).phase.steps;
+    let start = view.step - (view.step - phase.start) % STEPS_A_LAYOUT;
+    if view.is_range() { view.from..view.step + 1 } else { start..phase.end.min(start + STEPS_A_LAYOUT) }
+}
+
+/// The instructions to draw, with all that the steps touch. Outside a loop's phase, those of the whole function.
+pub(super) fn core(trace: &Trace, view: &View) -> Option<BTreeSet<NodeId>> {
+    if !trace.is_ir() || view.around.is_some() || view.near.is_some() {
+        return None;
+    }
+    let steps = steps_around(trace, view);
+    let loops: Option<Vec<_>> = steps.clone().map(|step| trace.loop_at(step)).collect();
+    let blocks: Option<BTreeSet<&SmolStr>> = loops.map(|loops| loops.iter().flat_map(|it| &it.blocks).collect());
+    let (start, records) = (trace.state_before(steps.start).dag, || steps.clone().map(|step| trace.step(step)));
+    let written = || records().flat_map(|step| step.effects().added.iter().chain(&step.effects().updated));
+    let versions: Vec<&Node> = start
+        .nodes()
+        .chain(written())
+        .map(|node| &**node)
+        .filter(|node| node.role() == Some(Role::Instruction))
+        .collect();
+    let is_inside =
+        |node: &Node| blocks.as_ref().zip(node.ssa.as_ref()).is_none_or(|(all, ssa)| all.contains(&ssa.block));
+    let inside: BTreeSet<NodeId> = versions.iter().filter(|node| is_inside(node)).map(|node| node.id).collect();
+
+    let mut wanted: BTreeSet<NodeId> = written().map(|node| node.id).collect();
+    for step in records().filter(|step| step.kind != StepKind::Build) {
+        wanted.extend(step.node.iter().chain(&step.effects().removed));
+    }
+    for node in &versions {
+        let mut operands = node.operands.iter().map(|operand| operand.node);
+        if inside.contains(&node.id) {
+            wanted.extend(operands.chain([node.id]));
+        } else if operands.any(|operand| inside.contains(&operand)) {
+            wanted.insert(node.id);
+        }
+    }
+    Some(versions.iter().map(|node| node.id).filter(|id| wanted.contains(id)).collect())
+}
+
+/// What each of `steps` shows of `core`.
+pub(super) fn excerpts(
+    trace: &Trace,
+    steps: Range<usize>,
+    core: &BTreeSet<NodeId>,
+    diff: bool,
+) -> Vec<(usize, Subject<'static>)> {
+    let mut state = trace.state_before(steps.start);
+    let excerpt = |step| {
+        let before = diff.then(|| state.dag.clone());
+        trace.advance(&mut state, step);
+        (step, Subject::excerpt(before.as_ref(), &state.dag, core))
+    };
+    steps.map(excerpt).collect()
+}
+
+/// Joins the boxes of each block into as few areas as leave the other blocks' boxes outside.
+pub(super) fn groups(nodes: &[SceneNode]) -> Vec<Group> {
+    let placed = nodes.iter().filter_map(|node| Some((node.node.ssa.as_deref()?, node.rect)));
+    let mut boxes: Vec<_> = placed.filter(|(ssa, _)| ssa.role == Role::Instruction).collect();
+    boxes.sort_by_key(|&(ssa, _)| &ssa.rank);
+    let blocks = boxes.chunk_by(|left, right| left.0.block == right.0.block).enumerate();
+    let mut groups: Vec<Group> = blocks
+        .flat_map(|(block, boxes)| {
+            boxes.iter().map(move |(_, rect)| Group { block, rect: rect.expanded(GROUP_MARGIN) })
+        })
+        .collect();
+    let mut index = if groups.len() <= MOST_GROUPED_BOXES { 0 } else { groups.len() };
+    while let Some(&Group { block, rect }) = groups.get(index) {
+        let is_free = |area: Rect| groups.iter().all(|other| other.block == block || !overlap(area, other.rect));
+        let own = groups[..index].iter().enumerate().filter(|(_, other)| other.block == block);
+        let mut joined = own
+            .filter_map(|(at, other)| Some((at, Rect::around([rect.min, rect.max, other.rect.min, other.rect.max])?)));
+        match joined.find(|&(_, area)| is_free(area)) {
+            Some((earlier, area)) => {
+                groups[earlier].rect = area;
+                groups.remove(index);
+            }
+            None => index += 1,
+        }
+    }
+    groups
+}
+
+fn overlap(one: Rect, other: Rect) -> bool {
+    one.min.x < other.max.x && other.min.x < one.max.x && one.min.y < other.max.y && other.min.y < one.max.y
+}

@@ -1,0 +1,109 @@
+//! IndVarSimplify's lists after the step, and each value's scalar evolution.
+
+use eframe::egui::Ui;
+
+use crate::dag::NodeId;
+use crate::export::describe::printable;
+use crate::export::indvars::Status;
+use crate::gui::app::Shown;
+use crate::gui::rows::{self, Row, Rows};
+use crate::gui::style::{self, Colours};
+use crate::session::{Action, ViewAction};
+
+#[derive(Default)]
+pub struct IndvarsPanel {
+    /// The moment, the trace's length and whether it has ended, and the width that `lines` were made for.
+    key: Option<((u64, usize), usize, bool, usize)>,
+    lines: Vec<Line>,
+}
+
+enum Line {
+    /// A title, and the values that fit beside it.
+    List(&'static str, Vec<(NodeId, String)>),
+    Heading(&'static str),
+    Evolution {
+        id: NodeId,
+        text: String,
+        changed: bool,
+    },
+}
+
+const TITLE_COLUMNS: usize = 14;
+
+impl IndvarsPanel {
+    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+        ui.take_available_space();
+        let (trace, selected) = (shown.document.trace(), shown.document.selected());
+        ui.horizontal(|ui| {
+            style::heading(ui, "IndVars");
+            ui.weak(if shown.document.is_builtin() {
+                "after this step, next first"
+            } else {
+                "LLVM's own lists cannot be seen"
+            });
+        });
+        let key = (shown.moment(), trace.len(), trace.end().is_some(), rows::columns(ui));
+        if self.key.replace(key) != Some(key) {
+            let status = Status::at(trace, shown.position.step);
+            self.lines = status.map(|status| lines(&status, shown.document.is_builtin(), key.3)).unwrap_or_default();
+        }
+        let of_selected =
+            self.lines.iter().rposition(|line| matches!(line, Line::Evolution { id, .. } if Some(*id) == selected));
+        let colours = Colours::of(ui);
+        let rows = Rows::new("indvars rows", self.lines.len()).follow(of_selected.or(Some(0)), (key.0.0, selected));
+        rows.show(ui, actions, |index| match &self.lines[index] {
+            Line::Heading(text) => Row::default().text(text, colours.accent),
+            Line::List(title, items) => {
+                let row = Row::default().text(format!("{title:<TITLE_COLUMNS$}"), colours.accent);
+                let row = if items.is_empty() { row.text("none", colours.weak) } else { row };
+                items.iter().fold(row, |row, (id, text)| {
+                    let (is_current, action) = (selected == Some(*id), ViewAction::Reveal(*id));
+                    row.link(text, colours.text, format!("listed {text}"), is_current, action).text(" ", colours.text)
+                })
+            }
+            Line::Evolution { id, text, changed } => {
+                let row = Row::default().text(text, if *changed { colours.changed } else { colours.text });
+                let row = row.current(selected == Some(*id)).on_click(ViewAction::Reveal(*id));
+                if *changed { row.tag("●", colours.changed) } else { row }
+            }
+        });
+    }
+}
+
+fn lines(status: &Status, is_builtin: bool, columns: usize) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for (mut title, items) in status.lists.iter().flat_map(|lists| lists.titled()) {
+        let (mut row, mut used) = (Vec::new(), TITLE_COLUMNS);
+        for item in items {
+            let text = printable(&item.text()).into_owned();
+            if !row.is_empty() && used + text.chars().count() > columns {
+                lines.push(Line::List(std::mem::take(&mut title), std::mem::take(&mut row)));
+                used = TITLE_COLUMNS;
+            }
+            used += text.chars().count() + 1;
+            row.push((item.id, text));
+        }
+        lines.push(Line::List(title, row));
+    }
+    lines.push(Line::Heading(match status.evolutions.is_empty() {
+        true => "no evolution is known",
+        false if is_builtin => "evolutions",
+        false => "evolutions, before and after the pass",
+    }));
+    let mut evolutions: Vec<_> = status.evolutions.iter().collect();
+    evolutions.sort_by_key(|evolution| !evolution.changed);
+    for evolution in evolutions {
+        // Where the pass's own knowledge can be seen, the Node tab has the rest.
+        for (title, text) in evolution.titled().filter(|(title, _)| !is_builtin || *title == "now") {
+            let title = if is_builtin { String::new() } else { format!("{title:<7}") };
+            let rows =
+                rows::wrap(&printable(&format!("{:<9} {title}{text}", evolution.value)), columns.saturating_sub(2));
+            lines.extend(rows.into_iter().map(|text| Line::Evolution {
+                id: evolution.id,
+                text,
+                changed: evolution.changed,
+            }));
+        }
+    }
+    lines
+}
