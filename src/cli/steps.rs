@@ -52,7 +52,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 
 fn write_table(out: &mut impl Write, trace: &Trace, steps: impl Iterator<Item = usize>) -> io::Result<()> {
     writeln!(out, "{}", printable(&trace.engine()))?;
-    let mut listed_block = None;
+    let (mut listed_block, width) = (None, if trace.is_ir() { 13 } else { 11 });
     for index in steps {
         let (step, place) = (trace.step(index), trace.place(index));
         if listed_block.replace(place.phase.block) != Some(place.phase.block) {
@@ -66,7 +66,11 @@ fn write_table(out: &mut impl Write, trace: &Trace, steps: impl Iterator<Item = 
             printable(if trace.loop_at(index).is_some() { place.phase.title() } else { place.phase.phase.name() });
         let kind = step.kind.name();
         let mark = if step.changed() { '*' } else { ' ' };
-        writeln!(out, "{index:>7} {counter:>7}  {phase:<16} {kind:<11} {mark} {}", attributed_headline(trace, index))?;
+        writeln!(
+            out,
+            "{index:>7} {counter:>7}  {phase:<16} {kind:<width$} {mark} {}",
+            attributed_headline(trace, index)
+        )?;
     }
     Ok(())
 }

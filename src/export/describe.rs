@@ -76,7 +76,7 @@ pub fn headline(trace: &Trace, step: usize) -> String {
             if effects.unfinished && !effects.change_the_graph() {
                 title.to_owned()
             } else {
-                format!("{title}: {}", tally(effects))
+                format!("{title}: {}", changes(trace, step))
             }
         }
     };
@@ -97,9 +97,25 @@ fn outcome(trace: &Trace, step: usize, node: &Node) -> String {
             None => format!(" → {}", trace.name(step, pair.1)),
         },
         (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
-        _ if effects.change_the_graph() => format!(": {}", tally(effects)),
+        _ if effects.change_the_graph() => format!(": {}", changes(trace, step)),
         _ => String::new(),
     }
+}
+
+/// `+%wide ~%next` for a few changes to IR, and otherwise their counts.
+pub fn changes(trace: &Trace, step: usize) -> String {
+    const MOST_NAMED: usize = 4;
+    let effects = trace.step(step).effects();
+    if !trace.is_ir() {
+        return tally(effects);
+    }
+    let added = effects.added.iter().filter(|node| node.role() != Some(Role::Constant)).map(|node| ('+', node.id));
+    let removed = effects.removed.iter().map(|&id| ('-', id));
+    let all: Vec<_> = added.chain(removed).chain(effects.updated.iter().map(|node| ('~', node.id))).collect();
+    if !(1..=MOST_NAMED).contains(&all.len()) {
+        return tally(effects);
+    }
+    all.iter().map(|&(sign, id)| format!("{sign}{}", trace.name(step, id.into()))).collect::<Vec<_>>().join(" ")
 }
 
 fn tally(effects: &Effects) -> String {

@@ -55,12 +55,15 @@ pub fn write(trace: &Trace, view: &View) -> Result<String> {
             let kind = frame.edge_kind(operand);
             let stroke = edge_stroke(kind, operand.change, false, palette);
             let style = match (kind, operand.change) {
-                (EdgeKind::Back, _) => "dashed, constraint=false",
+                (EdgeKind::Back, _) => "dashed, dir=back",
                 (EdgeKind::Chain, _) => "dashed",
                 (_, Some(Change::Removed)) => "dotted",
                 _ => "solid",
             };
-            write!(out, "  {}{result}:s -> {}:o{port}:n ", source.id, node.id)?;
+            // Turned round, a back edge keeps its phi above the loop's body.
+            let mut ends = [format!("{}{result}:s", source.id), format!("{}:o{port}:n", node.id)];
+            ends.rotate_left(usize::from(kind == EdgeKind::Back));
+            write!(out, "  {} ", ends.join(" -> "))?;
             writeln!(out, r#"[style={style}, color="{}", penwidth={:.1}];"#, stroke.colour, stroke.width)?;
         }
     }

@@ -11,6 +11,7 @@ mod engine;
 mod history;
 mod hvx;
 mod hvx_order;
+mod ir_views;
 mod lanes;
 mod lowering;
 mod manners;

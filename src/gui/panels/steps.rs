@@ -2,6 +2,7 @@
 
 use eframe::egui::Ui;
 
+use crate::export::describe;
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
@@ -52,10 +53,13 @@ fn row(shown: Shown<'_>, index: usize, colours: &Colours) -> Row {
         (kind, _) => format!("{} ", kind.name()),
     };
     let subject = trace.subject(index).map(|node| node.title()).unwrap_or_default();
+    let is_unnamed = trace.is_ir() && step.node.is_none() && step.kind != StepKind::Build;
+    let changes = if is_unnamed { describe::changes(trace, index) } else { String::new() };
     let row = Row::default()
         .text(format!(" {index:>digits$} "), colours.weak)
         .text(&kind, if subject.is_empty() { colour } else { colours.nested })
         .text(&subject, colour)
+        .text(changes, colours.weak)
         .label(format!("step {index}: {kind}{subject}").trim_end())
         .current(index == shown.position.step)
         .on_click(Motion::ToStep(index));
