@@ -19,6 +19,10 @@ drag 'Upper right divider' 0 -70
 drag 'Lower right divider' 0 -70
 expect text ORRri
 END
+    picture indvars "$examples/two-ivs.ll" --pass indvars --step 5 <<'END'
+key C
+expect text '%i.wide sext → %indvars.iv'
+END
     picture search "$examples/arm-shift.ll" <<'END'
 key Shift+B
 type op:ORRri
