@@ -60,7 +60,8 @@ struct Block {
 /// Reads the trace's JSON itself, so as to share nothing with the history.
 fn blocks(trace: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
-    for (index, step) in json_lines(trace).iter().filter_map(|record| record.get("step")).enumerate() {
+    let records = json_lines(trace);
+    for (index, step) in records.iter().filter_map(|record| record.get("step").or(record.get("pop"))).enumerate() {
         let list = |name: &str| step["effects"][name].as_array().cloned().unwrap_or_default();
         let id = |node: &Value| node["id"].as_u64().unwrap();
         if step["kind"] == "build" {
