@@ -20,6 +20,8 @@ const WHOLE_RUN: Duration = Duration::from_secs(600);
 const ONE_STEP: Duration = Duration::from_secs(15);
 const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
 pub const MEMORY_MEGABYTES: u64 = 4096;
+/// Allowed until llc has read its input, so that the verdict on a small budget does not hang on how fast llc starts.
+const STARTING_MEGABYTES: u64 = 256;
 
 /// A graph that has not changed for this long has stood still.
 const QUIET: Duration = Duration::from_secs(1);
@@ -37,6 +39,7 @@ pub struct Supervisor<'a> {
     started: Instant,
     last_progress: Instant,
     last_memory_check: Instant,
+    is_starting: bool,
 }
 
 impl<'a> Supervisor<'a> {
@@ -50,16 +53,21 @@ impl<'a> Supervisor<'a> {
             started: now,
             last_progress: now,
             last_memory_check: now,
+            is_starting: false,
         }
     }
 
     /// The module's functions, and whether GlobalISel will select them. llc has accepted the input by then.
     pub fn wait_for_module(&mut self) -> Result<(Vec<Symbol>, bool)> {
+        self.is_starting = true;
         loop {
             let exit = self.llc.child.process.try_wait()?;
             while self.llc.channel.receive() {}
             match self.next_record()? {
-                Some(Record::Module { functions, uses_global_isel }) => return Ok((functions, uses_global_isel)),
+                Some(Record::Module { functions, uses_global_isel }) => {
+                    self.is_starting = false;
+                    return Ok((functions, uses_global_isel));
+                }
                 Some(Record::Objects(objects)) => {
                     self.objects = objects;
                     continue;
@@ -216,6 +224,7 @@ impl<'a> Supervisor<'a> {
         }
         self.last_memory_check = Instant::now();
         let allowed = self.budgets.memory_megabytes.unwrap_or(MEMORY_MEGABYTES);
+        let allowed = if self.is_starting { allowed.max(STARTING_MEGABYTES) } else { allowed };
         (self.llc.memory() > allowed).then(|| {
             End::new(
                 EndReason::Limit,
