@@ -10,6 +10,7 @@ mod computation;
 mod engine;
 mod history;
 mod hvx;
+mod indvars_probe;
 mod lowering;
 mod manifest;
 mod names;

@@ -10,6 +10,7 @@ mod computation;
 mod debugger;
 mod diagnosis;
 mod engine;
+mod indvars_probe;
 mod lowering;
 mod names;
 mod oracle;

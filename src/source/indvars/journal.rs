@@ -121,9 +121,10 @@ impl<'a> Journal<'a> {
         self.sink.event(Event::Step(Step::new(kind, subject, None, effects)))
     }
 
-    /// May come at any time after the snapshots that hold these keys.
+    /// The texts name values as the latest snapshot does.
     pub fn evolutions(&mut self, moment: Moment, values: Vec<(u64, String)>) -> Result<()> {
-        let values = self.by_node(values);
+        let values = values.into_iter().map(|(key, text)| (key, self.mirror.with_lasting_names(&text)));
+        let values = self.by_node(values.collect());
         self.sink.event(Event::Evolutions(Evolutions { moment, values }))
     }
 

@@ -57,6 +57,11 @@ impl Mirror {
         Some(self.part(self.id(key)?)?.name.clone())
     }
 
+    /// Text in the latest snapshot's names, with the numbers that unnamed values keep.
+    pub fn with_lasting_names(&self, text: &str) -> String {
+        text::renamed(text, |name| Some(self.part(*self.locals.get(name)?)?.name.to_string()))
+    }
+
     /// The node for an operand's text. A new constant is added to `effects`, and then stays for good.
     pub fn operand(&mut self, text: &str, effects: &mut Effects) -> NodeId {
         if let Some(&id) = self.locals.get(text) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 static TOKEN: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"[%@!#$]?(?:"[^"]*"|[-+a-zA-Z$._0-9]+)|[^ \t\r\n]"#).expect("it is valid"));
@@ -34,6 +34,11 @@ pub fn label(line: &str) -> Option<&str> {
 pub fn definition(line: &str) -> (&str, &str) {
     let name = TOKEN.find(line).map(|first| first.as_str()).filter(|first| first.starts_with('%'));
     name.and_then(|name| Some((name, line.strip_prefix(name)?.strip_prefix(" = ")?))).unwrap_or(("", line))
+}
+
+/// The text with each word replaced for which `rename` has another.
+pub fn renamed(text: &str, rename: impl Fn(&str) -> Option<String>) -> String {
+    TOKEN.replace_all(text, |word: &Captures| rename(&word[0]).unwrap_or_else(|| word[0].into())).into_owned()
 }
 
 impl<'a> Tokens<'a> {
