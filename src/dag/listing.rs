@@ -1,5 +1,8 @@
 //! A graph of IR as LLVM's text.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use super::ssa::{self, Role};
@@ -41,9 +44,11 @@ pub fn function(dag: &Dag) -> Vec<String> {
     print(dag, ssa::is_numbered)
 }
 
-/// The same for any two functions that differ only in names, and in the numbers that belong to the module.
+/// The same for any two functions that differ only in names, in the numbers that belong to the module, and in
+/// alignments, which LLVM fills in where the input has none.
 pub fn canonical(dag: &Dag) -> String {
-    ssa::without_module_numbers(&print(dag, |name| name.starts_with('%')).join("\n"))
+    static ALIGNMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(", align [0-9]+").expect("it is valid"));
+    ssa::without_module_numbers(&ALIGNMENT.replace_all(&print(dag, |name| name.starts_with('%')).join("\n"), ""))
 }
 
 fn print(dag: &Dag, takes_a_number: impl Fn(&str) -> bool) -> Vec<String> {

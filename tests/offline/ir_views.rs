@@ -79,3 +79,15 @@ fn the_window_shows_ir_and_evolutions() {
         key F5 \n expect step 9 \n key Ctrl+B \n expect text 'not on IndVars'";
     play(&[TRACE, "--step", "3"], script);
 }
+
+#[test]
+fn the_window_chooses_the_pass_and_shows_the_built_in_lists() {
+    let script = "click IndVarSimplify \n drop assets/examples/two-ivs.ll \n wait \n key Right 4
+        expect text 'pending phis %i' \n expect text 'widening %j → sext to i64' \n click 'listed %j.next'
+        expect text 'operand 0: %j = phi' \n click 'What if' \n expect no-text 'Without combined-set'
+        click 'Without deferred-widening' \n wait \n expect text '(without deferred-widening)' \n key 9
+        key Ctrl+R \n click 'Instruction selection' \n expect text 'Dropped with the change of engine or pass'
+        click Back \n click File \n click 'Open an example' \n click arm-shift.ll \n wait \n expect text 'initial DAG, '
+        key Ctrl+I \n wait \n expect no-text 'initial DAG, '";
+    play(&["--engine", "builtin"], script);
+}

@@ -45,10 +45,10 @@ impl IndvarsPanel {
         let key = (shown.moment(), trace.len(), trace.end().is_some(), rows::columns(ui));
         if self.key.replace(key) != Some(key) {
             let status = Status::at(trace, shown.position.step);
-            self.lines = status.map(|status| lines(&status, shown.document.is_builtin(), key.3)).unwrap_or_default();
+            self.lines = status.map(|status| lines(&status, key.3)).unwrap_or_default();
         }
         let of_selected =
-            self.lines.iter().rposition(|line| matches!(line, Line::Evolution { id, .. } if Some(*id) == selected));
+            self.lines.iter().position(|line| matches!(line, Line::Evolution { id, .. } if Some(*id) == selected));
         let colours = Colours::of(ui);
         let rows = Rows::new("indvars rows", self.lines.len()).follow(of_selected.or(Some(0)), (key.0.0, selected));
         rows.show(ui, actions, |index| match &self.lines[index] {
@@ -70,7 +70,7 @@ impl IndvarsPanel {
     }
 }
 
-fn lines(status: &Status, is_builtin: bool, columns: usize) -> Vec<Line> {
+fn lines(status: &Status, columns: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     for (mut title, items) in status.lists.iter().flat_map(|lists| lists.titled()) {
         let (mut row, mut used) = (Vec::new(), TITLE_COLUMNS);
@@ -85,25 +85,27 @@ fn lines(status: &Status, is_builtin: bool, columns: usize) -> Vec<Line> {
         }
         lines.push(Line::List(title, row));
     }
-    lines.push(Line::Heading(match status.evolutions.is_empty() {
-        true => "no evolution is known",
-        false if is_builtin => "evolutions",
-        false => "evolutions, before and after the pass",
-    }));
-    let mut evolutions: Vec<_> = status.evolutions.iter().collect();
-    evolutions.sort_by_key(|evolution| !evolution.changed);
-    for evolution in evolutions {
-        // Where the pass's own knowledge can be seen, the Node tab has the rest.
-        for (title, text) in evolution.titled().filter(|(title, _)| !is_builtin || *title == "now") {
-            let title = if is_builtin { String::new() } else { format!("{title:<7}") };
-            let rows =
-                rows::wrap(&printable(&format!("{:<9} {title}{text}", evolution.value)), columns.saturating_sub(2));
-            lines.extend(rows.into_iter().map(|text| Line::Evolution {
-                id: evolution.id,
-                text,
-                changed: evolution.changed,
-            }));
+    let mut add = |heading, rows: Vec<(NodeId, String, bool)>| {
+        lines.extend((!rows.is_empty()).then_some(Line::Heading(heading)));
+        for (id, text, changed) in rows {
+            let rows = rows::wrap(&printable(&text), columns.saturating_sub(2));
+            lines.extend(rows.into_iter().map(|text| Line::Evolution { id, text, changed }));
         }
+    };
+    let known = status
+        .evolutions
+        .iter()
+        .filter_map(|it| Some((it.id, format!("{:<9} {}", it.value, it.now.as_ref()?), it.changed)));
+    let mut known: Vec<_> = known.collect();
+    known.sort_by_key(|&(_, _, changed)| !changed);
+    add("evolutions that the pass has asked for", known);
+    let apart = status.evolutions.iter().flat_map(|it| {
+        let ends = it.titled().filter(|(title, _)| *title != "now");
+        ends.map(move |(title, text)| (it.id, format!("{:<9} {title:<7}{text}", it.value), false))
+    });
+    add("evolutions before and after the pass", apart.collect());
+    if lines.is_empty() {
+        lines.push(Line::Heading("no evolution is known"));
     }
     lines
 }

@@ -53,7 +53,7 @@ fn row(shown: Shown<'_>, index: usize, colours: &Colours) -> Row {
         (kind, _) => format!("{} ", kind.name()),
     };
     let subject = trace.subject(index).map(|node| node.title()).unwrap_or_default();
-    let is_unnamed = trace.is_ir() && step.node.is_none() && step.kind != StepKind::Build;
+    let is_unnamed = trace.is_ir() && step.node.is_none() && step.changed() && step.kind != StepKind::Build;
     let changes = if is_unnamed { describe::changes(trace, index) } else { String::new() };
     let row = Row::default()
         .text(format!(" {index:>digits$} "), colours.weak)

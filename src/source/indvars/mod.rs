@@ -1,5 +1,4 @@
 //! What both engines share to record IndVarSimplify: they take snapshots of a function, and a journal makes the steps.
-#![allow(dead_code, unused_imports)]
 
 mod journal;
 mod mirror;
