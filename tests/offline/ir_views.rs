@@ -88,6 +88,6 @@ fn the_window_chooses_the_pass_and_shows_the_built_in_lists() {
         click 'Without deferred-widening' \n wait \n expect text '(without deferred-widening)' \n key 9
         key Ctrl+R \n click 'Instruction selection' \n expect text 'Dropped with the change of engine or pass'
         click Back \n click File \n click 'Open an example' \n click arm-shift.ll \n wait \n expect text 'initial DAG, '
-        key Ctrl+I \n wait \n expect no-text 'initial DAG, '";
+        key Ctrl+I \n wait \n expect text 'initial IR, 4 instructions'";
     play(&["--engine", "builtin"], script);
 }

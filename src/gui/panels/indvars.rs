@@ -56,9 +56,10 @@ impl IndvarsPanel {
             Line::List(title, items) => {
                 let row = Row::default().text(format!("{title:<TITLE_COLUMNS$}"), colours.accent);
                 let row = if items.is_empty() { row.text("none", colours.weak) } else { row };
-                items.iter().fold(row, |row, (id, text)| {
+                items.iter().enumerate().fold(row, |row, (index, (id, text))| {
+                    let row = row.text(if index == 0 { "" } else { ", " }, colours.weak);
                     let (is_current, action) = (selected == Some(*id), ViewAction::Reveal(*id));
-                    row.link(text, colours.text, format!("listed {text}"), is_current, action).text(" ", colours.text)
+                    row.link(text, colours.text, format!("listed {text}"), is_current, action)
                 })
             }
             Line::Evolution { id, text, changed } => {
@@ -80,7 +81,7 @@ fn lines(status: &Status, columns: usize) -> Vec<Line> {
                 lines.push(Line::List(std::mem::take(&mut title), std::mem::take(&mut row)));
                 used = TITLE_COLUMNS;
             }
-            used += text.chars().count() + 1;
+            used += text.chars().count() + 2;
             row.push((item.id, text));
         }
         lines.push(Line::List(title, row));

@@ -123,8 +123,7 @@ impl<'a> Journal<'a> {
 
     /// The texts name values as the latest snapshot does.
     pub fn evolutions(&mut self, moment: Moment, values: Vec<(u64, String)>) -> Result<()> {
-        let values = values.into_iter().map(|(key, text)| (key, self.mirror.with_lasting_names(&text)));
-        let values = self.by_node(values.collect());
+        let values = self.by_node(values);
         self.sink.event(Event::Evolutions(Evolutions { moment, values }))
     }
 
@@ -138,11 +137,10 @@ impl<'a> Journal<'a> {
         self.sink
     }
 
-    pub fn into_sink(self) -> &'a mut dyn Sink {
-        self.sink
-    }
-
     fn by_node(&self, values: Vec<(u64, String)>) -> Vec<(NodeId, String)> {
-        values.into_iter().filter_map(|(key, text)| Some((self.mirror.id(key)?, text))).collect()
+        values
+            .into_iter()
+            .filter_map(|(key, text)| Some((self.mirror.id(key)?, self.mirror.with_lasting_names(&text))))
+            .collect()
     }
 }
