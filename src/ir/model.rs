@@ -51,6 +51,8 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     /// With those of its attribute groups.
     pub attributes: Attributes,
+    /// Where its opening brace ends in `Module::source`.
+    pub body: usize,
     pub blocks: Vec<Block>,
 }
 

@@ -31,6 +31,7 @@ pub fn definition(cursor: &mut Cursor, groups: &FxHashMap<&str, Attributes>) -> 
             cursor.attribute(&mut function.attributes).map_err(|_| cursor.expected("`{`"))?;
         }
     }
+    function.body = cursor.previous().end();
     while function.blocks.is_empty() || !cursor.eat("}") {
         if cursor.peek().text == "uselistorder" {
             cursor.instruction()?;
