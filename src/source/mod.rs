@@ -60,6 +60,6 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
     };
     match request.pass {
         Pass::Isel => builtin::record(module, request, reason, cancel, sink),
-        Pass::Indvars => bail!("the built-in engine cannot record --pass indvars"),
+        Pass::Indvars => builtin::indvars::record(module, request, reason, cancel, sink),
     }
 }

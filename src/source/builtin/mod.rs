@@ -7,6 +7,7 @@ mod folds;
 mod graph;
 mod hooks;
 mod hvx;
+pub(super) mod indvars;
 mod integer;
 mod journal;
 mod lower;

@@ -38,7 +38,7 @@ pub struct Value {
     pub replacement: Option<Id>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Function {
     /// The `define` line.
     pub header: String,

@@ -160,7 +160,8 @@ impl Scev<'_> {
                 let passing = allowed(fact.relation, is_left, self.range(limit, entry), moving.bits);
                 let (last, distance) =
                     if step > 0 { (passing.1, passing.1 - start.0) } else { (passing.0, start.1 - passing.0) };
-                let cannot_wrap = Interval::point(last + step).fits(moving.bits, signed) || self.has_flag(moving, signed);
+                let cannot_wrap =
+                    Interval::point(last + step).fits(moving.bits, signed) || self.has_flag(moving, signed);
                 cannot_wrap.then_some((distance.div_euclid(step.abs()) + 1).max(0))
             }
         }

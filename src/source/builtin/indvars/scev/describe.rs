@@ -14,7 +14,12 @@ impl Scev<'_> {
         if let Some(it) = self.recurrence(whole) {
             let held = [false, true].into_iter().filter(|&signed| self.has_flag(whole, signed));
             let flags: String = held.map(|signed| format!("<{}>", self.flag_name(whole, signed))).collect();
-            return format!("{{{},+,{}}}{flags}<{}>", self.describe(&it.start), self.describe(&it.step), self.label(it.of));
+            return format!(
+                "{{{},+,{}}}{flags}<{}>",
+                self.describe(&it.start),
+                self.describe(&it.step),
+                self.label(it.of)
+            );
         }
         let mut parts = Vec::new();
         for ((counter, atom), &factor) in &whole.terms {

@@ -74,7 +74,8 @@ impl Expression {
     /// The constant by which it exceeds `other`.
     pub fn offset_from(&self, other: &Expression) -> Option<i128> {
         let varies = |(term, _): &(&Term, &i128)| **term != (None, Atom::One);
-        let is_alike = self.bits == other.bits && self.terms.iter().filter(varies).eq(other.terms.iter().filter(varies));
+        let is_alike =
+            self.bits == other.bits && self.terms.iter().filter(varies).eq(other.terms.iter().filter(varies));
         let constant = |it: &Expression| it.terms.get(&(None, Atom::One)).copied().unwrap_or(0);
         is_alike.then(|| wrap(constant(self) - constant(other), self.bits, true))
     }
@@ -84,7 +85,7 @@ impl Expression {
         let mut parts = Vec::new();
         for ((left_loop, left), left_factor) in &self.terms {
             for ((right_loop, right), right_factor) in &other.terms {
-                let (((&Atom::One, atom) | (atom, &Atom::One)), None) = ((left, right), left_loop.and(*right_loop))
+                let ((&Atom::One, atom) | (atom, &Atom::One), None) = ((left, right), left_loop.and(*right_loop))
                 else {
                     return None;
                 };

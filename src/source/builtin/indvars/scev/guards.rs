@@ -143,7 +143,8 @@ impl Scev<'_> {
     fn follows(&mut self, claim: &Fact, place: Place) -> bool {
         let (left, right) = (self.range(&claim.left, place), self.range(&claim.right, place));
         let offset = claim.left.offset_from(&claim.right);
-        let is_apart = |signed| left.view(signed).1 < right.view(signed).0 || right.view(signed).1 < left.view(signed).0;
+        let is_apart =
+            |signed| left.view(signed).1 < right.view(signed).0 || right.view(signed).1 < left.view(signed).0;
         let by_range = match claim.relation {
             Relation::Equal => offset == Some(0),
             Relation::Unequal => offset.is_some_and(|it| it != 0) || is_apart(true) || is_apart(false),

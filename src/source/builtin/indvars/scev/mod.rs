@@ -149,7 +149,24 @@ impl<'a> Scev<'a> {
     }
 
     pub fn is_recurrence_of(&mut self, id: Id, of: usize) -> bool {
-        self.evolution(id).and_then(|it| self.recurrence(&it)).is_some_and(|it| it.of == of)
+        self.evolution(id).is_some_and(|it| self.loop_of(&it) == Some(of))
+    }
+
+    /// The loop that it is a recurrence of.
+    pub fn loop_of(&self, whole: &Expression) -> Option<usize> {
+        self.recurrence(whole).map(|it| it.of)
+    }
+
+    /// Extensions come last, when the most flags are known.
+    pub fn evaluate_all(&mut self) {
+        let mut all: Vec<Id> = self.function.instructions().collect();
+        all.sort_by_key(|&id| !self.function[id].is_phi());
+        let increments: Vec<Id> = all.iter().filter_map(|&id| Some(self.induction(id)?.next)).collect();
+        for id in increments.into_iter().chain(all) {
+            if let Some(whole) = self.evolution(id) {
+                self.prove_flags(&whole);
+            }
+        }
     }
 
     /// The expression as a recurrence of the last loop in it.

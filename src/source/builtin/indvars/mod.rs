@@ -1,0 +1,136 @@
+//! The built-in IndVarSimplify. `docs/indvars-engine.md` describes it.
+
+mod dead;
+mod eliminate;
+mod function;
+mod loops;
+mod pass;
+mod read;
+mod recorder;
+mod scev;
+mod widen;
+mod widen_user;
+
+use std::time::Instant;
+
+use anyhow::{Result, anyhow, ensure};
+
+use super::journal::Stop;
+use crate::ir;
+use crate::source::input::Module;
+use crate::source::{Cancel, Request, Sink, function_name};
+use crate::trace::{self, Commit, End, EndReason, Engine, EngineKind, Event, GraphKind, Header};
+use function::Function;
+use loops::Loops;
+use read::Reader;
+use recorder::Recorder;
+
+const LIMITS: [&str; 2] = [
+    "The built-in engine has its own scalar evolution and rewrites, so its steps are not LLVM's.",
+    "It simplifies users and widens. It rewrites no exit tests or exit values and merges no phis. Real LLVM does.",
+];
+
+/// Each step that changes something looks at the whole function.
+const INSTRUCTION_LIMIT: usize = 5000;
+
+/// `reason` says why this engine runs, if the user did not ask for it.
+pub fn record(
+    module: &Module,
+    request: &Request,
+    reason: Option<String>,
+    cancel: &Cancel,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let (file, started) = (&module.name, Instant::now());
+    ensure!(!request.verify, "--verify compares with real LLVM, and this is the built-in engine");
+    ensure!(!module.is_bitcode(), "{file} is bitcode, which only real LLVM reads (--engine llvm)");
+    let parsed = ir::parse(&String::from_utf8_lossy(&module.bytes))
+        .map_err(|error| anyhow!("{file}:{}: {}", error.line, error.cause))?;
+    let reader = Reader::new(&parsed);
+    let units: Vec<_> = chosen(file, &parsed, request)?.into_iter().map(|it| (it, admit(file, &reader, it))).collect();
+    let refusals: Vec<&str> = units.iter().filter_map(|(_, unit)| Some(unit.as_ref().err()?.as_str())).collect();
+    ensure!(refusals.len() < units.len(), "{}", refusals.join("\n"));
+
+    let (native, flags) = (reader.native_widths(), &request.llc_flags);
+    let ignored = (!flags.is_empty()).then(|| format!("These flags were ignored: {}", flags.join(" ")));
+    let narrow =
+        native.is_empty().then(|| "The data layout has no native integer widths, so nothing is widened.".into());
+    let remarks: Vec<String> = reason.into_iter().chain(ignored).chain(narrow).collect();
+    remarks.iter().map(String::as_str).chain(refusals).for_each(|remark| sink.status(remark));
+    sink.event(Event::Header(Box::new(Header {
+        engine: Engine { kind: EngineKind::Builtin, version: env!("CARGO_PKG_VERSION").into() },
+        graph: GraphKind::Ir,
+        input: module.for_trace(),
+        flags: flags.clone(),
+        function: request.function.clone(),
+        limits: remarks.into_iter().chain(LIMITS.map(String::from)).collect(),
+        what_if: request.what_if.clone(),
+        ..Header::default()
+    })))?;
+
+    let options = pass::Options { native, defers_widening: request.what_if.has(Commit::DeferredWidening) };
+    let (mut result, mut copied) = (String::new(), 0);
+    for (definition, unit) in units {
+        let described = trace::Function {
+            name: definition.name.clone(),
+            ir: format!("{}\n", &parsed.source[definition.span.clone()]),
+            triple: parsed.triple.clone(),
+            data_layout: parsed.data_layout.clone(),
+            refusal: unit.as_ref().err().cloned(),
+            ..trace::Function::default()
+        };
+        let Ok(function) = unit else {
+            sink.event(Event::Function(Box::new(described)))?;
+            continue;
+        };
+        let name = described.display_name();
+        let recorder = Recorder::begin(sink, described, &function, cancel, request.budgets, started)?;
+        match pass::run(function, &options, recorder) {
+            Ok(function) => {
+                result += &parsed.source[copied..definition.span.start];
+                result += &function.print();
+                copied = definition.span.end;
+            }
+            Err(error) => {
+                let Stop(stop) = error.downcast()?;
+                return sink.event(Event::End(End { message: format!("{}, in `{name}`.", stop.message), ..stop }));
+            }
+        }
+        sink.idle()?;
+    }
+    sink.event(Event::Assembly(result + &parsed.source[copied..]))?;
+    sink.event(Event::End(End::new(EndReason::Finished, "")))
+}
+
+/// Never empty.
+fn chosen<'a>(file: &str, module: &'a ir::Module, request: &Request) -> Result<Vec<&'a ir::Definition>> {
+    ensure!(!module.definitions.is_empty(), "{file} defines no function");
+    let (wanted, all) = (request.function.as_deref(), module.definitions.iter());
+    let chosen: Vec<_> =
+        all.clone().filter(|it| wanted.is_none_or(|name| function_name::matches(name, &it.name))).collect();
+    if chosen.is_empty() {
+        let names: Vec<String> = all.map(|definition| definition.name.clone()).collect();
+        return Err(function_name::unknown(wanted.unwrap_or_default(), &names));
+    }
+    Ok(chosen)
+}
+
+/// The function, or why it is refused.
+fn admit(file: &str, reader: &Reader, definition: &ir::Definition) -> Result<Function, String> {
+    let (name, line) = (&definition.name, definition.line);
+    let unreadable = |error: &ir::Error| format!("{file}:{}: cannot read `{name}`: {}", error.line, error.cause);
+    let function = reader.function(definition, definition.function.as_ref().map_err(unreadable)?);
+    let obstacle = if function.instructions().count() > INSTRUCTION_LIMIT {
+        Some(format!("more than {INSTRUCTION_LIMIT} instructions"))
+    } else if !function.predecessors(function.blocks[0]).is_empty() {
+        Some("a branch to its entry block".into())
+    } else {
+        Loops::of(&function).all.iter().find_map(|it| loops::obstacle(&function, it))
+    };
+    match obstacle {
+        None => Ok(function),
+        Some(what) => Err(format!(
+            "{file}:{line}: `{name}` has {what}, which the built-in engine does not take. Use real LLVM (--engine llvm)."
+        )),
+    }
+}
