@@ -1,4 +1,5 @@
-; Copies a string. %to and %from are both {0,+,1}, but only %from's users show that this cannot wrap.
+; One induction variable can be widened only after the users of another have been visited.
+; %to and %from are both {0,+,1}, but only %from's users show that this cannot wrap.
 ; With --without deferred-widening, %to's extension is asked about before that is known, and stays in the loop.
 target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
 target triple = "x86_64-unknown-linux-gnu"

@@ -40,6 +40,7 @@ pub const EXAMPLES: &[Example] = &[
     example!("hvx-permute.ll"),
     example!("hvx-dominance.dag"),
     Example { pass: Pass::Indvars, ..example!("two-ivs.ll") },
+    Example { pass: Pass::Indvars, ..example!("deferred-widening.ll") },
     example!("riscv-loop.ll", "loops"),
     example!("wasm-legalizer-hang.ll", "hangs"),
     example!("hvx-cannot-select.ll", "aborts"),

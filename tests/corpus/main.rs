@@ -11,6 +11,7 @@ mod engine;
 mod history;
 mod hvx;
 mod indvars_probe;
+mod indvars_engine;
 mod lowering;
 mod manifest;
 mod names;

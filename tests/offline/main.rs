@@ -12,6 +12,7 @@ mod history;
 mod hvx;
 mod hvx_order;
 mod ir_views;
+mod indvars_engine;
 mod lanes;
 mod lowering;
 mod manners;
