@@ -33,7 +33,7 @@ fn phis(module: &str) -> Phis {
 }
 
 /// The phis that are gone, and whose block has a new and wider `%indvars.iv`.
-fn widened<'a>(function: &str, before: &'a Phis, after: &Phis) -> Vec<&'a str> {
+fn widened<'a>(function: &str, before: &'a Phis, after: &'a Phis) -> Vec<&'a str> {
     let (Some(before), Some(after)) = (before.get(function), after.get(function)) else { return Vec::new() };
     let new = || after.difference(before).filter(|(_, name, _)| name.starts_with("%indvars.iv"));
     let gone = before.difference(after).filter(|(block, _, bits)| new().any(|it| it.0 == *block && it.2 > *bits));
