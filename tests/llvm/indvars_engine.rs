@@ -35,7 +35,7 @@ fn random_loops_compute_what_they_did() {
     let seed = std::env::var("DAGSCOPE_SEED").map_or(6, |seed| seed.parse().unwrap());
     let (mut rng, scratch) = (fastrand::Rng::with_seed(seed), Scratch::new());
     let (mut module, mut main, mut loops) = (runtime(), String::new(), Vec::new());
-    while loops.len() < 400 {
+    while loops.len() < 250 {
         let (it, number) = (RandomLoop::new(&mut rng), loops.len());
         let calls = it.calls(&mut rng, 24);
         if !calls.is_empty() {

@@ -72,7 +72,7 @@ impl RandomLoop {
                 2 => it.push(Item::Number(rng.i128(-2..6))),
                 _ => it.fixed(rng),
             };
-            let item = match rng.u8(..16) {
+            let item = match rng.u8(..17) {
                 0..3 => Item::Binary(["add", "sub", "mul"][rng.usize(..3)], flags(rng), value, other),
                 3 => Item::Binary(["or", "and", "urem", "srem", "sdiv"][rng.usize(..5)], "", value, other),
                 4 => Item::Binary("shl", flags(rng), value, it.push(Item::Number(rng.i128(0..3)))),
@@ -80,6 +80,7 @@ impl RandomLoop {
                 8 => Item::LeaveUnless(test(rng, value, other)),
                 9 => Item::Load(value),
                 10 => Item::Observe(value, None),
+                11 => Item::Binary(if rng.bool() { "urem" } else { "srem" }, "", value, limit),
                 _ => Item::Observe(value, Some((rng.bool(), if bits < 32 && rng.bool() { 32 } else { 64 }))),
             };
             let made = it.push(item);

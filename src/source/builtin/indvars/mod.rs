@@ -88,8 +88,11 @@ pub fn record(
         match pass::run(function, &options, recorder) {
             Ok(function) => {
                 result += &parsed.source[copied..definition.span.start];
-                result += &function.print();
                 copied = definition.span.end;
+                // A function starts a line, and its closing brace has one to itself.
+                let before = if result.is_empty() || result.ends_with('\n') { "" } else { "\n" };
+                let after = if parsed.source[copied..].starts_with('\n') { "" } else { "\n" };
+                result += &format!("{before}{}{after}", function.print());
             }
             Err(error) => {
                 let Stop(stop) = error.downcast()?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
 use super::function::{Function, Id, Value};
@@ -14,6 +14,8 @@ fn pattern(text: &str) -> Regex {
 }
 
 static LOCAL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"%([-a-zA-Z$._0-9]+|"[^"]*")"#));
+/// A string, or else white space and comments.
+static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r#"("[^"]*")|(?:\s|;.*)+"#));
 static RANGE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^!([0-9]+) = !\{ *i[0-9]+ (-?[0-9]+), *i[0-9]+ (-?[0-9]+) *\}"));
 
@@ -43,7 +45,10 @@ impl<'a> Reader<'a> {
 
     pub fn function(&self, definition: &ir::Definition, parsed: &ir::Function) -> Function {
         let mut function = Function::default();
-        function.header = self.module.source[definition.span.start..parsed.body].to_owned();
+        // On one line, as LLVM prints it.
+        let header = &self.module.source[definition.span.start..parsed.body];
+        function.header =
+            GAP.replace_all(header, |it: &Captures| it.get(1).map_or(" ", |it| it.as_str()).to_owned()).into();
         let mut locals: FxHashMap<&str, Id> = FxHashMap::default();
         let local = |name: &str, ty: &Type| Value { name: format!("%{name}"), ty: ty.clone(), ..Value::default() };
         for parameter in &parsed.parameters {
