@@ -65,7 +65,6 @@ pub fn record(
         function: request.function.clone(),
         limits: remarks.into_iter().chain(LIMITS.map(String::from)).collect(),
         what_if: request.what_if.clone(),
-        ..Header::default()
     })))?;
 
     let options = pass::Options { native, defers_widening: request.what_if.has(Commit::DeferredWidening) };

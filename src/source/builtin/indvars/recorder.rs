@@ -87,17 +87,17 @@ impl<'a> Recorder<'a> {
         self.journal.step(changed.as_ref(), rewrite)
     }
 
-    fn check_budgets(&self) -> Result<(), Stop> {
+    fn check_budgets(&self) -> Result<()> {
         if self.cancel.is_requested() {
-            return Err(Stop(End::new(EndReason::Cancelled, "The recording was cancelled")));
+            return Err(Stop(End::new(EndReason::Cancelled, "The recording was cancelled")).into());
         }
         if let Some(timeout) = self.budgets.timeout.filter(|&timeout| self.started.elapsed() > timeout) {
             let message = format!("The engine had not finished after {} s (--timeout)", timeout.as_secs_f64());
-            return Err(Stop(End::new(EndReason::Hang, message)));
+            return Err(Stop(End::new(EndReason::Hang, message)).into());
         }
         if let Some(budget) = self.budgets.steps_per_block.filter(|&budget| self.journal.steps() >= budget) {
             let message = format!("The pass had not finished after {budget} steps (--max-steps)");
-            return Err(Stop(End::new(EndReason::Limit, message)));
+            return Err(Stop(End::new(EndReason::Limit, message)).into());
         }
         Ok(())
     }
