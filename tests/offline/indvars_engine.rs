@@ -26,6 +26,14 @@ fn the_comparison_is_folded_and_then_both_variables_are_widened() {
 }
 
 #[test]
+fn a_file_saved_on_windows_gives_the_same_module() {
+    let scratch = Scratch::new();
+    let saved = scratch.write("é two.ll", format!("\u{feff}{}", read(TWO_IVS).replace('\n', "\r\n")));
+    let last = |input| builtin(&["show", input, "--step", "last"], &[]).expect(0);
+    assert_eq!(last(&saved), last(TWO_IVS));
+}
+
+#[test]
 fn widening_at_once_asks_before_the_flag_is_learned() {
     assert!(!final_loop(DEFERRED, &[]).contains("sext"));
     assert!(final_loop(DEFERRED, &AT_ONCE).contains("%to.index = sext i32 %to to i64"));
