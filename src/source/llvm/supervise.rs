@@ -20,7 +20,7 @@ const WHOLE_RUN: Duration = Duration::from_secs(600);
 const ONE_STEP: Duration = Duration::from_secs(15);
 const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
 pub const MEMORY_MEGABYTES: u64 = 4096;
-/// Allowed until llc has read its input, so that the verdict on a small budget does not hang on how fast llc starts.
+/// Allowed until the first step, so that the outcome of a small budget does not hang on how fast llc starts.
 const STARTING_MEGABYTES: u64 = 256;
 
 /// A graph that has not changed for this long has stood still.
@@ -64,10 +64,7 @@ impl<'a> Supervisor<'a> {
             let exit = self.llc.child.process.try_wait()?;
             while self.llc.channel.receive() {}
             match self.next_record()? {
-                Some(Record::Module { functions, uses_global_isel }) => {
-                    self.is_starting = false;
-                    return Ok((functions, uses_global_isel));
-                }
+                Some(Record::Module { functions, uses_global_isel }) => return Ok((functions, uses_global_isel)),
                 Some(Record::Objects(objects)) => {
                     self.objects = objects;
                     continue;
@@ -129,6 +126,7 @@ impl<'a> Supervisor<'a> {
             if let (Some(status), false) = (exit, busy) {
                 return self.verdict(status);
             }
+            self.is_starting = recorder.steps == 0;
             if let Some(end) = self.overrun(recorder.activity()) {
                 recorder.is_quiet = last_report.1.elapsed() > QUIET;
                 return Ok(self.stop(recorder)?.unwrap_or(end));
