@@ -1,5 +1,6 @@
 //! Where the pops, the changes and the time of a trace went.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -51,7 +52,7 @@ pub struct Cost {
 impl Profile {
     pub fn of(trace: &Trace, by: Grouping) -> Profile {
         let times = trace.end().and_then(|end| end.times.as_deref());
-        let (mut total, mut groups) = (Cost::default(), BTreeMap::<&str, Cost>::new());
+        let (mut total, mut groups) = (Cost::default(), BTreeMap::<Cow<'_, str>, Cost>::new());
         for step in 0..trace.len() {
             let time = times.and_then(|times| times.steps.get(step).copied());
             for cost in [&mut total, groups.entry(by.name_of(trace, step)).or_default()] {
@@ -59,12 +60,12 @@ impl Profile {
             }
         }
         for &(step, time) in times.iter().flat_map(|times| &times.between).filter(|(step, _)| *step < trace.len()) {
-            let name = if by == Grouping::Function { by.name_of(trace, step) } else { BETWEEN_STEPS };
+            let name = if by == Grouping::Function { by.name_of(trace, step) } else { BETWEEN_STEPS.into() };
             total.add_time(time);
             groups.entry(name).or_default().add_time(time);
         }
         let shown = |name: &str| if by == Grouping::Function { demangled(name) } else { name.to_owned() };
-        let mut rows: Vec<Group> = groups.into_iter().map(|(name, cost)| Group { name: shown(name), cost }).collect();
+        let mut rows: Vec<Group> = groups.into_iter().map(|(name, cost)| Group { name: shown(&name), cost }).collect();
         rows.sort_by_key(|row| Reverse((row.cost.nanoseconds, row.cost.steps)));
         Profile { engine: trace.engine(), by, total, rows }
     }
@@ -100,9 +101,12 @@ impl Grouping {
         }
     }
 
-    fn name_of(self, trace: &Trace, step: usize) -> &str {
+    fn name_of(self, trace: &Trace, step: usize) -> Cow<'_, str> {
         let record = trace.step(step);
-        match self {
+        Cow::Borrowed(match self {
+            Grouping::Rule if record.effects().rule_inferred => {
+                return record.effects().marked_rule().unwrap_or_default().into();
+            }
             Grouping::Rule => record.effects().rule.as_deref().unwrap_or(match record.kind {
                 StepKind::Combine if !record.changed() => "(pops that change nothing)",
                 StepKind::Indvars if !record.changed() => "(pops that change nothing)",
@@ -116,6 +120,6 @@ impl Grouping {
             Grouping::Opcode => trace.subject(step).map_or("(whole graph)", |node| &node.opcode),
             Grouping::Phase => trace.place(step).phase.title(),
             Grouping::Function => &trace.place(step).function.function.name,
-        }
+        })
     }
 }

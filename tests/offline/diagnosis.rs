@@ -30,3 +30,17 @@ fn a_runaway_whose_graph_grows_names_the_rules_that_repeat() {
     assert_eq!((&report["verdict"], &report["rules"]), (&json!("limit"), &json!(["MatchRotate", "expandROT"])));
     assert_eq!(report["diagnosis"], text.trim_end());
 }
+
+#[test]
+fn an_inferred_name_is_marked_in_the_profile_and_the_verdict() {
+    let (scratch, seen) = (Scratch::new(), read("assets/recordings/riscv-loop.ll.dagtrace"));
+    let rule = r#""rule":"performSETCCCombine""#;
+    let inferred = seen.replace(rule, &format!(r#"{rule},"rule_inferred":true"#));
+    for (text, is_inferred) in [(seen, false), (inferred, true)] {
+        let trace = scratch.write("loop.dagtrace", text);
+        let profile = dagscope(["profile", &trace, "--by", "rule"]).expect(0);
+        assert_eq!(profile.contains("performSETCCCombine (inferred)"), is_inferred, "{profile}");
+        let report = json_lines(&dagscope(["check", &trace, "--json"]).expect(1)).remove(0);
+        assert_eq!(report["inferred_rules"].to_string().contains("performSETCCCombine"), is_inferred, "{report}");
+    }
+}

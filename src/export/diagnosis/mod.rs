@@ -20,6 +20,8 @@ pub struct Diagnosis {
     pub turn: Option<Range<usize>>,
     /// Those of the turn, or else that of the step in trouble; each once.
     pub rules: Vec<String>,
+    /// Those of them that no call stack showed.
+    pub inferred_rules: Vec<String>,
 }
 
 pub struct Line {
@@ -37,8 +39,11 @@ impl Diagnosis {
         let repetition = (is_stopped && !has_stalled).then(|| repetition::at_end(trace)).flatten();
         let turn = end.turn.clone().or(repetition.as_ref().map(|repetition| repetition.turn.clone()));
         let steps = turn.clone().or(end.step.map(|step| step..step + 1)).unwrap_or_default();
-        let rules = distinct(steps.filter_map(|step| trace.step(step).effects().rule.as_deref().map(str::to_owned)));
-        let mut diagnosis = Diagnosis { lines: Vec::new(), turn, rules };
+        let effects = || steps.clone().map(|step| trace.step(step).effects());
+        let rules = distinct(effects().filter_map(|effects| effects.rule.as_deref().map(str::to_owned)));
+        let is_seen = |rule: &str| effects().any(|it| !it.rule_inferred && it.rule.as_deref() == Some(rule));
+        let inferred_rules = rules.iter().filter(|rule| !is_seen(rule)).cloned().collect();
+        let mut diagnosis = Diagnosis { lines: Vec::new(), turn, rules, inferred_rules };
 
         diagnosis.introduce(trace, end);
         match (end.step, &end.turn) {
