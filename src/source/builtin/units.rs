@@ -34,27 +34,39 @@ pub fn of(module: &Module, flags: &TargetFlags, wanted: Option<&str>) -> Result<
 
 fn of_ir(file: &str, text: &str, flags: &TargetFlags, wanted: Option<&str>) -> Result<Vec<Unit>> {
     let module = ir::parse(text).map_err(|error| anyhow!("{file}:{}: {}", error.line, error.cause))?;
+    Ok(chosen(file, &module, wanted)?.into_iter().map(|it| of_definition(file, &module, it, flags)).collect())
+}
+
+/// Never empty.
+pub fn chosen<'a>(file: &str, module: &'a ir::Module, wanted: Option<&str>) -> Result<Vec<&'a ir::Definition>> {
     ensure!(!module.definitions.is_empty(), "{file} defines no function");
     let is_wanted = |it: &&ir::Definition| wanted.is_none_or(|wanted| function_name::matches(wanted, &it.name));
-    let units: Vec<Unit> =
-        module.definitions.iter().filter(is_wanted).map(|it| of_definition(file, &module, it, flags)).collect();
-    if units.is_empty() {
-        let names: Vec<String> = module.definitions.into_iter().map(|definition| definition.name).collect();
+    let chosen: Vec<_> = module.definitions.iter().filter(is_wanted).collect();
+    if chosen.is_empty() {
+        let names: Vec<String> = module.definitions.iter().map(|definition| definition.name.clone()).collect();
         return Err(function_name::unknown(wanted.unwrap_or_default(), &names));
     }
-    Ok(units)
+    Ok(chosen)
+}
+
+/// The function, or the refusal of one that does not parse.
+pub fn readable<'a>(file: &str, definition: &'a ir::Definition) -> Result<&'a ir::Function, String> {
+    let unreadable =
+        |error: &ir::Error| format!("{file}:{}: cannot read `{}`: {}", error.line, definition.name, error.cause);
+    definition.function.as_ref().map_err(unreadable)
+}
+
+pub fn refusal(file: &str, line: u32, name: &str, what: &dyn std::fmt::Display) -> String {
+    format!(
+        "{file}:{line}: `{name}` has {what}, which the built-in engine does not take. Use real LLVM (--engine llvm)."
+    )
 }
 
 fn of_definition(file: &str, module: &ir::Module, definition: &ir::Definition, flags: &TargetFlags) -> Unit {
     let name = &definition.name;
-    let outside = |line: u32, what: &dyn std::fmt::Display| {
-        format!(
-            "{file}:{line}: `{name}` has {what}, which the built-in engine does not take. Use real LLVM (--engine llvm)."
-        )
-    };
+    let outside = |line: u32, what: &dyn std::fmt::Display| refusal(file, line, name, what);
     let lowered = || {
-        let unreadable = |error: &ir::Error| format!("{file}:{}: cannot read `{name}`: {}", error.line, error.cause);
-        let function = definition.function.as_ref().map_err(unreadable)?;
+        let function = readable(file, definition)?;
         let [cpu, features] = ["target-cpu", "target-features"].map(|key| function.attributes.get(key).unwrap_or(""));
         let target =
             Target::new(flags, &module.triple, cpu, features).map_err(|what| outside(definition.line, &what))?;

@@ -16,9 +16,10 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 
 use super::journal::Stop;
+use super::units::{chosen, readable, refusal};
 use crate::ir;
 use crate::source::input::Module;
-use crate::source::{Cancel, Request, Sink, function_name};
+use crate::source::{Cancel, Request, Sink};
 use crate::trace::{self, Commit, End, EndReason, Engine, EngineKind, Event, GraphKind, Header};
 use function::Function;
 use loops::Loops;
@@ -48,7 +49,10 @@ pub fn record(
     let parsed = ir::parse(&String::from_utf8_lossy(&module.bytes).replace("\r\n", "\n"))
         .map_err(|error| anyhow!("{file}:{}: {}", error.line, error.cause))?;
     let reader = Reader::new(&parsed);
-    let units: Vec<_> = chosen(file, &parsed, request)?.into_iter().map(|it| (it, admit(file, &reader, it))).collect();
+    let units: Vec<_> = chosen(file, &parsed, request.function.as_deref())?
+        .into_iter()
+        .map(|it| (it, admit(file, &reader, it)))
+        .collect();
     let refusals: Vec<&str> = units.iter().filter_map(|(_, unit)| Some(unit.as_ref().err()?.as_str())).collect();
     ensure!(refusals.len() < units.len(), "{}", refusals.join("\n"));
 
@@ -105,24 +109,9 @@ pub fn record(
     sink.event(Event::End(End::new(EndReason::Finished, "")))
 }
 
-/// Never empty.
-fn chosen<'a>(file: &str, module: &'a ir::Module, request: &Request) -> Result<Vec<&'a ir::Definition>> {
-    ensure!(!module.definitions.is_empty(), "{file} defines no function");
-    let (wanted, all) = (request.function.as_deref(), module.definitions.iter());
-    let chosen: Vec<_> =
-        all.clone().filter(|it| wanted.is_none_or(|name| function_name::matches(name, &it.name))).collect();
-    if chosen.is_empty() {
-        let names: Vec<String> = all.map(|definition| definition.name.clone()).collect();
-        return Err(function_name::unknown(wanted.unwrap_or_default(), &names));
-    }
-    Ok(chosen)
-}
-
 /// The function, or why it is refused.
 fn admit(file: &str, reader: &Reader, definition: &ir::Definition) -> Result<Function, String> {
-    let (name, line) = (&definition.name, definition.line);
-    let unreadable = |error: &ir::Error| format!("{file}:{}: cannot read `{name}`: {}", error.line, error.cause);
-    let function = reader.function(definition, definition.function.as_ref().map_err(unreadable)?);
+    let function = reader.function(definition, readable(file, definition)?);
     let obstacle = if function.instructions().count() > INSTRUCTION_LIMIT {
         Some(format!("more than {INSTRUCTION_LIMIT} instructions"))
     } else if !function.predecessors(function.blocks[0]).is_empty() {
@@ -132,8 +121,6 @@ fn admit(file: &str, reader: &Reader, definition: &ir::Definition) -> Result<Fun
     };
     match obstacle {
         None => Ok(function),
-        Some(what) => Err(format!(
-            "{file}:{line}: `{name}` has {what}, which the built-in engine does not take. Use real LLVM (--engine llvm)."
-        )),
+        Some(what) => Err(refusal(file, definition.line, &definition.name, &what)),
     }
 }
