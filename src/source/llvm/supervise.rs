@@ -145,6 +145,7 @@ impl<'a> Supervisor<'a> {
         activity: Activity,
         sink: &mut dyn Sink,
     ) -> Result<ControlFlow<End, R>> {
+        self.is_starting &= activity != Activity::Step;
         // The time since the last call was the reader's.
         self.last_progress = Instant::now();
         loop {
