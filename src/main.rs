@@ -1,19 +1,15 @@
-//! dagscope: a time-travel debugger for LLVM's SelectionDAG. `docs/architecture.md` is the map.
+//! The `dagscope` command.
 
-mod analysis;
-mod cli;
-mod dag;
-mod eval;
-mod export;
-mod files;
-mod gui;
-mod ir;
-mod layout;
-mod limits;
-mod session;
-mod source;
-mod trace;
+use dagscope::internal::{Allocator, reserve_sparingly};
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+/// Rust's runtime makes the first allocation before `main`, so the allocator is set up earlier still.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = reserve_sparingly;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    dagscope::internal::main()
 }

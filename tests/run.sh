@@ -12,7 +12,7 @@ old_llvmlite=0.43.0
 ruff=0.17.8
 z3=5.5.0.0
 venv=$PWD/target/venv
-probe=src/source/llvm/probe
+probe=src/record/llvm/probe
 
 main() {
     install_packages
@@ -81,7 +81,7 @@ check_cpp() {
     # The flags of probe_cache.rs. -isystem overrides -I, which keeps LLVM's own warnings out.
     local compile=(g++ "${llvm_flags[@]}" -isystem "$(llvm-config-22 --includedir)" -Wall -Werror
         -O2 -shared -fPIC -fno-rtti -fno-access-control -fno-strict-aliasing -I "$probe" -o /dev/null)
-    for source in "$probe/probe.cpp" src/source/llvm/indvars/probe/indvars.cpp; do
+    for source in "$probe/probe.cpp" src/record/llvm/indvars/probe/indvars.cpp; do
         "${compile[@]}" "$source" -DNDEBUG
         "${compile[@]}" "$source" -UNDEBUG -fsyntax-only
     done

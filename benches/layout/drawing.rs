@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::layout::Point;
+use dagscope::internal::Point;
 
 /// An edge as a polyline, with a name for the node that it comes from.
 pub struct Line {

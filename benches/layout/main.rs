@@ -2,38 +2,21 @@
 //!
 //! `cargo bench --bench layout -- A.dagtrace B.dagtrace` measures those traces instead of the tests' own.
 
-// The product is one binary, so its modules are compiled in, to be timed without a process around them.
-#![allow(dead_code, unused_imports)]
-
-#[path = "../../src/analysis/mod.rs"]
-mod analysis;
 #[path = "../../tests/corpus/clearness.rs"]
 mod clearness;
-#[path = "../../src/dag/mod.rs"]
-mod dag;
 mod drawing;
-#[path = "../../src/eval/mod.rs"]
-mod eval;
-#[path = "../../src/export/mod.rs"]
-mod export;
 #[path = "../harness/mod.rs"]
 mod harness;
-#[path = "../../src/layout/mod.rs"]
-mod layout;
-#[path = "../../src/limits.rs"]
-mod limits;
 mod measure;
 #[path = "../../tests/corpus/stillness.rs"]
 mod stillness;
-#[path = "../../src/trace/mod.rs"]
-mod trace;
 
 use std::path::Path;
 
 use stillness::{Stillness, load};
 
 /// Smaller graphs measure how long dot takes to start.
-const FEWEST_NODES: usize = 200;
+const MIN_NODES: usize = 200;
 
 fn main() {
     let mut files = harness::given_files();
@@ -57,7 +40,7 @@ fn main() {
 
     drawing::check_the_counter();
     graphs.sort();
-    for (_, file, step) in graphs.into_iter().filter(|graph| graph.0 >= FEWEST_NODES) {
+    for (_, file, step) in graphs.into_iter().filter(|graph| graph.0 >= MIN_NODES) {
         measure::against_dot(&file.file_stem().unwrap_or_default().to_string_lossy(), &load(file), step);
     }
 }

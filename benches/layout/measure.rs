@@ -7,13 +7,13 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::drawing::{self, Line};
-use crate::export::{self, Format, Scene, SceneEdge, Scenes, View};
-use crate::layout::{Ends, Graph, Item, Layout, Life, Link};
 use crate::stillness::load;
-use crate::trace::Trace;
+use dagscope::internal::{self as internal, Format, Scene, SceneCache, SceneEdge, View};
+use dagscope::internal::{Ends, Graph, Item, Layout, Link, LiveRange};
+use dagscope::internal::{StepId, Trace};
 
 /// Lays out the graph after `step` by itself, and has dot lay out the same nodes, ports and edges.
-pub fn against_dot(name: &str, trace: &Trace, step: usize) {
+pub fn against_dot(name: &str, trace: &Trace, step: StepId) {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let dag = trace.state_after(step).dag;
     let events = [
@@ -25,8 +25,8 @@ pub fn against_dot(name: &str, trace: &Trace, step: usize) {
     ];
     let [trace_file, dot_file] = ["one.dagtrace", "one.dot"].map(|name| folder.path().join(name));
     std::fs::write(&trace_file, events.map(|event| format!("{event}\n")).concat()).expect("room for the graph");
-    let (alone, view) = (load(trace_file), View { diff: false, ..View::of_step(0) });
-    std::fs::write(&dot_file, export::render(&alone, &view, Format::Dot, export::Values::None).expect("DOT"))
+    let (alone, view) = (load(trace_file), View { diff: false, ..View::of_step(StepId::FIRST) });
+    std::fs::write(&dot_file, internal::render(&alone, &view, Format::Dot, internal::ValueSource::None).expect("DOT"))
         .expect("room for the graph");
 
     let (seconds, scene) = fresh_scene(&alone, &view, 9);
@@ -65,19 +65,19 @@ fn run_dot(file: &Path) -> Option<(f64, String)> {
 
 /// The median seconds from a trace to boxes, text and routes.
 fn fresh_scene(trace: &Trace, view: &View, runs: usize) -> (f64, Arc<Scene>) {
-    timed(runs, || Scenes::default().scene(trace, view, None, None).expect("a scene"))
+    timed(runs, || SceneCache::default().scene(trace, view, None, None).expect("a scene"))
 }
 
 /// The median seconds from the sizes of a scene's boxes to their places and the routes.
 fn layout_alone(scene: &Scene, runs: usize) -> f64 {
-    let life = Life { first: 0, last: 0 };
+    let live = LiveRange { first: 0, last: 0 };
     let index = |id| scene.nodes.binary_search_by_key(&id, |node| node.id).expect("a box");
-    let items = scene.nodes.iter().map(|node| Item { width: node.rect.width(), height: node.rect.height(), life });
+    let items = scene.nodes.iter().map(|node| Item { width: node.rect.width(), height: node.rect.height(), live });
     let ports = |edge: &SceneEdge| (edge.route[0], edge.route[edge.route.len() - 1]);
     let links = scene.edges.iter().map(|edge| {
         let ends = Ends { source: index(edge.from.node), result: edge.from.result, user: index(edge.user) };
         let ([source, user], (start, end)) = ([ends.source, ends.user].map(|it| scene.nodes[it].rect), ports(edge));
-        Link { ends, source_offset: start.x - source.centre().x, user_offset: end.x - user.centre().x, life }
+        Link { ends, source_offset: start.x - source.centre().x, user_offset: end.x - user.centre().x, live }
     });
     let graph = Graph { items: items.collect(), links: links.collect(), ..Graph::default() };
     let lay_out = || {
@@ -114,9 +114,9 @@ fn lines(scene: &Scene) -> Vec<Line> {
 }
 
 /// The most nodes that any step leaves, and that step.
-pub fn largest_graph(trace: &Trace) -> Option<(usize, usize)> {
+pub fn largest_graph(trace: &Trace) -> Option<(usize, StepId)> {
     let sizes = trace.blocks().iter().flat_map(|block| {
-        block.steps.clone().scan(0, |size, step| {
+        block.steps.iter().scan(0, |size, step| {
             let effects = trace.step(step).effects();
             *size = *size + effects.added.len() - effects.removed.len();
             Some((*size, step))

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::semantics::{Counterexample, Harm};
-use crate::dag::{Dag, Node, Value};
-use crate::eval::{Datum, Machine, Program, Shape, Undef};
+use super::semantics::{Counterexample, MismatchKind};
+use crate::eval::{Datum, Program, Shape, TargetInfo, Undef};
+use crate::graph::{Dag, Node, Opcode, Value};
 
 /// Any value may be given, whatever its node would compute.
 pub type Inputs = BTreeMap<Value, Datum>;
@@ -73,7 +73,7 @@ impl Flow {
             Readings(readings)
         };
         let (before, mut after) = (side(graphs[0], &wrong.before), side(graphs[1], &wrong.after));
-        let trap = if let Harm::Trap(division) = wrong.harm { Some(division) } else { None };
+        let trap = if let MismatchKind::Trap(division) = wrong.kind { Some(division) } else { None };
         after.0.extend(trap.map(|division| (division, Reading::UndefinedBehaviour)));
         let differing = trap.is_none().then_some([wrong.old, wrong.new]);
         Flow { is_counterexample: true, differing, ..Flow::new(before.into(), after.into(), None) }
@@ -86,14 +86,14 @@ impl Flow {
 
 impl Readings {
     /// Each node is run alone, so that what is unknown or undefined spoils only what depends on it.
-    pub fn of(dag: &Dag, machine: Machine, inputs: &Inputs) -> Readings {
+    pub fn of(dag: &Dag, target: TargetInfo, inputs: &Inputs) -> Readings {
         let mut readings: FxHashMap<Value, Reading> = FxHashMap::default();
         let (mut read, mut leaves) = (FxHashSet::default(), Vec::new());
         for node in dag.operands_first() {
-            for (value, shape) in results(node, machine) {
+            for (value, shape) in results(node, target) {
                 let reading = match inputs.get(&value).filter(|datum| datum.shape() == shape) {
                     Some(datum) => Reading::Given(datum.clone()),
-                    None => run_alone(dag, value, machine, &readings, &mut read),
+                    None => run_alone(dag, value, target, &readings, &mut read),
                 };
                 readings.insert(value, reading);
                 leaves.extend(node.is_leaf().then_some((value, is_literal(node))));
@@ -118,11 +118,11 @@ impl Readings {
 fn run_alone(
     dag: &Dag,
     value: Value,
-    machine: Machine,
+    target: TargetInfo,
     known: &FxHashMap<Value, Reading>,
     read: &mut FxHashSet<Value>,
 ) -> Reading {
-    let Ok(program) = Program::new(dag, &[value], machine, |other| other != value) else { return Reading::Unknown };
+    let Ok(program) = Program::new(dag, &[value], target, |other| other != value) else { return Reading::Unknown };
     if program.inputs().any(|(input, _)| input == value) {
         return Reading::Wanted;
     }
@@ -139,20 +139,22 @@ fn run_alone(
 
 /// A leaf whose name is its value.
 fn is_literal(node: &Node) -> bool {
-    matches!(node.opcode.trim_start_matches("Target"), "Constant" | "ConstantFP" | "undef" | "poison")
+    matches!(node.op(), Opcode::Constant | Opcode::TargetConstant | Opcode::ConstantFp | Opcode::TargetConstantFp)
+        || node.op().is_undef()
 }
 
 /// The results that are data.
-pub fn results(node: &Node, machine: Machine) -> impl Iterator<Item = (Value, Shape)> {
-    let types = (0..=u16::MAX).zip(node.result_types());
-    types.filter_map(move |(result, name)| Some((Value { node: node.id, result }, machine.shape(name)?)))
+pub fn results(node: &Node, target: TargetInfo) -> impl Iterator<Item = (Value, Shape)> {
+    let types = (0..=u16::MAX).zip(node.value_types());
+    types.filter_map(move |(result, ty)| Some((Value { node: node.id, result }, target.shape(ty)?)))
 }
 
 /// What a user typed for `value`, which is a result of `node`.
-pub fn parse_input(node: &Node, value: Value, text: &str, machine: Machine) -> Result<Datum, String> {
-    let name = node.result_type(value.result).ok_or_else(|| format!("{} has no result {}", node.id, value.result))?;
-    let shape = machine.shape(name).ok_or_else(|| format!("{value} has the type {name}, which holds no number"))?;
-    Datum::parse_typed(text, shape, name)
+pub fn parse_input(node: &Node, value: Value, text: &str, target: TargetInfo) -> Result<Datum, String> {
+    let result = node.types.parsed().get(usize::from(value.result));
+    let (ty, name) = result.ok_or_else(|| format!("{} has no result {}", node.id, value.result))?;
+    let shape = target.shape(*ty).ok_or_else(|| format!("{value} has the type {name}, which holds no number"))?;
+    Datum::parse_typed(text, shape, *ty)
 }
 
 impl Reading {

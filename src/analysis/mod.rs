@@ -1,5 +1,6 @@
 //! What can be worked out from a trace, whichever engine made it.
 
+pub mod bisection;
 pub mod compare;
 pub mod flow;
 pub mod history;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::trace::{StepKind, Trace, demangled};
+use crate::trace::{StepId, StepKind, Trace, demangled};
 
 /// The row of the time that no one step can be charged with.
 const BETWEEN_STEPS: &str = "(between steps)";
@@ -44,7 +44,7 @@ pub struct Cost {
     pub changes: usize,
     pub nanoseconds: Option<u64>,
     /// The step to look at: the slowest, or without times the first that changes the graph, or else the first.
-    pub step: Option<usize>,
+    pub step: Option<StepId>,
     #[serde(skip)]
     weight: u64,
 }
@@ -53,13 +53,15 @@ impl Profile {
     pub fn of(trace: &Trace, by: Grouping) -> Profile {
         let times = trace.end().and_then(|end| end.times.as_deref());
         let (mut total, mut groups) = (Cost::default(), BTreeMap::<Cow<'_, str>, Cost>::new());
-        for step in 0..trace.len() {
-            let time = times.and_then(|times| times.steps.get(step).copied());
+        for step in trace.steps().iter() {
+            let time = times.and_then(|times| times.steps.get(step.0).copied());
             for cost in [&mut total, groups.entry(by.name_of(trace, step)).or_default()] {
                 cost.add_step(trace, step, time);
             }
         }
-        for &(step, time) in times.iter().flat_map(|times| &times.between).filter(|(step, _)| *step < trace.len()) {
+        for &(step, time) in
+            times.iter().flat_map(|times| &times.between).filter(|(step, _)| trace.steps().contains(*step))
+        {
             let name = if by == Grouping::Function { by.name_of(trace, step) } else { BETWEEN_STEPS.into() };
             total.add_time(time);
             groups.entry(name).or_default().add_time(time);
@@ -72,7 +74,7 @@ impl Profile {
 }
 
 impl Cost {
-    fn add_step(&mut self, trace: &Trace, step: usize, time: Option<u64>) {
+    fn add_step(&mut self, trace: &Trace, step: StepId, time: Option<u64>) {
         let record = trace.step(step);
         self.steps += 1;
         self.pops += usize::from(record.kind == StepKind::Combine);
@@ -101,7 +103,7 @@ impl Grouping {
         }
     }
 
-    fn name_of(self, trace: &Trace, step: usize) -> Cow<'_, str> {
+    fn name_of(self, trace: &Trace, step: StepId) -> Cow<'_, str> {
         let record = trace.step(step);
         Cow::Borrowed(match self {
             Grouping::Rule if record.effects().rule_inferred => {

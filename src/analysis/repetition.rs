@@ -1,35 +1,33 @@
 //! The changes that a combiner keeps making when a budget, and not a proof, has stopped it.
 
-use std::ops::Range;
-
-use crate::trace::Trace;
+use crate::trace::{StepId, StepRange, Trace};
 
 /// How many of the latest changes are looked at, and how often a turn must have come in a row.
 const LOOKED_AT: usize = 4096;
-const LEAST_TURNS: usize = 8;
+const MIN_ITERATIONS: usize = 8;
 
 /// The same rules on the same opcodes, again and again. Finite work can look like this too.
 pub struct Repetition {
     /// The last turn.
-    pub turn: Range<usize>,
-    pub turns: usize,
+    pub iteration: StepRange,
+    pub iterations: usize,
     /// The first step of the first of those turns.
-    pub since: usize,
+    pub since: StepId,
 }
 
 /// The repetition that the trace ends in, if it does.
 pub fn at_end(trace: &Trace) -> Option<Repetition> {
-    let phase = trace.phases().last()?.steps.clone();
-    let is_fold = |&step: &usize| trace.step(step).kind.is_pop() && trace.step(step).changed();
-    let newest_first: Vec<usize> = phase.rev().filter(is_fold).take(LOOKED_AT).collect();
-    let signature = |&step: &usize| {
+    let phase = trace.phases().last()?.steps;
+    let is_fold = |&step: &StepId| trace.step(step).kind.is_pop() && trace.step(step).changed();
+    let newest_first: Vec<StepId> = phase.iter().rev().filter(is_fold).take(LOOKED_AT).collect();
+    let signature = |&step: &StepId| {
         (trace.step(step).kind, &trace.step(step).effects().rule, trace.subject(step).map(|node| &node.opcode))
     };
-    let (period, turns) = periodic_start(&newest_first.iter().map(signature).collect::<Vec<_>>())?;
+    let (period, iterations) = periodic_start(&newest_first.iter().map(signature).collect::<Vec<_>>())?;
     Some(Repetition {
-        turn: newest_first[period - 1]..newest_first[0] + 1,
-        turns,
-        since: newest_first[period * turns - 1],
+        iteration: newest_first[period - 1].through(newest_first[0]),
+        iterations,
+        since: newest_first[period * iterations - 1],
     })
 }
 
@@ -45,7 +43,7 @@ fn periodic_start<T: PartialEq>(items: &[T]) -> Option<(usize, usize)> {
         borders[end] = border + usize::from(items[border] == items[end]);
     }
     let periods = borders.iter().enumerate().map(|(end, border)| (end + 1 - border, (end + 1) / (end + 1 - border)));
-    periods.rev().find(|&(_, turns)| turns >= LEAST_TURNS)
+    periods.rev().find(|&(_, iterations)| iterations >= MIN_ITERATIONS)
 }
 
 #[cfg(test)]

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
-use crate::dag::{Dag, Node, NodeId, Value};
-use crate::eval::{Datum, Lane, Machine, Program, Shape, Undef};
-use crate::trace::{StepKind, Trace};
+use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef};
+use crate::graph::{Dag, Node, NodeId, Opcode, Value};
+use crate::trace::{StepId, StepKind, Trace};
 
 /// Two inputs spell each byte's number, which settles any pure permute. The rest are random, for scalar code.
 pub const TRIALS: u64 = 8;
 /// How many values are read to learn whether an operand is a constant, or made of the other operand.
-const MOST_READ: usize = 64;
+const MAX_READ: usize = 64;
 
 pub struct SelectedShuffle {
     pub shuffle: Value,
@@ -58,38 +58,38 @@ pub enum Unchecked {
 }
 
 /// Whether the step selects a `vector_shuffle` of an HVX vector or pair.
-pub fn is_selection(trace: &Trace, step: usize) -> bool {
+pub fn is_selection(trace: &Trace, step: StepId) -> bool {
     matches!(trace.step(step).kind, StepKind::Select | StepKind::HvxSelect)
-        && trace.subject(step).is_some_and(|node| node.opcode == "vector_shuffle" && hvx_length(node, 0).is_some())
+        && trace.subject(step).is_some_and(|node| node.op() == Opcode::VectorShuffle && hvx_length(node, 0).is_some())
         && trace.place(step).function.function.triple.starts_with("hexagon")
 }
 
 /// The latest selection of a shuffle that the step is, or is nested in.
-pub fn selection_around(trace: &Trace, step: usize) -> Option<usize> {
+pub fn selection_around(trace: &Trace, step: StepId) -> Option<StepId> {
     let start = trace.place(step).phase.steps.start;
-    let stop = (start..=step).rfind(|&step| is_selection(trace, step) || !is_nested(trace, step))?;
+    let stop = start.through(step).iter().rfind(|&step| is_selection(trace, step) || !is_nested(trace, step))?;
     is_selection(trace, stop).then_some(stop)
 }
 
 /// Where a shuffle's selection has finished. Any other step is its own last.
-pub fn last_step(trace: &Trace, step: usize) -> usize {
+pub fn last_step(trace: &Trace, step: StepId) -> StepId {
     let end = if is_selection(trace, step) { trace.place(step).phase.steps.end } else { step };
-    (step + 1..end).take_while(|&step| is_nested(trace, step)).last().unwrap_or(step)
+    (step + 1).until(end).iter().take_while(|&step| is_nested(trace, step)).last().unwrap_or(step)
 }
 
 /// The bytes of a result that has the size of an HVX vector or pair.
 pub fn hvx_length(node: &Node, result: u16) -> Option<usize> {
-    let bits = Shape::parse(node.result_type(result)?)?.bits();
+    let bits = Shape::fixed(node.value_type(result)?)?.bits();
     matches!(bits, 512 | 1024 | 2048).then_some(bits / 8)
 }
 
-fn is_nested(trace: &Trace, step: usize) -> bool {
+fn is_nested(trace: &Trace, step: StepId) -> bool {
     matches!(trace.step(step).kind, StepKind::HvxSelect | StepKind::NestedSelect | StepKind::SelectRest)
 }
 
 impl SelectedShuffle {
     /// `None` unless the step [`is_selection`]. `before` is the graph before it.
-    pub fn at(trace: &Trace, step: usize, before: &Dag) -> Option<Result<SelectedShuffle, Unchecked>> {
+    pub fn at(trace: &Trace, step: StepId, before: &Dag) -> Option<Result<SelectedShuffle, Unchecked>> {
         let shuffle = trace.subject(step).filter(|_| is_selection(trace, step))?;
         let mut operands: Vec<Value> = shuffle.operands.iter().filter_map(|&it| without_casts(before, it)).collect();
         operands.dedup();
@@ -109,15 +109,15 @@ impl SelectedShuffle {
         Some(if free == operands { first } else { SelectedShuffle::read(trace, step, before, shuffle, &free) })
     }
 
-    fn read(trace: &Trace, step: usize, before: &Dag, node: &Node, free: &[Value]) -> Result<Self, Unchecked> {
+    fn read(trace: &Trace, step: StepId, before: &Dag, node: &Node, free: &[Value]) -> Result<Self, Unchecked> {
         let (shuffle, length) = (Value::from(node.id), hvx_length(node, 0).ok_or(Unchecked::Unreadable)?);
         let mut inputs: Vec<Input> = free.iter().map(|&value| Input { before: value, after: value }).collect();
         let (mut result, mut made) = (shuffle, FxHashMap::<NodeId, &Arc<Node>>::default());
-        for effects in (step..=last_step(trace, step)).map(|step| trace.step(step).effects()) {
+        for effects in step.through(last_step(trace, step)).iter().map(|step| trace.step(step).effects()) {
             if effects.unfinished {
                 return Err(Unchecked::Unfinished);
             }
-            made.extend(effects.added.iter().chain(&effects.updated).map(|node| (node.id, node)));
+            made.extend(effects.written().map(|node| (node.id, node)));
             for pair in &effects.replaced {
                 let followed = inputs.iter_mut().map(|input| &mut input.after).chain([&mut result]);
                 followed.filter(|value| **value == pair.0).for_each(|value| *value = pair.1);
@@ -181,7 +181,7 @@ impl SelectedShuffle {
 
     fn wrong_bytes(&self, trial: &Trial) -> Result<Vec<usize>, Unchecked> {
         let run = |side: usize, undef| match self.programs[side].run(undef, self.feed(trial, side)) {
-            Ok(outputs) => Ok(outputs[0].recut(8, false)),
+            Ok(outputs) => Ok(outputs[0].bitcast_to(8, false)),
             Err(_) => Err(Unchecked::Unreadable),
         };
         let (wanted, found) = (run(0, Undef::Cover)?, run(1, trial.undef)?);
@@ -194,29 +194,30 @@ impl SelectedShuffle {
         move |value, shape| {
             let earlier = self.inputs.iter().take_while(|input| [input.before, input.after][side] != value).count();
             let bytes = &trial.bytes[earlier * self.length..];
-            Shape { lanes: self.length, width: 8 }.filled(|at| Lane::new(bytes[at], 8)).recut(shape.width, false)
+            Shape { lanes: self.length, width: 8 }.filled(|at| Lane::new(bytes[at], 8)).bitcast_to(shape.width, false)
         }
     }
 }
 
 /// `None` for an undefined operand.
 fn without_casts(dag: &Dag, operand: Value) -> Option<Value> {
-    let cast_from = |value: &Value| dag.get(value.node).filter(|it| it.opcode == "bitcast")?.operands.first().copied();
-    let value = std::iter::successors(Some(operand), cast_from).take(MOST_READ).last()?;
-    (!matches!(&*dag.get(value.node)?.opcode, "undef" | "poison" | "IMPLICIT_DEF")).then_some(value)
+    let cast_from =
+        |value: &Value| dag.get(value.node).filter(|it| it.op() == Opcode::Bitcast)?.operands.first().copied();
+    let value = std::iter::successors(Some(operand), cast_from).take(MAX_READ).last()?;
+    (!matches!(dag.get(value.node)?.op(), Opcode::Undef | Opcode::Poison | Opcode::ImplicitDef)).then_some(value)
 }
 
 fn follows_from(dag: &Dag, value: Value, others: &[Value]) -> bool {
     let read = Cell::new(0);
-    let is_cut = |value| others.contains(&value) || read.replace(read.get() + 1) >= MOST_READ;
-    Program::new(dag, &[value], Machine::default(), is_cut)
+    let is_cut = |value| others.contains(&value) || read.replace(read.get() + 1) >= MAX_READ;
+    Program::new(dag, &[value], TargetInfo::default(), is_cut)
         .is_ok_and(|program| program.inputs().all(|(input, _)| others.contains(&input)))
 }
 
 /// It needs nothing but `inputs`, and they and the output have `length` bytes.
 fn program(dag: &Dag, output: Value, inputs: &[Value], length: usize) -> Result<Program, Unchecked> {
     let fits = |value: &Value| dag.get(value.node).and_then(|node| hvx_length(node, value.result)) == Some(length);
-    let program = Program::new(dag, &[output], Machine::default(), |value| inputs.contains(&value)).ok();
+    let program = Program::new(dag, &[output], TargetInfo::default(), |value| inputs.contains(&value)).ok();
     let program = program.filter(|_| inputs.iter().chain([&output]).all(fits)).ok_or(Unchecked::Unreadable)?;
     let unknown = program.inputs().find(|(value, _)| !inputs.contains(value));
     match unknown.and_then(|(value, _)| Some((value, dag.get(value.node)?))) {

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::input::{Input, interruptibly, seconds};
 use super::{Outcome, print, tell};
-use crate::export;
-use crate::source::llvm::bisect::{TEST_SECONDS, Test, bisect};
+use crate::report;
+use crate::tools::bisect::{TEST_SECONDS, Test, bisect};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let (test, request) = (Test { command: arguments.test, timeout }, arguments.input.request());
     let found = interruptibly(|cancel| bisect(&request, &test, cancel, &mut tell))?;
     let text =
-        if arguments.json { format!("{}\n", export::bisect::json(&found)?) } else { export::bisect::text(&found)? };
+        if arguments.json { format!("{}\n", report::bisect::json(&found)?) } else { report::bisect::text(&found)? };
     print(&text)?;
     Ok(if found.counter().is_some() { Outcome::Done } else { Outcome::Finding })
 }

@@ -1,17 +1,15 @@
 //! `dagscope check`.
 
-use std::ops::Range;
-
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::input::Input;
 use super::{Outcome, print, progress};
-use crate::analysis::semantics::{self, Judged};
-use crate::export::describe::StepRecord;
-use crate::export::diagnosis::Diagnosis;
-use crate::export::verdict::{self, ReportRecord};
-use crate::trace::{Churn, EndReason, Frame, Stuck, Trace};
+use crate::analysis::semantics::{self, CheckedStep};
+use crate::report::describe::StepRecord;
+use crate::report::diagnosis::Diagnosis;
+use crate::report::verdict::{self, ReportRecord};
+use crate::trace::{EndReason, Frame, SelectionFailure, StepId, StepRange, Trace, UnfinishedWork};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,7 +43,7 @@ struct Report<'a> {
     verdict: Verdict,
     engine: String,
     steps: usize,
-    step: Option<usize>,
+    step: Option<StepId>,
     counter: Option<u64>,
     rules: &'a [String],
     inferred_rules: &'a [String],
@@ -53,9 +51,9 @@ struct Report<'a> {
     message: &'a str,
     output: &'a str,
     diagnosis: String,
-    turn: Option<Range<usize>>,
-    stuck: Option<&'a Stuck>,
-    churn: Option<&'a Churn>,
+    turn: Option<StepRange>,
+    stuck: Option<&'a SelectionFailure>,
+    churn: Option<&'a UnfinishedWork>,
     stack: &'a [Frame],
     #[serde(skip_serializing_if = "Option::is_none")]
     semantics: Option<ReportRecord>,
@@ -78,9 +76,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         }
     };
     let mut diagnosis = Diagnosis::of(&trace, end);
-    let judged = arguments.semantics.then(|| judge_with_progress(&trace));
-    let wrong_step = judged.as_deref().and_then(verdict::miscompile);
-    let mut paragraphs = judged.as_deref().map(|all| verdict::report(&trace, all)).unwrap_or_default();
+    let checked = arguments.semantics.then(|| check_with_progress(&trace));
+    let wrong_step = checked.as_deref().and_then(verdict::miscompile);
+    let mut paragraphs = checked.as_deref().map(|all| verdict::report(&trace, all)).unwrap_or_default();
     // The text begins with the verdict.
     match (wrong_step, ending) {
         (None, _) => paragraphs.insert(0, diagnosis.text()),
@@ -106,11 +104,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             message: &end.message,
             output: &end.output,
             diagnosis: paragraphs.join("\n\n"),
-            turn: diagnosis.turn.clone(),
-            stuck: end.stuck.as_deref(),
-            churn: end.churn.as_deref(),
+            turn: diagnosis.iteration,
+            stuck: end.selection_failure.as_deref(),
+            churn: end.unfinished_work.as_deref(),
             stack: &end.stack,
-            semantics: judged.as_deref().map(|all| ReportRecord::of(&trace, all)),
+            semantics: checked.as_deref().map(|all| ReportRecord::of(&trace, all)),
         })?
     } else {
         paragraphs.join("\n\n")
@@ -119,8 +117,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(if verdict == arguments.expect.unwrap_or(Verdict::Ok) { Outcome::Done } else { Outcome::Finding })
 }
 
-pub fn judge_with_progress(trace: &Trace) -> Vec<Judged> {
-    let steps = (0..trace.len()).filter(|&step| trace.step(step).changed()).count();
+pub fn check_with_progress(trace: &Trace) -> Vec<CheckedStep> {
+    let steps = trace.steps().iter().filter(|&step| trace.step(step).changed()).count();
     let bar = progress::bar("judging step {pos} of {len} {wide_bar} {eta}", steps);
-    semantics::judge_trace(trace, || bar.inc(1))
+    semantics::check_trace(trace, || bar.inc(1))
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use super::input::{Options, load, source_at};
 use super::{Outcome, inert, print, tell};
 use crate::analysis::compare::compare;
-use crate::export;
-use crate::source::{EngineChoice, InputSource, Request};
+use crate::record::{EngineChoice, InputSource, Request};
+use crate::report;
 use crate::trace::{EngineKind, WhatIf};
 
 #[derive(clap::Args)]
@@ -77,8 +77,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     ensure!(traces[0].pass() == traces[1].pass(), "one run is of instruction selection, and the other of IndVars");
     let comparison = compare(traces);
     let text = match json {
-        true => export::compare::json(traces, &comparison).to_string(),
-        false => inert(&export::compare::report(traces, &comparison)),
+        true => report::compare::json(traces, &comparison).to_string(),
+        false => inert(&report::compare::report(traces, &comparison)),
     };
     print(&(text + "\n"))?;
     Ok(if comparison.differs() { Outcome::Finding } else { Outcome::Done })

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use super::input::{Input, interruptibly};
 use super::show::StepName;
 use super::{Outcome, tell};
-use crate::export::describe::{attributed_headline, caption};
-use crate::source::llvm::debugger::{Debugger, Stop};
+use crate::report::describe::{attributed_headline, caption};
+use crate::tools::debugger::{Debugger, Stop};
 
 #[derive(clap::Args)]
 pub struct Arguments {

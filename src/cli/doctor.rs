@@ -6,9 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::input::{Interrupted, load};
 use super::{Outcome, inert, print};
-use crate::source::llvm::{self, Toolchain};
-use crate::source::{EngineChoice, InputSource, Request};
-use crate::trace::{EndReason, StepKind};
+use crate::graph::Opcode;
+use crate::record::llvm::{self, Toolchain};
+use crate::record::{EngineChoice, InputSource, Request};
+use crate::trace::{EndReason, StepId, StepKind};
 
 /// It names no target, so that it compiles on an LLVM built for any one.
 const KNOWN_FUNCTION: &str = include_str!("../../assets/doctor.ll");
@@ -74,11 +75,11 @@ fn test_probe(llc: PathBuf, llc_flags: Vec<String>) -> Result<String> {
     })?;
     let end = trace.end().context("the recording has no end")?;
     ensure!(end.reason == EndReason::Finished, "{}\n{}", end.message, end.output);
-    let of_kind = |kind| (0..trace.len()).filter(|&step| trace.step(step).kind == kind).collect::<Vec<_>>();
+    let of_kind = |kind| trace.steps().iter().filter(|&step| trace.step(step).kind == kind).collect::<Vec<_>>();
     let (pops, selections) = (of_kind(StepKind::Combine), of_kind(StepKind::Select));
-    let folds_multiply = |&step: &usize| {
-        trace.subject(step).is_some_and(|node| node.opcode == "mul")
-            && trace.step(step).effects().added.iter().any(|node| node.opcode == "shl")
+    let folds_multiply = |&step: &StepId| {
+        trace.subject(step).is_some_and(|node| node.op() == Opcode::Mul)
+            && trace.step(step).effects().added.iter().any(|node| node.op() == Opcode::Shl)
     };
     ensure!(pops.iter().any(folds_multiply), "the combiner was not seen to turn a multiplication by 8 into a shift");
     ensure!(!selections.is_empty(), "no selection was seen");

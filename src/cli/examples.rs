@@ -7,8 +7,8 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 
 use super::{Outcome, print, tell};
+use crate::examples::EXAMPLES;
 use crate::files;
-use crate::session::EXAMPLES;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM};
 
 use super::progress::Progress;
 use super::{Outcome, tell};
-use crate::source::{self, Budgets, Cancel, EngineChoice, InputSource, Language, Request, RunLineChoice, Sink};
+use crate::record::{self, Budgets, Cancel, EngineChoice, InputSource, Language, Request, RunLineChoice, Sink};
 use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
 
 pub const INPUT_HELP: &str =
@@ -142,7 +142,7 @@ pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
         // SAFETY: alarm may be called in a signal handler.
         unsafe { signal_hook::low_level::register(signal, || _ = libc::alarm(PATIENCE_SECONDS)) }?;
     }
-    interruptibly(|cancel| source::run(request, cancel, &mut Progress::new(sink, is_waiting)))
+    interruptibly(|cancel| record::run(request, cancel, &mut Progress::new(sink, is_waiting)))
 }
 
 pub fn interruptibly<T>(work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {

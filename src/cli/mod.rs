@@ -27,6 +27,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use output::{Stdout, inert, print, tell};
+pub use resources::{Allocator, reserve_sparingly};
 
 pub fn main() -> ExitCode {
     ExitCode::from(run().unwrap_or_else(report) as u8)
@@ -130,7 +131,7 @@ fn report(error: anyhow::Error) -> Outcome {
     tell(&format!("error: {error:#}"));
     if error.is::<input::Interrupted>() {
         Outcome::Interrupted
-    } else if error.is::<crate::source::llvm::Mismatch>() {
+    } else if error.is::<crate::record::llvm::Mismatch>() {
         Outcome::Finding
     } else {
         Outcome::Unusable

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::input::{Input, load, tell_end};
 use super::{Outcome, print};
 use crate::analysis::profile::{Grouping, Profile};
-use crate::export::profile::text;
-use crate::source::Request;
+use crate::record::Request;
+use crate::report::profile::text;
 
 const ROWS: usize = 20;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::source::Sink;
+use crate::record::Sink;
 use crate::trace::{Event, Header};
 
 const TICK: Duration = Duration::from_millis(200);

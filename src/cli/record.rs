@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::input::{Input, Interrupted, run_interruptibly, tell_end};
 use super::{Outcome, tell};
 use crate::files::{self, OutputFile};
-use crate::source::{Request, Sink};
+use crate::record::{Request, Sink};
 use crate::trace::{End, EndReason, Event, Pass, StepKind, file};
 
 #[derive(clap::Args)]
@@ -117,7 +117,7 @@ impl Sink for Saver<'_> {
         file::write_event(&mut self.out, &event).map_err(|error| self.fail(error))?;
         match event {
             Event::Header(header) => {
-                (self.seen.engine, self.seen.pass) = (header.engine_name(), header.pass());
+                (self.seen.engine, self.seen.pass) = (header.engine_name(), header.pass);
                 self.seen.ir = Some(header.input.text).filter(|text| !text.is_empty());
             }
             Event::Step(step) => {

@@ -25,12 +25,8 @@ pub fn prepare() -> Result<()> {
 }
 
 /// mimalloc's usual gigabyte would leave no room to map LLVM's libraries, where the names of folds come from.
-/// It reserves that at the first allocation, which Rust's runtime makes before `main`.
-#[used]
-#[unsafe(link_section = ".init_array")]
-static BEFORE_MAIN: extern "C" fn() = reserve_sparingly;
-
-extern "C" fn reserve_sparingly() {
+/// It reserves that at the first allocation, so this has to run before.
+pub extern "C" fn reserve_sparingly() {
     if address_space_limit().is_some() {
         // SAFETY: there is no other thread yet.
         unsafe { sys::mi_option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KILOBYTES) };
@@ -46,10 +42,7 @@ fn address_space_limit() -> Option<u64> {
 
 /// mimalloc, since glibc hands a large frame's meshes back to the kernel each time, and the page faults triple the
 /// frame's cost. It is wrapped because Rust aborts when an allocation fails.
-struct Allocator;
-
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
+pub struct Allocator;
 
 // SAFETY: each method passes on its arguments and mimalloc's answer, and none unwinds.
 unsafe impl GlobalAlloc for Allocator {

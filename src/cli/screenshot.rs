@@ -7,6 +7,7 @@ use encoding_rs_io::DecodeReaderBytes;
 
 use super::{Outcome, tell, window};
 use crate::files;
+#[cfg(feature = "gui")]
 use crate::gui::{self, Script, ScriptFailure};
 
 #[derive(clap::Args)]
@@ -21,6 +22,16 @@ pub struct Arguments {
     window: window::Arguments,
 }
 
+#[cfg(not(feature = "gui"))]
+pub fn run(_: Arguments) -> Result<Outcome> {
+    anyhow::bail!(
+        "`screenshot` needs the window, and this dagscope was built without it. {} \
+         `dagscope show -o FILE.png` draws a step without the window.",
+        window::HOW_TO_GET_IT
+    )
+}
+
+#[cfg(feature = "gui")]
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { script, output, window } = arguments;
     for input in window.path.iter().chain(&script) {
@@ -39,6 +50,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
+#[cfg(feature = "gui")]
 fn read_script(path: &Path) -> Result<Script> {
     Script::parse(&std::io::read_to_string(DecodeReaderBytes::new(std::fs::File::open(path)?))?)
 }

@@ -1,7 +1,6 @@
 //! `dagscope show`.
 
 use std::io::Write;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -11,11 +10,14 @@ use super::input::{Input, tell_end};
 use super::{Outcome, Stdout, tell};
 use crate::analysis::flow::{self, Inputs};
 use crate::analysis::semantics::{self, Verdict};
-use crate::dag::{NodeName, Value};
-use crate::eval::Machine;
-use crate::export::{self, Format, Values, View, verdict};
+use crate::eval::TargetInfo;
+use crate::export::{self, Format};
 use crate::files::{self, OutputFile};
-use crate::trace::Trace;
+use crate::graph::{NodeName, Value};
+use crate::report::values::ValueSource;
+use crate::report::verdict;
+use crate::trace::{StepId, StepRange, Trace};
+use crate::view::View;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -72,13 +74,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         "a picture holds one graph; give one step, --diff for what the whole range changed, or --format html"
     );
     ensure!(!trace.is_ir() || (!values && set.is_empty()), "values flow through DAGs only, and this is a trace of IR");
-    let inputs = given_inputs(&trace, first..=last, values, &set)?;
+    let inputs = given_inputs(&trace, first.through(last), values, &set)?;
     let values = match (set.is_empty(), values) {
-        (false, _) => Values::Given(trace.place(last).phase.block, &inputs),
-        (true, true) => Values::Counterexample,
-        (true, false) => Values::None,
+        (false, _) => ValueSource::Given(trace.place(last).phase.block, &inputs),
+        (true, true) => ValueSource::Counterexample,
+        (true, false) => ValueSource::None,
     };
-    for step in if diff { last..=last } else { first..=last } {
+    for step in if diff { last } else { first }.through(last).iter() {
         let view = View {
             from: if diff { first } else { step },
             diff,
@@ -98,15 +100,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-fn given_inputs(
-    trace: &Trace,
-    steps: RangeInclusive<usize>,
-    from_counterexample: bool,
-    set: &[Setting],
-) -> Result<Inputs> {
-    let (first, last, mut inputs) = (*steps.start(), *steps.end(), Inputs::new());
+fn given_inputs(trace: &Trace, steps: StepRange, from_counterexample: bool, set: &[Setting]) -> Result<Inputs> {
+    let (first, last, mut inputs) = (steps.start, steps.last(), Inputs::new());
     if from_counterexample && first == last {
-        match semantics::judge(trace, last) {
+        match semantics::check_step(trace, last) {
             Some(Verdict::Differs(wrong)) => inputs.extend(wrong.inputs),
             Some(other) => tell(&format!("step {last} has no counterexample; {}", verdict::summary(&other))),
             None => tell(&format!("step {last} has no counterexample; it changes nothing")),
@@ -116,17 +113,17 @@ fn given_inputs(
         return Ok(inputs);
     }
     ensure!(
-        trace.place(last).block.steps.contains(&first),
+        trace.place(last).block.steps.contains(first),
         "--set needs steps of one block, since node numbers start again in each"
     );
-    let (start, machine) = (trace.state_before(first).dag, Machine::of(&trace.place(last).function.function));
+    let (start, target) = (trace.state_before(first).dag, TargetInfo::of(&trace.place(last).function.function));
     for Setting { value, text } in set {
-        let added = steps.clone().flat_map(|step| &trace.step(step).effects().added);
+        let added = steps.iter().flat_map(|step| &trace.step(step).effects().added);
         let node = start.nodes().chain(added).find(|node| node.id == value.node);
         let node = node.with_context(|| format!("--set {value}: there is no {} at step {last}", value.node))?;
         inputs.insert(
             *value,
-            flow::parse_input(node, *value, text, machine).map_err(|cause| anyhow!("--set {value}: {cause}"))?,
+            flow::parse_input(node, *value, text, target).map_err(|cause| anyhow!("--set {value}: {cause}"))?,
         );
     }
     Ok(inputs)
@@ -155,13 +152,13 @@ struct Steps {
 
 #[derive(Clone, Copy)]
 pub(super) enum StepName {
-    Number(usize),
+    Number(StepId),
     Last,
 }
 
 impl StepName {
-    pub(super) fn resolve(self, trace: &Trace) -> Result<usize> {
-        let last = trace.len().checked_sub(1).context("the trace has no steps")?;
+    pub(super) fn resolve(self, trace: &Trace) -> Result<StepId> {
+        let last = trace.last_step().context("the trace has no steps")?;
         match self {
             StepName::Last => Ok(last),
             StepName::Number(step) if step <= last => Ok(step),

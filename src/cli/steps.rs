@@ -5,14 +5,15 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::check::judge_with_progress;
+use super::check::check_with_progress;
 use super::input::{Input, tell_end};
 use super::{Outcome, Stdout, tell};
 use crate::analysis::search::{Query, Scan};
-use crate::analysis::semantics::Judged;
-use crate::export::describe::{StepRecord, attributed_headline, block_name, printable};
-use crate::export::verdict::{self, VerdictRecord};
-use crate::trace::Trace;
+use crate::analysis::semantics::CheckedStep;
+use crate::report::describe::{StepRecord, attributed_headline, block_name};
+use crate::report::verdict::{self, VerdictRecord};
+use crate::text::printable;
+use crate::trace::{StepId, Trace};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,7 +34,7 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Line {
+struct ListedStep {
     #[serde(flatten)]
     step: StepRecord,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,21 +44,21 @@ struct Line {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = arguments.input.load()?;
     let scan = arguments.find.map(|query| {
-        let mut scan = Scan::new(query, 0);
-        scan.advance(&trace, trace.len(), None);
+        let mut scan = Scan::new(query, StepId::FIRST);
+        scan.advance(&trace, trace.steps().end, None);
         scan
     });
     if scan.as_ref().is_some_and(Scan::lacks_rules) {
         tell("note: no step of this trace names its rule, so which rules ran is unknown");
     }
-    let found = (0..trace.len()).filter(|&step| scan.as_ref().is_none_or(|scan| scan.hit_at(step).is_some()));
+    let found = trace.steps().iter().filter(|&step| scan.as_ref().is_none_or(|scan| scan.hit_at(step).is_some()));
     let steps = found.filter(|&step| !arguments.changed || trace.step(step).changed());
-    let judged = if arguments.semantics { judge_with_progress(&trace) } else { Vec::new() };
-    let steps = steps.map(|step| (step, judged.binary_search_by_key(&step, |it| it.step).ok().map(|at| &judged[at])));
+    let checked = if arguments.semantics { check_with_progress(&trace) } else { Vec::new() };
+    let steps = steps.map(|step| (step, checked.binary_search_by_key(&step, |it| it.step).ok().map(|at| &checked[at])));
     let mut out = BufWriter::new(Stdout);
     if arguments.json {
-        for (step, judged) in steps {
-            let line = Line { step: StepRecord::of(&trace, step), semantics: judged.map(VerdictRecord::of) };
+        for (step, checked) in steps {
+            let line = ListedStep { step: StepRecord::of(&trace, step), semantics: checked.map(VerdictRecord::of) };
             writeln!(out, "{}", serde_json::to_string(&line)?)?;
         }
     } else {
@@ -74,11 +75,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 fn write_table<'a>(
     out: &mut impl Write,
     trace: &Trace,
-    steps: impl Iterator<Item = (usize, Option<&'a Judged>)>,
+    steps: impl Iterator<Item = (StepId, Option<&'a CheckedStep>)>,
 ) -> io::Result<()> {
     writeln!(out, "{}", printable(&trace.engine()))?;
     let (mut listed_block, width) = (None, if trace.is_ir() { 13 } else { 11 });
-    for (index, judged) in steps {
+    for (index, checked) in steps {
         let (step, place) = (trace.step(index), trace.place(index));
         if listed_block.replace(place.phase.block) != Some(place.phase.block) {
             let function = place.function.function.display_name();
@@ -91,7 +92,7 @@ fn write_table<'a>(
             printable(if trace.loop_at(index).is_some() { place.phase.title() } else { place.phase.phase.name() });
         let kind = step.kind.name();
         let mark = if step.changed() { '*' } else { ' ' };
-        let verdict = judged.map_or(String::new(), |judged| format!(" · {}", verdict::summary(&judged.verdict)));
+        let verdict = checked.map_or(String::new(), |checked| format!(" · {}", verdict::summary(&checked.verdict)));
         writeln!(
             out,
             "{index:>7} {counter:>7}  {phase:<16} {kind:<width$} {mark} {}{verdict}",

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::input::{INPUT_HELP, Options, load, tell_end};
 use super::show::StepName;
 use super::{Outcome, print};
-use crate::dag::NodeName;
-use crate::export::why::Why;
+use crate::graph::NodeName;
+use crate::report::why::Why;
 
 #[derive(clap::Args)]
 pub struct Arguments {

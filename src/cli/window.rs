@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::Outcome;
 use super::input::Options;
-use crate::gui;
+#[cfg(feature = "gui")]
 use crate::session::{Launch, SettingsStore};
+use crate::trace::StepId;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -17,7 +18,7 @@ pub struct Arguments {
     pub path: Option<PathBuf>,
     /// The step to open at
     #[arg(long, value_name = "N", requires = "path")]
-    step: Option<usize>,
+    step: Option<StepId>,
     /// The settings file [default: the user's for the window, none for a screenshot]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
@@ -25,12 +26,22 @@ pub struct Arguments {
     options: Options,
 }
 
+#[cfg(feature = "gui")]
 pub fn run(mut arguments: Arguments) -> Result<Outcome> {
     arguments.settings = arguments.settings.or_else(SettingsStore::usual_path);
-    gui::open(arguments.launch())?;
+    crate::gui::open(arguments.launch())?;
     Ok(Outcome::Done)
 }
 
+#[cfg(not(feature = "gui"))]
+pub fn run(_: Arguments) -> Result<Outcome> {
+    anyhow::bail!("this dagscope was built without the window. {HOW_TO_GET_IT} `dagscope --help` lists what it can do.")
+}
+
+#[cfg(not(feature = "gui"))]
+pub const HOW_TO_GET_IT: &str = "To get it, run `cargo install` again without `--no-default-features`.";
+
+#[cfg(feature = "gui")]
 impl Arguments {
     pub fn launch(self) -> Launch {
         let has_input = self.path.is_some();

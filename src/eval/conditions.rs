@@ -1,74 +1,76 @@
 //! Comparisons and selects, and the target's booleans that pass between them.
 
-use super::Undef;
+use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, ones};
-use super::fast_math::Screen;
-use super::float_lanes::FloatLifted;
+use super::fast_math::FastMathRules;
+use super::float_lanes::FloatLaneOp;
 use super::format::Format;
-use super::lifted::Lifted;
-use super::site::{Meaning, Site};
-use super::{float, integer};
+use super::int_lanes::IntLaneOp;
+use super::{Undef, float, integer};
+use crate::graph::Opcode;
 use crate::trace::BooleanContents;
 
-pub fn meaning(site: &Site) -> Option<Meaning> {
-    let (shape, booleans) = (site.shape, site.booleans());
-    match (site.node.opcode.as_str(), &site.operands[..]) {
-        ("select" | "vselect", &[test, yes, no])
+pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
+    let (shape, booleans) = (cx.shape, cx.booleans());
+    match (cx.node.op(), &cx.operands[..]) {
+        (Opcode::Select | Opcode::Vselect, &[test, yes, no])
             if yes == shape && no == shape && [1, shape.lanes].contains(&test.lanes) =>
         {
             // A scalar condition does not say which kind of comparison made it.
-            let is_scalar = site.operand_type(0).is_some_and(|name| !name.contains('v'));
-            let others = Some(site.machine.float_booleans).filter(|&others| is_scalar && others != booleans);
-            let (screen, format) = (Screen::new(site), site.format());
-            site.by_lane(move |x, at, undef| {
+            let is_scalar = cx.operand_type(0).is_some_and(|ty| !ty.is_vector());
+            let others = Some(cx.target.float_booleans).filter(|&others| is_scalar && others != booleans);
+            let (rules, format) = (FastMathRules::new(cx), cx.format());
+            cx.by_lane(move |x, at, undef| {
                 let lane = &x[0].lanes[at % test.lanes];
                 let bit = match (decode(lane, test.width, booleans), others) {
                     (Lane { poison: true, .. }, Some(others)) => decode(lane, test.width, others),
                     (bit, _) => bit,
                 };
-                select(&bit, [&x[1].lanes[at], &x[2].lanes[at]], screen, format, undef)
+                select(&bit, [&x[1].lanes[at], &x[2].lanes[at]], rules, format, undef)
             })
         }
-        ("select_cc", &[left, right, yes, no]) if left == right && left.lanes == 1 && yes == shape && no == shape => {
+        (Opcode::SelectCc, &[left, right, yes, no])
+            if left == right && left.lanes == 1 && yes == shape && no == shape =>
+        {
             // LLVM gives this node the flags of the comparison or those of the select.
-            let (mut test, screen, format) = (Test::new(site, 4)?, Screen::new(site).only_covering(), site.format());
+            let (mut test, rules, format) = (Test::new(cx, 4)?, FastMathRules::new(cx).only_covering(), cx.format());
             if let Test::Float(test) = &mut test {
-                test.screen = screen;
+                test.rules = rules;
             }
-            site.partial(move |x, undef| {
+            cx.partial(move |x, undef| {
                 let bit = test.at(x, 0, undef);
-                Some(shape.filled(|at| select(&bit, [&x[2].lanes[at], &x[3].lanes[at]], screen, format, undef)))
+                Some(shape.filled(|at| select(&bit, [&x[2].lanes[at], &x[3].lanes[at]], rules, format, undef)))
             })
         }
-        ("setcc", &[left, right]) if left == right && site.is_lanewise(2) => {
-            let test = Test::new(site, 2)?;
-            site.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
+        (Opcode::Setcc, &[left, right]) if left == right && cx.is_lanewise(2) => {
+            let test = Test::new(cx, 2)?;
+            cx.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
         }
-        ("setcccarry", &[left, right, _]) if left == right && site.is_lanewise(3) => {
-            let test = Lifted::plain(integer::borrowing_comparison(&site.operand_node(3)?.opcode)?, 1);
-            site.by_lane(move |x, at, undef| encode(with_carry(&test, x, at, booleans, undef), shape.width, booleans))
+        (Opcode::Setcccarry, &[left, right, _]) if left == right && cx.is_lanewise(3) => {
+            let test = IntLaneOp::plain(integer::borrowing_comparison(cx.operand_node(3)?.condition()?)?, 1);
+            cx.by_lane(move |x, at, undef| encode(with_carry(&test, x, at, booleans, undef), shape.width, booleans))
         }
-        ("is_fpclass", [_, _]) => {
-            let test = FloatLifted::class_test(site)?;
-            site.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
+        (Opcode::IsFpclass, [_, _]) => {
+            let test = FloatLaneOp::class_test(cx)?;
+            cx.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
         }
         _ => None,
     }
 }
 
 enum Test {
-    Integer(Lifted),
-    Float(FloatLifted),
+    Integer(IntLaneOp),
+    Float(FloatLaneOp),
 }
 
 impl Test {
     /// Of the first two operands, by the condition code in another.
-    fn new(site: &Site, code: usize) -> Option<Test> {
-        let code = &site.operand_node(code)?.opcode;
-        match site.operand_format(0) {
-            Some(format) => FloatLifted::new(site, float::comparison(code, format)?, 1).map(Test::Float),
-            None if site.operand_type(0)?.contains('f') => None,
-            None => Lifted::comparison(site, code).map(Test::Integer),
+    fn new(cx: &NodeContext, code: usize) -> Option<Test> {
+        let code = cx.operand_node(code)?.condition()?;
+        match cx.operand_format(0) {
+            Some(format) => FloatLaneOp::new(cx, float::comparison(code, format), 1).map(Test::Float),
+            None if cx.operand_type(0)?.is_float() => None,
+            None => IntLaneOp::comparison(cx, code).map(Test::Integer),
         }
     }
 
@@ -80,18 +82,18 @@ impl Test {
     }
 }
 
-fn select(bit: &Lane, arms: [&Lane; 2], screen: Screen, format: Option<Format>, undef: Undef) -> Lane {
+fn select(bit: &Lane, arms: [&Lane; 2], rules: FastMathRules, format: Option<Format>, undef: Undef) -> Lane {
     let picked = bit.pick(arms[0], arms[1]);
     match format {
         // Some folds read the flags as a promise about both arms.
-        Some(format) if undef.covers() && arms.iter().any(|arm| screen.forbids(arm, format, undef)) => Lane::POISON,
-        Some(format) => screen.result(picked, format, undef),
+        Some(format) if undef.covers() && arms.iter().any(|arm| rules.forbids(arm, format, undef)) => Lane::POISON,
+        Some(format) => rules.result(picked, format, undef),
         None => picked,
     }
 }
 
 /// An operation whose third operand is a boolean. Targets read only its low bit, and folds may assume the rest.
-pub fn with_carry(operation: &Lifted, x: &[&Datum], at: usize, booleans: BooleanContents, undef: Undef) -> Lane {
+pub fn with_carry(operation: &IntLaneOp, x: &[&Datum], at: usize, booleans: BooleanContents, undef: Undef) -> Lane {
     let carry =
         decode(&x[2].lanes[at], x[2].width, if undef.covers() { booleans } else { BooleanContents::LowBitOnly });
     operation.apply(&[(&x[0].lanes[at], x[0].width), (&x[1].lanes[at], x[1].width), (&carry, 1)], undef)

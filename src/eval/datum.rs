@@ -4,8 +4,10 @@ use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 use smallvec::SmallVec;
 
+use crate::graph::Type;
+
 /// Types of more bits than this have no values here, which bounds the cost of one node.
-const MOST_BITS: usize = 1 << 16;
+const MAX_BITS: usize = 1 << 16;
 
 /// A scalar is one lane. Floating-point lanes are plain bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,21 +32,15 @@ pub struct Lane {
 }
 
 impl Shape {
-    /// From LLVM's spelling. Chains and glue have none, and scalable vectors only on a [`super::Machine`].
-    pub fn parse(name: &str) -> Option<Shape> {
-        let (lanes, element) = match name.strip_prefix('v') {
-            Some(rest) => rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?),
-            None => ("1", name),
-        };
-        let width = ["i", "f", "bf", "ppcf"].iter().find_map(|prefix| element.strip_prefix(prefix))?;
-        let shape = Shape { lanes: lanes.parse().ok()?, width: width.parse().ok()? };
-        shape.times(1)
+    /// Chains and glue have none. A scalable vector has one only where `vscale` is given.
+    pub fn of(ty: Type, vscale: Option<usize>) -> Option<Shape> {
+        let lanes = (ty.lanes() as usize).checked_mul(if ty.is_scalable { vscale? } else { 1 })?;
+        let width = ty.scalar_bits() as usize;
+        (1..=MAX_BITS).contains(&lanes.checked_mul(width)?).then_some(Shape { lanes, width })
     }
 
-    /// With so many times the lanes.
-    pub fn times(self, factor: usize) -> Option<Shape> {
-        let lanes = self.lanes.checked_mul(factor)?;
-        (1..=MOST_BITS).contains(&lanes.checked_mul(self.width)?).then_some(Shape { lanes, ..self })
+    pub fn fixed(ty: Type) -> Option<Shape> {
+        Shape::of(ty, None)
     }
 
     pub fn bits(self) -> usize {
@@ -68,7 +64,7 @@ impl Datum {
     }
 
     /// The same bits in lanes of another width, which divides their number. Poison takes each lane that it touches.
-    pub fn recut(&self, width: usize, big_endian: bool) -> Datum {
+    pub fn bitcast_to(&self, width: usize, big_endian: bool) -> Datum {
         if width == self.width {
             return self.clone();
         }

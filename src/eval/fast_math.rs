@@ -3,18 +3,18 @@
 use fastrand::Rng;
 
 use super::Undef;
+use super::context::NodeContext;
 use super::datum::Lane;
 use super::format::Format;
-use super::site::Site;
-use crate::dag::Node;
+use crate::graph::Opcode;
+use crate::graph::{Flags, Node, Parse};
 
 /// Whether a node may give results besides those evaluated, too many to list.
 pub fn is_approximate(node: &Node) -> bool {
-    matches!(node.opcode.as_str(), "vecreduce_fadd" | "vecreduce_fmul")
-        || node.flags.split(' ').any(|flag| matches!(flag, "reassoc" | "contract" | "arcp" | "afn"))
+    matches!(node.op(), Opcode::VecreduceFadd | Opcode::VecreduceFmul) || node.flags.parsed().approximate
 }
 
-/// The liberties of a node, or of a whole function.
+/// What the flags of a node, or the attributes of a whole function, allow.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FastMath {
     pub nnan: bool,
@@ -27,32 +27,34 @@ pub struct FastMath {
 
 impl FastMath {
     pub fn parse(words: &str) -> FastMath {
-        let [nnan, ninf, nsz, contract, flush] =
-            ["nnan", "ninf", "nsz", "contract", "flush"].map(|word| words.split(' ').any(|each| each == word));
-        FastMath { nnan, ninf, nsz, contract, flush }
+        FastMath { flush: words.split(' ').any(|word| word == "flush"), ..FastMath::of(Flags::parse(words)) }
+    }
+
+    fn of(Flags { nnan, ninf, nsz, contract, .. }: Flags) -> FastMath {
+        FastMath { nnan, ninf, nsz, contract, flush: false }
     }
 }
 
 /// Applies a node's flags to its operands and its result.
 #[derive(Clone, Copy)]
-pub struct Screen {
+pub struct FastMathRules {
     own: FastMath,
     /// With the function's, which allow LLVM a fold and oblige it to none.
     allowed: FastMath,
     salt: u64,
 }
 
-impl Screen {
-    pub fn new(site: &Site) -> Screen {
-        let (own, all) = (FastMath::parse(&site.node.flags), site.machine.fast_math);
+impl FastMathRules {
+    pub fn new(cx: &NodeContext) -> FastMathRules {
+        let (own, all) = (FastMath::of(*cx.node.flags.parsed()), cx.target.fast_math);
         let allowed =
             FastMath { nnan: own.nnan || all.nnan, ninf: own.ninf || all.ninf, nsz: own.nsz || all.nsz, ..all };
-        Screen { own, allowed, salt: site.node.id.0.into() }
+        FastMathRules { own, allowed, salt: cx.node.id.0.into() }
     }
 
     /// For flags that may have been meant for other operands.
-    pub fn only_covering(self) -> Screen {
-        Screen { own: FastMath::default(), ..self }
+    pub fn only_covering(self) -> FastMathRules {
+        FastMathRules { own: FastMath::default(), ..self }
     }
 
     pub fn flags(&self, undef: Undef) -> FastMath {

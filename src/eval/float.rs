@@ -5,10 +5,12 @@ use std::cmp::Ordering;
 use dashu_int::IBig;
 use rustc_apfloat::Round;
 
+use super::context::NodeContext;
 use super::datum::{ones, signed};
 use super::format::Format;
 use super::integer::{clamp_signed, clamp_unsigned};
-use super::site::Site;
+use crate::graph::Opcode::*;
+use crate::graph::{CondCode, Opcode};
 
 pub enum Outcome {
     /// Any NaN stands for all.
@@ -26,7 +28,7 @@ pub enum Outcome {
 
 type Apply = dyn Fn(&[IBig]) -> Outcome + Send + Sync;
 /// Operands that the operation lacks are zero.
-type Uniform = fn(Format, [u128; 3]) -> Outcome;
+type SameFormatOp = fn(Format, [u128; 3]) -> Outcome;
 
 pub struct Operation {
     /// `None` is an integer.
@@ -48,41 +50,41 @@ impl Operation {
 }
 
 /// An operation whose operands and result have one format.
-pub fn arithmetic(opcode: &str, result: u16, format: Format) -> Option<Operation> {
+pub fn arithmetic(opcode: Opcode, result: u16, format: Format) -> Option<Operation> {
     use Outcome::{Either, Float};
-    let (count, apply): (usize, Uniform) = match (opcode, result) {
-        ("fmodf", 0) => (1, |f, [x, ..]| {
+    let (count, apply): (usize, SameFormatOp) = match (opcode, result) {
+        (Fmodf, 0) => (1, |f, [x, ..]| {
             let part =
                 if f.magnitude(x) == f.infinity() { 0 } else { f.add(x, f.integral(x, Round::TowardZero) ^ f.sign()) };
             Float(f.magnitude(part) | x & f.sign())
         }),
-        ("ftrunc", 0) | ("fmodf", 1) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardZero))),
+        (Ftrunc, 0) | (Fmodf, 1) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardZero))),
         (_, 1..) => return None,
-        ("fadd", _) => (2, |f, [x, y, _]| Float(f.add(x, y))),
-        ("fsub", _) => (2, |f, [x, y, _]| Float(f.add(x, y ^ f.sign()))),
-        ("fmul", _) => (2, |f, [x, y, _]| Float(f.multiply(x, y))),
-        ("fdiv", _) => (2, |f, [x, y, _]| Float(f.divide(x, y))),
-        ("frem", _) => (2, |f, [x, y, _]| Float(f.remainder(x, y))),
-        ("fma", _) => (3, |f, [x, y, z]| Float(f.fused(x, y, z))),
-        ("fmad", _) => (3, |f, [x, y, z]| Float(f.add(f.multiply(x, y), z))),
-        ("fmuladd", _) => (3, |f, [x, y, z]| Either(f.fused(x, y, z), f.add(f.multiply(x, y), z))),
-        ("fsqrt", _) => (1, |f, [x, ..]| Float(f.square_root(x))),
-        ("ffrexp", _) => (1, |f, [x, ..]| Float(f.split(x).0)),
-        ("ffloor", _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardNegative))),
-        ("fceil", _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardPositive))),
-        ("fround", _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToAway))),
-        ("frint" | "fnearbyint" | "froundeven", _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToEven))),
-        ("fcanonicalize", _) => (1, |f, [x, ..]| match x {
+        (Fadd, _) => (2, |f, [x, y, _]| Float(f.add(x, y))),
+        (Fsub, _) => (2, |f, [x, y, _]| Float(f.add(x, y ^ f.sign()))),
+        (Fmul, _) => (2, |f, [x, y, _]| Float(f.multiply(x, y))),
+        (Fdiv, _) => (2, |f, [x, y, _]| Float(f.divide(x, y))),
+        (Frem, _) => (2, |f, [x, y, _]| Float(f.remainder(x, y))),
+        (Fma, _) => (3, |f, [x, y, z]| Float(f.fused(x, y, z))),
+        (Fmad, _) => (3, |f, [x, y, z]| Float(f.add(f.multiply(x, y), z))),
+        (Fmuladd, _) => (3, |f, [x, y, z]| Either(f.fused(x, y, z), f.add(f.multiply(x, y), z))),
+        (Fsqrt, _) => (1, |f, [x, ..]| Float(f.square_root(x))),
+        (Ffrexp, _) => (1, |f, [x, ..]| Float(f.split(x).0)),
+        (Ffloor, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardNegative))),
+        (Fceil, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardPositive))),
+        (Fround, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToAway))),
+        (Frint | Fnearbyint | Froundeven, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToEven))),
+        (Fcanonicalize, _) => (1, |f, [x, ..]| match x {
             _ if f.is_nan(x) => Float(x | f.quiet()),
             _ if f.is_denormal(x) => Either(x, x & f.sign()),
             _ => Float(x),
         }),
-        ("fminimum", _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Less))),
-        ("fmaximum", _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Greater))),
-        ("fminimumnum", _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Less))),
-        ("fmaximumnum", _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Greater))),
-        ("fminnum" | "fminnum_ieee", _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Less)),
-        ("fmaxnum" | "fmaxnum_ieee", _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Greater)),
+        (Fminimum, _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Less))),
+        (Fmaximum, _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Greater))),
+        (Fminimumnum, _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Less))),
+        (Fmaximumnum, _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Greater))),
+        (Fminnum | FminnumIeee, _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Less)),
+        (Fmaxnum | FmaxnumIeee, _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Greater)),
         _ => return None,
     };
     let padded = |x: &[IBig]| std::array::from_fn(|at| x.get(at).map_or(0, bits));
@@ -90,8 +92,8 @@ pub fn arithmetic(opcode: &str, result: u16, format: Format) -> Option<Operation
 }
 
 /// An operation between formats, or with an integer on one side.
-pub fn conversion(site: &Site) -> Option<Operation> {
-    let (opcode, width, from_width) = (site.node.opcode.as_str(), site.shape.width, site.operands.first()?.width);
+pub fn conversion(cx: &NodeContext) -> Option<Operation> {
+    let (opcode, width, from_width) = (cx.node.op(), cx.shape.width, cx.operands.first()?.width);
     let between = |from: Format, to: Format, round: Round, is_exact: bool| {
         let converted = move |x: &[IBig]| match from.convert(bits(&x[0]), to, round) {
             y if is_exact && !to.is_nan(y) && to.convert(y, from, round) != bits(&x[0]) => Outcome::Promised(y),
@@ -100,60 +102,59 @@ pub fn conversion(site: &Site) -> Option<Operation> {
         Operation { is_partial: is_exact, ..Operation::new(&[Some(from)], Some(to), converted) }
     };
     let even = Round::NearestTiesToEven;
-    Some(match (opcode, site.operand_format(0), site.format()) {
-        ("fp_extend", Some(from), Some(to)) => between(from, to, even, false),
-        ("fp_round", Some(from), Some(to)) => between(from, to, even, site.immediate(1)? != 0),
-        ("fptrunc_round", Some(from), Some(to)) => {
+    Some(match (opcode, cx.operand_format(0), cx.format()) {
+        (FpExtend, Some(from), Some(to)) => between(from, to, even, false),
+        (FpRound, Some(from), Some(to)) => between(from, to, even, cx.immediate(1)? != 0),
+        (FptruncRound, Some(from), Some(to)) => {
             let modes =
                 [Round::TowardZero, even, Round::TowardPositive, Round::TowardNegative, Round::NearestTiesToAway];
-            between(from, to, *modes.get(site.immediate(1)?)?, false)
+            between(from, to, *modes.get(cx.immediate(1)?)?, false)
         }
-        ("fp16_to_fp", None, Some(to)) if from_width >= 16 => between(Format::Half, to, even, false),
-        ("bf16_to_fp", None, Some(to)) if from_width >= 16 => between(Format::Brain, to, even, false),
-        ("fp_to_fp16", Some(from), None) if width >= 16 => between(from, Format::Half, even, false),
-        ("fp_to_bf16", Some(from), None) if width >= 16 => between(from, Format::Brain, even, false),
-        ("sint_to_fp", None, Some(to)) => {
+        (Fp16ToFp, None, Some(to)) if from_width >= 16 => between(Format::Half, to, even, false),
+        (Bf16ToFp, None, Some(to)) if from_width >= 16 => between(Format::BFloat, to, even, false),
+        (FpToFp16, Some(from), None) if width >= 16 => between(from, Format::Half, even, false),
+        (FpToBf16, Some(from), None) if width >= 16 => between(from, Format::BFloat, even, false),
+        (SintToFp, None, Some(to)) => {
             Operation::new(&[None], Some(to), move |x| Outcome::Float(to.nearest(signed(&x[0], from_width))))
         }
-        ("uint_to_fp", None, Some(to)) => {
-            let (nneg, greatest) = (site.has_flag("nneg"), ones(from_width - 1));
+        (UintToFp, None, Some(to)) => {
+            let (nneg, greatest) = (cx.node.flags.parsed().nneg, ones(from_width - 1));
             let converted = move |x: &[IBig]| match nneg && x[0] > greatest {
                 true => Outcome::Unspecified,
                 false => Outcome::Float(to.nearest(x[0].clone())),
             };
             Operation { is_partial: nneg, ..Operation::new(&[None], Some(to), converted) }
         }
-        ("fp_to_sint" | "fp_to_uint" | "lround" | "llround" | "lrint" | "llrint", Some(from), None) => {
+        (FpToSint | FpToUint | Lround | Llround | Lrint | Llrint, Some(from), None) => {
             let round = match opcode {
-                "lround" | "llround" => Round::NearestTiesToAway,
-                "lrint" | "llrint" => even,
+                Lround | Llround => Round::NearestTiesToAway,
+                Lrint | Llrint => even,
                 _ => Round::TowardZero,
             };
-            let range =
-                if opcode == "fp_to_uint" { IBig::ZERO..=ones(width) } else { !ones(width - 1)..=ones(width - 1) };
+            let range = if opcode == FpToUint { IBig::ZERO..=ones(width) } else { !ones(width - 1)..=ones(width - 1) };
             let converted = move |x: &[IBig]| {
                 let number = from.integer(from.integral(bits(&x[0]), round)).filter(|number| range.contains(number));
                 number.map_or(Outcome::Unspecified, Outcome::Integer)
             };
             Operation { is_partial: true, ..Operation::new(&[Some(from)], None, converted) }
         }
-        ("fp_to_sint_sat" | "fp_to_uint_sat", Some(from), None) => {
-            let clamp = if opcode == "fp_to_sint_sat" { clamp_signed } else { clamp_unsigned };
-            let narrow = site.named_width(1)?;
+        (FpToSintSat | FpToUintSat, Some(from), None) => {
+            let clamp = if opcode == FpToSintSat { clamp_signed } else { clamp_unsigned };
+            let narrow = cx.named_width(1)?;
             Operation::new(&[Some(from)], None, move |x| {
                 let x = bits(&x[0]);
                 let beyond = || IBig::from(from.compare(x, 0).map_or(0, |side| side as i8)) << narrow;
                 Outcome::Integer(clamp(from.integer(x).unwrap_or_else(beyond), narrow))
             })
         }
-        ("fldexp", Some(from), Some(to)) if from == to => {
-            let (exponent_width, far) = (site.operands.get(1)?.width, IBig::ONE << 20);
+        (Fldexp, Some(from), Some(to)) if from == to => {
+            let (exponent_width, far) = (cx.operands.get(1)?.width, IBig::ONE << 20);
             Operation::new(&[Some(from), None], Some(to), move |x| {
                 let exponent = signed(&x[1], exponent_width).clamp(-&far, far.clone());
                 Outcome::Float(from.scaled(bits(&x[0]), exponent.try_into().unwrap_or_default()))
             })
         }
-        ("ffrexp", Some(from), None) => Operation::new(&[Some(from)], None, move |x| match bits(&x[0]) {
+        (Ffrexp, Some(from), None) => Operation::new(&[Some(from)], None, move |x| match bits(&x[0]) {
             x if from.is_finite(x) => Outcome::Integer(from.split(x).1.into()),
             _ => Outcome::Open,
         }),
@@ -162,14 +163,10 @@ pub fn conversion(site: &Site) -> Option<Operation> {
 }
 
 /// A condition code, as 0 or 1.
-pub fn comparison(code: &str, format: Format) -> Option<Operation> {
-    // The bits of a code's place say whether it holds for equal, greater, less and unordered operands.
-    const CODES: [&str; 24] = [
-        "false", "oeq", "ogt", "oge", "olt", "ole", "one", "o", "uo", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
-        "false2", "eq", "gt", "ge", "lt", "le", "ne", "true2",
-    ];
-    let code = CODES.iter().position(|&name| Some(name) == code.strip_prefix("set"))?;
-    Some(Operation::new(&[Some(format); 2], None, move |x| {
+pub fn comparison(code: CondCode, format: Format) -> Operation {
+    // The bits of a code's number say whether it holds for equal, greater, less and unordered operands.
+    let code = code as usize;
+    Operation::new(&[Some(format); 2], None, move |x| {
         let bit = match format.compare(bits(&x[0]), bits(&x[1])) {
             Some(Ordering::Equal) => 0,
             Some(Ordering::Greater) => 1,
@@ -178,7 +175,7 @@ pub fn comparison(code: &str, format: Format) -> Option<Operation> {
             None => 3,
         };
         Outcome::Integer((code >> bit & 1).into())
-    }))
+    })
 }
 
 /// Whether a number is in one of some classes, as 0 or 1.

@@ -4,99 +4,94 @@ use dashu_int::IBig;
 use smallvec::{SmallVec, smallvec};
 
 use super::Undef;
+use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, ones};
-use super::fast_math::Screen;
+use super::fast_math::FastMathRules;
 use super::float::{self, Operation, Outcome, bits};
 use super::format::Format;
-use super::site::{Meaning, Site, bracketed};
-use crate::dag::Node;
+use crate::graph::Opcode;
+use crate::graph::{Node, bracketed};
 
 /// An operand with more free bits than this is not tried value by value.
-const MOST_FREE_BITS: usize = 2;
+const MAX_FREE_BITS: usize = 2;
 
-pub fn meaning(site: &Site) -> Option<Meaning> {
-    let (opcode, shape, screen) = (site.node.opcode.as_str(), site.shape, Screen::new(site));
-    match (opcode, &site.operands[..]) {
-        ("ConstantFP" | "TargetConstantFP", []) => {
-            let number = constant(site.node)?;
-            site.constant(shape.filled(|_| Lane::new(number, shape.width)))
+pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
+    let (opcode, shape, rules) = (cx.node.op(), cx.shape, FastMathRules::new(cx));
+    match (opcode, &cx.operands[..]) {
+        (Opcode::ConstantFp | Opcode::TargetConstantFp, []) => {
+            let number = constant(cx.node)?;
+            cx.constant(shape.filled(|_| Lane::new(number, shape.width)))
         }
         // These three change only the sign, even of a NaN.
-        ("fneg" | "fabs", &[from]) if from == shape => {
-            let (format, negates) = (site.format()?, opcode == "fneg");
-            site.by_lane(move |x, at, undef| {
+        (Opcode::Fneg | Opcode::Fabs, &[from]) if from == shape => {
+            let (format, negates) = (cx.format()?, opcode == Opcode::Fneg);
+            cx.by_lane(move |x, at, undef| {
                 let lane = &x[0].lanes[at];
                 let sign = if negates { sign_of(lane, format, 1) } else { Lane::default() };
-                screen.result(with_sign(lane, &sign, format), format, undef)
+                rules.result(with_sign(lane, &sign, format), format, undef)
             })
         }
-        ("fcopysign", &[from, _]) if from == shape && site.is_lanewise(2) => {
-            let (format, other) = (site.format()?, site.operand_format(1)?);
-            site.by_lane(move |x, at, undef| {
-                let sign = sign_of(&screen.operand(x[1].lanes[at].clone(), other, undef), other, 0);
-                screen.result(with_sign(&x[0].lanes[at], &sign, format), format, undef)
+        (Opcode::Fcopysign, &[from, _]) if from == shape && cx.is_lanewise(2) => {
+            let (format, other) = (cx.format()?, cx.operand_format(1)?);
+            cx.by_lane(move |x, at, undef| {
+                let sign = sign_of(&rules.operand(x[1].lanes[at].clone(), other, undef), other, 0);
+                rules.result(with_sign(&x[0].lanes[at], &sign, format), format, undef)
             })
         }
-        ("fgetsign", _) if site.is_lanewise(1) => {
-            let format = site.operand_format(0)?;
-            site.by_lane(move |x, at, _| sign_of(&x[0].lanes[at], format, 0))
+        (Opcode::Fgetsign, _) if cx.is_lanewise(1) => {
+            let format = cx.operand_format(0)?;
+            cx.by_lane(move |x, at, _| sign_of(&x[0].lanes[at], format, 0))
         }
-        ("AssertNoFPClass", &[from, _]) if from == shape => {
-            let test = FloatLifted::class_test(site)?;
-            site.by_lane(move |x, at, undef| match test.at(x, at, undef).index() {
+        (Opcode::AssertNoFpClass, &[from, _]) if from == shape => {
+            let test = FloatLaneOp::class_test(cx)?;
+            cx.by_lane(move |x, at, undef| match test.at(x, at, undef).index() {
                 Some(0) => x[0].lanes[at].clone(),
                 _ => Lane::POISON,
             })
         }
-        (_, [.., vector]) if opcode.starts_with("vecreduce_") && shape.lanes == 1 => {
-            let (joint, count) = match opcode.strip_prefix("vecreduce_")? {
-                "seq_fadd" => ("fadd", 2),
-                "seq_fmul" => ("fmul", 2),
-                "fmin" => ("fminnum", 1),
-                "fmax" => ("fmaxnum", 1),
-                other => (other, 1),
-            };
-            let format = site.format().filter(|_| site.operands.len() == count && vector.width == shape.width)?;
-            let operation = float::arithmetic(joint, 0, format).filter(|operation| operation.operands.len() == 2)?;
-            let join = FloatLifted { operation, screen, width: shape.width };
-            site.by_lane(move |x, _, undef| {
+        (_, [.., vector]) if let Some(base) = opcode.reduction_base().filter(|_| shape.lanes == 1) => {
+            let count = if matches!(opcode, Opcode::VecreduceSeqFadd | Opcode::VecreduceSeqFmul) { 2 } else { 1 };
+            let format = cx.format().filter(|_| cx.operands.len() == count && vector.width == shape.width)?;
+            let operation = float::arithmetic(base, 0, format).filter(|operation| operation.operands.len() == 2)?;
+            let join = FloatLaneOp { operation, rules, width: shape.width };
+            cx.by_lane(move |x, _, undef| {
                 let mut lanes = x.iter().flat_map(|datum| &datum.lanes);
-                let first = screen.operand(lanes.next().cloned().unwrap_or_default(), format, undef);
+                let first = rules.operand(lanes.next().cloned().unwrap_or_default(), format, undef);
                 lanes.fold(first, |all, lane| join.apply([&all, lane].into_iter(), undef))
             })
-            .filter(|_| (0..count).all(|index| site.operand_format(index) == Some(format)))
+            .filter(|_| (0..count).all(|index| cx.operand_format(index) == Some(format)))
         }
         // Where the whole function may contract, this node may stand for two roundings.
-        ("fma", _) if site.machine.fast_math.contract => None,
+        (Opcode::Fma, _) if cx.target.fast_math.contract => None,
         _ => {
-            let uniform = site
+            let uniform = cx
                 .format()
-                .filter(|&format| (0..site.operands.len()).all(|index| site.operand_format(index) == Some(format)));
-            let arithmetic = uniform.and_then(|format| float::arithmetic(opcode, site.result, format));
-            let lifted = FloatLifted::new(site, arithmetic.or_else(|| float::conversion(site))?, shape.width)?;
-            site.by_lane(move |x, at, undef| lifted.at(x, at, undef))
+                .filter(|&format| (0..cx.operands.len()).all(|index| cx.operand_format(index) == Some(format)));
+            let arithmetic = uniform.and_then(|format| float::arithmetic(opcode, cx.result, format));
+            let lane_op = FloatLaneOp::new(cx, arithmetic.or_else(|| float::conversion(cx))?, shape.width)?;
+            cx.by_lane(move |x, at, undef| lane_op.at(x, at, undef))
         }
     }
 }
 
 /// An operation on numbers, extended to lanes.
-pub struct FloatLifted {
+pub struct FloatLaneOp {
     operation: Operation,
-    pub screen: Screen,
+    pub rules: FastMathRules,
     width: usize,
 }
 
-impl FloatLifted {
-    pub fn new(site: &Site, operation: Operation, width: usize) -> Option<FloatLifted> {
-        let operands = site.operands.get(..operation.operands.len())?;
-        let fits = operands.iter().all(|x| x.lanes == site.shape.lanes || site.node.opcode == "select_cc");
-        fits.then(|| FloatLifted { operation, screen: Screen::new(site), width })
+impl FloatLaneOp {
+    pub fn new(cx: &NodeContext, operation: Operation, width: usize) -> Option<FloatLaneOp> {
+        let operands = cx.operands.get(..operation.operands.len())?;
+        let fits = operands.iter().all(|x| x.lanes == cx.shape.lanes || cx.node.op() == Opcode::SelectCc);
+        fits.then(|| FloatLaneOp { operation, rules: FastMathRules::new(cx), width })
     }
 
     /// Of the first operand, for the classes in the second.
-    pub fn class_test(site: &Site) -> Option<FloatLifted> {
-        let test = FloatLifted::new(site, float::class_test(site.immediate(1)?, site.operand_format(0)?), 1)?;
-        Some(FloatLifted { screen: test.screen.only_covering(), ..test })
+    pub fn class_test(cx: &NodeContext) -> Option<FloatLaneOp> {
+        let test = FloatLaneOp::new(cx, float::class_test(cx.immediate(1)?, cx.operand_format(0)?), 1)?;
+        Some(FloatLaneOp { rules: test.rules.only_covering(), ..test })
     }
 
     pub fn at(&self, operands: &[&Datum], at: usize, undef: Undef) -> Lane {
@@ -104,12 +99,12 @@ impl FloatLifted {
     }
 
     fn apply<'a>(&self, operands: impl Iterator<Item = &'a Lane>, undef: Undef) -> Lane {
-        let flags = self.screen.flags(undef);
+        let flags = self.rules.flags(undef);
         let mut choices: SmallVec<[Option<SmallVec<[IBig; 2]>>; 3]> = SmallVec::new();
         for (lane, &format) in operands.zip(&self.operation.operands) {
             let lane = match format {
                 // A half may arrive in the low bits of an integer.
-                Some(format) => self.screen.operand(lane.any_resized(format.width(), format.width()), format, undef),
+                Some(format) => self.rules.operand(lane.any_resized(format.width(), format.width()), format, undef),
                 None => lane.clone(),
             };
             if lane.poison {
@@ -148,13 +143,13 @@ impl FloatLifted {
             (Outcome::Float(result) | Outcome::Either(result, _) | Outcome::Promised(result), _) => float(result),
             (Outcome::Integer(number), _) => Lane::new(number, self.width),
             (Outcome::Open, Undef::Cover) => Lane::undef(self.width),
-            (Outcome::Open, Undef::Choose(seed)) => Lane::new(u8::from(self.screen.coin(seed)), self.width),
+            (Outcome::Open, Undef::Choose(seed)) => Lane::new(u8::from(self.rules.coin(seed)), self.width),
             (Outcome::Unspecified, _) => undef.unspecified(self.width),
         }
     }
 
     fn float(&self, result: u128, format: Format, operands: &[IBig], undef: Undef) -> Lane {
-        let lane = self.screen.result(Lane::new(result, format.width()), format, undef);
+        let lane = self.rules.result(Lane::new(result, format.width()), format, undef);
         if !undef.covers() {
             return lane;
         }
@@ -163,7 +158,7 @@ impl FloatLifted {
             let mut operands = operands.iter().zip(&self.operation.operands);
             let signals = operands.any(|(x, format)| format.is_some_and(|format| format.is_signalling(bits(x))));
             format.sign() | if signals { format.fraction() } else { format.quiet() - 1 }
-        } else if format.is_denormal(result) && self.screen.flags(undef).flush {
+        } else if format.is_denormal(result) && self.rules.flags(undef).flush {
             result
         } else {
             0
@@ -181,7 +176,7 @@ fn candidates(lane: Lane, format: Option<Format>, flush: bool) -> Option<SmallVe
     };
     let mut all: SmallVec<[IBig; 2]> = smallvec![lane.bits];
     while let Some(at) = free.trailing_zeros() {
-        if all.len() == 1 << MOST_FREE_BITS {
+        if all.len() == 1 << MAX_FREE_BITS {
             return None;
         }
         let bit = IBig::ONE << at;
@@ -219,7 +214,7 @@ fn constant(node: &Node) -> Option<u128> {
     if let Some(digits) = text.strip_prefix("APFloat(") {
         return digits.strip_suffix(')')?.parse().ok();
     }
-    let format = Format::parse(&node.types).filter(|format| matches!(format, Format::Single | Format::Double))?;
+    let format = Format::of(node.value_type(0)?).filter(|format| matches!(format, Format::Single | Format::Double))?;
     let number = format.read(text).filter(|&number| !format.is_nan(number))?;
     let printed = |x: u128| {
         let double = format.convert(x, Format::Double, rustc_apfloat::Round::NearestTiesToEven);

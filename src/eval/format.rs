@@ -6,11 +6,13 @@ use dashu_int::ops::{BitTest, SquareRoot, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use rustc_apfloat::{Float, FloatConvert, Round, ieee};
 
+use crate::graph::{Scalar, Type};
+
 /// `ppcf128` is none: LLVM does not fix how its operations round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Half,
-    Brain,
+    BFloat,
     Single,
     Double,
     X87,
@@ -20,7 +22,7 @@ pub enum Format {
 /// Evaluates an expression with `$float` naming the format's type.
 macro_rules! in_format {
     ($format:expr, $float:ident => $body:expr) => {
-        in_format!($format, $float, $body, Half Half, Brain BFloat, Single Single, Double Double, X87 X87DoubleExtended, Quad Quad)
+        in_format!($format, $float, $body, Half Half, BFloat BFloat, Single Single, Double Double, X87 X87DoubleExtended, Quad Quad)
     };
     ($format:expr, $float:ident, $body:expr, $($ours:ident $theirs:ident),*) => {
         match $format {
@@ -33,15 +35,15 @@ macro_rules! in_format {
 }
 
 impl Format {
-    /// Of a type's lanes, from LLVM's spelling.
-    pub fn parse(name: &str) -> Option<Format> {
-        Some(match name.trim_start_matches(|c: char| matches!(c, 'n' | 'x' | 'v' | '0'..='9')) {
-            "f16" => Format::Half,
-            "bf16" => Format::Brain,
-            "f32" => Format::Single,
-            "f64" => Format::Double,
-            "f80" => Format::X87,
-            "f128" => Format::Quad,
+    /// Of a type's lanes.
+    pub fn of(ty: Type) -> Option<Format> {
+        Some(match ty.scalar {
+            Scalar::F16 => Format::Half,
+            Scalar::Bf16 => Format::BFloat,
+            Scalar::F32 => Format::Single,
+            Scalar::F64 => Format::Double,
+            Scalar::F80 => Format::X87,
+            Scalar::F128 => Format::Quad,
             _ => return None,
         })
     }

@@ -1,45 +1,46 @@
 //! Hexagon's scalar instructions, and the moves of words into and out of HVX vectors.
 
+use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, Shape};
-use super::site::{Meaning, Site};
 
 const WORD: Shape = Shape { lanes: 1, width: 32 };
 const PAIR: Shape = Shape { lanes: 1, width: 64 };
 
-pub fn meaning(site: &Site) -> Option<Meaning> {
-    let shape = site.shape;
+pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
+    let shape = cx.shape;
     let is_register = |shape: Shape| matches!(shape.bits(), 512 | 1024);
-    let meaning = match (site.node.opcode.as_str(), &site.operands[..]) {
-        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[vector, WORD]) if is_register(vector) && shape == WORD => site
-            .total(move |x| {
-                let (words, byte) = (x[0].recut(32, false), x[1].lanes[0].index());
+    let semantics = match (cx.node.opcode.as_str(), &cx.operands[..]) {
+        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[vector, WORD]) if is_register(vector) && shape == WORD => {
+            cx.total(move |x| {
+                let (words, byte) = (x[0].bitcast_to(32, false), x[1].lanes[0].index());
                 shape.filled(|_| byte.map_or(Lane::undef(32), |byte| words.lanes[byte / 4 % words.lanes.len()].clone()))
-            }),
+            })
+        }
         ("V6_vinsertwr" | "HexagonISD::VINSERTW0", &[vector, word])
             if word.bits() == 32 && is_register(vector) && vector.bits() == shape.bits() =>
         {
-            site.total(move |x| {
-                let mut words = x[0].recut(32, false);
-                words.lanes[0] = x[1].recut(32, false).lanes[0].clone();
-                words.recut(shape.width, false)
+            cx.total(move |x| {
+                let mut words = x[0].bitcast_to(32, false);
+                words.lanes[0] = x[1].bitcast_to(32, false).lanes[0].clone();
+                words.bitcast_to(shape.width, false)
             })
         }
-        ("A2_combinew", [WORD, WORD]) if shape == PAIR => site.total(move |x| {
-            Shape { lanes: 2, width: 32 }.filled(|at| x[1 - at].lanes[0].clone()).recut(shape.width, false)
+        ("A2_combinew", [WORD, WORD]) if shape == PAIR => cx.total(move |x| {
+            Shape { lanes: 2, width: 32 }.filled(|at| x[1 - at].lanes[0].clone()).bitcast_to(shape.width, false)
         }),
         (opcode, operands) if shape.bits() == 32 && operands.iter().all(|&each| each.bits() == 32 || each == PAIR) => {
             scalar(opcode, &vec![0; operands.len()])?;
             let opcode = opcode.to_owned();
-            site.total(move |x| on_numbers(&opcode, x).recut(shape.width, false))
+            cx.total(move |x| on_numbers(&opcode, x).bitcast_to(shape.width, false))
         }
         _ => None,
     };
     // A register holds bits, never poison.
-    Some(Meaning { freezes: true, ..meaning? })
+    Some(OpSemantics { freezes: true, ..semantics? })
 }
 
 fn on_numbers(opcode: &str, operands: &[&Datum]) -> Datum {
-    let number = |operand: &&Datum| Some(operand.recut(operand.shape().bits(), false).lanes[0].index()? as u64);
+    let number = |operand: &&Datum| Some(operand.bitcast_to(operand.shape().bits(), false).lanes[0].index()? as u64);
     let numbers: Option<Vec<u64>> = operands.iter().map(number).collect();
     let result = numbers.and_then(|numbers| scalar(opcode, &numbers));
     WORD.filled(|_| result.map_or(Lane::undef(32), |result| Lane::new(result, 32)))

@@ -4,6 +4,8 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 
 use super::datum::{ones, signed};
+use crate::graph::Opcode::*;
+use crate::graph::{CondCode, Opcode};
 
 /// An operand's bits and their number.
 #[derive(Clone)]
@@ -29,125 +31,123 @@ pub struct Context {
 pub type Operation = fn(&[Int], Context) -> Option<IBig>;
 
 /// The operation behind a result that is a number, and how many operands it takes. No divisor may be zero.
-pub fn arithmetic(opcode: &str, result: u16) -> Option<(usize, Operation)> {
+pub fn arithmetic(opcode: Opcode, result: u16) -> Option<(usize, Operation)> {
     Some(match (opcode, result) {
-        ("add" | "ptradd" | "uaddo" | "saddo" | "addc", 0) => {
-            (2, |x, c| c.wrapping(x[0].u() + x[1].u(), x[0].s() + x[1].s()))
-        }
-        ("sub" | "usubo" | "ssubo" | "subc", 0) => (2, |x, c| c.wrapping(x[0].u() - x[1].u(), x[0].s() - x[1].s())),
-        ("mul" | "umulo" | "smulo" | "umul_lohi" | "smul_lohi", 0) => {
+        (Add | Ptradd | Uaddo | Saddo | Addc, 0) => (2, |x, c| c.wrapping(x[0].u() + x[1].u(), x[0].s() + x[1].s())),
+        (Sub | Usubo | Ssubo | Subc, 0) => (2, |x, c| c.wrapping(x[0].u() - x[1].u(), x[0].s() - x[1].s())),
+        (Mul | Umulo | Smulo | UmulLohi | SmulLohi, 0) => {
             (2, |x, c| c.wrapping(x[0].u() * x[1].u(), x[0].s() * x[1].s()))
         }
-        ("uaddo_carry" | "saddo_carry" | "adde", 0) => (3, |x, _| Some(x[0].u() + x[1].u() + x[2].low())),
-        ("usubo_carry" | "ssubo_carry" | "sube", 0) => (3, |x, _| Some(x[0].u() - x[1].u() - x[2].low())),
-        ("mulhu", 0) | ("umul_lohi", 1) => (2, |x, c| Some((x[0].u() * x[1].u()) >> c.width)),
-        ("mulhs", 0) | ("smul_lohi", 1) => (2, |x, c| Some((x[0].s() * x[1].s()) >> c.width)),
-        ("udiv" | "udivrem", 0) => (2, |x, c| c.quotient(x[0].u(), x[1].u())),
-        ("sdiv" | "sdivrem", 0) => (2, |x, c| c.quotient(x[0].s(), x[1].s())),
-        ("urem", 0) | ("udivrem", 1) => (2, |x, _| Some(x[0].u() % x[1].u())),
-        ("srem", 0) | ("sdivrem", 1) => (2, |x, _| Some(x[0].s() % x[1].s())),
-        ("shl_parts", 0) => (3, |x, c| Some(x[1].above(&x[0]) << c.doubled().amount(&x[2])?)),
-        ("shl_parts", 1) => (3, |x, c| Some(x[1].above(&x[0]) << c.doubled().amount(&x[2])? >> c.width)),
-        ("srl_parts", 0) => (3, |x, c| Some(x[1].above(&x[0]) >> c.doubled().amount(&x[2])?)),
-        ("srl_parts", 1) => (3, |x, c| Some(x[1].u() >> c.doubled().amount(&x[2])?)),
-        ("sra_parts", 0) => (3, |x, c| Some(signed(&x[1].above(&x[0]), 2 * c.width) >> c.doubled().amount(&x[2])?)),
-        ("sra_parts", 1) => (3, |x, c| Some(x[1].s() >> c.doubled().amount(&x[2])?)),
+        (UaddoCarry | SaddoCarry | Adde, 0) => (3, |x, _| Some(x[0].u() + x[1].u() + x[2].low())),
+        (UsuboCarry | SsuboCarry | Sube, 0) => (3, |x, _| Some(x[0].u() - x[1].u() - x[2].low())),
+        (Mulhu, 0) | (UmulLohi, 1) => (2, |x, c| Some((x[0].u() * x[1].u()) >> c.width)),
+        (Mulhs, 0) | (SmulLohi, 1) => (2, |x, c| Some((x[0].s() * x[1].s()) >> c.width)),
+        (Udiv | Udivrem, 0) => (2, |x, c| c.quotient(x[0].u(), x[1].u())),
+        (Sdiv | Sdivrem, 0) => (2, |x, c| c.quotient(x[0].s(), x[1].s())),
+        (Urem, 0) | (Udivrem, 1) => (2, |x, _| Some(x[0].u() % x[1].u())),
+        (Srem, 0) | (Sdivrem, 1) => (2, |x, _| Some(x[0].s() % x[1].s())),
+        (ShlParts, 0) => (3, |x, c| Some(x[1].above(&x[0]) << c.doubled().amount(&x[2])?)),
+        (ShlParts, 1) => (3, |x, c| Some(x[1].above(&x[0]) << c.doubled().amount(&x[2])? >> c.width)),
+        (SrlParts, 0) => (3, |x, c| Some(x[1].above(&x[0]) >> c.doubled().amount(&x[2])?)),
+        (SrlParts, 1) => (3, |x, c| Some(x[1].u() >> c.doubled().amount(&x[2])?)),
+        (SraParts, 0) => (3, |x, c| Some(signed(&x[1].above(&x[0]), 2 * c.width) >> c.doubled().amount(&x[2])?)),
+        (SraParts, 1) => (3, |x, c| Some(x[1].s() >> c.doubled().amount(&x[2])?)),
         (_, 1..) => return None,
-        ("clmul", _) => (2, |x, _| Some(x[0].carryless_product(&x[1]))),
-        ("clmulr", _) => (2, |x, c| Some(x[0].carryless_product(&x[1]) >> (c.width - 1))),
-        ("clmulh", _) => (2, |x, c| Some(x[0].carryless_product(&x[1]) >> c.width)),
-        ("and", _) => (2, |x, _| Some(x[0].u() & x[1].u())),
-        ("or", _) => (2, |x, c| (!c.disjoint || (x[0].u() & x[1].u()).is_zero()).then(|| x[0].u() | x[1].u())),
-        ("xor", _) => (2, |x, _| Some(x[0].u() ^ x[1].u())),
-        ("shl", _) => (2, |x, c| c.amount(&x[1]).and_then(|by| c.wrapping(x[0].u() << by, x[0].s() << by))),
-        ("srl", _) => (2, |x, c| c.shifted_right(x[0].u(), &x[1])),
-        ("sra", _) => (2, |x, c| c.shifted_right(x[0].s(), &x[1])),
-        ("rotl", _) => (2, |x, c| Some((x[0].above(&x[0]) << c.turn(&x[1])?) >> c.width)),
-        ("rotr", _) => (2, |x, c| Some(x[0].above(&x[0]) >> c.turn(&x[1])?)),
-        ("fshl", _) => (3, |x, c| Some((x[0].above(&x[1]) << c.turn(&x[2])?) >> c.width)),
-        ("fshr", _) => (3, |x, c| Some(x[0].above(&x[1]) >> c.turn(&x[2])?)),
-        ("umin", _) => (2, |x, _| Some(x[0].u().min(x[1].u()))),
-        ("umax", _) => (2, |x, _| Some(x[0].u().max(x[1].u()))),
-        ("smin", _) => (2, |x, _| Some(x[0].s().min(x[1].s()))),
-        ("smax", _) => (2, |x, _| Some(x[0].s().max(x[1].s()))),
-        ("ucmp", _) => (2, |x, _| Some((x[0].u() - x[1].u()).signum())),
-        ("scmp", _) => (2, |x, _| Some((x[0].s() - x[1].s()).signum())),
-        ("abs", _) => (1, |x, _| Some(x[0].s().unsigned_abs().into())),
-        ("abdu", _) => (2, |x, _| Some((x[0].u() - x[1].u()).unsigned_abs().into())),
-        ("abds", _) => (2, |x, _| Some((x[0].s() - x[1].s()).unsigned_abs().into())),
-        ("avgflooru", _) => (2, |x, _| Some((x[0].u() + x[1].u()) >> 1)),
-        ("avgfloors", _) => (2, |x, _| Some((x[0].s() + x[1].s()) >> 1)),
-        ("avgceilu", _) => (2, |x, _| Some((x[0].u() + x[1].u() + IBig::ONE) >> 1)),
-        ("avgceils", _) => (2, |x, _| Some((x[0].s() + x[1].s() + IBig::ONE) >> 1)),
-        ("uaddsat", _) => (2, |x, c| Some(clamp_unsigned(x[0].u() + x[1].u(), c.width))),
-        ("usubsat", _) => (2, |x, c| Some(clamp_unsigned(x[0].u() - x[1].u(), c.width))),
-        ("saddsat", _) => (2, |x, c| Some(clamp_signed(x[0].s() + x[1].s(), c.width))),
-        ("ssubsat", _) => (2, |x, c| Some(clamp_signed(x[0].s() - x[1].s(), c.width))),
-        ("ushlsat", _) => (2, |x, c| Some(clamp_unsigned(x[0].u() << c.amount(&x[1])?, c.width))),
-        ("sshlsat", _) => (2, |x, c| Some(clamp_signed(x[0].s() << c.amount(&x[1])?, c.width))),
-        ("truncate_usat_u", _) => (1, |x, c| Some(clamp_unsigned(x[0].u(), c.width))),
-        ("truncate_ssat_u", _) => (1, |x, c| Some(clamp_unsigned(x[0].s(), c.width))),
-        ("truncate_ssat_s", _) => (1, |x, c| Some(clamp_signed(x[0].s(), c.width))),
-        ("ctpop", _) => (1, |x, _| Some(x[0].set_bits().count().into())),
-        ("parity", _) => (1, |x, _| Some((x[0].set_bits().count() % 2).into())),
-        ("ctlz", _) => (1, |x, _| Some(x[0].leading_zeros().unwrap_or(x[0].width).into())),
-        ("cttz", _) => (1, |x, _| Some(x[0].set_bits().next().unwrap_or(x[0].width).into())),
-        ("ctlz_zero_undef", _) => (1, |x, _| x[0].leading_zeros().map(IBig::from)),
-        ("cttz_zero_undef", _) => (1, |x, _| x[0].set_bits().next().map(IBig::from)),
-        ("ctls", _) => (1, |x, _| Some((x[0].width - 1 - x[0].s().max(!x[0].s()).bit_len()).into())),
-        ("bswap", _) => (1, |x, _| Some(x[0].reversed(8))),
-        ("bitreverse", _) => (1, |x, _| Some(x[0].reversed(1))),
-        ("zero_extend", _) => (1, |x, c| (!c.nneg || !x[0].is_negative()).then(|| x[0].u())),
-        ("sign_extend", _) => (1, |x, _| Some(x[0].s())),
-        ("truncate", _) => (1, |x, c| c.wrapping(x[0].u(), x[0].s())),
-        ("sign_extend_inreg", _) => (1, |x, c| Some(signed(&(x[0].u() & ones(c.width)), c.width))),
-        ("AssertZext", _) => (1, |x, c| fits_unsigned(x[0].u(), c.width).then(|| x[0].u())),
-        ("AssertSext", _) => (1, |x, c| fits_signed(x[0].s(), c.width).then(|| x[0].u())),
+        (Clmul, _) => (2, |x, _| Some(x[0].carryless_product(&x[1]))),
+        (Clmulr, _) => (2, |x, c| Some(x[0].carryless_product(&x[1]) >> (c.width - 1))),
+        (Clmulh, _) => (2, |x, c| Some(x[0].carryless_product(&x[1]) >> c.width)),
+        (And, _) => (2, |x, _| Some(x[0].u() & x[1].u())),
+        (Or, _) => (2, |x, c| (!c.disjoint || (x[0].u() & x[1].u()).is_zero()).then(|| x[0].u() | x[1].u())),
+        (Xor, _) => (2, |x, _| Some(x[0].u() ^ x[1].u())),
+        (Shl, _) => (2, |x, c| c.amount(&x[1]).and_then(|by| c.wrapping(x[0].u() << by, x[0].s() << by))),
+        (Srl, _) => (2, |x, c| c.shifted_right(x[0].u(), &x[1])),
+        (Sra, _) => (2, |x, c| c.shifted_right(x[0].s(), &x[1])),
+        (Rotl, _) => (2, |x, c| Some((x[0].above(&x[0]) << c.turn(&x[1])?) >> c.width)),
+        (Rotr, _) => (2, |x, c| Some(x[0].above(&x[0]) >> c.turn(&x[1])?)),
+        (Fshl, _) => (3, |x, c| Some((x[0].above(&x[1]) << c.turn(&x[2])?) >> c.width)),
+        (Fshr, _) => (3, |x, c| Some(x[0].above(&x[1]) >> c.turn(&x[2])?)),
+        (Umin, _) => (2, |x, _| Some(x[0].u().min(x[1].u()))),
+        (Umax, _) => (2, |x, _| Some(x[0].u().max(x[1].u()))),
+        (Smin, _) => (2, |x, _| Some(x[0].s().min(x[1].s()))),
+        (Smax, _) => (2, |x, _| Some(x[0].s().max(x[1].s()))),
+        (Ucmp, _) => (2, |x, _| Some((x[0].u() - x[1].u()).signum())),
+        (Scmp, _) => (2, |x, _| Some((x[0].s() - x[1].s()).signum())),
+        (Abs, _) => (1, |x, _| Some(x[0].s().unsigned_abs().into())),
+        (Abdu, _) => (2, |x, _| Some((x[0].u() - x[1].u()).unsigned_abs().into())),
+        (Abds, _) => (2, |x, _| Some((x[0].s() - x[1].s()).unsigned_abs().into())),
+        (Avgflooru, _) => (2, |x, _| Some((x[0].u() + x[1].u()) >> 1)),
+        (Avgfloors, _) => (2, |x, _| Some((x[0].s() + x[1].s()) >> 1)),
+        (Avgceilu, _) => (2, |x, _| Some((x[0].u() + x[1].u() + IBig::ONE) >> 1)),
+        (Avgceils, _) => (2, |x, _| Some((x[0].s() + x[1].s() + IBig::ONE) >> 1)),
+        (Uaddsat, _) => (2, |x, c| Some(clamp_unsigned(x[0].u() + x[1].u(), c.width))),
+        (Usubsat, _) => (2, |x, c| Some(clamp_unsigned(x[0].u() - x[1].u(), c.width))),
+        (Saddsat, _) => (2, |x, c| Some(clamp_signed(x[0].s() + x[1].s(), c.width))),
+        (Ssubsat, _) => (2, |x, c| Some(clamp_signed(x[0].s() - x[1].s(), c.width))),
+        (Ushlsat, _) => (2, |x, c| Some(clamp_unsigned(x[0].u() << c.amount(&x[1])?, c.width))),
+        (Sshlsat, _) => (2, |x, c| Some(clamp_signed(x[0].s() << c.amount(&x[1])?, c.width))),
+        (TruncateUsatU, _) => (1, |x, c| Some(clamp_unsigned(x[0].u(), c.width))),
+        (TruncateSsatU, _) => (1, |x, c| Some(clamp_unsigned(x[0].s(), c.width))),
+        (TruncateSsatS, _) => (1, |x, c| Some(clamp_signed(x[0].s(), c.width))),
+        (Ctpop, _) => (1, |x, _| Some(x[0].set_bits().count().into())),
+        (Parity, _) => (1, |x, _| Some((x[0].set_bits().count() % 2).into())),
+        (Ctlz, _) => (1, |x, _| Some(x[0].leading_zeros().unwrap_or(x[0].width).into())),
+        (Cttz, _) => (1, |x, _| Some(x[0].set_bits().next().unwrap_or(x[0].width).into())),
+        (CtlzZeroUndef, _) => (1, |x, _| x[0].leading_zeros().map(IBig::from)),
+        (CttzZeroUndef, _) => (1, |x, _| x[0].set_bits().next().map(IBig::from)),
+        (Ctls, _) => (1, |x, _| Some((x[0].width - 1 - x[0].s().max(!x[0].s()).bit_len()).into())),
+        (Bswap, _) => (1, |x, _| Some(x[0].reversed(8))),
+        (Bitreverse, _) => (1, |x, _| Some(x[0].reversed(1))),
+        (ZeroExtend, _) => (1, |x, c| (!c.nneg || !x[0].is_negative()).then(|| x[0].u())),
+        (SignExtend, _) => (1, |x, _| Some(x[0].s())),
+        (Truncate, _) => (1, |x, c| c.wrapping(x[0].u(), x[0].s())),
+        (SignExtendInreg, _) => (1, |x, c| Some(signed(&(x[0].u() & ones(c.width)), c.width))),
+        (AssertZext, _) => (1, |x, c| fits_unsigned(x[0].u(), c.width).then(|| x[0].u())),
+        (AssertSext, _) => (1, |x, c| fits_signed(x[0].s(), c.width).then(|| x[0].u())),
         _ => return None,
     })
 }
 
 /// The second result of an overflow node, as 0 or 1.
-pub fn overflow(opcode: &str) -> Option<(usize, Operation)> {
+pub fn overflow(opcode: Opcode) -> Option<(usize, Operation)> {
     Some(match opcode {
-        "uaddo" | "addc" => (2, |x, _| x[0].unsigned_overflow(x[0].u() + x[1].u())),
-        "usubo" | "subc" => (2, |x, _| x[0].unsigned_overflow(x[0].u() - x[1].u())),
-        "umulo" => (2, |x, _| x[0].unsigned_overflow(x[0].u() * x[1].u())),
-        "saddo" => (2, |x, _| x[0].signed_overflow(x[0].s() + x[1].s())),
-        "ssubo" => (2, |x, _| x[0].signed_overflow(x[0].s() - x[1].s())),
-        "smulo" => (2, |x, _| x[0].signed_overflow(x[0].s() * x[1].s())),
-        "uaddo_carry" | "adde" => (3, |x, _| x[0].unsigned_overflow(x[0].u() + x[1].u() + x[2].low())),
-        "usubo_carry" | "sube" => (3, |x, _| x[0].unsigned_overflow(x[0].u() - x[1].u() - x[2].low())),
-        "saddo_carry" => (3, |x, _| x[0].signed_overflow(x[0].s() + x[1].s() + x[2].low())),
-        "ssubo_carry" => (3, |x, _| x[0].signed_overflow(x[0].s() - x[1].s() - x[2].low())),
+        Uaddo | Addc => (2, |x, _| x[0].unsigned_overflow(x[0].u() + x[1].u())),
+        Usubo | Subc => (2, |x, _| x[0].unsigned_overflow(x[0].u() - x[1].u())),
+        Umulo => (2, |x, _| x[0].unsigned_overflow(x[0].u() * x[1].u())),
+        Saddo => (2, |x, _| x[0].signed_overflow(x[0].s() + x[1].s())),
+        Ssubo => (2, |x, _| x[0].signed_overflow(x[0].s() - x[1].s())),
+        Smulo => (2, |x, _| x[0].signed_overflow(x[0].s() * x[1].s())),
+        UaddoCarry | Adde => (3, |x, _| x[0].unsigned_overflow(x[0].u() + x[1].u() + x[2].low())),
+        UsuboCarry | Sube => (3, |x, _| x[0].unsigned_overflow(x[0].u() - x[1].u() - x[2].low())),
+        SaddoCarry => (3, |x, _| x[0].signed_overflow(x[0].s() + x[1].s() + x[2].low())),
+        SsuboCarry => (3, |x, _| x[0].signed_overflow(x[0].s() - x[1].s() - x[2].low())),
         _ => return None,
     })
 }
 
 /// An integer condition code, as 0 or 1.
-pub fn comparison(code: &str) -> Option<Operation> {
+pub fn comparison(code: CondCode) -> Option<Operation> {
     Some(match code {
-        "seteq" => |x, c| c.compared(x, x[0].bits == x[1].bits),
-        "setne" => |x, c| c.compared(x, x[0].bits != x[1].bits),
-        "setult" => |x, c| c.compared(x, x[0].bits < x[1].bits),
-        "setule" => |x, c| c.compared(x, x[0].bits <= x[1].bits),
-        "setugt" => |x, c| c.compared(x, x[0].bits > x[1].bits),
-        "setuge" => |x, c| c.compared(x, x[0].bits >= x[1].bits),
-        "setlt" => |x, c| c.compared(x, x[0].s() < x[1].s()),
-        "setle" => |x, c| c.compared(x, x[0].s() <= x[1].s()),
-        "setgt" => |x, c| c.compared(x, x[0].s() > x[1].s()),
-        "setge" => |x, c| c.compared(x, x[0].s() >= x[1].s()),
+        CondCode::Eq => |x, c| c.compared(x, x[0].bits == x[1].bits),
+        CondCode::Ne => |x, c| c.compared(x, x[0].bits != x[1].bits),
+        CondCode::Ult => |x, c| c.compared(x, x[0].bits < x[1].bits),
+        CondCode::Ule => |x, c| c.compared(x, x[0].bits <= x[1].bits),
+        CondCode::Ugt => |x, c| c.compared(x, x[0].bits > x[1].bits),
+        CondCode::Uge => |x, c| c.compared(x, x[0].bits >= x[1].bits),
+        CondCode::Lt => |x, c| c.compared(x, x[0].s() < x[1].s()),
+        CondCode::Le => |x, c| c.compared(x, x[0].s() <= x[1].s()),
+        CondCode::Gt => |x, c| c.compared(x, x[0].s() > x[1].s()),
+        CondCode::Ge => |x, c| c.compared(x, x[0].s() >= x[1].s()),
         _ => return None,
     })
 }
 
 /// A condition code of `setcccarry`. With the other codes the borrow does not tell the answer.
-pub fn borrowing_comparison(code: &str) -> Option<Operation> {
+pub fn borrowing_comparison(code: CondCode) -> Option<Operation> {
     Some(match code {
-        "setult" => |x, c| c.compared(x, x[0].u() < x[1].u() + x[2].low()),
-        "setuge" => |x, c| c.compared(x, x[0].u() >= x[1].u() + x[2].low()),
-        "setlt" => |x, c| c.compared(x, x[0].s() < x[1].s() + x[2].low()),
-        "setge" => |x, c| c.compared(x, x[0].s() >= x[1].s() + x[2].low()),
+        CondCode::Ult => |x, c| c.compared(x, x[0].u() < x[1].u() + x[2].low()),
+        CondCode::Uge => |x, c| c.compared(x, x[0].u() >= x[1].u() + x[2].low()),
+        CondCode::Lt => |x, c| c.compared(x, x[0].s() < x[1].s() + x[2].low()),
+        CondCode::Ge => |x, c| c.compared(x, x[0].s() >= x[1].s() + x[2].low()),
         _ => return None,
     })
 }

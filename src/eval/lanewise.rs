@@ -2,60 +2,66 @@
 
 use dashu_int::IBig;
 
+use super::Undef;
 use super::conditions::{encode, with_carry};
-use super::datum::{Datum, Lane, ones};
+use super::context::{NodeContext, OpSemantics};
+use super::datum::{self, Datum, Lane, ones};
+use super::int_lanes::IntLaneOp;
 use super::integer::{self, clamp_signed, clamp_unsigned};
-use super::lifted::Lifted;
-use super::site::{Meaning, Site, bracketed};
-use super::{Undef, datum};
+use crate::graph::Opcode::*;
 
-pub fn meaning(site: &Site) -> Option<Meaning> {
-    let (opcode, shape, booleans) = (site.node.opcode.as_str(), site.shape, site.booleans());
-    match (opcode, &site.operands[..]) {
-        ("any_extend", &[from]) if site.is_lanewise(1) => {
-            site.by_lane(move |x, at, _| x[0].lanes[at].any_resized(from.width, shape.width))
+pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
+    let (opcode, shape, booleans) = (cx.node.op(), cx.shape, cx.booleans());
+    match (opcode, &cx.operands[..]) {
+        (AnyExtend, &[from]) if cx.is_lanewise(1) => {
+            cx.by_lane(move |x, at, _| x[0].lanes[at].any_resized(from.width, shape.width))
         }
-        ("sign_extend_vector_inreg" | "zero_extend_vector_inreg", &[from]) if from.lanes >= shape.lanes => {
-            let extend = Lifted::arithmetic(site, opcode.strip_suffix("_vector_inreg")?)?.1;
-            site.by_lane(move |x, at, undef| extend.at(x, at, undef))
+        (SignExtendVectorInreg | ZeroExtendVectorInreg, &[from]) if from.lanes >= shape.lanes => {
+            let scalar = if opcode == SignExtendVectorInreg { SignExtend } else { ZeroExtend };
+            let extend = IntLaneOp::arithmetic(cx, scalar)?.1;
+            cx.by_lane(move |x, at, undef| extend.at(x, at, undef))
         }
-        ("AssertAlign", &[from]) if from == shape => {
-            let low = IBig::from(bracketed(&site.node.detail)?.parse::<u64>().ok()?.checked_sub(1)?);
-            site.by_lane(move |x, at, _| match &x[0].lanes[at] {
+        (AssertAlign, &[from]) if from == shape => {
+            let low = IBig::from(u64::try_from(cx.node.integer()?).ok()?.checked_sub(1)?);
+            cx.by_lane(move |x, at, _| match &x[0].lanes[at] {
                 lane if ((&lane.bits | &lane.free) & &low).is_zero() => lane.clone(),
                 _ => Lane::POISON,
             })
         }
-        (_, &[from]) if opcode.starts_with("vecreduce_") && shape.lanes == 1 => {
-            let join = Lifted::joint(opcode.strip_prefix("vecreduce_")?, from.width)?;
-            site.by_lane(move |x, _, undef| {
+        (_, &[from]) if opcode.reduction_base().is_some() && shape.lanes == 1 => {
+            let join = IntLaneOp::named(opcode.reduction_base()?, 0, from.width).map(|found| found.1)?;
+            cx.by_lane(move |x, _, undef| {
                 let (first, rest) = (x[0].lanes[0].clone(), x[0].lanes[1..].iter());
                 let all = rest.fold(first, |all, lane| join.apply(&[(&all, from.width), (lane, from.width)], undef));
                 all.any_resized(from.width, shape.width)
             })
         }
-        (_, &[left, right, _]) if opcode.get(4..7) == Some("fix") && left == shape && right == shape => {
-            fixed_point(site)
+        (_, &[left, right, _])
+            if left == shape
+                && right == shape
+                && let Some(semantics) = fixed_point(cx) =>
+        {
+            Some(semantics)
         }
         _ => {
-            let overflow = integer::overflow(opcode).filter(|_| site.result == 1);
-            let (count, lifted) = match overflow {
-                Some((count, operation)) => (count, Lifted::plain(operation, 1)),
-                None => Lifted::arithmetic(site, opcode)?,
+            let overflow = integer::overflow(opcode).filter(|_| cx.result == 1);
+            let (count, lane_op) = match overflow {
+                Some((count, operation)) => (count, IntLaneOp::plain(operation, 1)),
+                None => IntLaneOp::arithmetic(cx, opcode)?,
             };
-            if !site.is_lanewise(count) || !has_fitting_widths(site, overflow.is_some()) {
+            if !cx.is_lanewise(count) || !has_fitting_widths(cx, overflow.is_some()) {
                 return None;
             }
-            let carries = opcode.ends_with("_carry") || matches!(opcode, "adde" | "sube");
-            let divides = count == 2 && matches!(opcode.get(1..4), Some("div" | "rem"));
-            let (is_signed, is_boolean) = (opcode.starts_with('s'), overflow.is_some());
-            site.partial(move |x, undef| {
+            let carries = matches!(opcode, UaddoCarry | SaddoCarry | UsuboCarry | SsuboCarry | Adde | Sube);
+            let (is_signed, is_boolean) = (matches!(opcode, Sdiv | Srem | Sdivrem), overflow.is_some());
+            let divides = is_signed || matches!(opcode, Udiv | Urem | Udivrem);
+            cx.partial(move |x, undef| {
                 if divides && (0..shape.lanes).any(|at| may_trap(x, at, is_signed)) {
                     return None;
                 }
                 Some(shape.filled(|at| {
                     let lane =
-                        if carries { with_carry(&lifted, x, at, booleans, undef) } else { lifted.at(x, at, undef) };
+                        if carries { with_carry(&lane_op, x, at, booleans, undef) } else { lane_op.at(x, at, undef) };
                     if is_boolean { encode(lane, shape.width, booleans) } else { lane }
                 }))
             })
@@ -63,29 +69,31 @@ pub fn meaning(site: &Site) -> Option<Meaning> {
     }
 }
 
-fn has_fitting_widths(site: &Site, is_boolean: bool) -> bool {
-    let (opcode, first, width) = (site.node.opcode.as_str(), site.operands[0].width, site.shape.width);
-    let is_like_first = site.operands.get(1).is_none_or(|second| second.width == first);
+fn has_fitting_widths(cx: &NodeContext, is_boolean: bool) -> bool {
+    let (opcode, first, width) = (cx.node.op(), cx.operands[0].width, cx.shape.width);
+    let is_like_first = cx.operands.get(1).is_none_or(|second| second.width == first);
     match opcode {
-        "zero_extend" | "sign_extend" => first <= width,
-        _ if opcode.starts_with("truncate") => first >= width,
-        "shl" | "srl" | "sra" | "rotl" | "rotr" | "sshlsat" | "ushlsat" => first == width,
+        ZeroExtend | SignExtend => first <= width,
+        Truncate | TruncateUsatU | TruncateSsatU | TruncateSsatS => first >= width,
+        Shl | Srl | Sra | Rotl | Rotr | Sshlsat | Ushlsat => first == width,
         // Some targets count into another type.
-        _ if is_boolean || opcode.ends_with("cmp") || opcode.starts_with("ct") => is_like_first,
-        _ => first == width && is_like_first,
+        Ctpop | Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef | Ctls | Ucmp | Scmp => is_like_first,
+        _ => (is_boolean || first == width) && is_like_first,
     }
 }
 
 /// `smulfix` to `udivfixsat`. They may round either way.
-fn fixed_point(site: &Site) -> Option<Meaning> {
-    let (opcode, shape) = (site.node.opcode.as_str(), site.shape);
-    let (is_signed, saturates, width) = (opcode.starts_with('s'), opcode.ends_with("sat"), shape.width);
-    let divides = match opcode.strip_suffix("sat").unwrap_or(opcode) {
-        "smulfix" | "umulfix" => false,
-        "sdivfix" | "udivfix" => true,
+fn fixed_point(cx: &NodeContext) -> Option<OpSemantics> {
+    let (opcode, shape) = (cx.node.op(), cx.shape);
+    let (is_signed, width) = (matches!(opcode, Smulfix | Sdivfix | Smulfixsat | Sdivfixsat), shape.width);
+    let (divides, saturates) = match opcode {
+        Smulfix | Umulfix => (false, false),
+        Smulfixsat | Umulfixsat => (false, true),
+        Sdivfix | Udivfix => (true, false),
+        Sdivfixsat | Udivfixsat => (true, true),
         _ => return None,
     };
-    let scale = site.immediate(2).filter(|&scale| scale <= width)?;
+    let scale = cx.immediate(2).filter(|&scale| scale <= width)?;
     let lane = move |x: &[&Datum], at: usize, undef: Undef| {
         let [left, right] = [0, 1].map(|index| &x[index].lanes[at]);
         if [left, right].iter().any(|lane| lane.poison || !lane.free.is_zero()) {
@@ -102,7 +110,7 @@ fn fixed_point(site: &Site) -> Option<Meaning> {
         });
         if undef.covers() { floor.either(&ceiling) } else { floor }
     };
-    site.partial(move |x, undef| {
+    cx.partial(move |x, undef| {
         let traps = divides && (0..shape.lanes).any(|at| may_trap(x, at, false));
         (!traps).then(|| shape.filled(|at| lane(x, at, undef)))
     })

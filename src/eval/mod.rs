@@ -4,6 +4,7 @@
 //! has none here (a load, a call, a sine, a node of ill-fitting types) is an input.
 
 mod conditions;
+mod context;
 mod datum;
 mod fast_math;
 mod float;
@@ -11,12 +12,11 @@ mod float_lanes;
 mod format;
 mod hexagon;
 mod hvx;
+mod int_lanes;
 mod integer;
 mod lanewise;
-mod lifted;
 mod program;
 mod sample;
-mod site;
 mod structure;
 #[cfg(test)]
 mod tests;
@@ -24,13 +24,14 @@ mod text;
 mod vector;
 mod word;
 
+pub use context::shape_of;
 pub use datum::{Datum, Lane, Shape, signed};
 pub use fast_math::{FastMath, is_approximate};
 pub use hvx::byte_sources;
 pub use program::{Program, Undef, knows};
 pub use sample::{random_bits, sample};
-pub use site::shape_of;
 
+use crate::graph::Type;
 use crate::trace::{BooleanContents, Function};
 
 /// The least that tells a scalable vector from a fixed one.
@@ -38,7 +39,7 @@ const USUAL_VSCALE: usize = 2;
 
 /// What the meaning of generic nodes leaves to the target and to the function's attributes.
 #[derive(Clone, Copy, Debug)]
-pub struct Machine {
+pub struct TargetInfo {
     pub big_endian: bool,
     pub scalar_booleans: BooleanContents,
     pub float_booleans: BooleanContents,
@@ -48,27 +49,26 @@ pub struct Machine {
     pub fast_math: FastMath,
 }
 
-impl Machine {
-    pub fn of(function: &Function) -> Machine {
-        let default = Machine::default();
+impl TargetInfo {
+    pub fn of(function: &Function) -> TargetInfo {
+        let default = TargetInfo::default();
         let [scalar_booleans, float_booleans, vector_booleans] =
             function.boolean_contents.unwrap_or([default.scalar_booleans; 3]);
         let big_endian = function.data_layout.split('-').any(|part| part == "E");
         let fast_math = FastMath::parse(&function.fast_math);
         let vscale = allowed_vscale(&function.ir).unwrap_or(USUAL_VSCALE);
-        Machine { big_endian, scalar_booleans, float_booleans, vector_booleans, vscale, fast_math }
+        TargetInfo { big_endian, scalar_booleans, float_booleans, vector_booleans, vscale, fast_math }
     }
 
-    /// [`Shape::parse`], for scalable vectors too.
-    pub fn shape(self, name: &str) -> Option<Shape> {
-        name.strip_prefix("nx").map_or_else(|| Shape::parse(name), |least| Shape::parse(least)?.times(self.vscale))
+    pub fn shape(self, ty: Type) -> Option<Shape> {
+        Shape::of(ty, Some(self.vscale))
     }
 }
 
-impl Default for Machine {
-    fn default() -> Machine {
+impl Default for TargetInfo {
+    fn default() -> TargetInfo {
         let booleans = BooleanContents::LowBitOnly;
-        Machine {
+        TargetInfo {
             big_endian: false,
             scalar_booleans: booleans,
             float_booleans: booleans,

@@ -5,11 +5,11 @@ use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, Shape, ones};
 use super::sample::random_bits;
-use super::site::{Meaning, Site};
-use super::{Machine, conditions, float_lanes, hexagon, hvx, lanewise, structure, vector};
-use crate::dag::{Dag, Value};
+use super::{TargetInfo, conditions, float_lanes, hexagon, hvx, lanewise, structure, vector};
+use crate::graph::{Dag, Value};
 
 /// The values that some outputs depend on, operands first.
 pub struct Program {
@@ -21,10 +21,10 @@ struct Instruction {
     value: Value,
     shape: Shape,
     /// `None` for an input.
-    meaning: Option<Meaning>,
+    semantics: Option<OpSemantics>,
     operands: SmallVec<[usize; 4]>,
     /// The constant `poison` or `undef`.
-    is_filler: bool,
+    is_undef_constant: bool,
 }
 
 /// How a run treats what LLVM leaves open.
@@ -69,7 +69,7 @@ impl Program {
     pub fn new(
         dag: &Dag,
         outputs: &[Value],
-        machine: Machine,
+        target: TargetInfo,
         is_cut: impl Fn(Value) -> bool,
     ) -> Result<Program, Unreadable> {
         enum Task {
@@ -87,17 +87,24 @@ impl Program {
                     Some(None) => return Err(Unreadable::Cycle(value)),
                     None => {
                         places.insert(value, None);
-                        let site = Site::new(dag, value, machine).ok_or(Unreadable::NoShape(value))?;
-                        let meaning = if is_cut(value) { None } else { meaning_of(&site) };
-                        let operands = meaning.as_ref().map(|meaning| meaning.operands.clone()).unwrap_or_default();
-                        let is_filler = dag.get(value.node).is_some_and(|it| matches!(&*it.opcode, "poison" | "undef"));
-                        let (shape, unplaced) = (site.shape, SmallVec::new());
-                        tasks.push(Task::Place(Instruction { value, shape, meaning, operands: unplaced, is_filler }));
+                        let cx = NodeContext::new(dag, value, target).ok_or(Unreadable::NoShape(value))?;
+                        let semantics = if is_cut(value) { None } else { semantics_of(&cx) };
+                        let operands =
+                            semantics.as_ref().map(|semantics| semantics.operands.clone()).unwrap_or_default();
+                        let is_undef_constant = dag.get(value.node).is_some_and(|it| it.op().is_undef());
+                        let (shape, unplaced) = (cx.shape, SmallVec::new());
+                        tasks.push(Task::Place(Instruction {
+                            value,
+                            shape,
+                            semantics,
+                            operands: unplaced,
+                            is_undef_constant,
+                        }));
                         tasks.extend(operands.into_iter().rev().map(Task::Read));
                     }
                 },
                 Task::Place(mut instruction) => {
-                    let operands = instruction.meaning.iter().flat_map(|meaning| &meaning.operands);
+                    let operands = instruction.semantics.iter().flat_map(|semantics| &semantics.operands);
                     instruction.operands = operands.filter_map(|operand| places[operand]).collect();
                     places.insert(instruction.value, Some(instructions.len()));
                     instructions.push(instruction);
@@ -109,11 +116,14 @@ impl Program {
 
     /// The cut values, and those whose nodes have no known meaning.
     pub fn inputs(&self) -> impl Iterator<Item = (Value, Shape)> + '_ {
-        self.instructions.iter().filter(|each| each.meaning.is_none()).map(|each| (each.value, each.shape))
+        self.instructions.iter().filter(|each| each.semantics.is_none()).map(|each| (each.value, each.shape))
     }
 
     pub fn freezes(&self) -> usize {
-        self.instructions.iter().filter(|each| each.meaning.as_ref().is_some_and(|meaning| meaning.freezes)).count()
+        self.instructions
+            .iter()
+            .filter(|each| each.semantics.as_ref().is_some_and(|semantics| semantics.freezes))
+            .count()
     }
 
     /// The outputs' values. `input` is asked once for each input, and must answer in its shape.
@@ -166,13 +176,13 @@ impl Program {
             Undef::Cover => None,
             Undef::Choose(seed) => Some(Rng::with_seed(seed)),
         };
-        for &Instruction { value, shape, ref meaning, ref operands, is_filler } in &self.instructions {
-            let datum = match (meaning, filling) {
+        for &Instruction { value, shape, ref semantics, ref operands, is_undef_constant } in &self.instructions {
+            let datum = match (semantics, filling) {
                 (None, _) => input(value, shape),
-                (_, Some(number)) if is_filler => shape.filled(|_| Lane::new(number, shape.width)),
-                (Some(meaning), _) => {
+                (_, Some(number)) if is_undef_constant => shape.filled(|_| Lane::new(number, shape.width)),
+                (Some(semantics), _) => {
                     let operands: SmallVec<[&Datum; 4]> = operands.iter().map(|&at| &values[at]).collect();
-                    apply(meaning, &operands, undef, random.as_mut()).ok_or(UndefinedBehaviour(value))?
+                    apply(semantics, &operands, undef, random.as_mut()).ok_or(UndefinedBehaviour(value))?
                 }
             };
             assert_eq!(datum.shape(), shape, "the shape of {value}");
@@ -183,28 +193,30 @@ impl Program {
 }
 
 /// Whether a value has a meaning here, as a function of its node's operands.
-pub fn knows(dag: &Dag, value: Value, machine: Machine) -> bool {
-    Site::new(dag, value, machine).is_some_and(|site| meaning_of(&site).is_some())
+pub fn knows(dag: &Dag, value: Value, target: TargetInfo) -> bool {
+    NodeContext::new(dag, value, target).is_some_and(|cx| semantics_of(&cx).is_some())
 }
 
-fn meaning_of(site: &Site) -> Option<Meaning> {
-    structure::meaning(site)
-        .or_else(|| conditions::meaning(site))
-        .or_else(|| lanewise::meaning(site))
-        .or_else(|| float_lanes::meaning(site))
-        .or_else(|| vector::meaning(site))
-        .or_else(|| hvx::meaning(site))
-        .or_else(|| hexagon::meaning(site))
+fn semantics_of(cx: &NodeContext) -> Option<OpSemantics> {
+    structure::semantics(cx)
+        .or_else(|| conditions::semantics(cx))
+        .or_else(|| lanewise::semantics(cx))
+        .or_else(|| float_lanes::semantics(cx))
+        .or_else(|| vector::semantics(cx))
+        .or_else(|| hvx::semantics(cx))
+        .or_else(|| hexagon::semantics(cx))
 }
 
-fn apply(meaning: &Meaning, operands: &[&Datum], undef: Undef, random: Option<&mut Rng>) -> Option<Datum> {
+fn apply(semantics: &OpSemantics, operands: &[&Datum], undef: Undef, random: Option<&mut Rng>) -> Option<Datum> {
     let is_open = |datum: &&Datum| datum.lanes.iter().any(|lane| lane.poison || !lane.free.is_zero());
-    let Some(random) = random.filter(|_| operands.iter().any(is_open)) else { return (meaning.apply)(operands, undef) };
+    let Some(random) = random.filter(|_| operands.iter().any(is_open)) else {
+        return (semantics.apply)(operands, undef);
+    };
     // Each use of an undefined bit may see another value.
-    let chosen: SmallVec<[Option<Datum>; 3]> = operands.iter().map(|x| choose(x, meaning.freezes, random)).collect();
+    let chosen: SmallVec<[Option<Datum>; 3]> = operands.iter().map(|x| choose(x, semantics.freezes, random)).collect();
     let operands: SmallVec<[&Datum; 4]> =
         operands.iter().zip(&chosen).map(|(&old, new)| new.as_ref().unwrap_or(old)).collect();
-    (meaning.apply)(&operands, undef)
+    (semantics.apply)(&operands, undef)
 }
 
 /// Gives the free bits values, and poison too for a freeze. `None` when there is nothing to choose.

@@ -18,7 +18,7 @@ pub fn sample(shape: Shape, random: &mut Rng) -> Datum {
             (3, _) => (IBig::ONE << random.usize(..width)) - random.u8(..2),
             (4, _) => !ones(random.usize(..width)),
             (5, _) => random.usize(..=width).into(),
-            (10, Some(Format::Half)) => sample_float(Format::Brain, random).into(),
+            (10, Some(Format::Half)) => sample_float(Format::BFloat, random).into(),
             (10.., Some(format)) => sample_float(format, random).into(),
             _ => random_bits(width, random),
         };

@@ -6,6 +6,7 @@ use dashu_int::IBig;
 
 use super::datum::{Datum, Lane, Shape, ones};
 use super::format::Format;
+use crate::graph::{Type, bracketed};
 
 impl Datum {
     /// Reads what `Display` prints, and decimal and floating-point numbers. One lane alone stands for all.
@@ -15,9 +16,9 @@ impl Datum {
         Datum::parse_lanes(text, shape, |lane| parse_lane(lane, shape.width))
     }
 
-    /// For a type in LLVM's spelling. In a floating-point one, every decimal is a number and only `0x` gives bits.
-    pub fn parse_typed(text: &str, shape: Shape, type_name: &str) -> Result<Datum, String> {
-        let Some(format) = Format::parse(type_name) else { return Datum::parse(text, shape) };
+    /// In a floating-point type, every decimal is a number and only `0x` gives bits.
+    pub fn parse_typed(text: &str, shape: Shape, ty: Type) -> Result<Datum, String> {
+        let Some(format) = Format::of(ty) else { return Datum::parse(text, shape) };
         Datum::parse_lanes(text, shape, |lane| {
             format.read(lane).map_or_else(|| parse_lane(lane, shape.width), |bits| Ok(Lane::new(bits, shape.width)))
         })
@@ -25,7 +26,7 @@ impl Datum {
 
     fn parse_lanes(text: &str, shape: Shape, read: impl Fn(&str) -> Result<Lane, String>) -> Result<Datum, String> {
         let text = text.trim();
-        let list = text.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')).unwrap_or(text);
+        let list = bracketed(text).unwrap_or(text);
         let lanes = list.split(',').map(|lane| read(lane.trim())).collect::<Result<Vec<_>, _>>()?;
         match lanes.len() {
             count if count == 1 || count == shape.lanes => Ok(shape.filled(|at| lanes[at % count].clone())),

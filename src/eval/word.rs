@@ -2,6 +2,8 @@
 
 use super::datum::Lane;
 use super::integer::Context;
+use crate::graph::Opcode::*;
+use crate::graph::{CondCode, Opcode};
 
 /// An operand of up to 64 bits, read as unsigned and as signed.
 #[derive(Clone, Copy)]
@@ -13,32 +15,37 @@ pub struct Word {
 /// An operation of one operand gets it twice.
 pub type Shortcut = fn(Word, Word, Context) -> Option<i128>;
 
-/// For an opcode or a condition code.
-pub fn shortcut(name: &str) -> Option<Shortcut> {
-    Some(match name {
-        "add" | "ptradd" => |x, y, c| wrapping(x.u + y.u, x.s + y.s, c),
-        "sub" => |x, y, c| wrapping(x.u - y.u, x.s - y.s, c),
-        "mul" => |x, y, c| wrapping(x.u.checked_mul(y.u)?, x.s * y.s, c),
-        "and" => |x, y, _| Some(x.u & y.u),
-        "or" => |x, y, c| (!c.disjoint || x.u & y.u == 0).then_some(x.u | y.u),
-        "xor" => |x, y, _| Some(x.u ^ y.u),
-        "shl" => |x, y, c| amount(y, c).and_then(|by| wrapping(x.u << by, x.s << by, c)),
-        "srl" => |x, y, c| shifted_right(x.u, y, c),
-        "sra" => |x, y, c| shifted_right(x.s, y, c),
-        "zero_extend" => |x, _, c| (!c.nneg || x.s >= 0).then_some(x.u),
-        "sign_extend" => |x, _, _| Some(x.s),
-        "truncate" => |x, _, c| wrapping(x.u, x.s, c),
-        "AssertZext" => |x, _, c| (x.u >> c.width == 0).then_some(x.u),
-        "seteq" => |x, y, c| compared(x, y, c, x.u == y.u),
-        "setne" => |x, y, c| compared(x, y, c, x.u != y.u),
-        "setult" => |x, y, c| compared(x, y, c, x.u < y.u),
-        "setule" => |x, y, c| compared(x, y, c, x.u <= y.u),
-        "setugt" => |x, y, c| compared(x, y, c, x.u > y.u),
-        "setuge" => |x, y, c| compared(x, y, c, x.u >= y.u),
-        "setlt" => |x, y, c| compared(x, y, c, x.s < y.s),
-        "setle" => |x, y, c| compared(x, y, c, x.s <= y.s),
-        "setgt" => |x, y, c| compared(x, y, c, x.s > y.s),
-        "setge" => |x, y, c| compared(x, y, c, x.s >= y.s),
+pub fn shortcut(opcode: Opcode) -> Option<Shortcut> {
+    Some(match opcode {
+        Add | Ptradd => |x, y, c| wrapping(x.u + y.u, x.s + y.s, c),
+        Sub => |x, y, c| wrapping(x.u - y.u, x.s - y.s, c),
+        Mul => |x, y, c| wrapping(x.u.checked_mul(y.u)?, x.s * y.s, c),
+        And => |x, y, _| Some(x.u & y.u),
+        Or => |x, y, c| (!c.disjoint || x.u & y.u == 0).then_some(x.u | y.u),
+        Xor => |x, y, _| Some(x.u ^ y.u),
+        Shl => |x, y, c| amount(y, c).and_then(|by| wrapping(x.u << by, x.s << by, c)),
+        Srl => |x, y, c| shifted_right(x.u, y, c),
+        Sra => |x, y, c| shifted_right(x.s, y, c),
+        ZeroExtend => |x, _, c| (!c.nneg || x.s >= 0).then_some(x.u),
+        SignExtend => |x, _, _| Some(x.s),
+        Truncate => |x, _, c| wrapping(x.u, x.s, c),
+        AssertZext => |x, _, c| (x.u >> c.width == 0).then_some(x.u),
+        _ => return None,
+    })
+}
+
+pub fn comparison(code: CondCode) -> Option<Shortcut> {
+    Some(match code {
+        CondCode::Eq => |x, y, c| compared(x, y, c, x.u == y.u),
+        CondCode::Ne => |x, y, c| compared(x, y, c, x.u != y.u),
+        CondCode::Ult => |x, y, c| compared(x, y, c, x.u < y.u),
+        CondCode::Ule => |x, y, c| compared(x, y, c, x.u <= y.u),
+        CondCode::Ugt => |x, y, c| compared(x, y, c, x.u > y.u),
+        CondCode::Uge => |x, y, c| compared(x, y, c, x.u >= y.u),
+        CondCode::Lt => |x, y, c| compared(x, y, c, x.s < y.s),
+        CondCode::Le => |x, y, c| compared(x, y, c, x.s <= y.s),
+        CondCode::Gt => |x, y, c| compared(x, y, c, x.s > y.s),
+        CondCode::Ge => |x, y, c| compared(x, y, c, x.s >= y.s),
         _ => return None,
     })
 }

@@ -5,23 +5,25 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::describe::{printable, sign, view_caption, view_headline};
-use super::frame::Frame;
-use super::shapes::{border, edge_stroke};
-use super::{Palette, View, loops, values};
 use crate::analysis::flow::Flow;
-use crate::dag::{Change, EdgeKind, Node, syntax};
+use crate::graph::{Change, EdgeKind, Node, syntax};
+use crate::report::describe::{view_caption, view_headline};
+use crate::report::values;
+use crate::text::printable;
 use crate::trace::Trace;
+use crate::view::MergedGraph;
+use crate::view::shapes::{border, edge_stroke};
+use crate::view::{Palette, View, loops, value_text};
 
 /// Graphviz's scanner refuses a quoted string much longer than this.
 const STRING_PIECE: usize = 2000;
 
 pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> {
-    let mut subject = view.subject(trace)?;
-    loops::core(trace, view).iter().for_each(|core| subject.keep(core));
-    let (frame, palette) = (Frame::of(&subject, view), &Palette::LIGHT);
+    let mut subgraph = view.subgraph(trace)?;
+    loops::core(trace, view).iter().for_each(|core| subgraph.keep(core));
+    let (merged, palette) = (MergedGraph::of(&subgraph, view), &Palette::LIGHT);
     let popped = trace.step(view.step).node.filter(|_| !view.is_range());
-    let on_cycles = subject.after.dag.nodes_on_cycles();
+    let on_cycles = subgraph.after.dag.nodes_on_cycles();
     let caption: Vec<String> = view_headline(trace, view).into_iter().chain([view_caption(trace, view)]).collect();
     let caption: Vec<String> =
         caption.into_iter().chain(flow.map(values::caption)).map(|line| escaped(&line, "")).collect();
@@ -29,15 +31,15 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
     let mut out = String::from("digraph dag {\n");
     writeln!(out, "  graph [label={}, labelloc=t, fontname=monospace, fontsize=11];", quoted(&caption.join("\\n")))?;
     writeln!(out, "  node [shape=record, fontname=monospace, fontsize=10];\n  edge [arrowsize=0.6];")?;
-    let nodes = frame.boxed_nodes(&subject);
+    let nodes = merged.boxed_nodes(&subgraph);
     for node in &nodes {
-        let change = frame.change(node.id);
-        let mut notes = String::from_iter(change.map(|change| format!("{} ", sign(change))));
+        let change = merged.change(node.id);
+        let mut notes = String::from_iter(change.map(|change| format!("{} ", change.sign())));
         notes.push_str(if on_cycles.contains(&node.id) { "↻ " } else { "" });
         let (stroke, fill) = (border(change, palette), palette.fill(node.class, change));
         let style = if stroke.dash.is_some() { "filled,dashed" } else { "filled" };
         let width = if popped == Some(node.id) { 4.0 } else { stroke.width };
-        write!(out, "  {} [label={}, ", node.id, quoted(&label(&frame, node, &notes)))?;
+        write!(out, "  {} [label={}, ", node.id, quoted(&label(&merged, node, &notes)))?;
         writeln!(out, r#"style="{style}", color="{}", fillcolor="{fill}", penwidth={width}];"#, stroke.colour)?;
     }
     let mut blocks = BTreeMap::<&str, Vec<String>>::new();
@@ -49,12 +51,13 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
         writeln!(out, r#"  subgraph cluster_{index} {{ label={label}; bgcolor="{fill}"; {}; }}"#, members.join("; "))?;
     }
     for node in &nodes {
-        for (port, operand) in frame.operands(node).into_iter().enumerate() {
+        for (port, operand) in merged.operands(node).into_iter().enumerate() {
             let value = operand.value;
-            let source = frame.node(value.node).filter(|source| subject.shows(source.id) && !frame.is_inline(source));
+            let source =
+                merged.node(value.node).filter(|source| subgraph.shows(source.id) && !merged.is_inline(source));
             let Some(source) = source else { continue };
-            let result = source.result_type(value.result).map(|_| format!(":r{}", value.result)).unwrap_or_default();
-            let kind = frame.edge_kind(operand);
+            let result = source.type_name(value.result).map(|_| format!(":r{}", value.result)).unwrap_or_default();
+            let kind = merged.edge_kind(operand);
             let stroke = edge_stroke(kind, operand.change, false, palette);
             let style = match (kind, operand.change) {
                 (EdgeKind::Back, _) => "dashed, dir=back",
@@ -67,9 +70,10 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
             ends.rotate_left(usize::from(kind == EdgeKind::Back));
             write!(out, "  {} ", ends.join(" -> "))?;
             write!(out, r#"[style={style}, color="{}", penwidth={:.1}"#, stroke.colour, stroke.width)?;
-            if let Some((flow, words)) = flow.and_then(|flow| Some((flow, values::words(flow, value, view.diff)?))) {
-                let is_stressed = flow.differing.is_some_and(|pair| pair.contains(&value));
-                let ink = if is_stressed { palette.violated } else { palette.text };
+            if let Some((flow, words)) = flow.and_then(|flow| Some((flow, value_text::words(flow, value, view.diff)?)))
+            {
+                let is_mismatch = flow.differing.is_some_and(|pair| pair.contains(&value));
+                let ink = if is_mismatch { palette.violated } else { palette.text };
                 write!(
                     out,
                     r#", label={}, fontname=monospace, fontsize=10, fontcolor="{ink}""#,
@@ -83,17 +87,17 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
 }
 
 /// A record of three rows: operands, the node, results.
-fn label(frame: &Frame, node: &Node, notes: &str) -> String {
+fn label(merged: &MergedGraph, node: &Node, notes: &str) -> String {
     let field = |text: &str| escaped(text, "{}|<> ");
-    let operands = frame.operands(node).into_iter().enumerate().map(|(port, operand)| {
-        let leaf = frame
+    let operands = merged.operands(node).into_iter().enumerate().map(|(port, operand)| {
+        let leaf = merged
             .node(operand.value.node)
-            .filter(|source| source.ssa.is_some() || (source.is_leaf() && frame.is_inline(source)));
+            .filter(|source| source.ssa.is_some() || (source.is_leaf() && merged.is_inline(source)));
         let text = leaf.map_or_else(|| operand.value.to_string(), |leaf| syntax::leaf(leaf));
-        let change = operand.change.filter(|_| frame.change(node.id) == Some(Change::Changed));
-        format!("<o{port}>{}{}", String::from_iter(change.map(sign)), field(&text))
+        let change = operand.change.filter(|_| merged.change(node.id) == Some(Change::Changed));
+        format!("<o{port}>{}{}", String::from_iter(change.map(Change::sign)), field(&text))
     });
-    let results = node.result_types().enumerate().map(|(port, name)| format!("<r{port}>{}", field(name)));
+    let results = node.type_names().enumerate().map(|(port, name)| format!("<r{port}>{}", field(name)));
     let row = |fields: Vec<String>| (!fields.is_empty()).then(|| format!("{{{}}}", fields.join("|")));
     let title = field(&format!("{notes}{}: {}{}", node.name(), node.opcode, syntax::details(node)));
     let rows: Vec<String> =

@@ -7,18 +7,22 @@ use html_escape::encode_text;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::describe::{attributed_headline, printable, view_caption};
-use super::{LegendFor, Palette, SAMPLE_WIDTH, Scenes, Values, View, legend, svg, text};
-use crate::trace::Trace;
+use super::svg;
+use crate::report::describe::{attributed_headline, view_caption};
+use crate::report::dump;
+use crate::report::values::ValueSource;
+use crate::text::printable;
+use crate::trace::{StepId, Trace};
+use crate::view::{LegendFor, Palette, SAMPLE_WIDTH, SceneCache, View, legend};
 
-pub const MOST_STEPS: usize = 5_000;
-const MOST_BYTES: usize = 64_000_000;
+pub const MAX_STEPS: usize = 5_000;
+const MAX_BYTES: usize = 64_000_000;
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 /// What `assets/page/page.js` knows of a step.
 #[derive(Serialize)]
 struct Slide {
-    step: usize,
+    step: StepId,
     changed: bool,
     headline: String,
     caption: String,
@@ -36,23 +40,23 @@ struct Parts {
 }
 
 /// Shows each step from `view.from` to `view.step` as a diff.
-pub fn write(trace: &Trace, view: &View, values: Values<'_>) -> Result<String> {
-    let (steps, palette) = (view.from..=view.step, &Palette::LIGHT);
-    let count = steps.clone().count();
-    ensure!(count <= MOST_STEPS, "a page holds at most {MOST_STEPS} steps, and this range has {count}");
-    let (mut scenes, mut parts, mut slides, mut size) = (Scenes::default(), Parts::default(), Vec::new(), 0);
+pub fn write(trace: &Trace, view: &View, values: ValueSource<'_>) -> Result<String> {
+    let (steps, palette) = (view.from.through(view.step), &Palette::LIGHT);
+    let count = steps.len();
+    ensure!(count <= MAX_STEPS, "a page holds at most {MAX_STEPS} steps, and this range has {count}");
+    let (mut scenes, mut parts, mut slides, mut size) = (SceneCache::default(), Parts::default(), Vec::new(), 0);
     let mut shows_centre = false;
-    for step in steps {
+    for step in steps.iter() {
         let mut own = View { from: step, step, diff: true, ..*view };
         // A node lives through only a part of the range.
-        own.around = own.around.filter(|_| own.subject(trace).is_ok());
+        own.around = own.around.filter(|_| own.subgraph(trace).is_ok());
         shows_centre |= own.around.is_some();
         let slide = serde_json::to_string(&slide(trace, &own, values, &mut scenes, &mut parts, palette)?)?;
         size += slide.len();
         ensure!(
-            size + parts.markup.len() <= MOST_BYTES,
+            size + parts.markup.len() <= MAX_BYTES,
             "the page passes {} MB at step {step}; give fewer steps, or --around a node",
-            MOST_BYTES / 1_000_000
+            MAX_BYTES / 1_000_000
         );
         slides.push(slide);
     }
@@ -80,8 +84,8 @@ pub fn write(trace: &Trace, view: &View, values: Values<'_>) -> Result<String> {
 fn slide(
     trace: &Trace,
     view: &View,
-    values: Values<'_>,
-    scenes: &mut Scenes,
+    values: ValueSource<'_>,
+    scenes: &mut SceneCache,
     parts: &mut Parts,
     palette: &Palette,
 ) -> Result<Slide> {
@@ -94,7 +98,7 @@ fn slide(
         changed: trace.step(view.step).changed(),
         headline: attributed_headline(trace, view.step),
         caption: view_caption(trace, view),
-        text: text::body(trace, view, flow.as_ref())?,
+        text: dump::body(trace, view, flow.as_ref())?,
         parts: svg::groups(&scene, palette)?.into_iter().map(|group| parts.index(group)).collect(),
         stage: [scene.stage.min.x, scene.stage.min.y, scene.stage.width(), scene.stage.height()],
         focus: focus.map(|node| [node.rect.centre().x, node.rect.centre().y]),

@@ -3,24 +3,24 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::View;
-use super::describe::{StepRecord, headline};
-use super::hvx::RunRecord;
-use super::indvars::Status;
-use super::lanes::{self, FoldRecord};
-use super::stack::{self, StackRecord};
-use super::values::FlowRecord;
 use crate::analysis::flow::Flow;
-use crate::dag::ssa::Role;
-use crate::dag::{Change, Dag, Diff, Node, NodeClass, syntax};
-use crate::trace::{HookQuery, Trace};
+use crate::graph::ssa::Role;
+use crate::graph::{Change, Dag, Diff, Node, NodeClass, syntax};
+use crate::report::describe::{StepRecord, headline};
+use crate::report::hvx::RunRecord;
+use crate::report::indvars::IndvarsReport;
+use crate::report::lanes::{self, FoldRecord};
+use crate::report::stack::{self, StackRecord};
+use crate::report::values::FlowRecord;
+use crate::trace::{HookQuery, StepId, Trace};
+use crate::view::View;
 
 pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> {
-    let subject = view.subject(trace)?;
-    let (after, worklist) = (&subject.after.dag, &subject.after.worklist);
-    let diff = subject.before.as_deref().map(|before| {
+    let subgraph = view.subgraph(trace)?;
+    let (after, worklist) = (&subgraph.after.dag, &subgraph.after.worklist);
+    let diff = subgraph.before.as_deref().map(|before| {
         let mut record = DiffRecord { from: view.from, ..DiffRecord::default() };
-        for (id, change) in Diff::between(before, after).iter().filter(|(id, _)| subject.shows(*id)) {
+        for (id, change) in Diff::between(before, after).iter().filter(|(id, _)| subgraph.shows(*id)) {
             let [old, new] = [before, after].map(|dag| dag.get(id).map(|node| NodeRecord::of(dag, node)));
             match change {
                 Change::Added => record.added.extend(new),
@@ -28,29 +28,29 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
                 Change::Changed => record.changed.extend(old.zip(new).map(|(before, after)| Pair { before, after })),
             }
         }
-        let replaced = (view.from..=view.step).flat_map(|step| &trace.step(step).effects().replaced);
-        let replaced = replaced.filter(|pair| subject.shows(pair.0.node) || subject.shows(pair.1.node));
+        let replaced = view.from.through(view.step).iter().flat_map(|step| &trace.step(step).effects().replaced);
+        let replaced = replaced.filter(|pair| subgraph.shows(pair.0.node) || subgraph.shows(pair.1.node));
         record.replaced = replaced.map(|pair| Pair { before: pair.0.to_string(), after: pair.1.to_string() }).collect();
-        record.lanes = lanes::fold(trace, view, &subject).map(FoldRecord::of);
+        record.lanes = lanes::fold(trace, view, &subgraph).map(FoldRecord::of);
         record
     });
     let effects = trace.step(view.step).effects();
-    let nodes = after.operands_first().into_iter().filter(|node| subject.shows(node.id));
+    let nodes = after.operands_first().into_iter().filter(|node| subgraph.shows(node.id));
     let combined = after.nodes().filter(|node| worklist.is_combined(node.id));
     let record = ViewRecord {
         step: StepRecord::of(trace, view.step),
         headline: headline(trace, view.step),
         unfinished: effects.unfinished,
         note: effects.note.as_deref(),
-        hooks: &effects.hooks,
+        hooks: &effects.isel().hooks,
         root: after.root.map(|root| root.to_string()),
         nodes: nodes.map(|node| NodeRecord::of(after, node)).collect(),
-        worklist: (!trace.is_from_log()).then(|| worklist.iter().map(|id| id.to_string()).collect()),
-        combined: (!trace.is_from_log()).then(|| combined.map(|node| node.id.to_string()).collect()),
-        hvx: subject.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
-        indvars: Status::at(trace, view.step),
+        worklist: trace.capabilities().worklist.then(|| worklist.iter().map(|id| id.to_string()).collect()),
+        combined: trace.capabilities().worklist.then(|| combined.map(|node| node.id.to_string()).collect()),
+        hvx: subgraph.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
+        indvars: IndvarsReport::at(trace, view.step),
         diff,
-        flow: flow.map(|flow| FlowRecord::of(flow, &subject)),
+        flow: flow.map(|flow| FlowRecord::of(flow, &subgraph)),
         stacks: view.stack.then(|| stack::stacks(trace, view.step)),
     };
     Ok(serde_json::to_string_pretty(&record)? + "\n")
@@ -72,7 +72,7 @@ struct ViewRecord<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     hvx: Option<RunRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    indvars: Option<Status>,
+    indvars: Option<IndvarsReport>,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<DiffRecord<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -83,7 +83,7 @@ struct ViewRecord<'a> {
 
 #[derive(Default, Serialize)]
 struct DiffRecord<'a> {
-    from: usize,
+    from: StepId,
     added: Vec<NodeRecord<'a>>,
     removed: Vec<NodeRecord<'a>>,
     changed: Vec<Pair<NodeRecord<'a>>>,
@@ -129,7 +129,7 @@ impl<'a> NodeRecord<'a> {
             id: node.id.to_string(),
             opcode: &node.opcode,
             class: node.class,
-            types: node.result_types().collect(),
+            types: node.type_names().collect(),
             operands: node.operands.iter().map(ToString::to_string).collect(),
             flags: node.flags.split_whitespace().collect(),
             detail: node.detail.trim(),

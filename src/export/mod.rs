@@ -1,70 +1,34 @@
-//! What a step looks like, and the file formats that it is saved in.
+//! File formats: a view as text, JSON, DOT, SVG, PNG or HTML.
 
-pub mod bisect;
-pub mod compare;
-pub mod describe;
-pub mod diagnosis;
 mod dot;
-mod epoch;
-mod face;
-mod frame;
-mod hidden;
 mod html;
-pub mod hvx;
-pub mod indvars;
 mod json;
-pub mod lanes;
-mod loops;
-pub mod module;
-mod near;
-mod palette;
-mod plan;
+mod page;
 mod png;
-pub mod profile;
-mod scene;
-mod scenes;
-mod shapes;
-mod sheet;
-pub mod stack;
 mod svg;
-mod tags;
-mod text;
-pub mod values;
-pub mod verdict;
-mod view;
-pub mod why;
-mod wrap;
 
 use anyhow::Result;
 
-pub use crate::layout::{Point, Rect};
+use crate::report::dump;
+use crate::report::values::ValueSource;
 use crate::trace::Trace;
-pub use hidden::Hidden;
-pub use html::MOST_STEPS as MOST_STEPS_IN_A_PAGE;
-pub use near::{Near, Side};
-pub use palette::{Colour, Palette};
-pub use scene::{Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
-pub use scenes::Scenes;
-pub use shapes::{OVERHANG, Shape, Stroke};
-pub use sheet::{LegendFor, SAMPLE_WIDTH, legend};
-pub use values::Values;
-pub use view::{Replayed, View};
-pub use wrap::wrap;
+use crate::view::{Palette, SceneCache, View};
+pub use html::MAX_STEPS as MAX_STEPS_IN_A_PAGE;
 
 /// The contents of a file that shows `view`.
-pub fn render(trace: &Trace, view: &View, format: Format, values: Values<'_>) -> Result<Vec<u8>> {
+pub fn render(trace: &Trace, view: &View, format: Format, values: ValueSource<'_>) -> Result<Vec<u8>> {
     let flow = || values.flow(trace, view);
     Ok(match format {
-        Format::Text => text::write(trace, view, flow().as_ref())?.into_bytes(),
+        Format::Text => dump::write(trace, view, flow().as_ref())?.into_bytes(),
         Format::Json => json::write(trace, view, flow().as_ref())?.into_bytes(),
         Format::Dot => dot::write(trace, view, flow().as_ref())?.into_bytes(),
         Format::Html => html::write(trace, view, values)?.into_bytes(),
         Format::Svg | Format::Png => {
             let (flow, palette) = (flow(), &Palette::LIGHT);
-            let scene = Scenes::default().scene(trace, view, None, flow.as_ref())?;
-            let sheet = sheet::Sheet::new(trace, view, &scene, flow.as_ref(), palette);
-            let scale = (format == Format::Png).then(|| png::scale(sheet.page)).transpose()?;
-            let svg = svg::write(&scene, &sheet, palette)?;
+            let scene = SceneCache::default().scene(trace, view, None, flow.as_ref())?;
+            let page = page::Page::new(trace, view, &scene, flow.as_ref(), palette);
+            let scale = (format == Format::Png).then(|| png::scale(page.page)).transpose()?;
+            let svg = svg::write(&scene, &page, palette)?;
             match scale {
                 Some(scale) => png::from_svg(&svg, scale)?,
                 None => svg.into_bytes(),

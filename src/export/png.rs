@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, fontdb};
 
-use super::Rect;
+use crate::layout::Rect;
 
 const MAX_PIXELS: f32 = 32e6;
 /// Many viewers refuse a longer side.

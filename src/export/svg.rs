@@ -4,24 +4,25 @@ use std::fmt::{self, Write};
 
 use html_escape::encode_text;
 
-use super::describe::printable;
-use super::sheet::Sheet;
-use super::{Colour, Palette, Point, Scene, Shape, Stroke};
-use crate::dag::{Dag, syntax};
+use super::page::Page;
+use crate::graph::{Dag, syntax};
+use crate::layout::Point;
+use crate::text::printable;
+use crate::view::{Colour, Palette, Scene, Shape, Stroke};
 
 /// Each fallback has Hack's character width, to within a third of a percent.
 pub const FONTS: &str = "Hack, 'DejaVu Sans Mono', Menlo, 'Liberation Mono', 'Courier New', monospace";
 /// How far the baseline is below the middle of a line, as a share of the font size.
 const BASELINE: f32 = 0.35;
 
-pub fn write(scene: &Scene, sheet: &Sheet, palette: &Palette) -> Result<String, fmt::Error> {
+pub fn write(scene: &Scene, page: &Page, palette: &Palette) -> Result<String, fmt::Error> {
     let mut out = String::new();
-    let (Point { x, y }, width, height) = (sheet.page.min, sheet.page.width().ceil(), sheet.page.height().ceil());
+    let (Point { x, y }, width, height) = (page.page.min, page.page.width().ceil(), page.page.height().ceil());
     write!(out, r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" "#)?;
     writeln!(out, r#"viewBox="{x:.1} {y:.1} {width} {height}" font-family="{FONTS}" xml:space="preserve">"#)?;
-    writeln!(out, "<title>{}</title>", encode_text(&sheet.title))?;
+    writeln!(out, "<title>{}</title>", encode_text(&page.title))?;
     writeln!(out, r#"<rect x="{x:.1}" y="{y:.1}" width="{width}" height="{height}" fill="{}"/>"#, palette.background)?;
-    write_shapes(&mut out, &sheet.shapes)?;
+    write_shapes(&mut out, &page.shapes)?;
     out.extend(groups(scene, palette)?);
     writeln!(out, "</svg>")?;
     Ok(out)

@@ -12,11 +12,12 @@ use super::panels::{
     worklist,
 };
 use super::{commands, sizes, style};
-use crate::export::{LegendFor, View};
 use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
+use crate::trace::StepId;
+use crate::view::{LegendFor, View};
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
-const MOST_GROWTH: f32 = 1.3;
+const MAX_GROWTH: f32 = 1.3;
 
 pub struct App {
     pub session: Session,
@@ -131,11 +132,11 @@ impl Panels {
         let side = |panel: Panel, share: f32| {
             panel
                 .default_size(room.x * share)
-                .size_range(150.0..=(room.x * share * MOST_GROWTH).max(150.0))
+                .size_range(150.0..=(room.x * share * MAX_GROWTH).max(150.0))
                 .resizable(true)
         };
         let upper = |name: &'static str, share: f32| {
-            let heights = 60.0..=(room.y * share * MOST_GROWTH).max(60.0);
+            let heights = 60.0..=(room.y * share * MAX_GROWTH).max(60.0);
             Panel::top(name).default_size(room.y * share).size_range(heights).resizable(true)
         };
         let (outer, inner) = (Frame::new().fill(ui.visuals().panel_fill), style::section_frame(ui));
@@ -188,7 +189,7 @@ impl Shown<'_> {
     }
 
     /// Differs whenever another step, or another trace, is shown.
-    pub fn moment(&self) -> (u64, usize) {
+    pub fn moment(&self) -> (u64, StepId) {
         (self.document.serial, self.position.step)
     }
 }

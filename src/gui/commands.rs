@@ -3,13 +3,12 @@
 use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
-use crate::export::Side;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
-    Action, BreakpointAction, CameraMove, Dialog, FileAction, List, Motion, NodeMotion, PathPurpose, ScopeAction,
-    SearchAction, Session, Stride, Tab, ViewAction, Way,
+    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, Dialog, FileAction, List, Motion, NodeMotion,
+    Pane, PaneAction, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ValueAction, ViewAction, Way,
 };
-use crate::session::{BisectAction, CompareAction, Pane, PaneAction, ValueAction};
+use crate::view::Side;
 
 pub struct Group {
     pub title: &'static str,
@@ -321,11 +320,11 @@ impl Command {
                 document.is_some() || session.failed_request().is_some()
             }
             Action::File(FileAction::ChooseQuestion) => {
-                session.current_step().is_some_and(|step| !step.effects().hooks.is_empty())
+                session.current_step().is_some_and(|step| !step.effects().isel().hooks.is_empty())
             }
             Action::File(FileAction::ToggleSkip) => {
                 // So that the key says why it cannot work.
-                let is_log = document.is_some_and(|document| document.trace().is_from_log());
+                let is_log = document.is_some_and(|document| !document.trace().capabilities().what_if);
                 is_log || session.current_step().is_some_and(|step| step.counter.is_some())
             }
             Action::View(ViewAction::Compare(_)) => session.baseline().is_some(),

@@ -9,8 +9,8 @@ use eframe::egui::{self, Context, Ui, Vec2, ViewportBuilder, ViewportCommand};
 
 use super::WINDOW_SIZE;
 use super::app::App;
+use crate::record::Language;
 use crate::session::{Action, Dialog, FileAction, Launch, PathPurpose, ViewAction};
-use crate::source::Language;
 use crate::trace::file::EXTENSION;
 
 const WITHOUT_A_WINDOW: &str =

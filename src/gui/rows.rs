@@ -9,8 +9,8 @@ use eframe::egui::{
     vec2,
 };
 
-pub use crate::export::wrap;
 use crate::session::Action;
+pub use crate::text::wrap;
 
 const ROW_HEIGHT: f32 = 17.0;
 const PADDING: f32 = 4.0;

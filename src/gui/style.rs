@@ -6,8 +6,8 @@ use eframe::egui::{
     self, Color32, Context, FontDefinitions, FontFamily, FontTweak, Frame, Margin, RichText, ThemePreference, Ui,
 };
 
-use crate::export::{Colour, Palette};
 use crate::session::Theme;
+use crate::view::{Colour, Palette};
 
 const GRAPH_FONT: &str = "graph";
 

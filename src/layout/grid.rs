@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::layers::Layers;
-use super::{Graph, Life, Link};
+use super::{Graph, Link, LiveRange};
 
 /// Lanes are limited to this many, and [`LANES_PER_ITEM`] for each item, by cutting the longest links.
 const FREE_LANES: usize = 20_000;
@@ -37,7 +37,7 @@ pub struct Vertex {
     /// Zero for a lane.
     pub width: f32,
     pub height: f32,
-    pub life: Life,
+    pub live: LiveRange,
     turn: usize,
 }
 
@@ -46,7 +46,7 @@ pub struct Vertex {
 pub struct Segment {
     pub upper: End,
     pub lower: End,
-    pub life: Life,
+    pub live: LiveRange,
 }
 
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Grid {
         for (index, segment) in grid.segments.iter_mut().enumerate() {
             let (upper, lower) = (grid.vertices[segment.upper.vertex], grid.vertices[segment.lower.vertex]);
             if lower.is_lane() && upper.layer < lower.layer {
-                segment.life = lower.life;
+                segment.live = lower.live;
             }
             grid.below[segment.upper.vertex].push(index);
             grid.above[segment.lower.vertex].push(index);
@@ -121,28 +121,28 @@ impl Grid {
         // A link that runs upwards passes beside its own ends too.
         let count = if upwards { from - to + 1 } else { to - from - 1 };
         let lane_end = |vertex| End { vertex, offset: 0.0 };
-        let life = link.life;
+        let live = link.live;
         while lanes.len() < count {
             let layer = if upwards { from - lanes.len() } else { from + 1 + lanes.len() };
             let (new, previous) = (lane_end(self.vertices.len()), lanes.last().copied().map(lane_end));
-            self.vertices.push(Vertex { layer, x: 0.0, width: 0.0, height: 0.0, life, turn });
+            self.vertices.push(Vertex { layer, x: 0.0, width: 0.0, height: 0.0, live, turn });
             match (upwards, previous) {
-                (false, _) => self.segments.push(Segment { upper: previous.unwrap_or(source), lower: new, life }),
-                (true, Some(lower)) => self.segments.push(Segment { upper: new, lower, life }),
+                (false, _) => self.segments.push(Segment { upper: previous.unwrap_or(source), lower: new, live }),
+                (true, Some(lower)) => self.segments.push(Segment { upper: new, lower, live }),
                 (true, None) => {}
             }
             lanes.push(new.vertex);
         }
         for &lane in &lanes[..count] {
-            self.vertices[lane].life = self.vertices[lane].life.joined(life);
+            self.vertices[lane].live = self.vertices[lane].live.joined(live);
         }
         if upwards {
             // These are not drawn. They hold the lane near its ends.
-            self.segments.push(Segment { upper: lane_end(lanes[1]), lower: source, life });
-            self.segments.push(Segment { upper: user, lower: lane_end(lanes[count - 2]), life });
+            self.segments.push(Segment { upper: lane_end(lanes[1]), lower: source, live });
+            self.segments.push(Segment { upper: user, lower: lane_end(lanes[count - 2]), live });
         } else {
             let upper = lanes[..count].last().copied().map_or(source, lane_end);
-            self.segments.push(Segment { upper, lower: user, life });
+            self.segments.push(Segment { upper, lower: user, live });
         }
         if !lanes.is_empty() {
             self.trunks.insert(trunk, lanes);
@@ -150,11 +150,11 @@ impl Grid {
     }
 
     /// The far ends of a vertex's segments on one side, each with its own end's offset and the segment's life.
-    pub fn neighbours(&self, vertex: usize, side: Side) -> impl Iterator<Item = (End, f32, Life)> + Clone {
+    pub fn neighbours(&self, vertex: usize, side: Side) -> impl Iterator<Item = (End, f32, LiveRange)> + Clone {
         let segments = if side == Side::Above { &self.above[vertex] } else { &self.below[vertex] };
         segments.iter().map(move |&index| {
-            let Segment { upper, lower, life } = self.segments[index];
-            if side == Side::Above { (upper, lower.offset, life) } else { (lower, upper.offset, life) }
+            let Segment { upper, lower, live } = self.segments[index];
+            if side == Side::Above { (upper, lower.offset, live) } else { (lower, upper.offset, live) }
         })
     }
 
@@ -182,19 +182,19 @@ fn places(graph: &Graph, layers: &Layers) -> (Vec<Vertex>, Vec<usize>) {
     let count = graph.items.len();
     let (mut heir_of, mut is_heir) = (vec![None; count], vec![false; count]);
     for &(item, heir) in &graph.successions {
-        let follows = graph.items[item].life.last < graph.items[heir].life.first;
+        let follows = graph.items[item].live.last < graph.items[heir].live.first;
         if follows && layers.of[item] == layers.of[heir] && heir_of[item].is_none() && !is_heir[heir] {
             (heir_of[item], is_heir[heir]) = (Some(heir), true);
         }
     }
     let (mut vertices, mut item_vertices) = (Vec::new(), vec![0; count]);
     for first in (0..count).filter(|&item| !is_heir[item]) {
-        let (layer, turn, life) = (layers.of[first], layers.turn[first], graph.items[first].life);
-        let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, life, turn };
+        let (layer, turn, live) = (layers.of[first], layers.turn[first], graph.items[first].live);
+        let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, live, turn };
         for index in std::iter::successors(Some(first), |&item| heir_of[item]) {
             let item = graph.items[index];
             (vertex.width, vertex.height) = (vertex.width.max(item.width), vertex.height.max(item.height));
-            vertex.life = vertex.life.joined(item.life);
+            vertex.live = vertex.live.joined(item.live);
             item_vertices[index] = vertices.len();
         }
         vertices.push(vertex);

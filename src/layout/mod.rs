@@ -38,7 +38,7 @@ pub struct Graph {
 pub struct Item {
     pub width: f32,
     pub height: f32,
-    pub life: Life,
+    pub live: LiveRange,
 }
 
 /// An edge from a result at the bottom of one item to an operand at the top of another.
@@ -48,7 +48,7 @@ pub struct Link {
     /// How far right of its item's centre each port is.
     pub source_offset: f32,
     pub user_offset: f32,
-    pub life: Life,
+    pub live: LiveRange,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -60,7 +60,7 @@ pub struct Ends {
 
 /// A span of steps, with both ends in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Life {
+pub struct LiveRange {
     pub first: usize,
     pub last: usize,
 }
@@ -97,17 +97,17 @@ impl Layout {
     }
 }
 
-impl Life {
-    fn at(step: usize) -> Life {
-        Life { first: step, last: step }
+impl LiveRange {
+    fn at(step: usize) -> LiveRange {
+        LiveRange { first: step, last: step }
     }
 
-    fn meets(self, other: Life) -> bool {
+    fn meets(self, other: LiveRange) -> bool {
         (self.first <= other.last) & (other.first <= self.last)
     }
 
     /// The shortest span that holds both.
-    pub fn joined(self, other: Life) -> Life {
-        Life { first: self.first.min(other.first), last: self.last.max(other.last) }
+    pub fn joined(self, other: LiveRange) -> LiveRange {
+        LiveRange { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use super::Life;
+use super::LiveRange;
 use super::grid::{End, Grid, Side};
 
 const SWEEPS: usize = 12;
@@ -58,7 +58,7 @@ struct Arm {
     far_vertex: usize,
     far_port: u32,
     own_port: u32,
-    life: Life,
+    live: LiveRange,
 }
 
 impl Arms {
@@ -69,9 +69,9 @@ impl Arms {
         };
         let mut arms = Arms { starts: vec![0], all: Vec::with_capacity(grid.segments.len()) };
         for vertex in 0..grid.vertices.len() {
-            for (far, offset, life) in grid.neighbours(vertex, side) {
+            for (far, offset, live) in grid.neighbours(vertex, side) {
                 let own_port = port(End { vertex, offset });
-                arms.all.push(Arm { far_vertex: far.vertex, far_port: port(far), own_port, life });
+                arms.all.push(Arm { far_vertex: far.vertex, far_port: port(far), own_port, live });
             }
             arms.starts.push(arms.all.len());
         }
@@ -85,9 +85,9 @@ impl Arms {
 
 impl Order {
     fn new(grid: &Grid) -> Order {
-        let whole = grid.segments.iter().map(|segment| segment.life).reduce(Life::joined);
+        let whole = grid.segments.iter().map(|segment| segment.live).reduce(LiveRange::joined);
         let spread =
-            |life: Life| (0..MOMENTS).map(move |it| life.first + (life.last - life.first) * it / (MOMENTS - 1));
+            |live: LiveRange| (0..MOMENTS).map(move |it| live.first + (live.last - live.first) * it / (MOMENTS - 1));
         let mut moments: Vec<usize> = whole.into_iter().flat_map(spread).collect();
         moments.dedup();
         let [above, below] = [Side::Above, Side::Below].map(|side| Arms::new(grid, side));
@@ -150,7 +150,7 @@ impl Order {
                 for left_arm in left_arms {
                     let left_spot = self.far_spot(left_arm);
                     for right_arm in right_arms {
-                        let (right_spot, together) = (self.far_spot(right_arm), left_arm.life.meets(right_arm.life));
+                        let (right_spot, together) = (self.far_spot(right_arm), left_arm.live.meets(right_arm.live));
                         now += u32::from(together & (left_spot > right_spot));
                         swapped += u32::from(together & (left_spot < right_spot));
                     }
@@ -171,7 +171,7 @@ impl Order {
             pairs.clear();
             for &vertex in row {
                 let start = pairs.len();
-                let alive = self.below.of(vertex).iter().filter(|arm| arm.life.meets(Life::at(moment)));
+                let alive = self.below.of(vertex).iter().filter(|arm| arm.live.meets(LiveRange::at(moment)));
                 pairs.extend(alive.map(|arm| (arm.own_port, self.far_spot(arm))));
                 pairs[start..].sort_unstable();
             }

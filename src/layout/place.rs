@@ -91,7 +91,7 @@ fn clearances(grid: &Grid, row: &[usize]) -> Vec<Clearance> {
         };
         Clearance { left, right, distance: (other.width + vertex.width) / 2.0 + gap }
     };
-    if row.windows(2).all(|pair| grid.vertices[pair[0]].life == grid.vertices[pair[1]].life) {
+    if row.windows(2).all(|pair| grid.vertices[pair[0]].live == grid.vertices[pair[1]].live) {
         return row.windows(2).map(|pair| between(pair[0], pair[1])).collect();
     }
     // From each key's step until the next key's, the rightmost vertex so far.
@@ -99,7 +99,7 @@ fn clearances(grid: &Grid, row: &[usize]) -> Vec<Clearance> {
     let mut found = Vec::new();
     for &right in row {
         let vertex = grid.vertices[right];
-        let (first, end) = (vertex.life.first, vertex.life.last + 1);
+        let (first, end) = (vertex.live.first, vertex.live.last + 1);
         let at = |step| rightmost.range(..=step).next_back().and_then(|(_, vertex)| *vertex);
         let (at_first, at_end) = (at(first), at(end));
         let covered = rightmost.extract_if(first + 1..end, |_, _| true).filter_map(|(_, vertex)| vertex);

@@ -11,7 +11,7 @@ const SHELVES: usize = 16;
 pub fn stack(grid: &mut Grid) {
     let mut loose = std::mem::take(&mut grid.loose);
     // What leaves last goes in first, so that room comes free at the outer end.
-    loose.sort_by_key(|&vertex| (grid.vertices[vertex].life.first, usize::MAX - grid.vertices[vertex].life.last));
+    loose.sort_by_key(|&vertex| (grid.vertices[vertex].live.first, usize::MAX - grid.vertices[vertex].live.last));
     let wanted = loose.len().isqrt().min(SHELVES);
     grid.rows.resize(grid.rows.len().max(wanted), Vec::new());
     let first_layer = grid.rows.len().saturating_sub(SHELVES);
@@ -26,12 +26,12 @@ pub fn stack(grid: &mut Grid) {
     for index in loose {
         let vertex = &mut grid.vertices[index];
         for shelf in &mut shelves {
-            while shelf.pop_if(|taken| taken.1 < vertex.life.first).is_some() {}
+            while shelf.pop_if(|taken| taken.1 < vertex.live.first).is_some() {}
         }
         let rooms = shelves.iter().map(|shelf| shelf[shelf.len() - 1].0).enumerate().rev();
         let Some((shelf, left)) = rooms.min_by(|one, other| one.1.total_cmp(&other.1)) else { return };
         (vertex.layer, vertex.x) = (first_layer + shelf, left + vertex.width / 2.0);
-        shelves[shelf].push((left + vertex.width + GAP, vertex.life.last));
+        shelves[shelf].push((left + vertex.width + GAP, vertex.live.last));
         grid.rows[vertex.layer].push(index);
     }
 }

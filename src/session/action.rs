@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{CameraMove, Dialog, NodeMotion, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
-use crate::dag::NodeId;
-use crate::trace::{Pass, WhatIf};
+use crate::graph::NodeId;
+use crate::trace::{Pass, StepId, WhatIf};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -18,7 +18,7 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
     By(Stride, Direction),
-    ToStep(usize),
+    ToStep(StepId),
     /// To the pop that LLVM's `dagcombine` counter knows by this index.
     ToCounter(u64),
     ToTrouble,
@@ -48,7 +48,7 @@ pub enum Direction {
 /// Opens, records and writes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum FileAction {
-    /// An index into [`super::EXAMPLES`].
+    /// An index into [`crate::examples::EXAMPLES`].
     OpenExample(usize),
     AskForPath(PathPurpose),
     UsePath(PathPurpose, PathBuf),

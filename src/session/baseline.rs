@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::opening::Destination;
 use super::{Direction, Document, Session, Stride};
 use crate::analysis::compare::{Comparison, Divergence, compare};
-use crate::source::{EngineChoice, InputSource, Request};
+use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::Trace;
 
 pub struct Baseline {
@@ -67,7 +67,7 @@ impl Session {
             }
             if old == new {
                 // All was taken back, so this is the first run again.
-                let step = first.position().map(|at| at.step).filter(|&step| step < document.trace().len());
+                let step = first.position().map(|at| at.step).filter(|&step| document.trace().steps().contains(step));
                 return step.into_iter().for_each(|step| document.go_to(step));
             }
         }
@@ -94,7 +94,7 @@ impl Session {
             }
             CompareAction::CopyReport => {
                 let traces = [baseline.document.trace(), document.trace()];
-                self.viewing.copied_text = Some(crate::export::compare::report(traces, &baseline.comparison));
+                self.viewing.copied_text = Some(crate::report::compare::report(traces, &baseline.comparison));
                 self.notice = Some("Copied the comparison".to_owned());
             }
         }

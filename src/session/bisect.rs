@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 
 use super::job::{Job, Message};
 use super::{Dialog, Motion, Session};
-use crate::export;
-use crate::source::llvm::bisect::{TEST_SECONDS, Test, bisect};
-use crate::source::llvm::debugger::repeats;
-use crate::source::{InputSource, Request};
+use crate::analysis::bisection::Bisection;
+use crate::record::{InputSource, Request};
+use crate::report;
+use crate::tools::bisect::{TEST_SECONDS, Test, bisect};
+use crate::tools::debugger::repeats;
 use crate::trace::Event;
-use crate::trace::bisection::Bisection;
 use crate::trace::file::write_event;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -113,7 +113,7 @@ impl Session {
     fn show_bisection(&mut self, found: Result<Bisection>) {
         let open_dialog = self.viewing.dialog.take();
         let report = found.and_then(|found| {
-            let mut report = export::bisect::text(&found)?;
+            let mut report = report::bisect::text(&found)?;
             match found.steps().first() {
                 Some(&step) if self.document().is_some_and(|open| repeats(open.trace(), &found.trace, step)) => {
                     self.apply_motion(Motion::ToStep(step))?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Action, Direction, Document, List, SearchAction, Session};
 use crate::analysis::search::{Query, Scan};
-use crate::trace::Trace;
+use crate::trace::{StepId, Trace};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum BreakpointAction {
@@ -31,7 +31,7 @@ pub struct Breakpoints {
     /// The document that the scans are about.
     serial: u64,
     /// A run from this step, which waits until enough steps are read or recorded.
-    pub(super) run: Option<(usize, Direction)>,
+    pub(super) run: Option<(StepId, Direction)>,
 }
 
 pub struct Breakpoint {
@@ -110,7 +110,7 @@ impl Session {
             breakpoint.scan.advance(trace, end, Some(deadline));
         }
         let known = breakpoints.known(trace);
-        let behind = known < trace.len();
+        let behind = known < trace.steps().end;
         breakpoints.run.take_if(|(from, _)| document.position().is_none_or(|position| position.step != *from));
         let Some((from, direction)) = breakpoints.run else { return behind };
         let scans = breakpoints.enabled().map(|breakpoint| &breakpoint.scan);
@@ -131,7 +131,7 @@ impl Session {
     }
 
     /// Plays on to `step`, or stops at a breakpoint on the way. It stays put until the steps between are read.
-    pub(super) fn play_to(&mut self, step: usize) {
+    pub(super) fn play_to(&mut self, step: StepId) {
         match self.look_down_to(step) {
             (Some(hit), _) => self.stop_at_breakpoint(hit),
             (None, true) => self.go_to(step),
@@ -141,7 +141,7 @@ impl Session {
 
     /// Ends playing, at a breakpoint if one is left.
     pub(super) fn play_out(&mut self) {
-        match self.look_down_to(self.document().map_or(0, |document| document.trace().len().saturating_sub(1))) {
+        match self.look_down_to(self.document().and_then(|document| document.trace().last_step()).unwrap_or_default()) {
             (Some(hit), _) => self.stop_at_breakpoint(hit),
             (None, true) => self.playback.stop(),
             (None, false) => {}
@@ -149,7 +149,7 @@ impl Session {
     }
 
     /// The first known stop after the position and up to `last`, and whether all those steps are read.
-    fn look_down_to(&mut self, last: usize) -> (Option<usize>, bool) {
+    fn look_down_to(&mut self, last: StepId) -> (Option<StepId>, bool) {
         let Some(document) = &self.document else { return (None, true) };
         let Some(here) = document.position() else { return (None, true) };
         self.breakpoints.follow(document);
@@ -158,7 +158,7 @@ impl Session {
         (first.filter(|&hit| hit <= last && hit < known), last < known)
     }
 
-    fn stop_at_breakpoint(&mut self, step: usize) {
+    fn stop_at_breakpoint(&mut self, step: StepId) {
         let mut enabled = self.breakpoints.list.iter().enumerate().filter(|(_, breakpoint)| breakpoint.enabled);
         let found = enabled.find_map(|(index, breakpoint)| Some((index, breakpoint, breakpoint.scan.hit_at(step)?)));
         let Some(((index, breakpoint, hit), document)) = found.zip(self.document()) else { return };
@@ -181,7 +181,7 @@ impl Breakpoints {
         let (block, count) = (place.map(|place| place.phase.block), self.list.len());
         self.chosen = self.list.iter().position(|old| old.text == text && old.block == block).unwrap_or(count);
         if self.chosen == count {
-            let scan = Scan::new(query.clone(), place.map_or(0, |place| place.block.steps.start));
+            let scan = Scan::new(query.clone(), place.map_or(StepId::FIRST, |place| place.block.steps.start));
             self.list.push(Breakpoint { text: text.into(), enabled: true, block, scan, query });
         }
         self.list[self.chosen].enabled = true;
@@ -199,15 +199,17 @@ impl Breakpoints {
     fn follow(&mut self, document: &Document) {
         if std::mem::replace(&mut self.serial, document.serial) != document.serial {
             self.list.retain(|breakpoint| breakpoint.block.is_none());
-            self.list.iter_mut().for_each(|breakpoint| breakpoint.scan = Scan::new(breakpoint.query.clone(), 0));
+            self.list
+                .iter_mut()
+                .for_each(|breakpoint| breakpoint.scan = Scan::new(breakpoint.query.clone(), StepId::FIRST));
             (self.chosen, self.run) = (0, None);
         }
     }
 
     /// Every hit before this step is known.
-    fn known(&self, trace: &Trace) -> usize {
+    fn known(&self, trace: &Trace) -> StepId {
         let behind = self.enabled().filter(|breakpoint| breakpoint.is_behind(trace));
-        behind.map(|breakpoint| breakpoint.scan.reached()).min().unwrap_or(trace.len())
+        behind.map(|breakpoint| breakpoint.scan.reached()).min().unwrap_or(trace.steps().end)
     }
 }
 
@@ -216,8 +218,8 @@ impl Breakpoint {
         self.scan.reached() < self.end(trace)
     }
 
-    fn end(&self, trace: &Trace) -> usize {
-        self.block.and_then(|block| trace.blocks().get(block)).map_or(trace.len(), |block| block.steps.end)
+    fn end(&self, trace: &Trace) -> StepId {
+        self.block.and_then(|block| trace.blocks().get(block)).map_or(trace.steps(), |block| block.steps).end
     }
 }
 

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{PathPurpose, Session};
-use crate::source::InputSource;
-use crate::source::llvm::debugger::stoppable_step;
-use crate::source::llvm::shell_line;
+use crate::record::InputSource;
+use crate::record::child::shell_line;
+use crate::tools::debugger::stoppable_step;
 
 impl Session {
     pub(super) fn copy_debug_command(&mut self) -> Result<()> {

@@ -1,16 +1,15 @@
 //! An open trace, and the position in it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::history::HistoryCache;
 use super::scope::Scope;
 use super::values::Experiment;
 use super::verdicts::Verdicts;
-use crate::dag::{Node, NodeId};
-use crate::export::Replayed;
-use crate::source::Request;
-use crate::trace::{EndReason, EngineKind, Event, Place, ReplayError, State, Trace};
+use crate::graph::{Node, NodeId};
+use crate::record::Request;
+use crate::trace::{EndReason, EngineKind, Event, ReplayError, State, StepId, StepRange, StepScope, Trace};
+use crate::view::Replayed;
 
 /// How many steps back a new landmark is put.
 const LANDMARK_LEAD: usize = 256;
@@ -22,13 +21,13 @@ pub struct Document {
     /// Shared with the judge once it has ended.
     trace: Arc<Trace>,
     /// The steps that change the graph, in order.
-    changes: Vec<usize>,
+    changes: Vec<StepId>,
     /// Demangled once, since the outline filters by them.
     function_names: Vec<String>,
     /// `None` only while the trace has no steps.
     position: Option<Position>,
     /// A step a little before the position and the state before it, so that stepping back replays little.
-    landmark: Option<(usize, State)>,
+    landmark: Option<(StepId, State)>,
     pub(super) selected: Option<NodeId>,
     pub(super) scope: Scope,
     pub(super) history: HistoryCache,
@@ -38,7 +37,7 @@ pub struct Document {
 }
 
 pub struct Position {
-    pub step: usize,
+    pub step: StepId,
     pub before: State,
     pub after: State,
 }
@@ -69,17 +68,17 @@ impl Document {
         Arc::get_mut(&mut self.trace).ok_or(ReplayError::OutOfOrder("the recording has ended"))?.push(event)?;
         self.function_names.extend(name);
         if changed {
-            self.changes.push(self.trace.len() - 1);
+            self.changes.extend(self.trace.last_step());
         }
         if self.position.is_none() && !self.trace.is_empty() {
-            self.go_to(0);
+            self.go_to(StepId::FIRST);
         }
         Ok(())
     }
 
-    pub(super) fn go_to(&mut self, step: usize) {
-        let block = &self.trace.place(step).block.steps;
-        let old = self.position.take().filter(|old| block.contains(&old.step));
+    pub(super) fn go_to(&mut self, step: StepId) {
+        let block = self.trace.place(step).block.steps;
+        let old = self.position.take().filter(|old| block.contains(old.step));
         if old.is_none() {
             // Node numbers start again in every block.
             self.selected = None;
@@ -88,7 +87,7 @@ impl Document {
         // A short way forwards costs less than a copy of the graph.
         self.position = Some(match old {
             Some(Position { step: from, mut before, mut after }) if (from..=from + after.dag.len()).contains(&step) => {
-                for index in from..step {
+                for index in from.until(step).iter() {
                     self.trace.advance(&mut before, index);
                     self.trace.advance(&mut after, index + 1);
                 }
@@ -106,12 +105,12 @@ impl Document {
         });
     }
 
-    fn replay_from_landmark(&mut self, step: usize) -> State {
-        let earliest = step.saturating_sub(LANDMARK_LEAD).max(self.trace.place(step).block.steps.start);
+    fn replay_from_landmark(&mut self, step: StepId) -> State {
+        let earliest = step - LANDMARK_LEAD.min(step - self.trace.place(step).block.steps.start);
         self.landmark.take_if(|(at, _)| !(earliest..=step).contains(at));
         let (at, state) = self.landmark.get_or_insert_with(|| (earliest, self.trace.state_before(earliest)));
         let mut state = state.clone();
-        (*at..step).for_each(|index| self.trace.advance(&mut state, index));
+        at.until(step).iter().for_each(|index| self.trace.advance(&mut state, index));
         state
     }
 
@@ -131,7 +130,7 @@ impl Document {
         self.position.as_ref()
     }
 
-    pub fn place(&self) -> Option<Place<'_>> {
+    pub fn place(&self) -> Option<StepScope<'_>> {
         self.position().map(|position| self.trace.place(position.step))
     }
 
@@ -149,7 +148,7 @@ impl Document {
         self.position().map_or_else(|| id.to_string(), |position| self.trace.name(position.step, id.into()))
     }
 
-    pub fn changes_in(&self, steps: Range<usize>) -> &[usize] {
+    pub fn changes_in(&self, steps: StepRange) -> &[StepId] {
         let from = self.changes.partition_point(|&step| step < steps.start);
         let rest = &self.changes[from..];
         &rest[..rest.partition_point(|&step| step < steps.end)]
@@ -173,7 +172,7 @@ impl Document {
     }
 
     /// The step at which a recording that ended badly shows its trouble.
-    pub fn trouble(&self) -> Option<usize> {
+    pub fn trouble(&self) -> Option<StepId> {
         self.trace.end().filter(|end| end.reason != EndReason::Finished)?.step
     }
 }

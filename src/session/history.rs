@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use super::{Direction, Document, Motion, Session, ViewAction};
 use crate::analysis::history::History;
-use crate::dag::NodeId;
+use crate::graph::NodeId;
+use crate::trace::StepId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NodeMotion {
     /// To a step, with a node of its block selected.
-    To(usize, NodeId),
+    To(StepId, NodeId),
     Origin,
     Event(Direction),
     /// To the step that last put the node on the worklist.
@@ -23,7 +24,7 @@ pub(super) struct HistoryCache(RefCell<Option<Rc<History>>>);
 
 impl Document {
     /// The history of the block that holds `step`.
-    pub fn history(&self, step: usize) -> Rc<History> {
+    pub fn history(&self, step: StepId) -> Rc<History> {
         let (trace, mut cached) = (self.trace(), self.history.0.borrow_mut());
         let block = trace.place(step).phase.block;
         cached.take_if(|history| history.block() != block);
@@ -34,7 +35,7 @@ impl Document {
         history.clone()
     }
 
-    fn destination(&self, motion: NodeMotion) -> Result<(usize, NodeId), String> {
+    fn destination(&self, motion: NodeMotion) -> Result<(StepId, NodeId), String> {
         let start = self.position().map(|position| position.step).zip(self.inspected());
         let (here, id) = match motion {
             NodeMotion::To(step, id) => return Ok((step, id)),
@@ -45,9 +46,11 @@ impl Document {
             NodeMotion::Origin => (history.origin_from(id, here), "earlier origin"),
             NodeMotion::Event(Direction::Back) => (history.event_before(id, here), "earlier event"),
             NodeMotion::Event(Direction::Forward) => (history.event_after(id, here), "later event"),
-            NodeMotion::Push if self.trace().is_from_log() => return Err("A log does not show the worklist.".into()),
+            NodeMotion::Push if !self.trace().capabilities().worklist => {
+                return Err("A log does not show the worklist.".into());
+            }
             NodeMotion::Push | NodeMotion::To(..) => {
-                let push = history.life(id).and_then(|life| life.push_before(here));
+                let push = history.lifetime(id).and_then(|lifetime| lifetime.push_before(here));
                 return push
                     .map(|push| (push.step, id))
                     .ok_or(format!("{} has not been on the worklist.", self.name_of(id)));

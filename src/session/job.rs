@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::Waker;
-use crate::source::{self, Cancel, Request, Sink};
+use crate::record::{self, Cancel, Request, Sink};
 use crate::trace::Event;
 
 const BATCH_EVENTS: usize = 512;
@@ -31,7 +31,7 @@ pub enum Message {
 
 impl Job {
     pub fn start(request: Request, waker: Waker) -> Job {
-        Job::doing(waker, move |cancel, sink| source::run(&request, cancel, sink))
+        Job::doing(waker, move |cancel, sink| record::run(&request, cancel, sink))
     }
 
     pub fn doing(waker: Waker, work: impl FnOnce(&Cancel, &mut dyn Sink) -> Result<()> + Send + 'static) -> Job {

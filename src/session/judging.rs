@@ -1,7 +1,6 @@
 //! The judge at work on other threads: on a trace that has ended, or on a copy of a part of a growing one.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
@@ -11,8 +10,8 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::Waker;
-use crate::analysis::semantics::{Judge, Verdict};
-use crate::trace::{End, EndReason, Event, Trace};
+use crate::analysis::semantics::{RefinementChecker, Verdict};
+use crate::trace::{End, EndReason, Event, StepId, StepRange, Trace};
 
 /// So many blocks a core are judged between two looks at where the user is.
 const BLOCKS_A_CORE: usize = 4;
@@ -22,45 +21,45 @@ const BETWEEN_WAKINGS: Duration = Duration::from_millis(200);
 /// Dropping it ends the work.
 pub struct Judging {
     /// The steps of the trace, or of the copy.
-    pub steps: Range<usize>,
+    pub steps: StepRange,
     here: Arc<AtomicUsize>,
     reports: Receiver<Report>,
     thread: Option<JoinHandle<()>>,
 }
 
 pub struct Report {
-    pub verdicts: Vec<(usize, Verdict)>,
+    pub verdicts: Vec<(StepId, Verdict)>,
     pub steps_done: usize,
 }
 
 impl Judging {
     /// The user's step, then its block, then the others from the step `from` on.
-    pub fn whole(trace: Arc<Trace>, from: usize, here: usize, waker: &Waker) -> Judging {
-        Judging::start(0..trace.len(), here, waker, move |worker| worker.judge_all(&trace, from))
+    pub fn whole(trace: Arc<Trace>, from: StepId, here: StepId, waker: &Waker) -> Judging {
+        Judging::start(trace.steps(), here, waker, move |worker| worker.judge_all(&trace, from))
     }
 
     /// The same for some blocks, which another block follows.
-    pub fn blocks(trace: &Trace, steps: Range<usize>, here: usize, waker: &Waker) -> Judging {
-        let mut events = trace.excerpt(steps.clone());
+    pub fn blocks(trace: &Trace, steps: StepRange, here: StepId, waker: &Waker) -> Judging {
+        let mut events = trace.excerpt(steps);
         events.push(Event::End(End::new(EndReason::Finished, "")));
-        Judging::start(steps, here, waker, move |worker| worker.judge_all(&replayed(events)?, 0))
+        Judging::start(steps, here, waker, move |worker| worker.judge_all(&replayed(events)?, StepId::FIRST))
     }
 
-    pub fn step(trace: &Trace, step: usize, waker: &Waker) -> Judging {
+    pub fn step(trace: &Trace, step: StepId, waker: &Waker) -> Judging {
         let first = trace.place(step).block.steps.start;
-        let events = trace.excerpt(first..step + 1);
-        Judging::start(first..step + 1, step, waker, move |worker| {
-            worker.report_step(Judge::of(&replayed(events)?), step - first)
+        let events = trace.excerpt(first.through(step));
+        Judging::start(first.through(step), step, waker, move |worker| {
+            worker.report_step(RefinementChecker::of(&replayed(events)?), StepId(step - first))
         })
     }
 
     fn start(
-        steps: Range<usize>,
-        step: usize,
+        steps: StepRange,
+        step: StepId,
         waker: &Waker,
         work: impl FnOnce(&Worker) -> Option<()> + Send + 'static,
     ) -> Judging {
-        let (here, (sender, reports), waker) = (Arc::new(AtomicUsize::new(step)), channel(), waker.clone());
+        let (here, (sender, reports), waker) = (Arc::new(AtomicUsize::new(step.0)), channel(), waker.clone());
         let seen = AtomicUsize::new(usize::MAX);
         let worker = Worker { first: steps.start, here: here.clone(), seen, reports: sender, waker: waker.clone() };
         let thread = thread::spawn(move || {
@@ -71,8 +70,8 @@ impl Judging {
         Judging { steps, here, reports, thread: Some(thread) }
     }
 
-    pub fn look_at(&self, step: usize) {
-        self.here.store(step, Ordering::Relaxed);
+    pub fn look_at(&self, step: StepId) {
+        self.here.store(step.0, Ordering::Relaxed);
     }
 
     /// What is new, and whether that is all.
@@ -101,7 +100,7 @@ fn replayed(events: Vec<Event>) -> Option<Trace> {
 /// Its methods return `None` when the window no longer listens.
 struct Worker {
     /// The window's number for the first step of the trace that is judged.
-    first: usize,
+    first: StepId,
     here: Arc<AtomicUsize>,
     /// The last step that was judged ahead of its block.
     seen: AtomicUsize,
@@ -110,8 +109,8 @@ struct Worker {
 }
 
 impl Worker {
-    fn judge_all(&self, trace: &Trace, from: usize) -> Option<()> {
-        let (judge, mut woken) = (Judge::of(trace), Instant::now());
+    fn judge_all(&self, trace: &Trace, from: StepId) -> Option<()> {
+        let (judge, mut woken) = (RefinementChecker::of(trace), Instant::now());
         let done = trace.blocks().partition_point(|block| block.steps.end <= from);
         let mut waiting: BTreeSet<usize> = (done..trace.blocks().len()).collect();
         while !waiting.is_empty() {
@@ -132,26 +131,26 @@ impl Worker {
         Some(())
     }
 
-    fn here(&self, trace: &Trace) -> Option<usize> {
-        self.here.load(Ordering::Relaxed).checked_sub(self.first).filter(|&step| step < trace.len())
+    fn here(&self, trace: &Trace) -> Option<StepId> {
+        self.here.load(Ordering::Relaxed).checked_sub(self.first.0).filter(|&step| step < trace.len()).map(StepId)
     }
 
-    fn judge_ahead(&self, trace: &Trace, judge: Judge<'_>) -> Option<()> {
-        let is_new = |&step: &usize| self.seen.swap(step, Ordering::Relaxed) != step;
+    fn judge_ahead(&self, trace: &Trace, judge: RefinementChecker<'_>) -> Option<()> {
+        let is_new = |&step: &StepId| self.seen.swap(step.0, Ordering::Relaxed) != step.0;
         self.here(trace).filter(is_new).map_or(Some(()), |step| self.report_step(judge, step))
     }
 
-    fn report_step(&self, judge: Judge<'_>, step: usize) -> Option<()> {
-        self.send(Vec::from_iter(judge.step(step).map(|verdict| (self.first + step, verdict))), 0)?;
+    fn report_step(&self, judge: RefinementChecker<'_>, step: StepId) -> Option<()> {
+        self.send(Vec::from_iter(judge.step(step).map(|verdict| (self.first + step.0, verdict))), 0)?;
         (self.waker)();
         Some(())
     }
 
     /// A huge block is reported in parts, so that its marks appear as they are found and closing it ends the work.
-    fn report_block(&self, trace: &Trace, judge: Judge<'_>, block: usize) -> Option<()> {
-        let (mut rest, mut verdicts, mut since) = (trace.blocks()[block].steps.clone(), Vec::new(), Instant::now());
+    fn report_block(&self, trace: &Trace, judge: RefinementChecker<'_>, block: usize) -> Option<()> {
+        let (mut rest, mut verdicts, mut since) = (trace.blocks()[block].steps, Vec::new(), Instant::now());
         for (step, verdict) in judge.block(block) {
-            verdicts.push((self.first + step, verdict));
+            verdicts.push((self.first + step.0, verdict));
             if since.elapsed() > BETWEEN_WAKINGS {
                 self.send(std::mem::take(&mut verdicts), step - rest.start)?;
                 (self.waker)();
@@ -162,7 +161,7 @@ impl Worker {
         self.send(verdicts, rest.len())
     }
 
-    fn send(&self, verdicts: Vec<(usize, Verdict)>, steps_done: usize) -> Option<()> {
+    fn send(&self, verdicts: Vec<(StepId, Verdict)>, steps_done: usize) -> Option<()> {
         self.reports.send(Report { verdicts, steps_done }).ok()
     }
 }

@@ -6,7 +6,6 @@ mod bisect;
 mod breakpoints;
 mod debug_command;
 mod document;
-mod examples;
 mod history;
 mod job;
 mod judging;
@@ -35,7 +34,6 @@ pub use baseline::{Baseline, CompareAction};
 pub use bisect::BisectAction;
 pub use breakpoints::{Breakpoint, BreakpointAction};
 pub use document::{Document, Position};
-pub use examples::EXAMPLES;
 pub use history::NodeMotion;
 pub use pane::{Pane, PaneAction};
 pub use record_form::{RecordForm, TARGETS};
@@ -47,7 +45,8 @@ pub use stepping::PLAY_SPEEDS;
 pub use values::ValueAction;
 pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing, Way};
 
-use crate::source::Request;
+use crate::record::Request;
+use crate::trace::StepId;
 use opening::Destination;
 
 /// Asks for a call of [`Session::poll`], from any thread.
@@ -86,7 +85,7 @@ pub struct Launch {
     pub request: Request,
     /// Without an input the session starts empty, and takes only the request's settings.
     pub has_input: bool,
-    pub step: Option<usize>,
+    pub step: Option<StepId>,
     pub store: SettingsStore,
 }
 

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 
 use super::baseline::Role;
-use super::examples::Example;
 use super::job::{Job, Message};
 use super::watch::file_of;
-use super::{Dialog, Document, EXAMPLES, FileAction, PathPurpose, Problem, Session, same_place};
-use crate::source::{EngineChoice, InputSource, Request};
-use crate::trace::{End, EndReason, Event, Phase, Trace, WhatIf};
+use super::{Dialog, Document, FileAction, PathPurpose, Problem, Session, same_place};
+use crate::examples::{EXAMPLES, Example};
+use crate::record::{EngineChoice, InputSource, Request};
+use crate::trace::{End, EndReason, Event, Phase, StepId, Trace, WhatIf};
 
 /// How long one poll may spend on new events, so that keys work during a fast recording.
 const POLL_BUDGET: Duration = Duration::from_millis(25);
@@ -39,11 +39,11 @@ enum Stage {
 #[derive(Clone, Copy)]
 pub(super) enum Destination {
     OpeningStep,
-    Step(usize),
+    Step(StepId),
     /// The step most like the one on screen. The old trace stays until that step is known.
     SamePlace,
     /// The trouble if there is any, and otherwise as near to this place as the trace comes.
-    Near {
+    Neighborhood {
         function: usize,
         phase: Phase,
     },
@@ -177,7 +177,7 @@ impl Session {
             document.push(event).map_err(|cause| anyhow!("the trace is damaged at step {step}: {cause}"))?;
         }
         if let Some(Destination::Step(step)) = loading.destination
-            && step < document.trace().len()
+            && document.trace().steps().contains(step)
         {
             document.go_to(step);
             loading.destination = None;
@@ -242,9 +242,9 @@ impl Session {
                 document.go_to(document.trace().opening_step());
                 self.open_on_stuck_node();
             }
-            Some(Destination::Near { function, phase }) if !document.trace().is_empty() => {
+            Some(Destination::Neighborhood { function, phase }) if !document.trace().is_empty() => {
                 let step = document.trouble().or_else(|| start_near(document.trace(), function, phase));
-                document.go_to(step.unwrap_or(0));
+                document.go_to(step.unwrap_or(StepId::FIRST));
             }
             _ => {}
         }
@@ -283,7 +283,7 @@ impl Loading {
 }
 
 /// The first step of the function's latest phase that does not come after `phase`.
-fn start_near(trace: &Trace, function: usize, phase: Phase) -> Option<usize> {
+fn start_near(trace: &Trace, function: usize, phase: Phase) -> Option<StepId> {
     let spans = trace.phases().iter().filter(|span| trace.blocks()[span.block].function == function);
     spans.filter(|span| span.phase <= phase).rev().max_by_key(|span| span.phase).map(|span| span.steps.start)
 }

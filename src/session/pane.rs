@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use super::{Action, Direction, Session, ViewAction};
 use crate::analysis::profile::{Grouping, Profile};
-use crate::dag::{Dag, NodeId, listing, syntax};
-use crate::export::View;
-use crate::export::describe::printable;
-use crate::export::diagnosis::Diagnosis;
-use crate::export::profile;
+use crate::graph::{Dag, NodeId, listing, syntax};
+use crate::report::diagnosis::Diagnosis;
+use crate::report::profile;
+use crate::text::printable;
+use crate::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::Session;
 use super::opening::{Destination, input_name};
-use crate::source::{EngineChoice, InputSource, Request, RunLine, RunLineChoice};
+use crate::record::{EngineChoice, InputSource, Request, RunLine, RunLineChoice};
 use crate::trace::{EngineKind, Pass, WhatIf};
 
 const TRIPLE_FLAG: &str = "-mtriple=";
@@ -147,7 +147,7 @@ impl Session {
             let input = &header.input;
             header.require_input()?;
             request.input = InputSource::Stored(Box::new(input.clone()));
-            (request.pass, request.what_if) = (header.pass(), header.what_if.clone());
+            (request.pass, request.what_if) = (header.pass, header.what_if.clone());
             if header.engine.kind == EngineKind::Builtin {
                 request.engine = EngineChoice::Builtin;
             }

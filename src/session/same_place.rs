@@ -1,9 +1,9 @@
 //! Finding a step again in the recording of an edited input, where step and node numbers have shifted.
 
-use crate::trace::{BlockSpan, FunctionSpan, Trace};
+use crate::trace::{BlockSpan, FunctionSpan, StepId, Trace};
 
 /// The step of `new` that is most like `step` of `old`. `None` if its function is gone, or may still be growing.
-pub(super) fn find(old: &Trace, step: usize, new: &Trace) -> Option<usize> {
+pub(super) fn find(old: &Trace, step: StepId, new: &Trace) -> Option<StepId> {
     let place = old.place(step);
     let index = new.functions().iter().position(|span| span.function.name == place.function.function.name)?;
     if index + 1 == new.functions().len() && new.end().is_none() {
@@ -22,15 +22,15 @@ pub(super) fn find(old: &Trace, step: usize, new: &Trace) -> Option<usize> {
         return Some(block.steps.start);
     };
     if phase.phase != place.phase.phase {
-        return Some(phase.steps.end - 1);
+        return Some(phase.steps.last());
     }
 
     let aim = phase.steps.start + (step - place.phase.steps.start);
     let (wanted, opcode) = (old.step(step), old.subject(step).map(|node| &node.opcode));
-    phase.steps.clone().min_by_key(|&candidate| {
+    phase.steps.iter().min_by_key(|&candidate| {
         let found = new.step(candidate);
         let is_alike = found.kind == wanted.kind && new.subject(candidate).map(|node| &node.opcode) == opcode;
-        (!is_alike, is_alike && found.changed() != wanted.changed(), candidate.abs_diff(aim))
+        (!is_alike, is_alike && found.changed() != wanted.changed(), candidate.0.abs_diff(aim.0))
     })
 }
 

@@ -5,10 +5,12 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Document, Session};
-use crate::export::{self, Format, MOST_STEPS_IN_A_PAGE, View};
+use crate::export::{self, Format, MAX_STEPS_IN_A_PAGE};
 use crate::files::{self, OutputFile};
-use crate::source::InputSource;
+use crate::record::InputSource;
+use crate::trace::StepId;
 use crate::trace::file::{EXTENSION, write_event};
+use crate::view::View;
 
 /// What a path is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +67,7 @@ impl Session {
         match purpose {
             PathPurpose::Open | PathPurpose::Compare => String::new(),
             PathPurpose::ExportByExtension => {
-                format!("{stem}-{}.svg", self.view().map_or(0, |view| view.step))
+                format!("{stem}-{}.svg", self.view().map_or(StepId::FIRST, |view| view.step))
             }
             PathPurpose::SaveTrace => format!("{stem}.{EXTENSION}"),
             PathPurpose::Export(Format::Html, view) => format!("{stem}-{}-{}.html", view.from, view.step),
@@ -89,19 +91,19 @@ impl Document {
     pub fn page_choices(&self) -> Vec<(&'static str, View)> {
         let Some(place) = self.place() else { return Vec::new() };
         let ranges = [
-            ("This phase", place.phase.steps.clone()),
-            ("This block", place.block.steps.clone()),
-            ("This function", place.function.steps.clone()),
+            ("This phase", place.phase.steps),
+            ("This block", place.block.steps),
+            ("This function", place.function.steps),
         ];
-        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MOST_STEPS_IN_A_PAGE {
+        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MAX_STEPS_IN_A_PAGE {
             true => {
                 let from = self.position().map_or(steps.start, |position| position.step);
-                ("The steps from here", from..steps.end.min(from + MOST_STEPS_IN_A_PAGE))
+                ("The steps from here", from.until(steps.end.min(from + MAX_STEPS_IN_A_PAGE)))
             }
             false => (title, steps),
         });
         let mut views: Vec<_> =
-            views.map(|(title, steps)| (title, View { from: steps.start, ..View::of_step(steps.end - 1) })).collect();
+            views.map(|(title, steps)| (title, View { from: steps.start, ..View::of_step(steps.last()) })).collect();
         views.dedup_by_key(|(title, _)| *title);
         views
     }

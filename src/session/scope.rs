@@ -1,8 +1,9 @@
 //! How much the graph shows: which steps it compares, and which part of a huge block.
 
 use super::{CameraMove, Document, Position, Session};
-use crate::dag::NodeId;
-use crate::export::{Near, Side, View};
+use crate::graph::NodeId;
+use crate::trace::StepId;
+use crate::view::{Neighborhood, Side, View};
 
 /// A block whose graph ever has more nodes than this opens on the neighbourhood of the step.
 const HUGE_BLOCK: usize = 500;
@@ -23,7 +24,7 @@ pub enum Comparison {
     #[default]
     Step,
     /// The graph after this step, with the graph after the current one.
-    Anchor(usize),
+    Anchor(StepId),
     Phase,
 }
 
@@ -32,7 +33,7 @@ pub(super) struct Scope {
     comparison: Comparison,
     /// Whether the user has asked for the opposite of what the block's size suggests.
     is_overruled: bool,
-    near: Near,
+    near: Neighborhood,
 }
 
 impl Scope {
@@ -51,22 +52,22 @@ impl Document {
     }
 
     pub fn is_in_huge_block(&self) -> bool {
-        self.place().is_some_and(|place| place.block.most_nodes > HUGE_BLOCK)
+        self.place().is_some_and(|place| place.block.max_nodes > HUGE_BLOCK)
     }
 
     /// The first and last of the steps whose net change is shown, unless that is the current step's own.
-    pub fn compared_steps(&self) -> Option<(usize, usize)> {
+    pub fn compared_steps(&self) -> Option<(StepId, StepId)> {
         let (step, place) = (self.position()?.step, self.place()?);
         match self.scope.comparison {
-            Comparison::Anchor(anchor) if anchor != step && place.block.steps.contains(&anchor) => {
+            Comparison::Anchor(anchor) if anchor != step && place.block.steps.contains(anchor) => {
                 Some((anchor.min(step) + 1, anchor.max(step)))
             }
-            Comparison::Phase => Some((place.phase.steps.start, place.phase.steps.end - 1)),
+            Comparison::Phase => Some((place.phase.steps.start, place.phase.steps.last())),
             Comparison::Step | Comparison::Anchor(_) => None,
         }
     }
 
-    fn near(&self) -> Option<Near> {
+    fn near(&self) -> Option<Neighborhood> {
         (self.is_in_huge_block() != self.scope.is_overruled).then_some(self.scope.near)
     }
 }
@@ -93,7 +94,7 @@ impl Session {
         let Some(&Position { step, .. }) = document.position() else { return };
         match action {
             ScopeAction::Expand(side) => self.notice = self.expand(side).err(),
-            ScopeAction::Collapse => document.scope.near = Near::default(),
+            ScopeAction::Collapse => document.scope.near = Neighborhood::default(),
             ScopeAction::ToggleWhole => document.scope.is_overruled ^= true,
             ScopeAction::ToggleLeaves => self.viewing.box_leaves ^= true,
             ScopeAction::ToggleAnchor | ScopeAction::TogglePhase => {

@@ -1,11 +1,11 @@
 //! The search: a query, where it looks, and walking its hits. Steps are read a slice a frame.
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::{Action, BreakpointAction, Direction, Document, Session, ViewAction};
 use crate::analysis::search::{Query, Scan};
-use crate::dag::NodeId;
+use crate::graph::NodeId;
+use crate::trace::{StepId, StepRange};
 
 /// How long a frame may read steps, for the search and the breakpoints together.
 const SLICE: Duration = Duration::from_millis(5);
@@ -19,7 +19,7 @@ pub enum SearchAction {
     NextScope,
     Walk(Direction),
     /// Goes to the hit at this step.
-    Choose(usize),
+    Choose(StepId),
     Breakpoint(BreakpointAction),
 }
 
@@ -54,13 +54,13 @@ pub struct Search {
     /// With the serial of the document that it is about.
     found: Option<(u64, Found)>,
     /// A walk from this step, which waits until enough steps are read.
-    walk: Option<(usize, Direction)>,
+    walk: Option<(StepId, Direction)>,
 }
 
 pub enum Found {
     /// In rising order.
     Nodes {
-        step: usize,
+        step: StepId,
         with_removed: bool,
         nodes: Vec<NodeId>,
     },
@@ -109,7 +109,7 @@ impl Session {
     }
 
     /// Stops whatever else would move the position, and returns it.
-    pub(super) fn hold_still(&mut self) -> Option<usize> {
+    pub(super) fn hold_still(&mut self) -> Option<StepId> {
         let here = self.document()?.position()?.step;
         self.playback.stop();
         self.breakpoints.run = None;
@@ -130,7 +130,7 @@ impl Session {
         behind
     }
 
-    fn walk(&mut self, from: usize, direction: Direction, behind: bool) {
+    fn walk(&mut self, from: StepId, direction: Direction, behind: bool) {
         let Some(document) = &self.document else { return };
         let (index, count) = match self.search.found(document) {
             Some(Found::Nodes { nodes, .. }) => {
@@ -159,14 +159,14 @@ impl Session {
         self.notice = Some(index.map_or("No hits".into(), |index| format!("Hit {} of {count}{so_far}", index + 1)));
     }
 
-    fn go_to_hit(&mut self, step: usize) {
+    fn go_to_hit(&mut self, step: StepId) {
         let scan = self.document().and_then(|document| self.search.scan(document));
         if let Some(node) = scan.and_then(|scan| scan.hit_at(step)).map(|hit| hit.node.id) {
             self.stop_at(step, node);
         }
     }
 
-    pub(super) fn stop_at(&mut self, step: usize, node: NodeId) {
+    pub(super) fn stop_at(&mut self, step: StepId, node: NodeId) {
         self.hold_still();
         self.go_to(step);
         self.apply_view_action(ViewAction::Reveal(node));
@@ -201,7 +201,7 @@ impl Search {
     /// The percentage of steps read, while some are left.
     pub fn progress(&self, document: &Document) -> Option<usize> {
         let (scan, steps) = (self.scan(document)?, self.scope.steps(document)?);
-        steps.contains(&scan.reached()).then(|| (scan.reached() - steps.start) * 100 / steps.len())
+        steps.contains(scan.reached()).then(|| (scan.reached() - steps.start) * 100 / steps.len())
     }
 
     fn refresh(&mut self, document: &Document, show_removed: bool, deadline: Instant) {
@@ -249,12 +249,12 @@ impl Scope {
         }
     }
 
-    fn steps(self, document: &Document) -> Option<Range<usize>> {
+    fn steps(self, document: &Document) -> Option<StepRange> {
         match self {
             Scope::Graph => None,
-            Scope::Block => Some(document.place()?.block.steps.clone()),
-            Scope::Function => Some(document.place()?.function.steps.clone()),
-            Scope::Trace => Some(0..document.trace().len()),
+            Scope::Block => Some(document.place()?.block.steps),
+            Scope::Function => Some(document.place()?.function.steps),
+            Scope::Trace => Some(document.trace().steps()),
         }
     }
 }

@@ -1,12 +1,11 @@
 //! Moving through the trace, by hand and by the clock.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Direction, Document, Motion, Session, Stride};
-use crate::trace::Trace;
+use crate::trace::{StepId, StepRange, Trace};
 
 /// In steps a second.
 pub const PLAY_SPEEDS: [u32; 4] = [1, 3, 10, 30];
@@ -38,7 +37,7 @@ impl Session {
             Motion::ToTrouble => document.trouble(),
             Motion::ToWrongStep(direction) => self.wrong_step(direction),
             Motion::ToStep(step) => {
-                ensure!(step < trace.len(), no_such_step(trace, step));
+                ensure!(trace.steps().contains(step), no_such_step(trace, step));
                 Some(step)
             }
             Motion::ToCounter(counter) => Some(step_of_counter(trace, counter)?),
@@ -80,7 +79,7 @@ impl Session {
         self.playback.speed
     }
 
-    pub(super) fn go_to(&mut self, step: usize) {
+    pub(super) fn go_to(&mut self, step: StepId) {
         if let Some(document) = &mut self.document {
             document.go_to(step);
         }
@@ -92,24 +91,24 @@ impl Session {
 
 impl Document {
     /// Where a stride leads from the position. Going back, a phase or block is first rewound to its start.
-    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<usize> {
+    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<StepId> {
         let (trace, here) = (self.trace(), self.position()?.step);
-        let span_of = |step: usize| -> Range<usize> {
+        let span_of = |step: StepId| -> StepRange {
             match stride {
-                Stride::Phase => trace.place(step).phase.steps.clone(),
-                Stride::Block => trace.place(step).block.steps.clone(),
-                _ => step..step + 1,
+                Stride::Phase => trace.place(step).phase.steps,
+                Stride::Block => trace.place(step).block.steps,
+                _ => step.through(step),
             }
         };
         let target = match (stride, direction) {
-            (Stride::Change, Direction::Back) => *self.changes_in(0..here).last()?,
-            (Stride::Change, Direction::Forward) => *self.changes_in(here + 1..trace.len()).first()?,
-            (Stride::Trace, Direction::Back) => 0,
-            (Stride::Trace, Direction::Forward) => trace.len() - 1,
-            (_, Direction::Back) => span_of(here.checked_sub(1)?).start,
+            (Stride::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
+            (Stride::Change, Direction::Forward) => *self.changes_in((here + 1).until(trace.steps().end)).first()?,
+            (Stride::Trace, Direction::Back) => StepId::FIRST,
+            (Stride::Trace, Direction::Forward) => trace.last_step()?,
+            (_, Direction::Back) => span_of(here.previous()).start,
             (_, Direction::Forward) => span_of(here).end,
         };
-        (target != here && target < trace.len()).then_some(target)
+        (target != here && trace.steps().contains(target)).then_some(target)
     }
 }
 
@@ -125,15 +124,15 @@ impl Default for Playback {
     }
 }
 
-fn step_of_counter(trace: &Trace, counter: u64) -> Result<usize> {
-    let ticks = |&index: &usize| {
+fn step_of_counter(trace: &Trace, counter: u64) -> Result<StepId> {
+    let ticks = |&index: &StepId| {
         let step = trace.step(index);
-        step.counter == Some(counter) || step.effects().nested_counters.contains(&counter)
+        step.counter == Some(counter) || step.effects().isel().nested_counters.contains(&counter)
     };
-    (0..trace.len()).find(ticks).with_context(|| format!("no recorded step has counter {counter}"))
+    trace.steps().iter().find(ticks).with_context(|| format!("no recorded step has counter {counter}"))
 }
 
-pub(super) fn no_such_step(trace: &Trace, step: usize) -> String {
+pub(super) fn no_such_step(trace: &Trace, step: StepId) -> String {
     match trace.len() {
         0 => format!("there is no step {step}: the trace has no steps"),
         count => format!("there is no step {step}: the trace has steps 0 to {}", count - 1),

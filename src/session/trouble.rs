@@ -2,14 +2,14 @@
 
 use super::opening::Destination;
 use super::{Document, Pane, Session};
-use crate::source::Request;
+use crate::record::Request;
 
 impl Session {
     /// Selects the node that LLVM could not select, if the position is there.
     pub(super) fn select_stuck_node(&mut self) -> bool {
         let Some(document) = &mut self.document else { return false };
         let is_there = document.position().map(|position| position.step) == document.trouble();
-        let stuck = document.trace().stuck_node().filter(|_| is_there);
+        let stuck = document.trace().unselectable_node().filter(|_| is_there);
         document.selected = stuck.or(document.selected);
         stuck.is_some()
     }
@@ -30,6 +30,6 @@ impl Session {
 impl Document {
     /// A saved trace cannot, since its flags are never run.
     pub fn can_be_timed(&self) -> bool {
-        !self.is_builtin() && !self.trace().is_from_log() && self.request.input.can_be_recorded_again()
+        !self.is_builtin() && self.trace().capabilities().what_if && self.request.input.can_be_recorded_again()
     }
 }

@@ -10,9 +10,10 @@ use fastrand::Rng;
 use super::{Action, Document, Pane, Session, ViewAction};
 use crate::analysis::flow::{self, Flow, Inputs, Readings};
 use crate::analysis::semantics::Counterexample;
-use crate::dag::{Dag, Value};
-use crate::eval::{Datum, Machine, sample};
-use crate::export::{Values, View};
+use crate::eval::{Datum, TargetInfo, sample};
+use crate::graph::{Dag, Value};
+use crate::report::values::ValueSource;
+use crate::view::View;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ValueAction {
@@ -70,7 +71,7 @@ impl Document {
     fn flow_of(&self, view: &View, prefers_counterexample: bool) -> Option<Rc<Flow>> {
         let (position, place, wrong) = (self.position()?, self.place()?, self.wrong_in_view(view));
         let shown = wrong.filter(|_| prefers_counterexample);
-        let changes_before = |step| self.changes_in(place.block.steps.start..step).len();
+        let changes_before = |step| self.changes_in(place.block.steps.start.until(step)).len();
         let keys = [view.from, view.step + 1].map(|at| (self.experiment.edits, place.phase.block, changes_before(at)));
         let (key, cache) = ((keys, wrong.is_some(), shown.is_some()), &mut *self.experiment.cache.borrow_mut());
         if let Some((_, flow)) = cache.flow.as_ref().filter(|(known, _)| *known == key) {
@@ -86,7 +87,7 @@ impl Document {
         let flow = Rc::new(match shown {
             Some(wrong) => Flow::of_counterexample(wrong, graphs),
             None => {
-                let (machine, none) = (Machine::of(&place.function.function), Inputs::new());
+                let (machine, none) = (TargetInfo::of(&place.function.function), Inputs::new());
                 let inputs = self.sheet().map_or(&none, |sheet| &sheet.inputs);
                 cache.sides.retain(|(known, _)| keys.contains(known));
                 let [before, after] = [0, 1].map(|side| {
@@ -104,12 +105,12 @@ impl Document {
     }
 
     /// What a file needs to show the same values as the window.
-    pub(super) fn values_to_export(&self) -> Values<'_> {
+    pub(super) fn values_to_export(&self) -> ValueSource<'_> {
         let is_wrong = self.position().is_some_and(|position| self.verdicts.counterexample(position.step).is_some());
         match self.place().zip(self.sheet().filter(|sheet| !sheet.typed.is_empty())) {
-            Some((place, sheet)) => Values::Given(place.phase.block, &sheet.inputs),
-            None if is_wrong => Values::Counterexample,
-            None => Values::None,
+            Some((place, sheet)) => ValueSource::Given(place.phase.block, &sheet.inputs),
+            None if is_wrong => ValueSource::Counterexample,
+            None => ValueSource::None,
         }
     }
 
@@ -138,7 +139,7 @@ impl Document {
     fn edit_inputs(&mut self, action: ValueAction) -> Result<(), String> {
         let (position, place) = self.position().zip(self.place()).ok_or("There is no step")?;
         let wrong = self.verdicts.counterexample(position.step).map(|wrong| wrong.inputs.clone());
-        let (block, machine, mut edit) = (place.phase.block, Machine::of(&place.function.function), None);
+        let (block, machine, mut edit) = (place.phase.block, TargetInfo::of(&place.function.function), None);
         let fresh: Option<Vec<(Value, Datum)>> = match action {
             ValueAction::Clear => Some(Vec::new()),
             ValueAction::TakeCounterexample => Some(wrong.ok_or("This step has no counterexample")?),

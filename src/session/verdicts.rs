@@ -4,14 +4,13 @@
 //! it is shared.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::judging::Judging;
 use super::watch::file_of;
 use super::{Direction, Document, Session, Waker};
-use crate::analysis::semantics::{Counterexample, Judge, Verdict};
-use crate::trace::{Phase, Trace, file};
+use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict};
+use crate::trace::{Phase, StepId, StepRange, Trace, file};
 
 /// A copy ends with the block that brings it to so many steps.
 const STEPS_IN_A_COPY: usize = 10_000;
@@ -21,19 +20,19 @@ const AWAITED_IN_A_BLOCK: usize = 500;
 
 #[derive(Default)]
 pub struct Verdicts {
-    by_step: BTreeMap<usize, Verdict>,
+    by_step: BTreeMap<StepId, Verdict>,
     /// The steps that differ, in order.
-    wrong: Vec<usize>,
+    wrong: Vec<StepId>,
     not_checked: usize,
     stage: Stage,
     /// Goes through the trace from its start.
     sweep: Option<Judging>,
     steps_done: usize,
     /// Of a growing trace: all steps before this one are judged.
-    swept: usize,
+    swept: StepId,
     /// Of a growing trace: at work on the user's block or step, and the steps that it was given last.
     nearby: Option<Judging>,
-    given_nearby: Range<usize>,
+    given_nearby: StepRange,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -47,22 +46,22 @@ enum Stage {
 
 impl Verdicts {
     /// `None` for a step that changes nothing, or is not judged yet.
-    pub fn at(&self, step: usize) -> Option<&Verdict> {
+    pub fn at(&self, step: StepId) -> Option<&Verdict> {
         self.by_step.get(&step)
     }
 
-    pub fn counterexample(&self, step: usize) -> Option<&Counterexample> {
+    pub fn counterexample(&self, step: StepId) -> Option<&Counterexample> {
         match self.at(step)? {
             Verdict::Differs(wrong) => Some(wrong),
             _ => None,
         }
     }
 
-    pub fn wrong(&self) -> &[usize] {
+    pub fn wrong(&self) -> &[StepId] {
         &self.wrong
     }
 
-    pub fn wrong_in(&self, steps: &Range<usize>) -> usize {
+    pub fn wrong_in(&self, steps: StepRange) -> usize {
         self.wrong.partition_point(|&step| step < steps.end) - self.wrong.partition_point(|&step| step < steps.start)
     }
 
@@ -81,32 +80,32 @@ impl Verdicts {
         self.stage == Stage::HeldBack
     }
 
-    fn judge_the_rest(&mut self, trace: Arc<Trace>, here: usize, waker: &Waker) {
-        (self.stage, self.steps_done, self.nearby) = (Stage::Ended, self.swept, None);
+    fn judge_the_rest(&mut self, trace: Arc<Trace>, here: StepId, waker: &Waker) {
+        (self.stage, self.steps_done, self.nearby) = (Stage::Ended, self.swept.0, None);
         self.sweep = Some(Judging::whole(trace, self.swept, here, waker));
     }
 
     /// Hands out the next blocks that are whole.
-    fn sweep_on(&mut self, trace: &Trace, here: usize, waker: &Waker) {
-        let growing = trace.place(trace.len() - 1).block.steps.start;
+    fn sweep_on(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
+        let growing = trace.place(trace.steps().last()).block.steps.start;
         if self.sweep.is_none() && self.swept < growing {
             let end = trace.place((self.swept + STEPS_IN_A_COPY).min(growing) - 1).block.steps.end;
-            self.sweep = Some(Judging::blocks(trace, self.swept..end, here, waker));
+            self.sweep = Some(Judging::blocks(trace, self.swept.until(end), here, waker));
         }
     }
 
-    fn judge_nearby(&mut self, trace: &Trace, here: usize, waker: &Waker) {
+    fn judge_nearby(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
         let place = trace.place(here);
-        let block = &place.block.steps;
-        if block.end < trace.len() {
-            if self.swept < block.end && self.given_nearby != *block {
-                self.nearby = Some(Judging::blocks(trace, block.clone(), here, waker));
-                self.given_nearby = block.clone();
+        let block = place.block.steps;
+        if block.end < trace.steps().end {
+            if self.swept < block.end && self.given_nearby != block {
+                self.nearby = Some(Judging::blocks(trace, block, here, waker));
+                self.given_nearby = block;
             }
-        } else if self.nearby.is_none() && !self.given_nearby.contains(&here) && trace.step(here).changed() {
+        } else if self.nearby.is_none() && !self.given_nearby.contains(here) && trace.step(here).changed() {
             // The verdict on a selection may hang on nested ones that are yet to come.
             self.nearby = (place.phase.phase < Phase::Select).then(|| Judging::step(trace, here, waker));
-            self.given_nearby = here..here + 1;
+            self.given_nearby = here.through(here);
         }
     }
 
@@ -130,7 +129,7 @@ impl Verdicts {
         self.collect();
     }
 
-    fn take_in(&mut self, verdicts: impl IntoIterator<Item = (usize, Verdict)>) {
+    fn take_in(&mut self, verdicts: impl IntoIterator<Item = (StepId, Verdict)>) {
         for (step, verdict) in verdicts {
             // A step that was judged ahead of its block comes again, with the same verdict.
             self.by_step.entry(step).or_insert_with(|| {
@@ -162,7 +161,7 @@ impl Document {
             if file_of(&self.request).and_then(|path| path.extension()).is_none_or(|it| it != file::EXTENSION) {
                 self.verdicts.sweep_on(&trace, step, waker);
             }
-        } else if is_scripted && self.changes_in(0..trace.len()).len() > AWAITED_IN_A_TRACE {
+        } else if is_scripted && self.changes_in(trace.steps()).len() > AWAITED_IN_A_TRACE {
             // Which steps were judged early was a matter of timing.
             self.verdicts = Verdicts { stage: Stage::HeldBack, ..Verdicts::default() };
         } else {
@@ -179,13 +178,13 @@ impl Document {
         let Some(step) = self.position().map(|position| position.step).filter(|_| self.verdicts.are_held_back()) else {
             return false;
         };
-        let (trace, is_open) = (self.shared_trace(), |step: &usize| self.verdicts.at(*step).is_none());
+        let (trace, is_open) = (self.shared_trace(), |step: &StepId| self.verdicts.at(*step).is_none());
         let place = trace.place(step);
-        let changes = self.changes_in(place.block.steps.clone());
+        let changes = self.changes_in(place.block.steps);
         if changes.len() <= AWAITED_IN_A_BLOCK && changes.iter().any(is_open) {
-            self.verdicts.take_in(Judge::of(&trace).block(place.phase.block));
+            self.verdicts.take_in(RefinementChecker::of(&trace).block(place.phase.block));
         } else if trace.step(step).changed() && is_open(&step) {
-            self.verdicts.take_in(Judge::of(&trace).step(step).map(|verdict| (step, verdict)));
+            self.verdicts.take_in(RefinementChecker::of(&trace).step(step).map(|verdict| (step, verdict)));
         } else {
             return false;
         }
@@ -218,7 +217,7 @@ impl Session {
     }
 
     /// Goes round at the ends.
-    pub(super) fn wrong_step(&mut self, direction: Direction) -> Option<usize> {
+    pub(super) fn wrong_step(&mut self, direction: Direction) -> Option<StepId> {
         if let Some(document) = self.document.as_mut().filter(|document| document.verdicts.are_held_back()) {
             let (trace, step) = (document.shared_trace(), document.position()?.step);
             document.verdicts.judge_the_rest(trace, step, &self.waker);

@@ -2,7 +2,7 @@
 
 use super::{PathPurpose, RecordForm, Session, ViewAction};
 use crate::analysis::profile::Grouping;
-use crate::dag::NodeId;
+use crate::graph::NodeId;
 
 #[derive(Default)]
 pub struct Viewing {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::opening::Destination;
 use super::{Session, Waker};
-use crate::source::{InputSource, Request};
+use crate::record::{InputSource, Request};
 
 const INTERVAL: Duration = Duration::from_millis(150);
 

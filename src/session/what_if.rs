@@ -5,12 +5,15 @@ use anyhow::{Context, Result, ensure};
 use super::baseline::Role;
 use super::opening::Destination;
 use super::{Dialog, Document, Session};
-use crate::source::{EngineChoice, Request};
+use crate::record::{EngineChoice, Request};
 use crate::trace::{Step, WhatIf};
 
 impl Document {
     pub(super) fn refuse_log(&self, what: &str) -> Result<()> {
-        ensure!(!self.trace().is_from_log(), "{what} needs IR and the probe, and these steps come from a debug log.");
+        ensure!(
+            self.trace().capabilities().what_if,
+            "{what} needs IR and the probe, and these steps come from a debug log."
+        );
         Ok(())
     }
 }
@@ -50,7 +53,8 @@ impl Session {
         let stored = document.filter(|open| open.request.input != request.input).and_then(|open| open.trace().header());
         let remark = stored.map(|header| request.take_input_from(header)).transpose()?.flatten();
         let place = document.and_then(|open| open.place());
-        let near = place.map(|place| Destination::Near { function: place.block.function, phase: place.phase.phase });
+        let near =
+            place.map(|place| Destination::Neighborhood { function: place.block.function, phase: place.phase.phase });
         self.load_as(Role::WhatIf, request, near.unwrap_or(Destination::OpeningStep));
         self.notice = remark;
         Ok(())

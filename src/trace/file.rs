@@ -6,8 +6,11 @@ use std::io::{self, BufRead, Read, Write};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Effects, End, EndReason, Event, Evolutions, Frame, Function, Header, Phase, Step, StepKind};
-use crate::dag::NodeId;
+use super::{
+    Block, Capabilities, Effects, End, EndReason, EngineKind, Event, Evolutions, Frame, Function, GraphKind, Header,
+    Pass, Phase, Step, StepKind,
+};
+use crate::graph::NodeId;
 use crate::limits::{TRACE_LINE_BYTES, TRACE_LINES};
 
 pub const EXTENSION: &str = "dagtrace";
@@ -16,16 +19,26 @@ pub const FORMAT_VERSION: u64 = 1;
 /// What one thread parses at a time.
 const PIECE_BYTES: usize = 1 << 16;
 
+/// The pass and the capabilities are left out where the rest of the header implies them.
 #[derive(Serialize, Deserialize)]
 struct FirstLine<H> {
     dagtrace: u64,
     #[serde(flatten)]
     header: H,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pass: Option<Pass>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<Capabilities>,
+}
+
+fn implied_by(header: &Header) -> (Pass, Capabilities) {
+    let pass = if header.graph == GraphKind::Ir { Pass::Indvars } else { Pass::Isel };
+    (pass, Capabilities::all(header.engine.kind != EngineKind::Log))
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Line<'a> {
+enum Record<'a> {
     Function(Cow<'a, Function>),
     Block(Cow<'a, Block>),
     Phase(Phase),
@@ -40,18 +53,23 @@ enum Line<'a> {
 
 pub fn write_event(out: &mut impl Write, event: &Event) -> io::Result<()> {
     let line = match event {
-        Event::Header(header) => return write_line(out, &FirstLine { dagtrace: FORMAT_VERSION, header }),
-        Event::Function(function) => Line::Function(Cow::Borrowed(function)),
-        Event::Block(block) => Line::Block(Cow::Borrowed(block)),
-        Event::Phase(phase) => Line::Phase(*phase),
+        Event::Header(header) => {
+            let implied = implied_by(header);
+            let pass = Some(header.pass).filter(|&it| it != implied.0);
+            let capabilities = Some(header.capabilities).filter(|&it| it != implied.1);
+            return write_line(out, &FirstLine { dagtrace: FORMAT_VERSION, header, pass, capabilities });
+        }
+        Event::Function(function) => Record::Function(Cow::Borrowed(function)),
+        Event::Block(block) => Record::Block(Cow::Borrowed(block)),
+        Event::Phase(phase) => Record::Phase(*phase),
         Event::Step(step) => match (step.kind, step.node, step.counter) {
-            (StepKind::Combine, Some(node), Some(counter)) if !step.has_effects() => Line::Pop(node, counter),
-            _ => Line::Step(Cow::Borrowed(step)),
+            (StepKind::Combine, Some(node), Some(counter)) if !step.has_effects() => Record::Pop(node, counter),
+            _ => Record::Step(Cow::Borrowed(step)),
         },
-        Event::Stack(frames) => Line::Stack(Cow::Borrowed(frames)),
-        Event::Evolutions(evolutions) => Line::Evolutions(Cow::Borrowed(evolutions)),
-        Event::Assembly(text) => Line::Assembly(Cow::Borrowed(text)),
-        Event::End(end) => Line::End(Cow::Borrowed(end)),
+        Event::Stack(frames) => Record::Stack(Cow::Borrowed(frames)),
+        Event::Evolutions(evolutions) => Record::Evolutions(Cow::Borrowed(evolutions)),
+        Event::Assembly(text) => Record::Assembly(Cow::Borrowed(text)),
+        Event::End(end) => Record::End(Cow::Borrowed(end)),
     };
     write_line(out, &line)
 }
@@ -123,9 +141,9 @@ impl<R: BufRead> Reader<R> {
             if self.text.trim_ascii().is_empty() {
                 continue;
             }
-            match serde_json::from_slice::<Line>(&self.text) {
+            match serde_json::from_slice::<Record>(&self.text) {
                 Ok(line) => {
-                    self.ended |= matches!(line, Line::End(_));
+                    self.ended |= matches!(line, Record::End(_));
                     return Ok(Some(line.into_event()));
                 }
                 Err(_) if !self.text.ends_with(b"\n") => break,
@@ -189,7 +207,9 @@ impl<R: BufRead> Reader<R> {
         }
         let first: FirstLine<Header> =
             serde_json::from_slice(&self.text).map_err(|error| self.damaged(describe(&error)))?;
-        Ok(Event::Header(Box::new(first.header)))
+        let implied = implied_by(&first.header);
+        let (pass, capabilities) = (first.pass.unwrap_or(implied.0), first.capabilities.unwrap_or(implied.1));
+        Ok(Event::Header(Box::new(Header { pass, capabilities, ..first.header })))
     }
 }
 
@@ -198,7 +218,7 @@ fn parse_lines(text: &[u8]) -> Option<Vec<Event>> {
     let lines = str::from_utf8(text).ok()?.split_terminator('\n');
     let mut events = Vec::with_capacity(text.iter().filter(|&&byte| byte == b'\n').count());
     for line in lines {
-        events.push(serde_json::from_str::<Line>(line).ok()?.into_event());
+        events.push(serde_json::from_str::<Record>(line).ok()?.into_event());
     }
     Some(events)
 }
@@ -215,20 +235,20 @@ fn describe(error: &serde_json::Error) -> String {
     format!("{cause} (column {})", error.column())
 }
 
-impl Line<'_> {
+impl Record<'_> {
     fn into_event(self) -> Event {
         match self {
-            Line::Function(function) => Event::Function(Box::new(function.into_owned())),
-            Line::Block(block) => Event::Block(block.into_owned()),
-            Line::Phase(phase) => Event::Phase(phase),
-            Line::Pop(node, counter) => {
+            Record::Function(function) => Event::Function(Box::new(function.into_owned())),
+            Record::Block(block) => Event::Block(block.into_owned()),
+            Record::Phase(phase) => Event::Phase(phase),
+            Record::Pop(node, counter) => {
                 Event::Step(Step::new(StepKind::Combine, Some(node), Some(counter), Effects::default()))
             }
-            Line::Step(step) => Event::Step(step.into_owned()),
-            Line::Stack(frames) => Event::Stack(frames.into_owned()),
-            Line::Evolutions(evolutions) => Event::Evolutions(evolutions.into_owned()),
-            Line::Assembly(text) => Event::Assembly(text.into_owned()),
-            Line::End(end) => Event::End(end.into_owned()),
+            Record::Step(step) => Event::Step(step.into_owned()),
+            Record::Stack(frames) => Event::Stack(frames.into_owned()),
+            Record::Evolutions(evolutions) => Event::Evolutions(evolutions.into_owned()),
+            Record::Assembly(text) => Event::Assembly(text.into_owned()),
+            Record::End(end) => Event::End(end.into_owned()),
         }
     }
 }

@@ -3,16 +3,13 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::dag::NodeId;
+use crate::graph::NodeId;
 
-/// The part of LLVM that is stepped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Pass {
-    /// Instruction selection: the DAG combiner, the legalizers and the selector
-    #[default]
-    Isel,
-    /// IndVarSimplify, on the IR's loops
-    Indvars,
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct IndvarsEffects {
+    /// On the first step of a loop's phase.
+    pub enters: Option<Box<Loop>>,
+    pub state: Option<Box<IndvarsState>>,
 }
 
 /// The loop that a phase works on, by the names of its blocks.
@@ -24,7 +21,7 @@ pub struct Loop {
 
 /// The pass's own state after a step. `V` names a value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Panel<V = NodeId> {
+pub struct IndvarsState<V = NodeId> {
     /// The header phis whose users are yet to be simplified, the next first.
     pub pending: Vec<V>,
     /// The user worklist, the next first.

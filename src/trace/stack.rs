@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use crate::dag::NodeId;
+use crate::graph::NodeId;
 
 /// Stacks count from 0 in the order of the trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ pub struct Frame {
 
 /// The new nodes of a legalization phase that were made under one stack.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Maker {
+pub struct Creator {
     pub rule: SmolStr,
     pub stack: StackId,
     /// In ascending order.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Step;
-use crate::dag::{Dag, NodeId};
+use crate::graph::{Dag, NodeId};
 use crate::limits::NODES;
 
 #[derive(Clone, Debug, Default)]
@@ -46,7 +46,7 @@ pub enum ReplayError {
 impl State {
     pub fn apply(&mut self, step: &Step) -> Result<(), ReplayError> {
         let effects = step.effects();
-        if let Some(worklist) = &effects.worklist {
+        if let Some(worklist) = &effects.isel().worklist {
             self.worklist = Worklist { is_known: true, ..Worklist::default() };
             self.push_all(worklist)?;
         }
@@ -71,14 +71,14 @@ impl State {
             self.dag.remove(id).ok_or(ReplayError::NoSuchNode(id))?;
             self.worklist.set(id, None);
         }
-        for operand in effects.added.iter().chain(&effects.updated).flat_map(|node| &node.operands) {
+        for operand in effects.written().flat_map(|node| &node.operands) {
             self.require(operand.node)?;
         }
         if let Some(root) = effects.root {
             self.require(root.node)?;
             self.dag.root = Some(root);
         }
-        self.push_all(&effects.pushed)
+        self.push_all(&effects.isel().pushed)
     }
 
     fn push_all(&mut self, nodes: &[NodeId]) -> Result<(), ReplayError> {

@@ -1,12 +1,11 @@
-//! One step, and what it did.
+//! One step: its kind, its node and its phase.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-use smol_str::SmolStr;
 
-use super::{Loop, Maker, Panel, StackId};
-use crate::dag::{Node, NodeId, Value};
+use super::Effects;
+use crate::graph::NodeId;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
@@ -81,81 +80,6 @@ pub enum Phase {
     Unknown,
 }
 
-/// Replay applies these in the order of the fields, and pops the step's node after `worklist`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Effects {
-    /// The worklist that a phase starts with, bottom first. On the phase's first step only.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub worklist: Option<Vec<NodeId>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub added: Vec<Arc<Node>>,
-    /// Nodes that were rewired, morphed or given other flags, as they are afterwards.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub updated: Vec<Arc<Node>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub removed: Vec<NodeId>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub root: Option<Value>,
-    /// Pushes onto the worklist, in order. A node that is on it already moves to the top.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub pushed: Vec<NodeId>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub replaced: Vec<Replacement>,
-    /// The function that made the change, where it is known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rule: Option<SmolStr>,
-    /// The rule was on no stack. It follows from the node's opcode, and from who was asked.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub rule_inferred: bool,
-    /// LLVM's call stack at the change.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub stack: Option<StackId>,
-    /// In place of a rule, for a step that is a whole phase.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub makers: Vec<Maker>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub hooks: Vec<HookQuery>,
-    /// Counter indices of `combine` calls that a fold made itself. They are no pops.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub nested_counters: Vec<u64>,
-    /// On the first selection of an HVX run: the use-list order that breaks its ties.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub use_lists: Option<Vec<UseList>>,
-    /// On the first step of a loop's phase.
-    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
-    pub enters: Option<Box<Loop>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub panel: Option<Box<Panel>>,
-    /// LLVM never completed the step, so what it changed is not all known.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub unfinished: bool,
-    /// Anything else that a reader of this step should know, as a sentence.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-}
-
-/// Users of the first value now use the second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Replacement(pub Value, pub Value);
-
-/// A yes-or-no question that the step put to the target.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct HookQuery {
-    pub hook: SmolStr,
-    #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
-    pub arguments: SmolStr,
-    /// The target's own answer.
-    pub answer: bool,
-    /// The answer that `--override` gave in its place.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forced: Option<bool>,
-}
-
-/// A node and its users, once for each use, in the order LLVM walks them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct UseList(pub NodeId, pub Vec<NodeId>);
-
 static NO_EFFECTS: LazyLock<Effects> = LazyLock::new(Effects::default);
 
 impl Step {
@@ -179,34 +103,6 @@ impl Step {
     /// Whether the graph differs afterwards.
     pub fn changed(&self) -> bool {
         self.effects.as_deref().is_some_and(Effects::change_the_graph)
-    }
-}
-
-impl Effects {
-    /// The rule as people are shown it.
-    pub fn marked_rule(&self) -> Option<String> {
-        self.rule.as_ref().map(|rule| if self.rule_inferred { format!("{rule} (inferred)") } else { rule.to_string() })
-    }
-
-    /// The rule, or the makers of a whole phase.
-    pub fn rules(&self) -> impl Iterator<Item = &SmolStr> {
-        self.rule.iter().chain(self.makers.iter().map(|maker| &maker.rule))
-    }
-
-    /// The function that made a node of this step, where the step is a whole phase.
-    pub fn maker_of(&self, node: NodeId) -> Option<&SmolStr> {
-        self.makers.iter().find(|maker| maker.nodes.binary_search(&node).is_ok()).map(|maker| &maker.rule)
-    }
-
-    pub fn change_the_graph(&self) -> bool {
-        !(self.added.is_empty() && self.updated.is_empty() && self.removed.is_empty() && self.root.is_none())
-    }
-}
-
-impl HookQuery {
-    /// The answer that the asker got.
-    pub fn heard(&self) -> bool {
-        self.forced.unwrap_or(self.answer)
     }
 }
 

@@ -7,16 +7,16 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{
-    Block, End, EndReason, Event, Evolutions, Frame, Function, Header, Loop, Pass, Phase, ReplayError, StackId, State,
-    Step, Worklist,
+    Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header, Loop, Pass, Phase,
+    ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
 };
-use crate::dag::{Node, NodeId, NodeName, Value};
+use crate::graph::{Node, NodeId, NodeName, Value};
 
 /// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
 /// so that their memory is linear in the trace and a jump costs about one copy of the graph.
 const CHECKPOINT_SPACING: usize = 512;
 
-/// Steps count from 0 through the whole trace. Every block and phase that is listed has a step.
+/// Every block and phase that is listed has a step.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     header: Option<Header>,
@@ -28,7 +28,7 @@ pub struct Trace {
     assembly: Option<String>,
     end: Option<End>,
     /// The state after the step of that number.
-    checkpoints: Vec<(usize, State)>,
+    checkpoints: Vec<(StepId, State)>,
     latest: State,
     next_block: Option<Block>,
     next_phase: Option<Phase>,
@@ -39,7 +39,7 @@ pub struct FunctionSpan {
     pub function: Function,
     /// Indices into [`Trace::blocks`]. Empty for a function that never became a DAG.
     pub blocks: Range<usize>,
-    pub steps: Range<usize>,
+    pub steps: StepRange,
 }
 
 #[derive(Clone, Debug)]
@@ -48,19 +48,19 @@ pub struct BlockSpan {
     pub function: usize,
     /// Indices into [`Trace::phases`].
     pub phases: Range<usize>,
-    pub steps: Range<usize>,
+    pub steps: StepRange,
     /// The size of its largest graph.
-    pub most_nodes: usize,
+    pub max_nodes: usize,
     pub evolutions: Vec<Evolutions>,
     /// What each value of IR is called, from which step on.
-    names: FxHashMap<NodeId, Vec<(usize, SmolStr)>>,
+    names: FxHashMap<NodeId, Vec<(StepId, SmolStr)>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct PhaseSpan {
     pub phase: Phase,
     pub block: usize,
-    pub steps: Range<usize>,
+    pub steps: StepRange,
     title: SmolStr,
 }
 
@@ -73,7 +73,7 @@ impl PhaseSpan {
 
 /// Where a step lies.
 #[derive(Clone, Copy, Debug)]
-pub struct Place<'a> {
+pub struct StepScope<'a> {
     pub function: &'a FunctionSpan,
     pub block: &'a BlockSpan,
     pub phase: &'a PhaseSpan,
@@ -91,7 +91,7 @@ impl Trace {
         match event {
             Event::Header(header) => self.header = Some(*header),
             Event::Function(function) => {
-                let (blocks, steps) = (empty_at(self.blocks.len()), empty_at(self.len()));
+                let (blocks, steps) = (empty_at(self.blocks.len()), self.steps().end.until(self.steps().end));
                 self.functions.push(FunctionSpan { function: *function, blocks, steps });
                 (self.next_block, self.next_phase) = (None, None);
             }
@@ -106,8 +106,11 @@ impl Trace {
             }
             Event::Assembly(text) => self.assembly = Some(text),
             Event::End(end) => {
-                let turn_fits = end.turn.as_ref().is_none_or(|turn| turn.start < turn.end && turn.end <= self.len());
-                if !turn_fits || end.step.is_some_and(|step| step >= self.len()) {
+                let iteration_fits = end
+                    .iteration
+                    .as_ref()
+                    .is_none_or(|iteration| !iteration.is_empty() && iteration.end <= self.steps().end);
+                if !iteration_fits || end.step.is_some_and(|step| !self.steps().contains(step)) {
                     return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
                 }
                 self.end = Some(end);
@@ -117,12 +120,12 @@ impl Trace {
     }
 
     fn push_step(&mut self, step: Step) -> Result<(), ReplayError> {
-        let index = self.len();
+        let index = self.steps().end;
         let in_block = self.functions.last().is_some_and(|span| !span.blocks.is_empty() || self.next_block.is_some());
         if !in_block || (self.next_block.is_some() && self.next_phase.is_none()) {
             return Err(ReplayError::OutOfOrder("a step needs a function, a block and a phase before it"));
         }
-        let mut stacks = step.effects().makers.iter().map(|maker| maker.stack).chain(step.effects().stack);
+        let mut stacks = step.effects().isel().creators.iter().map(|creator| creator.stack).chain(step.effects().stack);
         if stacks.any(|id| id.0 as usize >= self.stacks.len()) {
             return Err(ReplayError::OutOfOrder("a step needs its call stack before it"));
         }
@@ -137,28 +140,30 @@ impl Trace {
         self.extend_spans(index);
 
         let block_start = self.blocks[self.blocks.len() - 1].steps.start;
-        let replayed_from = self.checkpoints.last().map_or(0, |(step, _)| *step).max(block_start);
+        let replayed_from = self.checkpoints.last().map_or(StepId::FIRST, |(step, _)| *step).max(block_start);
         if index - replayed_from >= CHECKPOINT_SPACING.max(self.latest.dag.len()) {
             self.checkpoints.push((index, self.latest.clone()));
         }
         Ok(())
     }
 
-    fn extend_spans(&mut self, index: usize) {
+    fn extend_spans(&mut self, index: StepId) {
         let function = self.functions.len() - 1;
         if let Some(block) = self.next_block.take() {
             let phases = empty_at(self.phases.len());
-            let (steps, evolutions, names) = (empty_at(index), Vec::new(), FxHashMap::default());
-            self.blocks.push(BlockSpan { block, function, phases, steps, most_nodes: 0, evolutions, names });
+            let (steps, evolutions, names) = (index.until(index), Vec::new(), FxHashMap::default());
+            self.blocks.push(BlockSpan { block, function, phases, steps, max_nodes: 0, evolutions, names });
         }
         let block = self.blocks.len() - 1;
-        let effects = self.steps[index].0.effects();
+        let effects = self.steps[index.0].0.effects();
         if let Some(phase) = self.next_phase.take() {
-            let title =
-                effects.enters.as_ref().map_or(phase.title().into(), |it| format_smolstr!("loop {}", it.header));
-            self.phases.push(PhaseSpan { phase, block, steps: empty_at(index), title });
+            let title = effects
+                .indvars()
+                .and_then(|it| it.enters.as_ref())
+                .map_or(phase.title().into(), |it| format_smolstr!("loop {}", it.header));
+            self.phases.push(PhaseSpan { phase, block, steps: index.until(index), title });
         }
-        for node in effects.added.iter().chain(&effects.updated).filter(|node| node.ssa.is_some()) {
+        for node in effects.written().filter(|node| node.ssa.is_some()) {
             let names = self.blocks[block].names.entry(node.id).or_default();
             if names.last().is_none_or(|(_, name)| *name != node.name()) {
                 names.push((index, node.name()));
@@ -167,7 +172,7 @@ impl Trace {
         let phase = self.phases.len() - 1;
         self.phases[phase].steps.end = index + 1;
         self.blocks[block].steps.end = index + 1;
-        self.blocks[block].most_nodes = self.blocks[block].most_nodes.max(self.latest.dag.len());
+        self.blocks[block].max_nodes = self.blocks[block].max_nodes.max(self.latest.dag.len());
         self.blocks[block].phases.end = phase + 1;
         self.functions[function].steps.end = index + 1;
         self.functions[function].blocks.end = block + 1;
@@ -187,50 +192,49 @@ impl Trace {
         self.header().map_or_else(|| "unknown engine".to_owned(), Header::engine_name)
     }
 
-    /// Whether its steps are inferred from a debug log, which shows no worklist.
-    pub fn is_from_log(&self) -> bool {
-        self.header().is_some_and(|header| header.engine.kind == super::EngineKind::Log)
+    pub fn capabilities(&self) -> Capabilities {
+        self.header().map(|header| header.capabilities).unwrap_or_default()
     }
 
-    /// Whether a `build` step shows the graph as it was built. A log may start later.
-    pub fn is_initial_graph(&self, step: usize) -> bool {
-        !self.is_from_log() || self.place(step).phase.phase == Phase::Build
+    /// Whether a `build` step shows the graph as it was built.
+    pub fn is_initial_graph(&self, step: StepId) -> bool {
+        self.capabilities().initial_graphs || self.place(step).phase.phase == Phase::Build
     }
 
     pub fn pass(&self) -> Pass {
-        self.header().map_or(Pass::Isel, Header::pass)
+        self.header().map(|header| header.pass).unwrap_or_default()
     }
 
     /// Whether its graphs are functions of IR, and not DAGs.
     pub fn is_ir(&self) -> bool {
-        self.pass() == Pass::Indvars
+        self.header().is_some_and(|header| header.graph == GraphKind::Ir)
     }
 
     /// The loop that a step works on.
-    pub fn loop_at(&self, step: usize) -> Option<&Loop> {
-        self.step(self.place(step).phase.steps.start).effects().enters.as_deref()
+    pub fn loop_at(&self, step: StepId) -> Option<&Loop> {
+        self.step(self.place(step).phase.steps.start).effects().indvars()?.enters.as_deref()
     }
 
     /// What people call a value of the step's block, after the step or at the nearer end of its life.
-    pub fn name(&self, step: usize, value: Value) -> String {
+    pub fn name(&self, step: StepId, value: Value) -> String {
         match self.place(step).block.names.get(&value.node) {
             Some(names) => names[names.partition_point(|(at, _)| *at <= step).saturating_sub(1)].1.to_string(),
             None => value.to_string(),
         }
     }
 
-    /// Names pass from value to value, so it is the last to take the name up to `step`, or else the next.
-    pub fn find_node(&self, step: usize, name: &NodeName) -> anyhow::Result<NodeId> {
+    /// A name of IR can pass from one value to another. This is the latest value to have it by `step`, or else the next.
+    pub fn find_node(&self, step: StepId, name: &NodeName) -> anyhow::Result<NodeId> {
         let wanted = match name {
             NodeName::Number(id) => return Ok(*id),
             NodeName::Value(wanted) => wanted,
         };
         anyhow::ensure!(self.is_ir(), "a DAG's nodes have numbers such as t8, and no names such as {wanted}");
         let place = self.place(step);
-        let takers =
+        let named =
             place.block.names.iter().flat_map(|(&id, names)| names.iter().map(move |(at, name)| (*at, name, id)));
-        let takers = takers.filter(|(_, name, _)| *name == wanted);
-        let found = takers.min_by_key(|&(at, _, id)| (at > step, at.abs_diff(step), id)).map(|(_, _, id)| id);
+        let named = named.filter(|(_, name, _)| *name == wanted);
+        let found = named.min_by_key(|&(at, _, id)| (at > step, at.0.abs_diff(step.0), id)).map(|(_, _, id)| id);
         found.ok_or_else(|| anyhow::anyhow!("there is no {wanted} in {}", place.function.function.display_name()))
     }
 
@@ -260,7 +264,15 @@ impl Trace {
         self.end.as_ref()
     }
 
-    /// The number of steps. Methods that take a step panic unless it is less than this.
+    /// Methods that take a step panic unless it is one of these.
+    pub fn steps(&self) -> StepRange {
+        StepId::FIRST.until(StepId(self.len()))
+    }
+
+    pub fn last_step(&self) -> Option<StepId> {
+        self.steps().iter().next_back()
+    }
+
     pub fn len(&self) -> usize {
         self.steps.len()
     }
@@ -269,53 +281,57 @@ impl Trace {
         self.steps.is_empty()
     }
 
-    pub fn step(&self, step: usize) -> &Step {
-        &self.steps[step].0
+    pub fn step(&self, step: StepId) -> &Step {
+        &self.steps[step.0].0
     }
 
     /// The step's node as it was before the step.
-    pub fn subject(&self, step: usize) -> Option<&Arc<Node>> {
-        self.steps[step].1.as_ref()
+    pub fn subject(&self, step: StepId) -> Option<&Arc<Node>> {
+        self.steps[step.0].1.as_ref()
     }
 
-    pub fn place(&self, step: usize) -> Place<'_> {
+    pub fn place(&self, step: StepId) -> StepScope<'_> {
         let phase = &self.phases[self.phases.partition_point(|span| span.steps.end <= step)];
         let block = &self.blocks[phase.block];
-        Place { function: &self.functions[block.function], block, phase }
+        StepScope { function: &self.functions[block.function], block, phase }
     }
 
-    /// The step to show first: the trouble, if there was any.
-    pub fn opening_step(&self) -> usize {
-        self.end().and_then(|end| end.step).unwrap_or(0)
+    /// The step to show first: the failure, if there was one.
+    pub fn opening_step(&self) -> StepId {
+        self.end().and_then(|end| end.step).unwrap_or_default()
     }
 
     /// The node that could not be selected, or the selection's own if that made it.
-    pub fn stuck_node(&self) -> Option<NodeId> {
+    pub fn unselectable_node(&self) -> Option<NodeId> {
         let end = self.end().filter(|end| end.reason == EndReason::CannotSelect)?;
         let step = self.step(end.step?);
-        end.stuck.as_ref().map(|stuck| stuck.node).filter(|&id| self.latest.dag.contains(id)).or(step.node)
+        end.selection_failure
+            .as_ref()
+            .map(|failure| failure.node)
+            .filter(|&id| self.latest.dag.contains(id))
+            .or(step.node)
     }
 
     /// Empty for the first step of a block.
-    pub fn state_before(&self, step: usize) -> State {
+    pub fn state_before(&self, step: StepId) -> State {
         if step == self.place(step).block.steps.start { State::default() } else { self.state_after(step - 1) }
     }
 
-    pub fn state_after(&self, step: usize) -> State {
+    pub fn state_after(&self, step: StepId) -> State {
         let block_start = self.place(step).block.steps.start;
         let earlier = &self.checkpoints[..self.checkpoints.partition_point(|(at, _)| *at <= step)];
         let (next, mut state) = match earlier.last() {
-            Some((at, state)) if *at >= block_start => (at + 1, state.clone()),
+            Some((at, state)) if *at >= block_start => (*at + 1, state.clone()),
             _ => (block_start, State::default()),
         };
-        for index in next..=step {
+        for index in next.through(step).iter() {
             self.advance(&mut state, index);
         }
         state
     }
 
     /// Turns the state after `step - 1` into the state after `step`.
-    pub fn advance(&self, state: &mut State, step: usize) {
+    pub fn advance(&self, state: &mut State, step: StepId) {
         let place = self.place(step);
         if step == place.block.steps.start {
             *state = State::default();
@@ -326,11 +342,11 @@ impl Trace {
     }
 
     /// The events of a trace that holds only these steps, the first of which starts a block. It has no end.
-    pub fn excerpt(&self, steps: Range<usize>) -> Vec<Event> {
+    pub fn excerpt(&self, steps: StepRange) -> Vec<Event> {
         let mut events = Vec::from_iter(self.header.clone().map(|header| Event::Header(Box::new(header))));
         events.extend(self.stacks.iter().cloned().map(Event::Stack));
-        for step in steps.clone() {
-            let Place { function, block, phase } = self.place(step);
+        for step in steps.iter() {
+            let StepScope { function, block, phase } = self.place(step);
             if step == steps.start || step == function.steps.start {
                 events.push(Event::Function(Box::new(function.function.clone())));
             }
@@ -348,7 +364,7 @@ impl Trace {
     /// The events that rebuild this trace.
     pub fn events(&self) -> impl Iterator<Item = Event> + '_ {
         let phase_events = |span: &PhaseSpan| {
-            let steps = span.steps.clone().map(|step| Event::Step(self.step(step).clone()));
+            let steps = span.steps.iter().map(|step| Event::Step(self.step(step).clone()));
             std::iter::once(Event::Phase(span.phase)).chain(steps)
         };
         let block_events = move |span: &BlockSpan| {

@@ -70,7 +70,7 @@ impl WhatIf {
 
     /// With the other answer to a question. An override that changed the answer is taken back.
     pub fn flipping(&self, query: &HookQuery) -> WhatIf {
-        self.answering(&query.hook, (query.heard() == query.answer).then_some(!query.answer))
+        self.answering(&query.hook, (query.effective_answer() == query.answer).then_some(!query.answer))
     }
 
     /// With a combine skipped, or run again if it was.

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::export::{Scene, SceneNode, TextRun};
-use crate::layout::{Point, Rect};
+use dagscope::internal::{Point, Rect};
+use dagscope::internal::{Scene, SceneNode, TextRun};
 
 /// Touching is not overlapping.
 const TOLERANCE: f32 = 0.5;

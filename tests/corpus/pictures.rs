@@ -3,10 +3,10 @@
 use std::sync::Mutex;
 
 use crate::common::{Scratch, command, run};
-use crate::export::{Scene, Scenes, View};
-use crate::layout::Point;
 use crate::stillness::{Stillness, load};
 use crate::{clearness, manifest};
+use dagscope::internal::Point;
+use dagscope::internal::{Scene, SceneCache, View};
 
 #[test]
 fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {
@@ -32,7 +32,7 @@ fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {
 #[test]
 fn the_judge_finds_each_kind_of_fault() {
     let scene =
-        Scenes::default().scene(&load("tests/fixtures/arm-shift.dagtrace"), &View::of_step(0), None, None).unwrap();
+        SceneCache::default().scene(&load("tests/fixtures/arm-shift.dagtrace"), &View::of_step(Default::default()), None, None).unwrap();
     let spoilt = |spoil: fn(&mut Scene)| {
         let mut scene = Scene::clone(&scene);
         spoil(&mut scene);

@@ -6,10 +6,10 @@ use std::io::BufReader;
 use std::ops::AddAssign;
 use std::path::Path;
 
-use crate::dag::Change;
-use crate::export::{Scene, SceneNode, Scenes, View};
-use crate::trace::file::Reader;
-use crate::trace::{Effects, Trace};
+use dagscope::internal::Change;
+use dagscope::internal::Reader;
+use dagscope::internal::{Effects, StepId, Trace};
+use dagscope::internal::{Scene, SceneCache, SceneNode, View};
 
 /// One file of the corpus has nearly as many steps as all the others, and would drown them out.
 const STEPS_PER_TRACE: usize = 10_000;
@@ -36,11 +36,11 @@ pub fn load(path: impl AsRef<Path>) -> Trace {
 
 impl Stillness {
     /// Goes through the steps of each block, and shows `look` the picture of each that changes the graph.
-    pub fn of(trace: &Trace, mut look: impl FnMut(usize, &Scene)) -> Stillness {
-        let (mut stillness, mut scenes) = (Stillness::default(), Scenes::default());
+    pub fn of(trace: &Trace, mut look: impl FnMut(StepId, &Scene)) -> Stillness {
+        let (mut stillness, mut scenes) = (Stillness::default(), SceneCache::default());
         for block in trace.blocks() {
             let mut previous = None;
-            for step in block.steps.clone().take_while(|&step| step < STEPS_PER_TRACE) {
+            for step in block.steps.iter().take_while(|&step| step.0 < STEPS_PER_TRACE) {
                 let effects = trace.step(step).effects();
                 let scene = scenes.scene(trace, &View::of_step(step), None, None).expect("a scene");
                 if effects.change_the_graph() {
@@ -73,9 +73,9 @@ impl Stillness {
         for old in effects.removed.iter().filter_map(|&id| before.node(id)) {
             let pairs = effects.replaced.iter().filter(|pair| pair.0.node == old.id);
             let boxes = pairs.filter_map(|pair| after.node(pair.1.node));
-            let heirs: Vec<_> = boxes.filter(|new| new.marks.change == Some(Change::Added)).collect();
-            self.replaced += usize::from(!heirs.is_empty());
-            self.in_place += usize::from(heirs.iter().any(|new| same_place(old, new)));
+            let replacements: Vec<_> = boxes.filter(|new| new.marks.change == Some(Change::Added)).collect();
+            self.replaced += usize::from(!replacements.is_empty());
+            self.in_place += usize::from(replacements.iter().any(|new| same_place(old, new)));
         }
     }
 

@@ -6,14 +6,13 @@ mod names;
 mod rewrites;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 pub use names::{Referents, lowest_differences};
 
-use crate::trace::{BlockSpan, EndReason, FunctionSpan, Phase, Trace};
-use rewrites::{Verdict, Walk};
+use crate::trace::{BlockSpan, EndReason, FunctionSpan, Phase, StepId, StepRange, Trace};
+use rewrites::{Agreement, Walk};
 
 /// Every pair in here is of run A and run B.
 #[derive(Debug, Default)]
@@ -39,7 +38,7 @@ pub struct Comparison {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Divergence {
     pub phase: Phase,
-    pub steps: [usize; 2],
+    pub steps: [StepId; 2],
     /// The run that has no such step. Its step is then the last that it took before.
     pub lacking: Option<usize>,
     /// Whether the block ends as the same graph after all.
@@ -52,7 +51,7 @@ pub fn compare(traces: [&Trace; 2]) -> Comparison {
     let mut comparison = Comparison {
         ends_differ: ends[0] != ends[1],
         before_selection: engine != other_engine && !traces[0].is_ir(),
-        by_graphs: traces[0].is_from_log() != traces[1].is_from_log(),
+        by_graphs: traces[0].capabilities().observed_steps != traces[1].capabilities().observed_steps,
         assembly: traces[0].assembly().zip(traces[1].assembly()).map(|(old, new)| assembly::diff(old, new)),
         ..Comparison::default()
     };
@@ -97,13 +96,13 @@ impl Comparison {
         for phase in phases {
             let runs = [0, 1].map(|side| {
                 let end = spans[side].iter().take_while(|span| span.phase <= phase).last().map(|span| span.steps.end);
-                walks[side].until(end.unwrap_or(0))
+                walks[side].until(end.unwrap_or_default())
             });
             if first.is_none() && !(self.by_graphs && walks[0].graph() == walks[1].graph()) {
-                match rewrites::judge(phase, &runs) {
-                    Verdict::Same => {}
-                    Verdict::Reordered => self.reordered += 1,
-                    Verdict::Parted(steps) => {
+                match rewrites::compare_phase(phase, &runs) {
+                    Agreement::Same => {}
+                    Agreement::Reordered => self.reordered += 1,
+                    Agreement::Diverged(steps) => {
                         first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps)))
                     }
                 }
@@ -115,10 +114,10 @@ impl Comparison {
 }
 
 impl Divergence {
-    fn between(phase: Phase, steps: [Option<usize>; 2], spans: [Range<usize>; 2]) -> Divergence {
+    fn between(phase: Phase, steps: [Option<StepId>; 2], spans: [StepRange; 2]) -> Divergence {
         Divergence {
             phase,
-            steps: [0, 1].map(|side| steps[side].unwrap_or(spans[side].end.saturating_sub(1))),
+            steps: [0, 1].map(|side| steps[side].unwrap_or(spans[side].last())),
             lacking: steps.iter().position(Option::is_none),
             rejoins: false,
         }

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::dag::{Dag, Node, NodeId, Value};
+use crate::graph::{Dag, Node, NodeId, Opcode, Value};
 use crate::trace::Trace;
 
 /// A node keeps its name when it is rewired, so a step costs only as much as it changes.
@@ -27,7 +27,11 @@ pub enum Referents {
 
 impl Referents {
     pub fn between(traces: [&Trace; 2]) -> Referents {
-        if traces.iter().any(|trace| trace.is_from_log()) { Referents::Ignored } else { Referents::Compared }
+        if traces.iter().any(|trace| !trace.capabilities().stable_names) {
+            Referents::Ignored
+        } else {
+            Referents::Compared
+        }
     }
 }
 
@@ -79,12 +83,12 @@ impl Names {
         static INCIDENTAL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"%ir\.("[^"]*"|[-\w.$]+)|![0-9]+|<0x[0-9a-f]+>|^<([^ ]+ )?%bb"#).expect("it is valid")
         });
-        let has_referent = matches!(&*node.opcode, "BasicBlock" | "SrcValue" | "MDNode");
+        let has_referent = matches!(node.op(), Opcode::BasicBlock | Opcode::SrcValue | Opcode::MdNode);
         // The entry token has a second result only in newer LLVMs.
-        if has_referent && self.referents == Referents::Ignored || node.opcode == "EntryToken" {
+        if has_referent && self.referents == Referents::Ignored || node.op() == Opcode::EntryToken {
             return hash(&node.opcode);
         }
-        let may_have_some = node.detail.contains('(') || node.opcode == "BasicBlock";
+        let may_have_some = node.detail.contains('(') || node.op() == Opcode::BasicBlock;
         let detail = if may_have_some { INCIDENTAL.replace_all(&node.detail, "") } else { node.detail.as_str().into() };
         hash((&node.opcode, &node.types, &node.flags, detail, node.divergent))
     }

@@ -1,23 +1,21 @@
 //! One phase of one block in both runs. Only rewrites count: a pop that changes nothing, or that only removes
 //! unused nodes, may come in any order.
 
-use std::ops::Range;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Referents, hash, sum};
-use crate::trace::{Phase, State, Trace};
+use crate::trace::{Phase, State, StepId, StepRange, Trace};
 
 /// Replays one block, a phase at a time.
 pub struct Walk<'a> {
     trace: &'a Trace,
-    next: usize,
+    next: StepId,
     state: State,
     names: Names,
 }
 
 pub struct PhaseRun {
-    pub steps: Range<usize>,
+    pub steps: StepRange,
     /// The name of each step's node.
     subjects: Vec<Option<u64>>,
     rewrites: Vec<Rewrite>,
@@ -25,30 +23,30 @@ pub struct PhaseRun {
 }
 
 struct Rewrite {
-    step: usize,
+    step: StepId,
     /// All that the step did.
     exact: u64,
     /// What it did to its own node, which does not depend on the order of its neighbours.
     outline: u64,
 }
 
-pub enum Verdict {
+pub enum Agreement {
     Same,
     Reordered,
     /// `None` for a run with no step to set against the other's.
-    Parted([Option<usize>; 2]),
+    Diverged([Option<StepId>; 2]),
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(trace: &'a Trace, start: usize, referents: Referents) -> Self {
+    pub fn new(trace: &'a Trace, start: StepId, referents: Referents) -> Self {
         let state = State::default();
         Walk { trace, next: start, names: Names::of_graph(&state.dag, referents), state }
     }
 
-    pub fn until(&mut self, end: usize) -> PhaseRun {
-        let steps = self.next..end.max(self.next);
+    pub fn until(&mut self, end: StepId) -> PhaseRun {
+        let steps = self.next.until(end.max(self.next));
         let (mut subjects, mut rewrites) = (Vec::new(), Vec::new());
-        for index in steps.clone() {
+        for index in steps.iter() {
             self.trace.advance(&mut self.state, index);
             let (step, effects) = (self.trace.step(index), self.trace.step(index).effects());
             let subject = step.node.and_then(|id| self.names.of(id));
@@ -84,21 +82,21 @@ impl<'a> Walk<'a> {
     }
 }
 
-pub fn judge(phase: Phase, runs: &[PhaseRun; 2]) -> Verdict {
+pub fn compare_phase(phase: Phase, runs: &[PhaseRun; 2]) -> Agreement {
     let lists = [&runs[0].rewrites[..], &runs[1].rewrites[..]];
     let agreed = lists[0].iter().zip(lists[1]).take_while(|(left, right)| left.exact == right.exact).count();
     if lists.iter().all(|list| list.len() == agreed) {
-        return Verdict::Same;
+        return Agreement::Same;
     }
     let balanced = agreed + reordered_prefix(lists.map(|list| &list[agreed..]));
     let all_balance = lists.iter().all(|list| list.len() == balanced);
     if all_balance && runs[0].graph == runs[1].graph {
-        return Verdict::Reordered;
+        return Agreement::Reordered;
     }
     let [left, right] = lists.map(|list| list.get(agreed).map(|rewrite| rewrite.outline));
     let at = if all_balance || left == right { agreed } else { balanced };
     let unmatched = (phase == Phase::Select && left != right).then(|| unmatched_selection(runs, at)).flatten();
-    Verdict::Parted(unmatched.unwrap_or_else(|| counterparts(runs, at)))
+    Agreement::Diverged(unmatched.unwrap_or_else(|| counterparts(runs, at)))
 }
 
 /// The length of the longest starts that hold the same rewrites.
@@ -121,14 +119,14 @@ fn reordered_prefix([left, right]: [&[Rewrite]; 2]) -> usize {
 
 /// Each node is selected once, in an order that follows node creation. So the place to show is a node that both
 /// runs select, and differently.
-fn unmatched_selection([left, right]: &[PhaseRun; 2], from: usize) -> Option<[Option<usize>; 2]> {
+fn unmatched_selection([left, right]: &[PhaseRun; 2], from: usize) -> Option<[Option<StepId>; 2]> {
     let outlines: FxHashSet<u64> = right.rewrites.iter().map(|rewrite| rewrite.outline).collect();
     let step = left.rewrites[from..].iter().find(|rewrite| !outlines.contains(&rewrite.outline))?.step;
-    Some([Some(step), Some(right.steps.clone().find(|&other| right.subject(other) == left.subject(step))?)])
+    Some([Some(step), Some(right.steps.iter().find(|&other| right.subject(other) == left.subject(step))?)])
 }
 
 /// Where one run rewrites a node that the other popped and left alone, those two pops. Else the two rewrites.
-fn counterparts(runs: &[PhaseRun; 2], at: usize) -> [Option<usize>; 2] {
+fn counterparts(runs: &[PhaseRun; 2], at: usize) -> [Option<StepId>; 2] {
     let mut steps = runs.each_ref().map(|run| run.rewrites.get(at).map(|rewrite| rewrite.step));
     for side in 0..2 {
         let Some(subject) = steps[side].map(|step| runs[side].subject(step)) else { continue };
@@ -142,14 +140,14 @@ fn counterparts(runs: &[PhaseRun; 2], at: usize) -> [Option<usize>; 2] {
 }
 
 impl PhaseRun {
-    fn subject(&self, step: usize) -> Option<u64> {
+    fn subject(&self, step: StepId) -> Option<u64> {
         self.subjects[step - self.steps.start]
     }
 
     /// The steps on this node between a rewrite and the one before it.
-    fn idle_before(&self, rewrite: usize, subject: Option<u64>) -> Vec<usize> {
+    fn idle_before(&self, rewrite: usize, subject: Option<u64>) -> Vec<StepId> {
         let start = self.rewrites[..rewrite].last().map_or(self.steps.start, |earlier| earlier.step + 1);
         let end = self.rewrites.get(rewrite).map_or(self.steps.end, |rewrite| rewrite.step);
-        (start..end).filter(|&step| self.subject(step) == subject).collect()
+        start.until(end).iter().filter(|&step| self.subject(step) == subject).collect()
     }
 }

@@ -6,8 +6,8 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::History;
-use crate::dag::{Node, NodeId};
-use crate::trace::{Replacement, Step, StepKind, Trace};
+use crate::graph::{Node, NodeId};
+use crate::trace::{Replacement, Step, StepId, StepKind, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -37,7 +37,7 @@ impl Origin {
 }
 
 /// The best evidence for each added node that has any. `history` ends before the step.
-pub(super) fn of_added(history: &History, trace: &Trace, index: usize) -> FxHashMap<NodeId, Origin> {
+pub(super) fn of_added(history: &History, trace: &Trace, index: StepId) -> FxHashMap<NodeId, Origin> {
     let (step, effects) = (trace.step(index), trace.step(index).effects());
     if step.kind == StepKind::Build {
         let origin = if trace.is_initial_graph(index) { Origin::Initial } else { Origin::Unknown };
@@ -48,7 +48,7 @@ pub(super) fn of_added(history: &History, trace: &Trace, index: usize) -> FxHash
         return origins;
     }
     let added: FxHashMap<NodeId, &Node> = effects.added.iter().map(|node| (node.id, &**node)).collect();
-    let is_usable = |pair: &&Replacement| added.contains_key(&pair.1.node) && history.life(pair.0.node).is_some();
+    let is_usable = |pair: &&Replacement| added.contains_key(&pair.1.node) && history.lifetime(pair.0.node).is_some();
     let mut pairs: Vec<&Replacement> = effects.replaced.iter().filter(is_usable).collect();
     // A node that takes over several stems from the step's own, or else from a value rather than a chain.
     pairs.sort_by_key(|Replacement(old, _)| (Some(old.node) != step.node, old.result));

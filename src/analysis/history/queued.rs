@@ -5,12 +5,12 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::History;
-use crate::dag::{Node, NodeId};
-use crate::trace::Step;
+use crate::graph::{Node, NodeId};
+use crate::trace::{Step, StepId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Push {
-    pub step: usize,
+    pub step: StepId,
     reason: Reason,
 }
 
@@ -65,20 +65,20 @@ impl Push {
 }
 
 /// The step's pushes, in order. `history` includes the step's changes.
-pub(super) fn pushes(history: &History, record: &Step, step: usize) -> Vec<(NodeId, Push)> {
+pub(super) fn pushes(history: &History, record: &Step, step: StepId) -> Vec<(NodeId, Push)> {
     let effects = record.effects();
-    let initial = effects.worklist.iter().flatten().map(|&id| (id, Push { step, reason: Reason::Initial }));
-    if effects.pushed.is_empty() {
+    let initial = effects.isel().worklist.iter().flatten().map(|&id| (id, Push { step, reason: Reason::Initial }));
+    if effects.isel().pushed.is_empty() {
         return initial.collect();
     }
     let ids = |nodes: &[Arc<Node>]| nodes.iter().map(|node| node.id).collect::<Vec<_>>();
     let (added, updated) = (ids(&effects.added), ids(&effects.updated));
-    let heirs = effects.replaced.iter().map(|pair| pair.1.node);
-    let fresh: FxHashSet<NodeId> = added.iter().chain(&updated).copied().chain(heirs).collect();
+    let replacements = effects.replaced.iter().map(|pair| pair.1.node);
+    let fresh: FxHashSet<NodeId> = added.iter().chain(&updated).copied().chain(replacements).collect();
 
     // Weaker reasons first, so that stronger ones overwrite them.
     let mut reasons = FxHashMap::default();
-    let operands = |id| history.node(id, step.saturating_sub(1)).into_iter().flat_map(|node| &node.operands);
+    let operands = |id| history.node(id, step.previous()).into_iter().flat_map(|node| &node.operands);
     for &user in added.iter().chain(&updated).chain(&effects.removed) {
         reasons.extend(operands(user).map(|value| (value.node, Reason::OperandOf(user))));
     }
@@ -86,12 +86,12 @@ pub(super) fn pushes(history: &History, record: &Step, step: usize) -> Vec<(Node
         reasons.extend(operands(popped).map(|value| (value.node, Reason::UncombinedOperandOf(popped))));
     }
     reasons.extend(updated.iter().map(|&id| (id, Reason::Changed)));
-    for user in effects.pushed.iter().filter_map(|&id| history.latest(id)) {
+    for user in effects.isel().pushed.iter().filter_map(|&id| history.latest(id)) {
         let operand = user.operands.iter().find(|value| fresh.contains(&value.node));
         reasons.extend(operand.map(|value| (user.id, Reason::UserOf(value.node))));
     }
     reasons.extend(effects.replaced.iter().map(|pair| (pair.1.node, Reason::Replaced(pair.0.node))));
     reasons.extend(added.iter().map(|&id| (id, Reason::Made)));
     let push = |&id| (id, Push { step, reason: reasons.get(&id).copied().unwrap_or(Reason::Unknown) });
-    initial.chain(effects.pushed.iter().map(push)).collect()
+    initial.chain(effects.isel().pushed.iter().map(push)).collect()
 }

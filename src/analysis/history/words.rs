@@ -1,20 +1,20 @@
 //! A history in words, the same for the window and the command line.
 
-use super::{Entry, Event, History, Link, Origin, Story};
-use crate::dag::{NodeClass, NodeId, Value, syntax};
-use crate::trace::{Replacement, StepKind, Trace};
+use super::{Entry, Event, History, Lineage, Link, Origin};
+use crate::graph::{NodeClass, NodeId, Value, syntax};
+use crate::trace::{Replacement, StepId, StepKind, Trace};
 
 /// In characters. A shuffle's mask would fill a page.
-const LONGEST_IR: usize = 140;
+const MAX_IR_CHARS: usize = 140;
 
 impl History {
     /// `t15 shl replaced t8 or, by PerformSHLSimplify`.
     pub fn sentence(&self, trace: &Trace, entry: Entry) -> String {
         let Entry { step, node, event } = entry;
-        let (record, before) = (trace.step(step), step.saturating_sub(1));
+        let (record, before) = (trace.step(step), step.previous());
         let (name, old_name) = (self.name(node.into(), step), self.name(node.into(), before));
         let text = match event {
-            Event::Made => format!("{name} {}", self.birth(trace, node)),
+            Event::Made => format!("{name} {}", self.creation(trace, node)),
             Event::Visited if record.effects().unfinished => {
                 format!("{name}: the engine stopped while {} it", activity(record.kind))
             }
@@ -41,8 +41,8 @@ impl History {
     /// The step's rule. In a whole phase, only the making of a node has one.
     pub fn rule<'a>(&self, trace: &'a Trace, entry: Entry) -> Option<&'a str> {
         let effects = trace.step(entry.step).effects();
-        let maker = || effects.maker_of(entry.node).filter(|_| entry.event == Event::Made);
-        effects.rule.as_ref().or_else(maker).map(|rule| rule.as_str())
+        let creator = || effects.creator_of(entry.node).filter(|_| entry.event == Event::Made);
+        effects.rule.as_ref().or_else(creator).map(|rule| rule.as_str())
     }
 
     pub fn marked_sentence(&self, trace: &Trace, entry: Entry) -> String {
@@ -51,64 +51,64 @@ impl History {
 
     /// Whether the entry links two nodes in a way that the trace does not record.
     pub fn is_inferred(&self, entry: Entry) -> bool {
-        self.life(entry.node).is_some_and(|life| match entry.event {
-            Event::Made => life.origin.is_inferred(),
-            Event::Removed => life.heir().is_some_and(|(_, inferred)| inferred),
+        self.lifetime(entry.node).is_some_and(|lifetime| match entry.event {
+            Event::Made => lifetime.origin.is_inferred(),
+            Event::Removed => lifetime.successor().is_some_and(|(_, inferred)| inferred),
             _ => false,
         })
     }
 
     /// The node at the other end of the entry's link.
     pub fn other_node(&self, entry: Entry) -> Option<NodeId> {
-        let life = self.life(entry.node)?;
+        let lifetime = self.lifetime(entry.node)?;
         match entry.event {
-            Event::Made => life.origin.parent(),
+            Event::Made => lifetime.origin.parent(),
             Event::TookOver(pair) => Some(pair.0.node),
             Event::Replaced(pair) => Some(pair.1.node),
-            Event::Removed => life.heir().map(|(heir, _)| heir),
+            Event::Removed => lifetime.successor().map(|(successor, _)| successor),
             Event::Visited | Event::Changed => None,
         }
     }
 
     /// Why a node of the block is not there at `step`, if it is not.
-    pub fn absence(&self, id: NodeId, step: usize) -> Option<String> {
-        let life = self.life(id)?;
-        let reason = match life.removed {
+    pub fn absence(&self, id: NodeId, step: StepId) -> Option<String> {
+        let lifetime = self.lifetime(id)?;
+        let reason = match lifetime.removed {
             Some(removed) if removed < step => format!("step {removed} removed it"),
-            _ if step < life.made => format!("step {} makes it", life.made),
+            _ if step < lifetime.made => format!("step {} makes it", lifetime.made),
             _ => return None,
         };
         Some(format!("{} does not exist at this step: {reason}.", self.short_name(id.into(), step)))
     }
 
     /// Where the story starts and ends, as names and values.
-    pub fn summary(&self, trace: &Trace, story: &Story) -> Vec<(&'static str, String)> {
-        let first = self.name(story.first.to.into(), 0);
-        let origin = match story.reaches_start {
-            true => marked(format!("{first} of the initial {}", graph_word(trace)), story.first.inferred),
+    pub fn summary(&self, trace: &Trace, lineage: &Lineage) -> Vec<(&'static str, String)> {
+        let first = self.name(lineage.first.to.into(), StepId::FIRST);
+        let origin = match lineage.reaches_start {
+            true => marked(format!("{first} of the initial {}", graph_word(trace)), lineage.first.inferred),
             false => format!("unknown: the trace does not show what {first} was made from"),
         };
-        let ir = story.ir_line.zip(self.ir_text(trace, story));
+        let ir = lineage.ir_line.zip(self.ir_text(trace, lineage));
         let ir = ir.map_or("unknown".to_owned(), |(line, text)| marked(shortened(text), line.inferred));
         let mut facts = vec![("origin", origin)];
         facts.extend((!trace.is_ir()).then_some(("IR", ir)));
-        facts.extend(story.location.as_ref().map(|link| ("source", marked(link.to.to_string(), link.inferred))));
-        let code = story.location.as_ref().and_then(|link| Some((trace.source_line(&link.to)?, link.inferred)));
+        facts.extend(lineage.location.as_ref().map(|link| ("source", marked(link.to.to_string(), link.inferred))));
+        let code = lineage.location.as_ref().and_then(|link| Some((trace.source_line(&link.to)?, link.inferred)));
         facts.extend(
             code.map(|((line, text), inferred)| ("code", marked(format!("{line} | {}", shortened(text)), inferred))),
         );
-        facts.push(("end", marked(self.ending(trace, story.last), story.last.inferred)));
+        facts.push(("end", marked(self.ending(trace, lineage.last), lineage.last.inferred)));
         facts
     }
 
-    pub fn ir_text<'a>(&self, trace: &'a Trace, story: &Story) -> Option<&'a str> {
+    pub fn ir_text<'a>(&self, trace: &'a Trace, lineage: &Lineage) -> Option<&'a str> {
         let ir = &trace.place(self.steps.start).function.function.ir;
-        ir.lines().nth(story.ir_line?.to as usize).map(str::trim)
+        ir.lines().nth(lineage.ir_line?.to as usize).map(str::trim)
     }
 
     fn ending(&self, trace: &Trace, Link { to: id, inferred }: Link<NodeId>) -> String {
-        let name = self.name(id.into(), usize::MAX);
-        match self.life(id).and_then(|life| life.removed) {
+        let name = self.name(id.into(), StepId::MAX);
+        match self.lifetime(id).and_then(|lifetime| lifetime.removed) {
             Some(step) => format!("{name}, removed in step {step} with no known heir"),
             None if self.latest(id).is_some_and(|node| node.class == NodeClass::Machine) => {
                 format!("{} {name}", if inferred { "leads to the instruction" } else { "selected as" })
@@ -118,24 +118,26 @@ impl History {
         }
     }
 
-    fn birth(&self, trace: &Trace, id: NodeId) -> String {
-        let life = &self.lives[&id];
-        let old = |parent: NodeId| self.name(parent.into(), life.made.saturating_sub(1));
-        match life.origin {
+    fn creation(&self, trace: &Trace, id: NodeId) -> String {
+        let lifetime = &self.lifetimes[&id];
+        let old = |parent: NodeId| self.name(parent.into(), lifetime.made.previous());
+        match lifetime.origin {
             Origin::Initial => format!("is in the initial {}", graph_word(trace)),
             Origin::Replaced(parent) => format!("made, and replaced {}", old(parent)),
-            Origin::During(parent) => format!("made while {} {}", activity(trace.step(life.made).kind), old(parent)),
+            Origin::During(parent) => {
+                format!("made while {} {}", activity(trace.step(lifetime.made).kind), old(parent))
+            }
             Origin::SameInstruction(parent) => format!("made from {}, going by their IR line", old(parent)),
-            Origin::OperandOf(user) => format!("made as an operand of {}", self.name(user.into(), life.made)),
-            Origin::Unknown if trace.step(life.made).kind == StepKind::Build => {
+            Origin::OperandOf(user) => format!("made as an operand of {}", self.name(user.into(), lifetime.made)),
+            Origin::Unknown if trace.step(lifetime.made).kind == StepKind::Build => {
                 "is in the log's first graph; where it was made is unknown".to_owned()
             }
             Origin::Unknown => "made; from what is unknown".to_owned(),
         }
     }
 
-    fn change(&self, id: NodeId, step: usize) -> String {
-        let (Some(old), Some(new)) = (self.node(id, step.saturating_sub(1)), self.node(id, step)) else {
+    fn change(&self, id: NodeId, step: StepId) -> String {
+        let (Some(old), Some(new)) = (self.node(id, step.previous()), self.node(id, step)) else {
             return "changed".to_owned();
         };
         if old.opcode != new.opcode {
@@ -146,17 +148,13 @@ impl History {
         if old.operands.len() == new.operands.len() {
             let pairs = old.operands.iter().zip(&new.operands).enumerate().filter(|(_, (old, new))| old != new);
             parts.extend(pairs.map(|(index, (&old, &new))| {
-                format!(
-                    "operand {index} {} → {}",
-                    self.short_name(old, step.saturating_sub(1)),
-                    self.short_name(new, step)
-                )
+                format!("operand {index} {} → {}", self.short_name(old, step.previous()), self.short_name(new, step))
             }));
         } else {
             parts.push(format!("{} operands → {}", old.operands.len(), new.operands.len()));
         }
         let texts = [
-            ("types", &old.types, &new.types),
+            ("types", &*old.types, &*new.types),
             ("flags", &old.flags, &new.flags),
             ("detail", &old.detail, &new.detail),
             ("location", &old.location, &new.location),
@@ -174,23 +172,23 @@ impl History {
         if parts.is_empty() { "changed".to_owned() } else { format!("changed: {}", parts.join(", ")) }
     }
 
-    fn removal(&self, id: NodeId, step: usize) -> String {
-        let life = &self.lives[&id];
-        match (life.replacement, life.piece, life.last_user) {
+    fn removal(&self, id: NodeId, step: StepId) -> String {
+        let lifetime = &self.lifetimes[&id];
+        match (lifetime.replacement, lifetime.part, lifetime.last_user) {
             (Some(_), _, _) => "removed".to_owned(),
-            (_, Some(piece), _) => format!("removed; goes on in {}", self.name(piece.into(), step)),
+            (_, Some(part), _) => format!("removed; goes on in {}", self.name(part.into(), step)),
             (_, _, Some(user)) => format!("removed; last used by {}", self.name(user.into(), step)),
             _ => "removed, unused".to_owned(),
         }
     }
 
-    fn short_name(&self, value: Value, step: usize) -> String {
+    fn short_name(&self, value: Value, step: StepId) -> String {
         let named = self.node(value.node, step).filter(|node| node.ssa.is_some());
         named.map_or_else(|| value.to_string(), |node| node.name().into())
     }
 
     /// `t8 or`, `t5:1 load`, `t13 Constant<173>`.
-    fn name(&self, value: Value, step: usize) -> String {
+    fn name(&self, value: Value, step: StepId) -> String {
         match self.node(value.node, step) {
             Some(node) if node.ssa.is_some() => node.title(),
             Some(node) if node.is_leaf() => format!("{value} {}{}", node.opcode, syntax::details(node)),
@@ -209,7 +207,7 @@ fn marked(text: String, inferred: bool) -> String {
 }
 
 fn shortened(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_IR) {
+    match text.char_indices().nth(MAX_IR_CHARS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }

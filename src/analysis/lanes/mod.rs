@@ -4,7 +4,7 @@
 
 mod selection;
 
-use crate::dag::{Dag, Node, NodeId, Value};
+use crate::graph::{Dag, Node, NodeId, Value};
 use crate::trace::{Step, StepKind};
 
 #[derive(Debug, Default)]
@@ -87,7 +87,7 @@ impl LaneMap {
 
         let effects = step.effects();
         let heir = effects.replaced.iter().rfind(|pair| pair.0.node == outer.id && pair.1.node != outer.id);
-        let refusal = effects.note.as_ref().filter(|note| note.contains(" was refused: "));
+        let refusal = effects.note.as_ref().filter(|_| effects.isel().fold_refused);
         map.outcome = Some(match (heir, refusal, after.get(outer.id)) {
             (Some(pair), ..) if map.add_result(after, pair.1).is_some() => Outcome::Folded(pair.1),
             (Some(pair), ..) => Outcome::Replaced(pair.1),
@@ -173,7 +173,7 @@ impl LaneMap {
     }
 
     fn find(&self, dag: &Dag, value: Value) -> Option<Vector> {
-        if dag.get(value.node).is_some_and(|node| matches!(&*node.opcode, "undef" | "poison")) {
+        if dag.get(value.node).is_some_and(|node| node.op().is_undef()) {
             return Some(Vector::Undefined);
         }
         let stage = self.stages.iter().position(|stage| stage.node == Some(value.node)).map(Vector::Stage);
@@ -211,7 +211,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::dag::syntax;
+    use crate::graph::syntax;
     use crate::trace::{Effects, Replacement};
 
     fn node(id: u32, opcode: &str, mask: &[Option<usize>], operands: &[u32]) -> Arc<Node> {

@@ -4,16 +4,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{LaneMap, Outcome, Stage, Vector};
 use crate::analysis::selected_shuffle::{SelectedShuffle, hvx_length};
-use crate::dag::{Dag, Node, Value};
 use crate::eval::byte_sources;
-use crate::trace::Trace;
+use crate::graph::{Dag, Node, Value};
+use crate::trace::{StepId, Trace};
 
 /// They leave each byte where it is, and become no instruction.
 const CASTS: [&str; 2] = ["bitcast", "HexagonISD::ISEL"];
 
 impl LaneMap {
     /// `None` unless the step selects a shuffle of an HVX type. `before` is the graph before it.
-    pub fn of_selection(trace: &Trace, step: usize, before: &Dag) -> Option<LaneMap> {
+    pub fn of_selection(trace: &Trace, step: StepId, before: &Dag) -> Option<LaneMap> {
         match SelectedShuffle::at(trace, step, before)? {
             Ok(selected) => LaneMap::of_instructions(&selected, before),
             Err(reason) => {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::dag::{Dag, Node, NodeId, syntax};
+use crate::graph::{Dag, Node, NodeId, syntax};
 use crate::trace::Step;
 
 /// An example of each kind of word, and what it matches.
@@ -99,7 +99,7 @@ impl Query {
 
     /// `dag` gives the leaves that the node's line shows.
     pub fn matches_node(&self, dag: &Dag, node: &Node) -> bool {
-        let has_type = |wanted: &str| node.result_types().any(|name| name.eq_ignore_ascii_case(wanted));
+        let has_type = |wanted: &str| node.type_names().any(|name| name.eq_ignore_ascii_case(wanted));
         let holds = |term: &Term| match term {
             Term::Number(id) => node.id == *id,
             Term::Name(name) => node.ssa.as_ref().is_some_and(|ssa| ssa.name == *name),

@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Query, Touch};
-use crate::dag::{Dag, Node};
-use crate::trace::{StepKind, Trace};
+use crate::graph::{Dag, Node};
+use crate::trace::{StepId, StepKind, Trace};
 
 /// Most steps cost less than reading the clock.
 const STEPS_BETWEEN_CLOCK_READINGS: usize = 64;
 
 pub struct Scan {
     query: Query,
-    start: usize,
-    next: usize,
+    start: StepId,
+    next: StepId,
     /// The graph before `next`.
     dag: Dag,
-    steps: Vec<usize>,
+    steps: Vec<StepId>,
     /// One for each of `steps`.
     hits: Vec<Hit>,
     saw_a_rule: bool,
@@ -32,16 +32,17 @@ pub struct Hit {
 
 impl Scan {
     /// `start` is the first step of a block.
-    pub fn new(query: Query, start: usize) -> Scan {
+    pub fn new(query: Query, start: StepId) -> Scan {
         Scan { query, start, next: start, dag: Dag::default(), steps: Vec::new(), hits: Vec::new(), saw_a_rule: false }
     }
 
     /// Reads on to the step before `end`, or until the deadline. It always gets somewhere.
-    pub fn advance(&mut self, trace: &Trace, end: usize, deadline: Option<Instant>) {
+    pub fn advance(&mut self, trace: &Trace, end: StepId, deadline: Option<Instant>) {
         while self.next < end {
             self.read_step(trace);
-            self.next += 1;
-            if self.next.is_multiple_of(STEPS_BETWEEN_CLOCK_READINGS) && deadline.is_some_and(|at| Instant::now() > at)
+            self.next = self.next + 1;
+            if self.next.0.is_multiple_of(STEPS_BETWEEN_CLOCK_READINGS)
+                && deadline.is_some_and(|at| Instant::now() > at)
             {
                 break;
             }
@@ -64,7 +65,7 @@ impl Scan {
         effects.removed.iter().for_each(|&id| test(dag, Touch::Remove, dag.get(id)));
         // A changed node counts as it was and as it becomes, since selection changes opcodes in place.
         effects.updated.iter().for_each(|node| test(dag, Touch::Change, dag.get(node.id)));
-        effects.added.iter().chain(&effects.updated).for_each(|node| _ = dag.insert(node.clone()));
+        effects.written().for_each(|node| _ = dag.insert(node.clone()));
         effects.added.iter().for_each(|node| test(dag, Touch::Make, Some(node)));
         effects.updated.iter().for_each(|node| test(dag, Touch::Change, Some(node)));
         effects.removed.iter().for_each(|&id| _ = dag.remove(id));
@@ -80,29 +81,29 @@ impl Scan {
         }
     }
 
-    pub fn start(&self) -> usize {
+    pub fn start(&self) -> StepId {
         self.start
     }
 
     /// The first step not yet read.
-    pub fn reached(&self) -> usize {
+    pub fn reached(&self) -> StepId {
         self.next
     }
 
     /// The matching steps so far, in order.
-    pub fn steps(&self) -> &[usize] {
+    pub fn steps(&self) -> &[StepId] {
         &self.steps
     }
 
-    pub fn hit_at(&self, step: usize) -> Option<&Hit> {
+    pub fn hit_at(&self, step: StepId) -> Option<&Hit> {
         self.steps.binary_search(&step).ok().map(|index| &self.hits[index])
     }
 
-    pub fn first_after(&self, step: usize) -> Option<usize> {
+    pub fn first_after(&self, step: StepId) -> Option<StepId> {
         self.steps.get(self.steps.partition_point(|&at| at <= step)).copied()
     }
 
-    pub fn last_before(&self, step: usize) -> Option<usize> {
+    pub fn last_before(&self, step: StepId) -> Option<StepId> {
         self.steps[..self.steps.partition_point(|&at| at < step)].last().copied()
     }
 

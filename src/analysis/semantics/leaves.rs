@@ -3,11 +3,11 @@
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::claims::Claims;
-use super::memory::{Extension, Load, Place};
+use super::memory::{Load, MemoryRange};
+use super::obligations::Obligations;
 use super::{Reason, Rewrite};
-use crate::dag::{Dag, Node, NodeId, Value};
 use crate::eval::{self, Datum, Lane, Program, Shape, signed};
+use crate::graph::{Dag, Extension, NodeId, Opcode, Value};
 
 pub const BEFORE: usize = 0;
 pub const AFTER: usize = 1;
@@ -43,7 +43,7 @@ pub enum Kind {
     /// LLVM may know more about it.
     Doubtful(Reason),
     /// The step makes or replaces it, and nothing is known of how.
-    Stranger(Reason),
+    Opaque(Reason),
     /// A node that a larger cone would evaluate.
     Cut,
 }
@@ -52,22 +52,22 @@ impl Leaves {
     /// `twins` leads from new values to old ones that are the same, and `granted_heir` the other way.
     pub fn new(
         rewrite: &Rewrite,
-        step: &Claims,
+        step: &Obligations,
         programs: [&Program; 2],
         opened: &FxHashSet<NodeId>,
-        twins: &FxHashMap<Value, Value>,
-        granted_heir: impl Fn(Value) -> Option<Value>,
+        equal_values: &FxHashMap<Value, Value>,
+        assumed_replacement: impl Fn(Value) -> Option<Value>,
     ) -> Leaves {
-        let mut leaves =
-            Leaves { list: Vec::new(), places: Default::default(), big_endian: rewrite.machine.big_endian };
+        let mut leaves = Leaves { list: Vec::new(), places: Default::default(), big_endian: rewrite.target.big_endian };
         // By their names after the step.
         let mut shared: FxHashMap<Value, usize> = FxHashMap::default();
         for (side, dag) in [(BEFORE, rewrite.before), (AFTER, rewrite.after)] {
             for (value, shape) in programs[side].inputs() {
                 let kept = Some(value).filter(|_| side == AFTER || rewrite.keeps(value.node));
-                let name = if side == BEFORE { granted_heir(value).or(kept) } else { kept };
-                let twin = twins.get(&value).filter(|_| side == AFTER).and_then(|old| leaves.places[BEFORE].get(old));
-                let known = twin.or_else(|| shared.get(&name?)).copied();
+                let name = if side == BEFORE { assumed_replacement(value).or(kept) } else { kept };
+                let equal =
+                    equal_values.get(&value).filter(|_| side == AFTER).and_then(|old| leaves.places[BEFORE].get(old));
+                let known = equal.or_else(|| shared.get(&name?)).copied();
                 let at = known.unwrap_or_else(|| {
                     leaves.list.push(Leaf::new(rewrite, dag, value, shape));
                     leaves.list.len() - 1
@@ -77,30 +77,35 @@ impl Leaves {
                 leaves.list[at].is_read[side] = true;
             }
         }
-        leaves.heed_assertions(rewrite.before, opened);
-        leaves.place_newcomers(rewrite, step);
+        leaves.apply_assertions(rewrite.before, opened);
+        leaves.relate_new_leaves(rewrite, step);
         leaves
     }
 
     /// Only inputs that keep the assertions made of them are worth trying.
-    fn heed_assertions(&mut self, dag: &Dag, opened: &FxHashSet<NodeId>) {
-        let nodes = opened.iter().filter_map(|&id| dag.get(id)).filter(|node| node.opcode.starts_with("Assert"));
+    fn apply_assertions(&mut self, dag: &Dag, opened: &FxHashSet<NodeId>) {
+        let nodes = opened
+            .iter()
+            .filter_map(|&id| dag.get(id))
+            .filter(|node| matches!(node.op(), Opcode::AssertZext | Opcode::AssertSext | Opcode::AssertAlign));
         let mut assertions: Vec<_> = nodes.collect();
         assertions.sort_by_key(|node| node.id);
         for node in assertions {
             let Some(&at) = node.operands.first().and_then(|first| self.places[BEFORE].get(first)) else { continue };
             let leaf = &mut self.list[at];
             // A load's source has to stay what is in memory.
-            if leaf.source != leaf.shape || dag.get(leaf.value.node).is_some_and(|it| it.opcode == "load") {
+            if leaf.source != leaf.shape || dag.get(leaf.value.node).is_some_and(|it| it.op() == Opcode::Load) {
                 continue;
             }
-            let named = node.operands.get(1).and_then(|it| Shape::parse(dag.get(it.node)?.detail.strip_prefix(':')?));
-            let alignment: Option<u64> = node.detail.trim_matches(['<', '>']).parse().ok();
+            let named = node.operands.get(1).and_then(|it| Shape::fixed(dag.get(it.node)?.named_type()?));
+            let alignment: Option<u64> = node.integer().and_then(|bytes| bytes.try_into().ok());
             let zeros = alignment.map(|bytes| bytes.trailing_zeros() as usize);
-            match (&*node.opcode, named.filter(|it| it.width < leaf.shape.width), zeros) {
-                ("AssertZext", Some(named), _) => leaf.source.width = named.width,
-                ("AssertSext", Some(named), _) => (leaf.source.width, leaf.extension) = (named.width, Extension::Sign),
-                ("AssertAlign", _, Some(zeros)) if zeros < leaf.shape.width => {
+            match (node.op(), named.filter(|it| it.width < leaf.shape.width), zeros) {
+                (Opcode::AssertZext, Some(named), _) => leaf.source.width = named.width,
+                (Opcode::AssertSext, Some(named), _) => {
+                    (leaf.source.width, leaf.extension) = (named.width, Extension::Sign)
+                }
+                (Opcode::AssertAlign, _, Some(zeros)) if zeros < leaf.shape.width => {
                     (leaf.source.width, leaf.shift) = (leaf.shape.width - zeros, zeros);
                 }
                 _ => {}
@@ -109,23 +114,23 @@ impl Leaves {
     }
 
     /// Relates new loads to old ones, and marks the other leaves that the step makes or replaces.
-    fn place_newcomers(&mut self, rewrite: &Rewrite, step: &Claims) {
+    fn relate_new_leaves(&mut self, rewrite: &Rewrite, step: &Obligations) {
         let is_private = |leaf: &Leaf, side: usize| {
             leaf.kind != Kind::Cut && leaf.is_read[side] && !leaf.is_read[1 - side] && !rewrite.keeps(leaf.value.node)
         };
-        let newcomers: Vec<usize> = (0..self.list.len()).filter(|&at| is_private(&self.list[at], AFTER)).collect();
-        let place = |dag: &Dag, leaf: &Leaf| Place::of(dag, dag.get(leaf.value.node)?);
-        let olds = self.list.iter().enumerate().filter(|(_, leaf)| leaf.is_read[BEFORE] && !newcomers.is_empty());
-        let olds: Vec<(usize, Place)> =
+        let new_leaves: Vec<usize> = (0..self.list.len()).filter(|&at| is_private(&self.list[at], AFTER)).collect();
+        let place = |dag: &Dag, leaf: &Leaf| MemoryRange::of(dag, dag.get(leaf.value.node)?);
+        let olds = self.list.iter().enumerate().filter(|(_, leaf)| leaf.is_read[BEFORE] && !new_leaves.is_empty());
+        let olds: Vec<(usize, MemoryRange)> =
             olds.filter_map(|(at, leaf)| Some((at, place(rewrite.before, leaf)?))).collect();
-        for &at in &newcomers {
+        for &at in &new_leaves {
             let Some(node) = rewrite.after.get(self.list[at].value.node) else { continue };
             let (mut borrowed, mut lent) = (Vec::new(), 0);
             let own = place(rewrite.after, &self.list[at]);
             for (own, (lender, other)) in own.iter().flat_map(|own| olds.iter().map(move |old| (own, old))) {
                 if own.overlaps(other) {
                     let common = own.bytes.start.max(other.bytes.start)..own.bytes.end.min(other.bytes.end);
-                    let index = |place: &Place, byte: i128| (byte - place.bytes.start) as usize;
+                    let index = |place: &MemoryRange, byte: i128| (byte - place.bytes.start) as usize;
                     borrowed.extend(common.map(|byte| (index(own, byte), *lender, index(other, byte))));
                     self.list[*lender].is_read[AFTER] = true;
                     lent += usize::from(self.list[*lender].kind != Kind::Free);
@@ -135,7 +140,7 @@ impl Leaves {
             borrowed.sort_unstable();
             let is_covered = borrowed.iter().map(|byte| byte.0).eq(0..leaf.source.bits() / 8);
             leaf.kind = match borrowed.is_empty() {
-                true => Kind::Stranger(Reason::unknown(node)),
+                true => Kind::Opaque(Reason::unknown(node)),
                 false if is_covered && lent == 0 => Kind::Free,
                 false => Kind::Doubtful(Reason::unknown(node)),
             };
@@ -143,24 +148,24 @@ impl Leaves {
         }
         for leaf in self.list.iter_mut().filter(|leaf| is_private(leaf, BEFORE)) {
             let Some(node) = rewrite.before.get(leaf.value.node) else { continue };
-            if step.heirs.contains_key(&leaf.value) || rewrite.after.contains(node.id) {
-                leaf.kind = Kind::Stranger(Reason::unknown(node));
-            } else if !newcomers.is_empty() || !rewrite.step.kind.is_pop() {
+            if step.replacements.contains_key(&leaf.value) || rewrite.after.contains(node.id) {
+                leaf.kind = Kind::Opaque(Reason::unknown(node));
+            } else if !new_leaves.is_empty() || !rewrite.step.kind.is_pop() {
                 leaf.kind = Kind::Doubtful(Reason::unknown(node));
             }
         }
     }
 
     /// Why no larger cone can do better. What the step made says more than what it replaced.
-    pub fn stranger(&self) -> Option<Reason> {
+    pub fn opaque(&self) -> Option<Reason> {
         self.list.iter().rev().find_map(|leaf| match &leaf.kind {
-            Kind::Stranger(reason) => Some(reason.clone()),
+            Kind::Opaque(reason) => Some(reason.clone()),
             _ => None,
         })
     }
 
     /// A leaf in doubt that only one side reads. LLVM may have seen through it.
-    pub fn lopsided(&self) -> Option<Reason> {
+    pub fn one_sided(&self) -> Option<Reason> {
         self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(Leaf::doubt)
     }
 
@@ -181,12 +186,12 @@ impl Leaves {
     pub fn datum(&self, at: usize, sources: &[Datum], filler: Option<u64>) -> Datum {
         let (leaf, mut source) = (&self.list[at], sources[at].clone());
         if !leaf.borrowed.is_empty() {
-            let mut bytes = source.recut(8, self.big_endian);
+            let mut bytes = source.bitcast_to(8, self.big_endian);
             for run in leaf.borrowed.chunk_by(|a, b| a.1 == b.1) {
-                let theirs = sources[run[0].1].recut(8, self.big_endian);
+                let theirs = sources[run[0].1].bitcast_to(8, self.big_endian);
                 run.iter().for_each(|&(here, _, there)| bytes.lanes[here] = theirs.lanes[there].clone());
             }
-            source = bytes.recut(leaf.source.width, self.big_endian);
+            source = bytes.bitcast_to(leaf.source.width, self.big_endian);
         }
         let (from, to) = (leaf.source.width, leaf.shape.width);
         if from == to {
@@ -206,12 +211,13 @@ impl Leaf {
     fn new(rewrite: &Rewrite, dag: &Dag, value: Value, shape: Shape) -> Leaf {
         let node = dag.get(value.node).expect("a program's inputs are in its graph");
         let load = Load::of(node);
-        let is_object = node.opcode == "FrameIndex" || (node.opcode == "GlobalAddress" && node.detail.ends_with(" 0"));
+        let is_object =
+            node.op() == Opcode::FrameIndex || (node.op() == Opcode::GlobalAddress && node.detail.ends_with(" 0"));
         let kind = match load {
-            _ if eval::knows(dag, value, rewrite.machine) => Kind::Cut,
-            Some(_) if !has_known_contents(node) => Kind::Free,
-            _ if node.opcode == "CopyFromReg" => Kind::Free,
-            _ if is_object => Kind::Address(Reason::Alignment(node.id, node.opcode.clone())),
+            _ if eval::knows(dag, value, rewrite.target) => Kind::Cut,
+            Some(_) if !node.memory().is_some_and(|access| access.has_known_contents) => Kind::Free,
+            _ if node.op() == Opcode::CopyFromReg => Kind::Free,
+            _ if is_object => Kind::Address(Reason::Alignment(node.id, node.opcode.text())),
             _ => Kind::Doubtful(Reason::unknown(node)),
         };
         let Load { shape: source, extension } = load.unwrap_or(Load { shape, extension: Extension::Zero });
@@ -225,7 +231,7 @@ impl Leaf {
             kind,
 
             // LLVM takes a register to hold bits, and never poison.
-            may_be_poison: node.opcode != "CopyFromReg" && !node.is_leaf(),
+            may_be_poison: node.op() != Opcode::CopyFromReg && !node.is_leaf(),
             is_read: [false; 2],
         }
     }
@@ -234,7 +240,7 @@ impl Leaf {
     pub fn doubt(&self) -> Option<Reason> {
         match &self.kind {
             Kind::Free => None,
-            Kind::Address(reason) | Kind::Doubtful(reason) | Kind::Stranger(reason) => Some(reason.clone()),
+            Kind::Address(reason) | Kind::Doubtful(reason) | Kind::Opaque(reason) => Some(reason.clone()),
             Kind::Cut => Some(Reason::TooLarge),
         }
     }
@@ -251,8 +257,4 @@ impl Leaf {
     pub fn is_borrowed(&self) -> bool {
         self.kind == Kind::Free && !self.borrowed.is_empty()
     }
-}
-
-fn has_known_contents(load: &Node) -> bool {
-    ["!range", "constant-pool", "from got", "jump-table"].iter().any(|words| load.detail.contains(words))
 }

@@ -4,94 +4,94 @@
 //! long as a difference shows, down to the `leaves` that nothing is known of and up to the `sinks` that observe it.
 //! No difference in a small cone means none in a larger one, and only one in the largest is a finding.
 
-mod claims;
 mod cone;
+mod coverage;
 mod hvx;
 mod inputs;
 mod leaves;
 mod memory;
+mod obligations;
 mod search;
 mod sinks;
-mod tally;
 mod users;
 mod verdict;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::dag::{Dag, NodeId, Value};
-use crate::eval::Machine;
-use crate::trace::{Step, StepKind, Trace};
-use claims::{Claim, Claims};
+use crate::eval::TargetInfo;
+use crate::graph::{Dag, NodeId, Value};
+use crate::trace::{Step, StepId, StepKind, Trace};
 use cone::{Cone, Reach};
+pub use coverage::{Coverage, Fraction};
+use obligations::{Obligation, Obligations};
 use search::Search;
-pub use tally::{Share, Tally};
 use users::Users;
-pub use verdict::{Counterexample, Harm, Reason, Verdict};
+pub use verdict::{Counterexample, MismatchKind, Reason, Verdict};
 
 /// A step with the graphs around it.
 pub struct Rewrite<'a> {
     pub before: &'a Dag,
     pub after: &'a Dag,
     pub step: &'a Step,
-    pub machine: Machine,
+    pub target: TargetInfo,
     /// In `before`.
     users: &'a Users,
     /// An option or an attribute may have let LLVM bend floating-point arithmetic, with no flag on a node.
-    has_loose_floats: bool,
+    has_fast_math_option: bool,
 }
 
-pub struct Judged {
-    pub step: usize,
+pub struct CheckedStep {
+    pub step: StepId,
     pub verdict: Verdict,
     /// Whether it is a combine that replaces generic nodes that touch no memory with generic nodes.
     pub is_generic: bool,
 }
 
 /// `None` for a step that changes nothing.
-pub fn judge(trace: &Trace, step: usize) -> Option<Verdict> {
-    Judge::of(trace).step(step)
+pub fn check_step(trace: &Trace, step: StepId) -> Option<Verdict> {
+    RefinementChecker::of(trace).step(step)
 }
 
 /// For many questions about one trace. Making one reads the whole input.
 #[derive(Clone, Copy)]
-pub struct Judge<'a> {
+pub struct RefinementChecker<'a> {
     trace: &'a Trace,
-    has_loose_floats: bool,
+    has_fast_math_option: bool,
 }
 
-impl<'a> Judge<'a> {
-    pub fn of(trace: &'a Trace) -> Judge<'a> {
-        Judge { trace, has_loose_floats: has_loose_floats(trace) }
+impl<'a> RefinementChecker<'a> {
+    pub fn of(trace: &'a Trace) -> RefinementChecker<'a> {
+        RefinementChecker { trace, has_fast_math_option: has_fast_math_option(trace) }
     }
 
     /// `None` for a step that changes nothing.
-    pub fn step(self, step: usize) -> Option<Verdict> {
-        let start = || Replay::new(self.trace, self.trace.state_before(step).dag, self.has_loose_floats);
-        self.trace.step(step).changed().then(|| start().judge(step).verdict)
+    pub fn step(self, step: StepId) -> Option<Verdict> {
+        let start = || Replay::new(self.trace, self.trace.state_before(step).dag, self.has_fast_math_option);
+        self.trace.step(step).changed().then(|| start().check_step(step).verdict)
     }
 
     /// The verdict on each changing step of a block.
-    pub fn block(self, block: usize) -> impl Iterator<Item = (usize, Verdict)> {
-        judged_steps(self.trace, block, self.has_loose_floats).map(|judged| (judged.step, judged.verdict))
+    pub fn block(self, block: usize) -> impl Iterator<Item = (StepId, Verdict)> {
+        checked_steps(self.trace, block, self.has_fast_math_option).map(|checked| (checked.step, checked.verdict))
     }
 }
 
 /// Every changing step, on all cores. `tick` is called after each.
-pub fn judge_trace(trace: &Trace, tick: impl Fn() + Sync) -> Vec<Judged> {
-    let has_loose_floats = has_loose_floats(trace);
+pub fn check_trace(trace: &Trace, tick: impl Fn() + Sync) -> Vec<CheckedStep> {
+    let has_fast_math_option = has_fast_math_option(trace);
     let blocks = (0..trace.blocks().len()).into_par_iter();
-    blocks.flat_map_iter(|block| judged_steps(trace, block, has_loose_floats).inspect(|_| tick())).collect()
+    blocks.flat_map_iter(|block| checked_steps(trace, block, has_fast_math_option).inspect(|_| tick())).collect()
 }
 
-fn judged_steps(trace: &Trace, block: usize, has_loose_floats: bool) -> impl Iterator<Item = Judged> {
-    let mut replay = Replay::new(trace, Dag::default(), has_loose_floats);
-    let steps = trace.blocks()[block].steps.clone();
-    steps.filter(|&step| trace.step(step).changed()).map(move |step| replay.judge(step))
+fn checked_steps(trace: &Trace, block: usize, has_fast_math_option: bool) -> impl Iterator<Item = CheckedStep> {
+    let mut replay = Replay::new(trace, Dag::default(), has_fast_math_option);
+    let steps = trace.blocks()[block].steps.iter();
+    steps.filter(|&step| trace.step(step).changed()).map(move |step| replay.check_step(step))
 }
 
 /// A trace holds no function's attributes, so any in the module counts.
-fn has_loose_floats(trace: &Trace) -> bool {
+fn has_fast_math_option(trace: &Trace) -> bool {
     trace.header().is_some_and(|header| {
         let mut texts = header.flags.iter().chain([&header.input.text]);
         texts.any(|text| text.contains("-fp-math") || text.contains("fp-contract"))
@@ -104,62 +104,51 @@ struct Replay<'a> {
     before: Dag,
     after: Dag,
     users: Users,
-    has_loose_floats: bool,
+    has_fast_math_option: bool,
 }
 
 impl<'a> Replay<'a> {
-    fn new(trace: &'a Trace, dag: Dag, has_loose_floats: bool) -> Replay<'a> {
-        Replay { trace, users: Users::of(&dag), before: dag.clone(), after: dag, has_loose_floats }
+    fn new(trace: &'a Trace, dag: Dag, has_fast_math_option: bool) -> Replay<'a> {
+        Replay { trace, users: Users::of(&dag), before: dag.clone(), after: dag, has_fast_math_option }
     }
 
-    fn judge(&mut self, index: usize) -> Judged {
+    fn check_step(&mut self, index: StepId) -> CheckedStep {
         let (trace, step) = (self.trace, self.trace.step(index));
         if trace.is_ir() {
-            return Judged { step: index, verdict: Verdict::NotChecked(Reason::Ir), is_generic: false };
+            return CheckedStep { step: index, verdict: Verdict::NotChecked(Reason::Ir), is_generic: false };
         }
-        if trace.is_from_log() {
-            return Judged { step: index, verdict: Verdict::NotChecked(Reason::Log), is_generic: false };
+        if !trace.capabilities().observed_steps {
+            return CheckedStep { step: index, verdict: Verdict::NotChecked(Reason::Log), is_generic: false };
         }
-        apply(&mut self.after, step);
+        step.effects().apply_to(&mut self.after);
         let rewrite = Rewrite {
             before: &self.before,
             after: &self.after,
             step,
-            machine: Machine::of(&trace.place(index).function.function),
+            target: TargetInfo::of(&trace.place(index).function.function),
             users: &self.users,
-            has_loose_floats: self.has_loose_floats,
+            has_fast_math_option: self.has_fast_math_option,
         };
-        let verdict = hvx::judge(trace, index, &self.before).unwrap_or_else(|| rewrite.judge());
-        let judged = Judged { step: index, verdict, is_generic: tally::is_generic(&rewrite) };
+        let verdict = hvx::check_step(trace, index, &self.before).unwrap_or_else(|| rewrite.check_step());
+        let checked = CheckedStep { step: index, verdict, is_generic: coverage::is_generic(&rewrite) };
         self.users.apply(&self.before, step.effects());
-        apply(&mut self.before, step);
-        judged
+        step.effects().apply_to(&mut self.before);
+        checked
     }
-}
-
-fn apply(dag: &mut Dag, step: &Step) {
-    let effects = step.effects();
-    for node in effects.added.iter().chain(&effects.updated) {
-        dag.insert(node.clone());
-    }
-    for &id in &effects.removed {
-        dag.remove(id);
-    }
-    dag.root = effects.root.or(dag.root);
 }
 
 impl Rewrite<'_> {
-    fn judge(&self) -> Verdict {
+    fn check_step(&self) -> Verdict {
         if self.step.kind == StepKind::Build {
             return Verdict::NotChecked(Reason::NothingReplaced);
         }
         if self.step.effects().unfinished {
             return Verdict::NotChecked(Reason::Unfinished);
         }
-        let claims = Claims::of(self);
-        let (mut unchecked, mut all_inputs, mut all_exhaustive) = (claims.unchecked.clone(), 0, true);
-        for claim in &claims.list {
-            match self.try_claim(&claims, claim) {
+        let obligations = Obligations::of(self);
+        let (mut unchecked, mut all_inputs, mut all_exhaustive) = (obligations.unchecked.clone(), 0, true);
+        for obligation in &obligations.list {
+            match self.try_obligation(&obligations, obligation) {
                 Ok(Verdict::NoDifference { inputs, exhaustive }) => {
                     all_inputs += inputs;
                     all_exhaustive &= exhaustive;
@@ -171,29 +160,29 @@ impl Rewrite<'_> {
         unchecked.map_or(Verdict::NoDifference { inputs: all_inputs, exhaustive: all_exhaustive }, Verdict::NotChecked)
     }
 
-    fn try_claim(&self, claims: &Claims, claim: &Claim) -> Result<Verdict, Reason> {
+    fn try_obligation(&self, obligations: &Obligations, obligation: &Obligation) -> Result<Verdict, Reason> {
         let (mut hints, mut opened, mut doubt) = (Vec::new(), FxHashSet::default(), None);
-        if claim.old.value == claim.new.value {
-            opened.insert(claim.old.value.node);
+        if obligation.old.value == obligation.new.value {
+            opened.insert(obligation.old.value.node);
         }
         for reach in [Reach::Step, Reach::Near, Reach::Leaves] {
-            let cone = Cone::new(self, claims, vec![claim.clone()], reach, &opened)?;
+            let cone = Cone::new(self, obligations, vec![obligation.clone()], reach, &opened)?;
             match Search::new(&cone, &hints).any_difference() {
                 Ok(found) => hints = found,
                 Err(verdict) => return Ok(verdict),
             }
-            if let Some(reason) = cone.leaves.stranger() {
+            if let Some(reason) = cone.leaves.opaque() {
                 return Err(reason);
             }
             let is_whole = reach != Reach::Step && !cone.leaves.has_cuts();
-            (doubt, opened) = (cone.leaves.lopsided(), cone.opened);
+            (doubt, opened) = (cone.leaves.one_sided(), cone.opened);
             if is_whole {
                 break;
             }
         }
-        let observers = users::observers(self, claims, claim, &mut opened);
-        let cone = Cone::new(self, claims, observers, Reach::Leaves, &opened)?;
-        let doubt = doubt.or(cone.leaves.lopsided()).or(cone.float_leeway(self));
+        let observers = users::observers(self, obligations, obligation, &mut opened);
+        let cone = Cone::new(self, obligations, observers, Reach::Leaves, &opened)?;
+        let doubt = doubt.or(cone.leaves.one_sided()).or(cone.fast_math_node(self));
         Ok(Search::new(&cone, &hints).verdict(doubt))
     }
 
@@ -205,7 +194,7 @@ impl Rewrite<'_> {
 }
 
 fn type_of(dag: &Dag, value: Value) -> Option<&str> {
-    dag.get(value.node)?.result_type(value.result)
+    dag.get(value.node)?.type_name(value.result)
 }
 
 #[cfg(test)]
@@ -220,8 +209,8 @@ mod tests {
         while let Some(event) = reader.next_event().unwrap() {
             trace.push(event).unwrap();
         }
-        let together: Vec<_> = judge_trace(&trace, || {}).into_iter().map(|it| (it.step, it.verdict)).collect();
-        let alone: Vec<_> = (0..trace.len()).filter_map(|step| Some((step, judge(&trace, step)?))).collect();
+        let together: Vec<_> = check_trace(&trace, || {}).into_iter().map(|it| (it.step, it.verdict)).collect();
+        let alone: Vec<_> = trace.steps().iter().filter_map(|step| Some((step, check_step(&trace, step)?))).collect();
         assert_eq!(together, alone);
         assert!(alone.iter().any(|(_, verdict)| matches!(verdict, Verdict::Differs(_))));
     }

@@ -3,24 +3,24 @@
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 
-use super::claims::Stake;
 use super::cone::Cone;
 use super::inputs::{CORNERS, Inputs, corners};
 use super::leaves::{AFTER, BEFORE, Kind};
-use super::{Counterexample, Harm, Reason, Verdict};
-use crate::dag::{NodeId, Value};
+use super::obligations::Consequence;
+use super::{Counterexample, MismatchKind, Reason, Verdict};
 use crate::eval::{Datum, Lane, Undef};
+use crate::graph::{NodeId, Value};
 
 /// A cone gets as many runs as this many lanes pay for, within the limits below.
 const LANES_PER_SEARCH: usize = 8192;
-const FEWEST_RUNS: usize = 32;
-const MOST_RUNS: usize = 256;
+const MIN_RUNS: usize = 32;
+const MAX_RUNS: usize = 256;
 /// Inputs of so few bits in all are tried in every combination.
-const MOST_EXHAUSTED_BITS: usize = 8;
+const MAX_EXHAUSTED_BITS: usize = 8;
 /// A difference must survive this many values of the leaves that are in doubt.
 const DOUBTFUL_VALUES: usize = 24;
-const MOST_DOUBTED_TRIALS: usize = 12;
-const MOST_SHRINKS: usize = 2000;
+const MAX_DOUBTED_TRIALS: usize = 12;
+const MAX_SHRINKS: usize = 2000;
 /// Addresses that are this far apart satisfy any usual alignment.
 const PAGE: usize = 4096;
 
@@ -49,7 +49,7 @@ enum Outcome {
     /// The value on trial differs, and nothing in the cone sees that.
     Unseen,
     Hidden(Reason),
-    Observed(Harm, Option<NodeId>),
+    Observed(MismatchKind, Option<NodeId>),
 }
 
 impl<'a> Search<'a> {
@@ -72,7 +72,7 @@ impl<'a> Search<'a> {
     /// With a `doubt`, no difference is certain.
     pub fn verdict(mut self, doubt: Option<Reason>) -> Verdict {
         let (cone, mut doubted) = (self.cone, 0);
-        let (mut hidden, mut worst): (Option<Reason>, Option<(Harm, Trial)>) = (None, None);
+        let (mut hidden, mut worst): (Option<Reason>, Option<(MismatchKind, Trial)>) = (None, None);
         self.explore(&mut |trial, outcome| {
             match (outcome, &doubt) {
                 (Outcome::Hidden(_) | Outcome::Observed(..), Some(doubt)) => {
@@ -80,18 +80,18 @@ impl<'a> Search<'a> {
                     return true;
                 }
                 (Outcome::Hidden(reason), _) => drop(hidden.get_or_insert(reason)),
-                (Outcome::Observed(harm, _), _) if worst.as_ref().is_none_or(|(known, _)| *known < harm) => {
+                (Outcome::Observed(kind, _), _) if worst.as_ref().is_none_or(|(known, _)| *known < kind) => {
                     match confirm(cone, trial) {
-                        Ok((harm, trial)) => worst = Some((harm, trial)),
+                        Ok((kind, trial)) => worst = Some((kind, trial)),
                         Err(reason) => (hidden, doubted) = (Some(reason), doubted + 1),
                     }
                 }
                 _ => {}
             }
-            matches!(worst, Some((Harm::Value, _))) || doubted >= MOST_DOUBTED_TRIALS
+            matches!(worst, Some((MismatchKind::Value, _))) || doubted >= MAX_DOUBTED_TRIALS
         });
         match (worst, hidden) {
-            (Some((harm, trial)), _) => Verdict::Differs(Box::new(counterexample(cone, &shrink(cone, trial, harm)))),
+            (Some((kind, trial)), _) => Verdict::Differs(Box::new(counterexample(cone, &shrink(cone, trial, kind)))),
             (None, Some(reason)) => Verdict::NotChecked(reason),
             (None, None) => self.clean_verdict(),
         }
@@ -107,7 +107,7 @@ impl<'a> Search<'a> {
     /// Tells `is_enough` of each difference, until it says yes.
     fn explore(&mut self, is_enough: &mut dyn FnMut(&Trial, Outcome) -> bool) -> Option<()> {
         let (cone, leaves) = (self.cone, &self.cone.leaves.list);
-        let runs = (LANES_PER_SEARCH / cone.size.max(1)).clamp(FEWEST_RUNS, MOST_RUNS);
+        let runs = (LANES_PER_SEARCH / cone.size.max(1)).clamp(MIN_RUNS, MAX_RUNS);
         let mut attempt = |search: &mut Self, sources: Vec<Datum>, is_new: bool| {
             let trial = Trial { sources, seed: search.inputs.random.u64(..) };
             let outcome = run(cone, &trial);
@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
         };
 
         let bits: usize = leaves.iter().filter(|leaf| !leaf.is_borrowed()).map(|leaf| leaf.source.bits()).sum();
-        self.is_exhaustive = bits <= MOST_EXHAUSTED_BITS;
+        self.is_exhaustive = bits <= MAX_EXHAUSTED_BITS;
         if self.is_exhaustive {
             // Undefined bits give even one input several executions.
             for number in 0..(1 << bits).max(8) {
@@ -242,7 +242,9 @@ fn values(cone: &Cone, Trial { sources, seed }: &Trial) -> [Vec<(Value, Datum)>;
 /// Compares one execution after the step with all those before it.
 fn run(cone: &Cone, trial: &Trial) -> Outcome {
     match compare(cone, trial, None) {
-        Outcome::Observed(Harm::Poison, node) if is_padding(cone, trial) => Outcome::Observed(Harm::Padding, node),
+        Outcome::Observed(MismatchKind::Poison, node) if is_padding(cone, trial) => {
+            Outcome::Observed(MismatchKind::Padding, node)
+        }
         outcome => outcome,
     }
 }
@@ -255,7 +257,7 @@ fn is_padding(cone: &Cone, trial: &Trial) -> bool {
     }
     let is_right = |number| matches!(compare(cone, trial, Some(number)), Outcome::Same | Outcome::Unseen);
     // As the amount of a shift, all ones makes poison again.
-    is_right(0) && is_right(1) && !matches!(compare(cone, trial, Some(-1)), Outcome::Observed(Harm::Value, _))
+    is_right(0) && is_right(1) && !matches!(compare(cone, trial, Some(-1)), Outcome::Observed(MismatchKind::Value, _))
 }
 
 fn compare(cone: &Cone, Trial { sources, seed }: &Trial, filling: Option<i8>) -> Outcome {
@@ -268,36 +270,36 @@ fn compare(cone: &Cone, Trial { sources, seed }: &Trial, filling: Option<i8>) ->
         Ok(news) => news,
         // The graph before the step holds that division too, if not in this cone.
         Err(trap) if cone.bystanders.contains(&trap.0.node) => return Outcome::Undefined,
-        Err(trap) => return Outcome::Observed(Harm::Trap(trap.0), None),
+        Err(trap) => return Outcome::Observed(MismatchKind::Trap(trap.0), None),
     };
     let (mut olds, mut news, mut outcome) = (olds.into_iter(), news.into_iter(), Outcome::Same);
-    for (index, claim) in cone.claims.iter().enumerate() {
-        let old = claim.old.read(&mut olds, Undef::Cover, cone.big_endian);
-        let Some((old, new)) = old.zip(claim.new.read(&mut news, choose, cone.big_endian)) else {
+    for (index, obligation) in cone.obligations.iter().enumerate() {
+        let old = obligation.old.read(&mut olds, Undef::Cover, cone.big_endian);
+        let Some((old, new)) = old.zip(obligation.new.read(&mut news, choose, cone.big_endian)) else {
             return Outcome::Undefined;
         };
-        let Some(harm) = harm(&old, &new) else { continue };
-        outcome = match (&claim.stake, outcome) {
-            (Stake::Premise(reason), _) => return Outcome::Hidden(reason.clone()),
+        let Some(kind) = kind(&old, &new) else { continue };
+        outcome = match (&obligation.consequence, outcome) {
+            (Consequence::Premise(reason), _) => return Outcome::Hidden(reason.clone()),
             // Another claim of the step is to blame, and has a trial of its own.
             (_, Outcome::Same) if index > 0 => Outcome::Same,
-            (_, Outcome::Observed(worse, node)) if worse >= harm => Outcome::Observed(worse, node),
-            (&Stake::Observed(node), _) => Outcome::Observed(harm, Some(node)),
-            (Stake::Hidden(reason), Outcome::Same | Outcome::Unseen) => Outcome::Hidden(reason.clone()),
-            (Stake::Open, _) => Outcome::Unseen,
-            (Stake::Hidden(_), outcome) => outcome,
+            (_, Outcome::Observed(worse, node)) if worse >= kind => Outcome::Observed(worse, node),
+            (&Consequence::Observed(node), _) => Outcome::Observed(kind, Some(node)),
+            (Consequence::Hidden(reason), Outcome::Same | Outcome::Unseen) => Outcome::Hidden(reason.clone()),
+            (Consequence::Open, _) => Outcome::Unseen,
+            (Consequence::Hidden(_), outcome) => outcome,
         };
     }
     outcome
 }
 
-fn harm(old: &Datum, new: &Datum) -> Option<Harm> {
+fn kind(old: &Datum, new: &Datum) -> Option<MismatchKind> {
     let wrong = old.lanes.iter().zip(&new.lanes).filter(|(old, new)| old != new && old.either(new) != **old);
-    wrong.map(|(_, new)| if new.poison { Harm::Poison } else { Harm::Value }).max()
+    wrong.map(|(_, new)| if new.poison { MismatchKind::Poison } else { MismatchKind::Value }).max()
 }
 
 /// A difference is certain if it is there with aligned addresses, and whatever the leaves in doubt are.
-fn confirm(cone: &Cone, trial: &Trial) -> Result<(Harm, Trial), Reason> {
+fn confirm(cone: &Cone, trial: &Trial) -> Result<(MismatchKind, Trial), Reason> {
     let (leaves, mut trial) = (&cone.leaves.list, trial.clone());
     let (addresses, doubtful): (Vec<usize>, Vec<usize>) = (0..leaves.len())
         .filter(|&at| leaves[at].kind != Kind::Free)
@@ -306,9 +308,9 @@ fn confirm(cone: &Cone, trial: &Trial) -> Result<(Harm, Trial), Reason> {
     for (page, &at) in (1..).zip(&addresses) {
         trial.sources[at].lanes.fill(Lane::new(page * PAGE, leaves[at].source.width));
     }
-    let Outcome::Observed(harm, _) = run(cone, &trial) else { return Err(blame(&addresses)) };
+    let Outcome::Observed(kind, _) = run(cone, &trial) else { return Err(blame(&addresses)) };
     if doubtful.is_empty() {
-        return Ok((harm, trial));
+        return Ok((kind, trial));
     }
     let (mut inputs, mut other) = (Inputs::new(values(cone, &trial).iter().flatten().map(|it| &it.1)), trial.clone());
     for round in 0..DOUBTFUL_VALUES {
@@ -318,12 +320,12 @@ fn confirm(cone: &Cone, trial: &Trial) -> Result<(Harm, Trial), Reason> {
             return Err(blame(&doubtful));
         }
     }
-    Ok((harm, trial))
+    Ok((kind, trial))
 }
 
 /// Makes inputs zero, then lanes, and then what is left small, for as long as the harm stays.
-fn shrink(cone: &Cone, mut trial: Trial, harm: Harm) -> Trial {
-    let mut budget = MOST_SHRINKS;
+fn shrink(cone: &Cone, mut trial: Trial, kind: MismatchKind) -> Trial {
+    let mut budget = MAX_SHRINKS;
     let mut adopt = |trial: &mut Trial, at: usize, lanes: std::ops::Range<usize>, lane: Lane| {
         if budget == 0 || trial.sources[at].lanes[lanes.clone()].iter().all(|each| *each == lane) {
             return budget > 0;
@@ -331,7 +333,7 @@ fn shrink(cone: &Cone, mut trial: Trial, harm: Harm) -> Trial {
         budget -= 1;
         let mut smaller = trial.clone();
         smaller.sources[at].lanes[lanes].fill(lane);
-        let stays = matches!(run(cone, &smaller), Outcome::Observed(still, _) if still >= harm)
+        let stays = matches!(run(cone, &smaller), Outcome::Observed(still, _) if still >= kind)
             && confirm(cone, &smaller).is_ok();
         if stays {
             *trial = smaller;
@@ -360,9 +362,9 @@ fn shrink(cone: &Cone, mut trial: Trial, harm: Harm) -> Trial {
 }
 
 fn counterexample(cone: &Cone, trial: &Trial) -> Counterexample {
-    let Outcome::Observed(harm, observer) = run(cone, trial) else { unreachable!("a run depends on its trial alone") };
-    let (claim, [before, after]) = (&cone.claims[0], values(cone, trial));
+    let Outcome::Observed(kind, observer) = run(cone, trial) else { unreachable!("a run depends on its trial alone") };
+    let (obligation, [before, after]) = (&cone.obligations[0], values(cone, trial));
     let mut inputs = leaf_values(cone, trial);
     inputs.sort_by_key(|(value, _)| *value);
-    Counterexample { inputs, old: claim.old.value, new: claim.new.value, before, after, harm, observer }
+    Counterexample { inputs, old: obligation.old.value, new: obligation.new.value, before, after, kind, observer }
 }

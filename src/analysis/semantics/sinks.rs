@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use super::claims::{Claim, Stake};
+use super::obligations::{Consequence, Obligation};
 use super::{Rewrite, memory};
-use crate::dag::{Dag, Node, NodeId, Value};
-use crate::eval::{Datum, Lane, Machine, Program, Shape, Undef, shape_of};
+use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef, shape_of};
+use crate::graph::{Dag, Node, NodeId, Opcode, Value};
 
 /// As much of a value as someone sees.
 #[derive(Clone)]
-pub struct Reading {
+pub struct Observation {
     pub value: Value,
-    view: View,
+    part: Observed,
 }
 
 #[derive(Clone)]
-enum View {
+enum Observed {
     Whole,
     /// The bytes in memory, when each lane is cut to this width.
     Stored(usize),
@@ -28,7 +28,7 @@ enum View {
 struct Sink {
     kind: Kind,
     /// With the shape of what is seen.
-    readings: Vec<(Reading, Shape)>,
+    observations: Vec<(Observation, Shape)>,
 }
 
 #[derive(PartialEq)]
@@ -42,56 +42,63 @@ enum Kind {
 const BIT: Shape = Shape { lanes: 1, width: 1 };
 
 /// If both nodes are the same kind of sink, what they have to agree on.
-pub fn compare(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<Claim>> {
-    let stake = Stake::Observed(new.id);
-    let (old, new) = (Sink::of(rewrite.before, old, rewrite.machine)?, Sink::of(rewrite.after, new, rewrite.machine)?);
-    let pairs = (old.kind == new.kind).then(|| old.readings.into_iter().zip(new.readings))?;
-    pairs.map(|((old, a), (new, b))| (a == b).then(|| Claim { old, new, stake: stake.clone() })).collect()
+pub fn compare(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<Obligation>> {
+    let consequence = Consequence::Observed(new.id);
+    let (old, new) = (Sink::of(rewrite.before, old, rewrite.target)?, Sink::of(rewrite.after, new, rewrite.target)?);
+    let pairs = (old.kind == new.kind).then(|| old.observations.into_iter().zip(new.observations))?;
+    pairs
+        .map(|((old, a), (new, b))| (a == b).then(|| Obligation { old, new, consequence: consequence.clone() }))
+        .collect()
 }
 
 impl Sink {
-    fn of(dag: &Dag, node: &Node, machine: Machine) -> Option<Sink> {
-        let whole = |value| Some((Reading::whole(value), shape_of(dag, value, machine)?));
-        let (kind, readings) = match (&*node.opcode, &node.operands[..]) {
-            ("store", &[_, value, address, _]) => {
+    fn of(dag: &Dag, node: &Node, target: TargetInfo) -> Option<Sink> {
+        let whole = |value| Some((Observation::whole(value), shape_of(dag, value, target)?));
+        let (kind, observations) = match (node.op(), &node.operands[..]) {
+            (Opcode::Store, &[_, value, address, _]) => {
                 let stored = memory::stored_shape(dag, node)?;
-                let reading = Reading { value, view: View::Stored(stored.width) };
-                (Kind::Store, vec![(reading, Shape { lanes: 1, width: stored.bits() }), whole(address)?])
+                let observation = Observation { value, part: Observed::Stored(stored.width) };
+                (Kind::Store, vec![(observation, Shape { lanes: 1, width: stored.bits() }), whole(address)?])
             }
-            ("load", &[_, address, _]) => (Kind::Load(memory::Load::of(node)?.shape), vec![whole(address)?]),
-            ("CopyToReg", &[_, register, value, ..]) => (Kind::CopyTo(register), vec![whole(value)?]),
-            ("brcond", &[_, value, block]) => {
-                shape_of(dag, value, machine)?;
-                (Kind::BranchTo(block), vec![(Reading { value, view: View::Condition }, BIT)])
+            (Opcode::Load, &[_, address, _]) => (Kind::Load(memory::Load::of(node)?.shape), vec![whole(address)?]),
+            (Opcode::CopyToReg, &[_, register, value, ..]) => (Kind::CopyTo(register), vec![whole(value)?]),
+            (Opcode::Brcond, &[_, value, block]) => {
+                shape_of(dag, value, target)?;
+                (Kind::BranchTo(block), vec![(Observation { value, part: Observed::Condition }, BIT)])
             }
-            ("br_cc", &[_, code, value, other, block]) => {
-                let view = View::Comparison(other, Arc::new(comparison(dag, [value, other, code], machine)?));
-                (Kind::BranchTo(block), vec![(Reading { value, view }, BIT)])
+            (Opcode::BrCc, &[_, code, value, other, block]) => {
+                let part = Observed::Comparison(other, Arc::new(comparison(dag, [value, other, code], target)?));
+                (Kind::BranchTo(block), vec![(Observation { value, part }, BIT)])
             }
             _ => return None,
         };
-        Some(Sink { kind, readings })
+        Some(Sink { kind, observations })
     }
 }
 
 /// The `setcc` that a `br_cc` holds.
-fn comparison(dag: &Dag, operands: [Value; 3], machine: Machine) -> Option<Program> {
+fn comparison(dag: &Dag, operands: [Value; 3], target: TargetInfo) -> Option<Program> {
     let id = NodeId(u32::MAX);
-    let node =
-        Node { id, opcode: "setcc".into(), types: "i1".into(), operands: operands[..].into(), ..Node::default() };
+    let node = Node {
+        id,
+        opcode: Opcode::Setcc.name().into(),
+        types: "i1".into(),
+        operands: operands[..].into(),
+        ..Node::default()
+    };
     let nodes = operands.iter().filter_map(|operand| dag.get(operand.node).cloned()).chain([Arc::new(node)]);
-    let program = Program::new(&nodes.collect::<Dag>(), &[id.into()], machine, |value| value.node != id).ok()?;
+    let program = Program::new(&nodes.collect::<Dag>(), &[id.into()], target, |value| value.node != id).ok()?;
     let is_known = program.inputs().all(|(value, _)| value.node != id);
     is_known.then_some(program)
 }
 
-impl Reading {
-    pub fn whole(value: Value) -> Reading {
-        Reading { value, view: View::Whole }
+impl Observation {
+    pub fn whole(value: Value) -> Observation {
+        Observation { value, part: Observed::Whole }
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
-        let other = if let View::Comparison(other, _) = self.view { Some(other) } else { None };
+        let other = if let Observed::Comparison(other, _) = self.part { Some(other) } else { None };
         [self.value].into_iter().chain(other)
     }
 
@@ -100,15 +107,15 @@ impl Reading {
         let datum = data.next()?;
         // In a DAG, a branch on poison goes either way.
         let taken = |lane: &Lane, width| if lane.poison { Lane::undef(1) } else { lane.any_resized(width, 1) };
-        Some(match &self.view {
-            View::Whole => datum,
-            &View::Stored(width) => {
+        Some(match &self.part {
+            Observed::Whole => datum,
+            &Observed::Stored(width) => {
                 let stored = Shape { width, ..datum.shape() };
                 let unit = if stored.bits().is_multiple_of(8) { 8 } else { 1 };
-                stored.filled(|at| datum.lanes[at].any_resized(datum.width, width)).recut(unit, big_endian)
+                stored.filled(|at| datum.lanes[at].any_resized(datum.width, width)).bitcast_to(unit, big_endian)
             }
-            View::Condition => BIT.filled(|_| taken(&datum.lanes[0], datum.width)),
-            View::Comparison(_, program) => {
+            Observed::Condition => BIT.filled(|_| taken(&datum.lanes[0], datum.width)),
+            Observed::Comparison(_, program) => {
                 let other = data.next()?;
                 let bit =
                     program.run(undef, |value, _| if value == self.value { datum.clone() } else { other.clone() });

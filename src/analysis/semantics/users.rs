@@ -4,13 +4,13 @@ use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::FxHashSet;
 
-use super::claims::{Claim, Claims, Stake, data_results, is_known};
+use super::obligations::{Consequence, Obligation, Obligations, data_results, is_known};
 use super::{Reason, Rewrite, sinks};
-use crate::dag::{Dag, Node, NodeId, Value};
+use crate::graph::{Dag, Node, NodeId, Value};
 use crate::trace::Effects;
 
 /// How many uses are followed from one value.
-const MOST_USES: usize = 192;
+const MAX_USES: usize = 192;
 
 /// Each used value with each of its users, kept up to date from step to step.
 pub struct Users(BTreeSet<(Value, NodeId)>);
@@ -25,7 +25,7 @@ impl Users {
         for each in changed.filter_map(|id| before.get(id)).flat_map(|node| uses(node)) {
             self.0.remove(&each);
         }
-        self.0.extend(effects.added.iter().chain(&effects.updated).flat_map(|node| uses(node)));
+        self.0.extend(effects.written().flat_map(|node| uses(node)));
     }
 
     fn of_value(&self, value: Value) -> impl Iterator<Item = NodeId> {
@@ -39,31 +39,39 @@ fn uses(node: &Node) -> impl Iterator<Item = (Value, NodeId)> {
 
 /// The claim, and then one for each place where its value leaves what the evaluator knows.
 /// The nodes on the way are added to `passed`.
-pub fn observers(rewrite: &Rewrite, claims: &Claims, claim: &Claim, passed: &mut FxHashSet<NodeId>) -> Vec<Claim> {
-    let mut found = vec![claim.clone()];
-    if !matches!(claim.stake, Stake::Open) {
+pub fn observers(
+    rewrite: &Rewrite,
+    obligations: &Obligations,
+    obligation: &Obligation,
+    passed: &mut FxHashSet<NodeId>,
+) -> Vec<Obligation> {
+    let mut found = vec![obligation.clone()];
+    if !matches!(obligation.consequence, Consequence::Open) {
         return found;
     }
-    let heir_of = |value: Value| claims.heirs.get(&value).copied().or(rewrite.keeps(value.node).then_some(value));
+    let replacement_of =
+        |value: Value| obligations.replacements.get(&value).copied().or(rewrite.keeps(value.node).then_some(value));
     // A value that has no heir is stood in for by the last one on the way that has.
-    let mut queue = VecDeque::from([(claim.old.value, (claim.old.value, claim.new.value))]);
+    let mut queue = VecDeque::from([(obligation.old.value, (obligation.old.value, obligation.new.value))]);
     let (mut seen, mut uses) = (FxHashSet::default(), 0);
     while let Some((value, (old, new))) = queue.pop_front() {
         for user in rewrite.users.of_value(value).filter_map(|id| rewrite.before.get(id)) {
             uses += 1;
-            if uses > MOST_USES {
-                found.push(Claim::whole(old, new, Stake::Hidden(Reason::TooLarge)));
+            if uses > MAX_USES {
+                found.push(Obligation::whole(old, new, Consequence::Hidden(Reason::TooLarge)));
                 break;
             }
-            let heir = heir_of(user.id.into()).and_then(|heir| rewrite.after.get(heir.node));
-            if let Some(observed) = heir.and_then(|heir| sinks::compare(rewrite, user, heir)) {
+            let replacement =
+                replacement_of(user.id.into()).and_then(|replacement| rewrite.after.get(replacement.node));
+            if let Some(observed) = replacement.and_then(|replacement| sinks::compare(rewrite, user, replacement)) {
                 found.extend(observed.into_iter().filter(|each| each.old.values().any(|read| read == value)));
-            } else if is_known(rewrite.before, user, rewrite.machine) {
+            } else if is_known(rewrite.before, user, rewrite.target) {
                 passed.insert(user.id);
-                let results = data_results(user).map(|it| (it, heir_of(it).map_or((old, new), |heir| (it, heir))));
+                let results = data_results(user)
+                    .map(|it| (it, replacement_of(it).map_or((old, new), |replacement| (it, replacement))));
                 queue.extend(results.filter(|&next| seen.insert(next)));
             } else {
-                found.push(Claim::whole(old, new, Stake::Hidden(Reason::unknown(user))));
+                found.push(Obligation::whole(old, new, Consequence::Hidden(Reason::unknown(user))));
             }
         }
     }

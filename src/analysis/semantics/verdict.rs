@@ -4,8 +4,8 @@ use std::fmt;
 
 use smol_str::SmolStr;
 
-use crate::dag::{Node, NodeId, Value};
 use crate::eval::Datum;
+use crate::graph::{Node, NodeId, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -27,14 +27,14 @@ pub struct Counterexample {
     /// Each value that was evaluated on that side, operands first.
     pub before: Vec<(Value, Datum)>,
     pub after: Vec<(Value, Datum)>,
-    pub harm: Harm,
+    pub kind: MismatchKind,
     /// The store, load, copy or branch that the difference reaches, in the graph after the step.
     pub observer: Option<NodeId>,
 }
 
 /// The mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Harm {
+pub enum MismatchKind {
     /// Poison from a constant in whose place any number would be right. It is only a warning.
     Padding,
     /// Any other poison where there was none.
@@ -64,9 +64,9 @@ pub enum Reason {
     AlwaysUndefined,
 }
 
-impl Harm {
+impl MismatchKind {
     pub fn is_poison(self) -> bool {
-        matches!(self, Harm::Poison | Harm::Padding)
+        matches!(self, MismatchKind::Poison | MismatchKind::Padding)
     }
 }
 
@@ -84,7 +84,7 @@ impl Verdict {
 impl Reason {
     pub fn unknown(node: &Node) -> Reason {
         let reason = if super::memory::is_access(node) { Reason::Memory } else { Reason::Unknown };
-        reason(node.id, node.opcode.clone())
+        reason(node.id, node.opcode.text())
     }
 
     /// As JSON spells it, and as people read it with no node named.

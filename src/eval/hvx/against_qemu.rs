@@ -8,8 +8,9 @@ use std::process::Command;
 use fastrand::Rng;
 
 use super::bytes;
-use crate::dag::{Dag, Node, NodeId, Value};
-use crate::eval::{Datum, Lane, Machine, Program, Shape, Undef};
+use crate::eval::tests::shape_named;
+use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef};
+use crate::graph::{Dag, Node, NodeId, Value};
 
 const CASES: usize = 24;
 /// Each operand and result has this many bytes of memory.
@@ -100,10 +101,10 @@ fn types(kind: &str) -> (&'static str, &'static str) {
 }
 
 fn datum(kind: &str, slot: &[u8]) -> Datum {
-    let shape = Shape::parse(types(kind).0).unwrap();
+    let shape = shape_named(types(kind).0);
     match kind {
         "Q" => shape.filled(|at| Lane::new(slot[at], 1)),
-        _ => bytes(shape.bits() / 8, |at| Lane::new(slot[at], 8)).recut(shape.width, false),
+        _ => bytes(shape.bits() / 8, |at| Lane::new(slot[at], 8)).bitcast_to(shape.width, false),
     }
 }
 
@@ -115,7 +116,7 @@ fn evaluate(case: &Case) -> Datum {
     let count = case.operands.len();
     let inputs = case.operands.iter().enumerate().map(|(id, (kind, _))| node(id, "input", kind, 0));
     let dag: Dag = inputs.chain([node(count, case.opcode, case.result, count)]).map(Into::into).collect();
-    let program = Program::new(&dag, &[NodeId(count as u32).into()], Machine::default(), |_| false).unwrap();
+    let program = Program::new(&dag, &[NodeId(count as u32).into()], TargetInfo::default(), |_| false).unwrap();
     let input = |value: Value, _| {
         let operand = case.operands.get(value.node.0 as usize);
         let (kind, slot) = operand.unwrap_or_else(|| panic!("{} has no meaning", case.opcode));

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
 use super::bytes;
-use crate::dag::{Dag, Value};
-use crate::eval::site::Site;
-use crate::eval::{Datum, Lane, Machine, Program, Undef};
+use crate::eval::context::NodeContext;
+use crate::eval::{Datum, Lane, Program, TargetInfo, Undef};
+use crate::graph::{Dag, Value};
 
 /// Two runs spell each source's number. The others tell a copy from a constant or a mixture.
 const RUNS: usize = 5;
@@ -15,12 +15,12 @@ const RUNS: usize = 5;
 ///
 /// `None` is a byte that is undefined or no copy. It is an error if an output needs anything but `inputs`.
 pub fn byte_sources(dag: &Dag, outputs: &[Value], inputs: &[Value]) -> Result<Vec<Vec<Option<usize>>>> {
-    let program = Program::new(dag, outputs, Machine::default(), |value| inputs.contains(&value))?;
+    let program = Program::new(dag, outputs, TargetInfo::default(), |value| inputs.contains(&value))?;
     if let Some((unknown, _)) = program.inputs().find(|(value, _)| !inputs.contains(value)) {
         bail!("the meaning of {unknown} ({}) is unknown", dag.get(unknown.node).map_or("", |node| &node.opcode));
     }
     let length = |&value: &Value| {
-        let bits = Site::new(dag, value, Machine::default()).map(|site| site.shape.bits());
+        let bits = NodeContext::new(dag, value, TargetInfo::default()).map(|cx| cx.shape.bits());
         bits.filter(|bits| bits % 8 == 0).map(|bits| bits / 8).with_context(|| format!("{value} is not made of bytes"))
     };
     let lengths = |values: &[Value]| values.iter().map(length).collect::<Result<Vec<usize>>>();
@@ -29,9 +29,9 @@ pub fn byte_sources(dag: &Dag, outputs: &[Value], inputs: &[Value]) -> Result<Ve
     for run in 0..RUNS {
         let results = program.run(Undef::Choose(run as u64), |value, shape| {
             let start: usize = given.iter().zip(inputs).take_while(|it| *it.1 != value).map(|it| it.0).sum();
-            bytes(shape.bits() / 8, |at| Lane::new(label(run, start + at), 8)).recut(shape.width, false)
+            bytes(shape.bits() / 8, |at| Lane::new(label(run, start + at), 8)).bitcast_to(shape.width, false)
         })?;
-        runs.push(results.iter().map(|result| result.recut(8, false)).collect());
+        runs.push(results.iter().map(|result| result.bitcast_to(8, false)).collect());
     }
     let total: usize = given.iter().sum();
     let source = |output: usize, at: usize| {

@@ -9,9 +9,11 @@ use fastrand::Rng;
 use regex::{Captures, Regex};
 
 use super::rows::{Row, executed_rows};
+use super::shape_named;
 use crate::eval::format::Format;
-use crate::eval::sample::sample_float;
-use crate::eval::{Datum, Lane, Machine, Shape, Undef, sample};
+use crate::eval::sample::{sample, sample_float};
+use crate::eval::{Datum, Lane, Shape, TargetInfo, Undef};
+use crate::graph::Type;
 
 const CASES: usize = 100;
 /// The same code on every x86-64. With AVX2 and no AVX-512, LLVM 22 never ends on the row `find_last_active`.
@@ -23,7 +25,7 @@ fn random_operations_give_what_the_processor_does() {
     let mut random = Rng::with_seed(1);
     let (mut module, mut calls, mut tables) = (String::new(), String::new(), Vec::new());
     for (index, text) in executed_rows().into_iter().filter(|text| is_executable(text)).enumerate() {
-        let row = Row::new(&text, Machine::default());
+        let row = Row::new(&text, TargetInfo::default());
         let draw = || row.inputs.iter().map(|ty| input(ty, &mut random)).collect::<Vec<_>>();
         let defined = std::iter::repeat_with(draw).filter_map(|inputs| Some((row.run(Undef::Cover, &inputs)?, inputs)));
         let (ours, inputs): (Vec<Datum>, Vec<Vec<Datum>>) = defined.take(CASES).unzip();
@@ -67,8 +69,8 @@ fn is_executable(row: &str) -> bool {
 }
 
 fn input(ty: &str, random: &mut Rng) -> Datum {
-    let shape = Shape::parse(ty).unwrap();
-    match Format::parse(ty) {
+    let shape = shape_named(ty);
+    match Format::of(Type::parse(ty)) {
         Some(format) => {
             let any = |random: &mut Rng| format.canonical(random.u128(..) >> (128 - shape.width));
             let number =
@@ -83,8 +85,8 @@ fn input(ty: &str, random: &mut Rng) -> Datum {
 fn function(index: usize, row: &Row, text: &str, inputs: &[Vec<Datum>]) -> String {
     let (mut tables, mut body) = (String::new(), String::new());
     for (at, (name, ty)) in ('a'..).zip(&row.inputs).enumerate() {
-        let bits = Shape::parse(ty).unwrap().bits();
-        let entry = |case: &Vec<Datum>| format!("i{bits} u0x{:x}", case[at].recut(bits, false).lanes[0].bits);
+        let bits = shape_named(ty).bits();
+        let entry = |case: &Vec<Datum>| format!("i{bits} u0x{:x}", case[at].bitcast_to(bits, false).lanes[0].bits);
         let entries = inputs.iter().map(entry).collect::<Vec<_>>().join(", ");
         tables += &format!("@{name}{index} = global [{CASES} x i{bits}] [{entries}]\n");
         body += &format!("%{name}.at = getelementptr i{bits}, ptr @{name}{index}, i64 %case\n");

@@ -5,8 +5,9 @@ use std::process::Command;
 use fastrand::Rng;
 
 use super::rows::{INTEGER, Row, integer_row};
+use super::shape_named;
 use crate::eval::datum::{Lane, signed};
-use crate::eval::{Datum, Machine, Shape, Undef, sample};
+use crate::eval::{Datum, Shape, TargetInfo, Undef, sample};
 
 #[test]
 fn random_operations_equal_llvms_constant_folding() {
@@ -40,8 +41,8 @@ fn random_operations_equal_llvms_constant_folding() {
 
 /// A function of constants, and the evaluator's result. The folder's word for undefined behaviour is poison.
 fn case(row: &str, width: usize, big_endian: bool, random: &mut Rng) -> (String, Datum) {
-    let row = Row::new(&integer_row(row, width), Machine { big_endian, ..Machine::default() });
-    let data: Vec<Datum> = row.inputs.iter().map(|ty| sample(Shape::parse(ty).unwrap(), random)).collect();
+    let row = Row::new(&integer_row(row, width), TargetInfo { big_endian, ..TargetInfo::default() });
+    let data: Vec<Datum> = row.inputs.iter().map(|ty| sample(shape_named(ty), random)).collect();
     let mut body = String::new();
     for ((name, ty), datum) in ('a'..).zip(&row.inputs).zip(&data) {
         body += &format!("%{name} = freeze {}\n", constant(datum));

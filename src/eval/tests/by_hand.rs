@@ -1,7 +1,8 @@
 //! Nodes that IR has no counterpart of, and undefined bits, against values worked out from their definitions.
 
-use crate::dag::{Dag, parse};
-use crate::eval::{Datum, FastMath, Machine, Program, Shape, Undef, byte_sources};
+use super::shape_named;
+use crate::eval::{Datum, FastMath, Program, Shape, TargetInfo, Undef, byte_sources};
+use crate::graph::{Dag, Type, parse};
 use crate::trace::BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
 use crate::trace::Function;
 
@@ -13,10 +14,10 @@ const OPERANDS: &str = "
     t5: i16 = any_extend t1
     t6: i16 = Constant<-32767>";
 
-fn value(node: &str, machine: Machine) -> String {
+fn value(node: &str, target: TargetInfo) -> String {
     let dump = parse::graph(&format!("{OPERANDS}\nt9: {node}")).unwrap();
     let dag: Dag = dump.nodes.into_iter().map(Into::into).collect();
-    let program = Program::new(&dag, &[dump.root], machine, |_| false).unwrap();
+    let program = Program::new(&dag, &[dump.root], target, |_| false).unwrap();
     if program.inputs().next().is_some() {
         return "unknown".into();
     }
@@ -51,7 +52,7 @@ fn nodes_of_the_dag_alone() {
         ("v2i8 = vector_shuffle<0,4> t4, t4", "unknown"),
         ("i1 = setcc undef:f32, undef:f32, setult:ch", "undef"),
     ] {
-        assert_eq!(value(node, Machine::default()), expected, "{node}");
+        assert_eq!(value(node, TargetInfo::default()), expected, "{node}");
     }
 }
 
@@ -66,7 +67,10 @@ fn floating_point_leaves_open_what_llvm_does() {
         t15: f32 = fdiv t9, t9
         t20:";
     let value = |node: &str, fast_math: &str| {
-        value(&format!("{NUMBERS} {node}"), Machine { fast_math: FastMath::parse(fast_math), ..Machine::default() })
+        value(
+            &format!("{NUMBERS} {node}"),
+            TargetInfo { fast_math: FastMath::parse(fast_math), ..TargetInfo::default() },
+        )
     };
     for (node, expected) in [
         ("f32 = fneg t12", "0xff800001"),
@@ -111,8 +115,9 @@ fn scalable_vectors_have_a_size_that_the_function_allows() {
     for (attributes, vscale) in
         [("nounwind", 2), ("vscale_range(1,1)", 1), ("vscale_range(1,16)", 2), ("vscale_range(4,0)", 4)]
     {
-        let machine = Machine::of(&Function { ir: format!("; Function Attrs: {attributes}\n"), ..Function::default() });
-        assert_eq!(value("i8 = vscale Constant:i8<-1>", machine), format!("{:#x}", 256 - vscale));
+        let target =
+            TargetInfo::of(&Function { ir: format!("; Function Attrs: {attributes}\n"), ..Function::default() });
+        assert_eq!(value("i8 = vscale Constant:i8<-1>", target), format!("{:#x}", 256 - vscale));
     }
     for (node, expected) in [
         ("nxv1i8 = extract_subvector t9, Constant:i64<1>", "<0x6, 0x9>"),
@@ -120,14 +125,14 @@ fn scalable_vectors_have_a_size_that_the_function_allows() {
         ("nxv1i16 = splat_vector_parts t1, t2", "<0x281, 0x281>"),
     ] {
         let graph = format!("nxv2i8 = step_vector TargetConstant:i8<3>\nt10: {node}");
-        assert_eq!(value(&graph, Machine::default()), expected, "{node}");
+        assert_eq!(value(&graph, TargetInfo::default()), expected, "{node}");
     }
 }
 
 #[test]
 fn a_carry_passes_through_glue() {
     let graph = "i8,glue = addc t1, t1\nt10: i8,glue = adde t2, t2, t9:1";
-    assert_eq!(value(graph, Machine::default()), "0x5");
+    assert_eq!(value(graph, TargetInfo::default()), "0x5");
 }
 
 #[test]
@@ -146,7 +151,7 @@ fn typed_values_are_read_or_refused() {
         ("<1, 2>", "v4i8", "2 lanes were given for a value of 4"),
         ("", "i8", "`` is not a value such as 5, -1, 0xff, 1.5, <1, 2>, undef or poison"),
     ] {
-        let read = Datum::parse_typed(text, Shape::parse(ty).unwrap(), ty);
+        let read = Datum::parse_typed(text, shape_named(ty), Type::parse(ty));
         assert_eq!(read.map_or_else(|error| error, |datum| datum.to_string()), expected);
     }
 }
@@ -156,11 +161,11 @@ fn booleans_are_the_targets() {
     for (scalar_booleans, truth, selected) in
         [(LowBitOnly, "0x1 (free 0xfe)", "0x2"), (ZeroOrOne, "0x1", "poison"), (ZeroOrAllOnes, "0xff", "0x2")]
     {
-        let machine = Machine { scalar_booleans, float_booleans: scalar_booleans, ..Machine::default() };
-        assert_eq!(value("i8 = setcc t1, t2, setne:ch", machine), truth);
-        let floats = Machine { float_booleans: scalar_booleans, ..Machine::default() };
+        let target = TargetInfo { scalar_booleans, float_booleans: scalar_booleans, ..TargetInfo::default() };
+        assert_eq!(value("i8 = setcc t1, t2, setne:ch", target), truth);
+        let floats = TargetInfo { float_booleans: scalar_booleans, ..TargetInfo::default() };
         assert_eq!(value("i8 = setcc ConstantFP:f32<INF>, ConstantFP:f32<INF>, setoeq:ch", floats), truth);
-        assert_eq!(value("i8 = select Constant:i8<-1>, t2, t1", machine), selected);
+        assert_eq!(value("i8 = select Constant:i8<-1>, t2, t1", target), selected);
     }
 }
 

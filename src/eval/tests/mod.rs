@@ -3,8 +3,9 @@ use std::path::Path;
 use fastrand::Rng;
 
 use super::*;
-use crate::dag::{Dag, Node, NodeId, Value};
-use crate::trace::{Trace, file::Reader};
+use crate::graph::{Dag, Node, NodeId, Type, Value};
+use crate::trace::file::Reader;
+use crate::trace::{StepId, Trace};
 
 #[cfg(feature = "llvm-tests")]
 mod against_lli;
@@ -34,7 +35,7 @@ fn fixture(name: &str) -> Trace {
 #[test]
 fn real_llvms_element_by_element_shuffle_keeps_its_lanes() {
     let trace = fixture("hvx-repeats.dagtrace");
-    let [first, last] = [0, trace.len() - 1].map(|step| trace.state_after(step).dag);
+    let [first, last] = [StepId::FIRST, trace.steps().last()].map(|step| trace.state_after(step).dag);
     let sources = |dag: &Dag| {
         let find = |opcode| dag.nodes().find(|node| node.opcode == opcode).unwrap();
         byte_sources(dag, &find("CopyToReg").operands[2..3], &[find("CopyFromReg").id.into()]).unwrap().remove(0)
@@ -48,14 +49,14 @@ fn real_llvms_element_by_element_shuffle_keeps_its_lanes() {
 fn real_llvms_hvx_selection_has_the_lanes_of_its_mask() {
     let trace = fixture("hvx-permute.dagtrace");
     let mask: Vec<_> = (0..128).map(|lane| Some((11 + 37 * lane) % 128)).collect();
-    for step in 0..trace.len() {
+    for step in trace.steps().iter() {
         let dag = trace.state_after(step).dag;
         let find = |opcode| dag.nodes().find(|node| node.opcode == opcode).unwrap();
         let (output, input) = (find("CopyToReg").operands[2], find("CopyFromReg").id.into());
         assert_eq!(byte_sources(&dag, &[output], &[input]).unwrap()[0], mask, "step {step}");
     }
-    assert!(trace.state_after(trace.len() - 1).dag.nodes().any(|node| node.opcode == "V6_vdelta"));
-    assert!(!Machine::of(&trace.functions()[0].function).big_endian);
+    assert!(trace.state_after(trace.steps().last()).dag.nodes().any(|node| node.opcode == "V6_vdelta"));
+    assert!(!TargetInfo::of(&trace.functions()[0].function).big_endian);
 }
 
 #[test]
@@ -63,13 +64,17 @@ fn a_deep_graph_needs_no_stack_and_a_cycle_is_refused() {
     let mut dag = Dag::default();
     let input = add(&mut dag, "load", "i200", &[], "", "");
     let last = (0..100_000).fold(input, |last, _| add(&mut dag, "xor", "i200", &[last, input], "", ""));
-    let program = Program::new(&dag, &[last], Machine::default(), |_| false).unwrap();
+    let program = Program::new(&dag, &[last], TargetInfo::default(), |_| false).unwrap();
     let datum: Datum = sample(Shape { lanes: 1, width: 200 }, &mut Rng::with_seed(1));
     assert_eq!(program.run(Undef::Choose(0), |_, _| datum.clone()).unwrap(), std::slice::from_ref(&datum));
     assert!(datum.refines(&datum));
 
     let itself = NodeId(dag.len() as u32).into();
     add(&mut dag, "abs", "i8", &[itself], "", "");
-    assert!(Program::new(&dag, &[itself], Machine::default(), |_| false).is_err());
-    assert!(Program::new(&dag, &[itself], Machine::default(), |_| true).is_ok());
+    assert!(Program::new(&dag, &[itself], TargetInfo::default(), |_| false).is_err());
+    assert!(Program::new(&dag, &[itself], TargetInfo::default(), |_| true).is_ok());
+}
+
+pub fn shape_named(name: &str) -> Shape {
+    Shape::fixed(Type::parse(name)).unwrap()
 }

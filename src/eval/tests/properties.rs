@@ -3,8 +3,9 @@
 use fastrand::Rng;
 
 use super::rows::{INTEGER, Row, executed_rows, integer_row};
-use crate::eval::sample::random_bits;
-use crate::eval::{Datum, Lane, Machine, Shape, Undef, sample};
+use super::shape_named;
+use crate::eval::sample::{random_bits, sample};
+use crate::eval::{Datum, Lane, Shape, TargetInfo, Undef};
 
 fn all_rows() -> Vec<String> {
     INTEGER.lines().flat_map(|row| [3, 32, 65].map(|width| integer_row(row, width))).chain(executed_rows()).collect()
@@ -13,7 +14,7 @@ fn all_rows() -> Vec<String> {
 /// With some undefined bits and some poison.
 fn open_inputs(row: &Row, random: &mut Rng) -> Vec<Datum> {
     let open = |ty: &String| {
-        let known = sample(Shape::parse(ty).unwrap(), random);
+        let known = sample(shape_named(ty), random);
         known.shape().filled(|at| match (random.u8(..16), known.lanes[at].clone()) {
             (0, _) => Lane::POISON,
             (1, _) => Lane::undef(known.width),
@@ -31,7 +32,7 @@ fn covering_allows_every_execution() {
     let mut random = Rng::with_seed(1);
     for text in all_rows() {
         for flags in ["", " nsz", " nnan ninf"].into_iter().filter(|flags| flags.is_empty() || text.contains(" f")) {
-            let row = Row::new(&text.replacen(" |", &format!("{flags} |"), 1), Machine::default());
+            let row = Row::new(&text.replacen(" |", &format!("{flags} |"), 1), TargetInfo::default());
             for seed in 0..30 {
                 let inputs = open_inputs(&row, &mut random);
                 let Some(allowed) = row.run(Undef::Cover, &inputs) else { continue };
@@ -63,7 +64,7 @@ fn a_node_of_ill_fitting_types_has_no_meaning_or_a_value_of_its_type() {
                     _ => types[at] = other,
                 }
             }
-            let Some(row) = Row::known(&format!("{node} | {} | ", types.join(" ")), Machine::default()) else {
+            let Some(row) = Row::known(&format!("{node} | {} | ", types.join(" ")), TargetInfo::default()) else {
                 continue;
             };
             let inputs = open_inputs(&row, &mut random);

@@ -4,8 +4,9 @@
 //! condition code. In the IR, the inputs are `%a`, `%b` and so on, and the last instruction is the result.
 
 use super::add;
-use crate::dag::{Dag, Value};
-use crate::eval::{Datum, Machine, Program, Shape, Undef};
+use super::shape_named;
+use crate::eval::{Datum, Program, Shape, TargetInfo, Undef};
+use crate::graph::{Dag, Type, Value};
 
 /// What LLVM's constant folder knows. `W` is wider than twice `T`, and `%za` and `%sa` are `%a` extended to it.
 /// `%bad` makes the result poison, since the folder itself ignores flags.
@@ -25,7 +26,7 @@ pub fn executed_rows() -> Vec<String> {
 
 fn with_type(row: &str, ty: &str) -> String {
     let (opcode, rest) = row.split_once(' ').unwrap();
-    format!("{opcode} {}", rest.replace('T', ty).replace('N', &Shape::parse(ty).unwrap().width.to_string()))
+    format!("{opcode} {}", rest.replace('T', ty).replace('N', &shape_named(ty).width.to_string()))
 }
 
 pub struct Row {
@@ -37,11 +38,11 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(row: &str, machine: Machine) -> Row {
-        Row::known(row, machine).unwrap_or_else(|| panic!("{row} has no meaning"))
+    pub fn new(row: &str, target: TargetInfo) -> Row {
+        Row::known(row, target).unwrap_or_else(|| panic!("{row} has no meaning"))
     }
 
-    pub fn known(row: &str, machine: Machine) -> Option<Row> {
+    pub fn known(row: &str, target: TargetInfo) -> Option<Row> {
         let [node, types, ir] = row.split(" | ").collect::<Vec<_>>()[..] else { panic!("{row}") };
         let (opcode, extra) = node.split_once(' ').unwrap_or((node, ""));
         let (opcode, result) = opcode.strip_suffix(":1").map_or((opcode, 0), |opcode| (opcode, 1));
@@ -58,8 +59,8 @@ impl Row {
         });
         let operands: Vec<Value> = operands.collect();
         let output = Value { result, ..add(&mut dag, opcode, results, &operands, extra, extra) };
-        let shape = Shape::parse(results.split(',').nth(result.into())?)?;
-        let program = Program::new(&dag, &[output], machine, |_| false).unwrap();
+        let shape = Shape::fixed(Type::parse(results.split(',').nth(result.into())?))?;
+        let program = Program::new(&dag, &[output], target, |_| false).unwrap();
         let is_known = program.inputs().all(|(value, _)| value != output);
         is_known.then(|| Row { inputs, shape, ir: ir.to_owned(), program })
     }

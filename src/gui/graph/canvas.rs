@@ -21,7 +21,7 @@ use super::camera::Camera;
 use super::crowd;
 use super::figures::{FigureGraph, Figures, Picture};
 use super::paint::{self, Brush};
-use crate::dag::NodeId;
+use crate::graph::NodeId;
 use crate::gui::style::colour;
 
 /// Of the zoom's logarithm, for each point that the wheel scrolls.

@@ -5,12 +5,12 @@ use eframe::egui::{Color32, Mesh, Pos2, Rect, Vec2};
 
 use super::figures::Picture;
 use super::paint;
-use crate::export::SceneEdge;
 use crate::gui::style::colour;
+use crate::view::SceneEdge;
 
 /// More edges or segments than these are a haze that hides the nodes.
-const MOST_EDGES: usize = 5_000;
-const MOST_SEGMENTS: usize = 24_000;
+const MAX_EDGES: usize = 5_000;
+const MAX_SEGMENTS: usize = 24_000;
 /// In pixels.
 const LONGEST_SHORTCUT: f32 = 10.0;
 const SMALLEST_NODE: f32 = 1.0;
@@ -47,13 +47,13 @@ pub fn edges(picture: &Picture, to_screen: TSTransform, area: Rect) -> (Mesh, bo
                     lines.push((ends, ink));
                 }
             });
-            if lines.len() > MOST_SEGMENTS {
+            if lines.len() > MAX_SEGMENTS {
                 return None;
             }
         }
         Some(mesh_of(&lines))
     };
-    let is_haze = near.len() > MOST_EDGES && paint::is_coarse(to_screen.scaling);
+    let is_haze = near.len() > MAX_EDGES && paint::is_coarse(to_screen.scaling);
     if !is_haze && let Some(mesh) = draw(&near) {
         return (mesh, true);
     }

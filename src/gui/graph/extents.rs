@@ -3,7 +3,8 @@
 use eframe::egui::Rect;
 
 use super::paint;
-use crate::export::{self, OVERHANG, Scene};
+use crate::layout;
+use crate::view::{OVERHANG, Scene};
 
 /// In the order of the scene's nodes and edges.
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub struct Extents {
 
 impl Extents {
     pub fn of(scene: &Scene) -> Extents {
-        let around = |route: &[export::Point]| export::Rect::around(route.iter().copied()).unwrap_or_default();
+        let around = |route: &[layout::Point]| layout::Rect::around(route.iter().copied()).unwrap_or_default();
         let is_marked = |&index: &usize| scene.nodes[index].marks.popped || scene.nodes[index].marks.change.is_some();
         Extents {
             nodes: scene.nodes.iter().map(|node| paint::rect(node.rect)).collect(),

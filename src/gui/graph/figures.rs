@@ -13,14 +13,16 @@ use rustc_hash::FxHashMap;
 use super::extents::Extents;
 use super::paint::{self, Brush};
 use super::transition::Transition;
-use crate::dag::NodeId;
-use crate::export::{self, OVERHANG, Palette, Point, Scene, SceneEdge, SceneNode, Shape, Stroke};
+use crate::graph::NodeId;
+use crate::layout::Point;
+use crate::view::{OVERHANG, Palette, Scene, SceneEdge, SceneNode, Shape, Stroke};
+use crate::{layout, view};
 
 pub type FigureGraph = Graph<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure, EdgeFigure>;
 type GraphNode = egui_graphs::Node<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure>;
 
 /// Beyond this many on screen, edges are drawn as a crowd.
-const MOST_EDGE_FIGURES: usize = 600;
+const MAX_EDGE_FIGURES: usize = 600;
 
 /// What one frame draws.
 pub struct Picture {
@@ -70,11 +72,11 @@ impl Picture {
         let reach = seen.expand(OVERHANG);
         let crosses = |&index: &usize| edges[index].route.windows(2).any(|ends| reach.intersects(paint::span(ends)));
         let near = || self.extents.edges_near(seen);
-        let mut shown: Vec<usize> = near().filter(crosses).take(MOST_EDGE_FIGURES + 1).collect();
-        let has_all_edges = shown.len() <= MOST_EDGE_FIGURES;
+        let mut shown: Vec<usize> = near().filter(crosses).take(MAX_EDGE_FIGURES + 1).collect();
+        let has_all_edges = shown.len() <= MAX_EDGE_FIGURES;
         if !has_all_edges {
             let selected = near().filter(|&index| self.is_selected(&edges[index]));
-            shown = selected.take(MOST_EDGE_FIGURES).collect();
+            shown = selected.take(MAX_EDGE_FIGURES).collect();
         }
         let find = |id| nodes.binary_search_by_key(&id, |node| node.id).ok();
         for index in shown {
@@ -105,7 +107,7 @@ impl Picture {
         self.selected.is_some_and(|id| id == edge.user || id == edge.from.node)
     }
 
-    fn halo(&self) -> export::Colour {
+    fn halo(&self) -> view::Colour {
         self.palette.background.mixed(self.palette.edge, 0.4)
     }
 }
@@ -125,7 +127,7 @@ impl NodeFigure {
             lag.map_or(brush.faded(1.0 - transition.remaining), |lag| brush.moved(lag))
         });
         let mut shapes = if brush.is_coarse() { node.outline(picture.palette) } else { node.shapes(picture.palette) };
-        let halo = |rect: export::Rect, width: f32| {
+        let halo = |rect: layout::Rect, width: f32| {
             let stroke = Some(Stroke::solid(width, picture.halo()));
             Shape::Rect { rect: rect.expanded(width / 2.0), radius: width + 2.0, fill: None, stroke }
         };

@@ -6,9 +6,9 @@ use eframe::egui::{Id, Label, Rect, Response, RichText, Sense, Ui, WidgetInfo, W
 use super::camera::Camera;
 use super::figures::Picture;
 use super::{canvas, paint};
-use crate::dag::{Change, Node, NodeId, syntax};
-use crate::export::{Marks, Scene};
+use crate::graph::{Change, Node, NodeId, syntax};
 use crate::session::Position;
+use crate::view::{Marks, Scene};
 
 pub const MARK_NAMES: [&str; 10] =
     ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle", "dominated", "early"];

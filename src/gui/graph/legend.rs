@@ -4,8 +4,9 @@ use eframe::egui::emath::TSTransform;
 use eframe::egui::{FontId, Sense, Ui, WidgetInfo, WidgetType, vec2};
 
 use super::paint::Brush;
-use crate::export::{self, LegendFor, SAMPLE_WIDTH, Shape};
 use crate::gui::style::{self, Colours};
+use crate::view;
+use crate::view::{LegendFor, SAMPLE_WIDTH, Shape};
 
 /// The legend lists the commonest marks first.
 const MARKS_IN_THE_STRIP: usize = 8;
@@ -21,7 +22,7 @@ pub fn show_all(ui: &mut Ui) {
 }
 
 fn show_entries(ui: &mut Ui, purpose: LegendFor, count: usize) {
-    for (name, sample) in export::legend(style::palette(ui), purpose).into_iter().take(count) {
+    for (name, sample) in view::legend(style::palette(ui), purpose).into_iter().take(count) {
         if !show_entry(ui, name, sample) {
             break;
         }

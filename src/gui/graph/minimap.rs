@@ -8,8 +8,8 @@ use eframe::egui::{Align2, CursorIcon, Id, Mesh, Rect, Sense, Shape, StrokeKind,
 use super::camera::Camera;
 use super::figures::Picture;
 use super::{crowd, paint};
-use crate::export::{Colour, Scene};
 use crate::gui::style::colour;
+use crate::view::{Colour, Scene};
 
 /// In pixels. A graph that would be thinner than the shortest side is stretched.
 const LONGEST_SIDE: f32 = 170.0;

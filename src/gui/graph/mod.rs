@@ -22,10 +22,10 @@ pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
 use super::app::Shown;
 use super::style::{self, Colours};
 use crate::analysis::flow::Flow;
-use crate::dag::NodeId;
-use crate::export::{LegendFor, Scene, SceneNode, Scenes, View};
+use crate::graph::NodeId;
 use crate::session::{Action, CameraMove, ViewAction, Way};
-use crate::trace::StepKind;
+use crate::trace::{StepId, StepKind};
+use crate::view::{LegendFor, Scene, SceneCache, SceneNode, View};
 use camera::{Camera, Occasion};
 use canvas::Canvas;
 use extents::Extents;
@@ -40,7 +40,7 @@ const PAN_STEP: f32 = 0.25;
 
 #[derive(Default)]
 pub struct GraphPanel {
-    scenes: Scenes,
+    scenes: SceneCache,
     latest: Option<(Subject, Arc<Scene>)>,
     /// The values in the latest scene.
     flow: Option<Rc<Flow>>,
@@ -60,7 +60,7 @@ struct Subject {
     /// The document's serial, and the block in it.
     block: (u64, usize),
     /// A layout looks ahead, so it may change while its block is still being recorded.
-    block_end: usize,
+    block_end: StepId,
     view: View,
 }
 
@@ -142,7 +142,7 @@ impl GraphPanel {
         let stage = paint::rect(scene.stage);
         match earlier {
             Some((old, old_scene)) if old.view != subject.view => {
-                let is_next = old.view.step.abs_diff(step) <= 1 && old.block_end == subject.block_end;
+                let is_next = old.view.step.0.abs_diff(step.0) <= 1 && old.block_end == subject.block_end;
                 let occasion = match self.watched(&old_scene, shown) {
                     Some(_) => Occasion::Watch,
                     None if is_next => Occasion::Step,

@@ -6,8 +6,10 @@ use eframe::egui::emath::TSTransform;
 use eframe::egui::epaint::RectShape;
 use eframe::egui::{self, Color32, FontId, Painter, Pos2, Rect, StrokeKind, Vec2, pos2, vec2};
 
-use crate::export::{self, Point, Shape, Stroke};
 use crate::gui::style::{colour, graph_font};
+use crate::layout::Point;
+use crate::view::{Shape, Stroke};
+use crate::{layout, view};
 
 /// Below this zoom, text and dashes could not be made out, and would cost most of a frame.
 const COARSE_ZOOM: f32 = 0.35;
@@ -42,7 +44,7 @@ impl<'a> Brush<'a> {
         is_coarse(self.to_screen.scaling)
     }
 
-    pub fn reaches(&self, area: export::Rect) -> bool {
+    pub fn reaches(&self, area: layout::Rect) -> bool {
         self.painter.clip_rect().intersects(self.to_screen * rect(area))
     }
 
@@ -85,13 +87,13 @@ impl<'a> Brush<'a> {
 
     /// From the first segment on screen to the last.
     fn part_in_view(&self, points: &[Point]) -> Vec<Pos2> {
-        let seen = (self.to_screen.inverse() * self.painter.clip_rect()).expand(export::OVERHANG);
+        let seen = (self.to_screen.inverse() * self.painter.clip_rect()).expand(view::OVERHANG);
         let is_seen = |ends: &[Point]| seen.intersects(span(ends));
         let ends = points.windows(2).position(is_seen).zip(points.windows(2).rposition(is_seen));
         ends.map_or(&[][..], |(first, last)| &points[first..last + 2]).iter().map(|&at| self.place(at)).collect()
     }
 
-    fn ink(&self, ink: export::Colour) -> Color32 {
+    fn ink(&self, ink: view::Colour) -> Color32 {
         colour(ink).gamma_multiply(self.opacity)
     }
 
@@ -129,7 +131,7 @@ fn rounded_outline(area: Rect, radius: f32) -> Vec<Pos2> {
     points
 }
 
-pub fn rect(area: export::Rect) -> Rect {
+pub fn rect(area: layout::Rect) -> Rect {
     Rect::from_min_max(point(area.min), point(area.max))
 }
 

@@ -6,8 +6,8 @@ use eframe::egui::Vec2;
 use eframe::egui::emath::easing;
 
 use super::paint;
-use crate::dag::NodeId;
-use crate::export::Scene;
+use crate::graph::NodeId;
+use crate::view::Scene;
 
 const SECONDS: f64 = 0.15;
 

@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::dag::NodeId;
-use crate::export::{Rect, Scene};
+use crate::graph::NodeId;
+use crate::layout::Rect;
 use crate::session::Way;
+use crate::view::Scene;
 
 /// Remembers the last edge that it followed, which says whose siblings are meant and where the way back leads.
 #[derive(Default)]

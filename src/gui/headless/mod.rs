@@ -16,14 +16,14 @@ pub use script::Script;
 
 use super::WINDOW_SIZE;
 use super::app::App;
-use crate::dag::NodeId;
+use crate::graph::NodeId;
 use crate::session::{Launch, Session};
 use raster::Rasterizer;
 
 /// Each frame moves the window's clock on by this much, however long it takes.
 const SECONDS_A_FRAME: f32 = 0.05;
 /// Enough for a tooltip to appear and for egui to size a new dialog.
-const MOST_FRAMES_TO_SETTLE: usize = 40;
+const MAX_FRAMES_TO_SETTLE: usize = 40;
 /// No display paces the frames, and unpaced they would take a core from the job that they wait for.
 const BETWEEN_WAITING_FRAMES: Duration = Duration::from_millis(16);
 const CLIPBOARD: &str = "clipboard";
@@ -114,7 +114,7 @@ impl Window {
 
     /// Runs frames until the window has dealt with all input, and shows the verdicts of a trace that has ended.
     fn settle(&mut self) {
-        for _ in 0..MOST_FRAMES_TO_SETTLE {
+        for _ in 0..MAX_FRAMES_TO_SETTLE {
             self.step();
             if self.session_mut().wait_for_verdicts() {
                 continue;

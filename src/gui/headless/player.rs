@@ -12,8 +12,8 @@ use egui_kittest::kittest::NodeT;
 use super::script::{Command, Expectation, Line, Script, Target};
 use super::{Window, timing};
 use crate::analysis::semantics::Verdict;
-use crate::dag::NodeId;
 use crate::files;
+use crate::graph::NodeId;
 use crate::gui::graph::{label_prefix, marks_in_label};
 use crate::session::{Document, ValueAction};
 

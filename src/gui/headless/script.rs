@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use eframe::egui::{Key, Modifiers, Vec2, vec2};
 
-use crate::dag::{NodeId, Value};
+use crate::graph::{NodeId, Value};
 use crate::gui::graph::MARK_NAMES;
+use crate::trace::StepId;
 
 const VERDICT_NAMES: [&str; 4] = ["no-difference", "differs", "not-checked", "none"];
 /// In pixels, for either side of the window.
@@ -57,7 +58,7 @@ pub(super) enum Target {
 }
 
 pub(super) enum Expectation {
-    Step(usize),
+    Step(StepId),
     Selected(Option<NodeId>),
     Text(String),
     NoText(String),

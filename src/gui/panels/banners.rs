@@ -2,13 +2,13 @@
 
 use eframe::egui::{Align, Button, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
 
-use crate::analysis::semantics::Harm;
+use crate::analysis::semantics::MismatchKind;
 use crate::gui::commands;
 use crate::gui::style::Colours;
 use crate::session::{
     Action, Direction, Document, FileAction, Motion, Pane, PaneAction, Problem, Session, ValueAction, ViewAction,
 };
-use crate::trace::{End, EndReason};
+use crate::trace::{End, EndReason, StepId};
 
 /// A longer message scrolls, so that the graph keeps its room.
 const TALLEST_MESSAGE: f32 = 120.0;
@@ -20,7 +20,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         && (end.reason != EndReason::Finished
             || !end.output.is_empty()
             || !end.message.is_empty()
-            || document.trace().is_from_log())
+            || !document.trace().capabilities().observed_steps)
     {
         show_end(ui, session, document, end, actions);
     }
@@ -34,7 +34,7 @@ fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>)
     let Some(here) = document.position().map(|position| position.step).filter(|_| !wrong.is_empty()) else { return };
     let is_here = wrong.binary_search(&here).is_ok();
     let is_padding =
-        |step: &usize| document.verdicts().counterexample(*step).is_some_and(|it| it.harm == Harm::Padding);
+        |step: &StepId| document.verdicts().counterexample(*step).is_some_and(|it| it.kind == MismatchKind::Padding);
     let text = match wrong {
         _ if is_here && is_padding(&here) => "≠ This step puts poison in padding, which is seldom harmful".to_owned(),
         _ if is_here => "≠ This step changes the meaning".to_owned(),
@@ -87,7 +87,7 @@ fn show_problem(ui: &mut Ui, problem: &Problem, actions: &mut Vec<Action>) {
 fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
     let engine = if document.is_builtin() { "The built-in engine" } else { "LLVM" };
-    let is_log = document.trace().is_from_log();
+    let is_log = !document.trace().capabilities().observed_steps;
     let (subject, predicate, colour) = match end.reason {
         EndReason::Finished if is_log => ("Steps", "are inferred from a debug log", colours.changed),
         EndReason::CutOff if is_log => ("Steps", "are inferred from a part of a debug log", colours.changed),

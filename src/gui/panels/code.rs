@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use eframe::egui::{ScrollArea, Ui};
 
-use crate::dag::listing;
-use crate::export::module;
+use crate::graph::listing;
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::module;
 use crate::session::Document;
 
 #[derive(Default)]
@@ -71,7 +71,7 @@ fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
             None if trace.is_ir() => "The resulting IR comes when the pass has finished.",
             Some(_) if trace.is_ir() => "This recording ended without the resulting IR.",
             _ if document.is_builtin() => "There is no assembly. For IR, Ctrl+R can record with real LLVM.",
-            Some(_) if trace.is_from_log() => "A debug log holds no assembly.",
+            Some(_) if !trace.capabilities().observed_steps => "A debug log holds no assembly.",
             None => "The assembly comes when LLVM has finished.",
             Some(_) => "This recording ended without assembly.",
         });

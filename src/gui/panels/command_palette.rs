@@ -5,9 +5,10 @@ use eframe::egui::{Button, Key, Modifiers, Ui};
 use super::dialogs::{field, focus_first};
 use super::menu::{THEMES, format_name};
 use super::{recent, what_if};
+use crate::examples::EXAMPLES;
 use crate::export::Format;
 use crate::gui::commands;
-use crate::session::{Action, EXAMPLES, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, ViewAction};
+use crate::session::{Action, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, ViewAction};
 
 const ROWS: usize = 14;
 const ROW_HEIGHT: f32 = 22.0;
@@ -100,8 +101,8 @@ fn entries(session: &Session) -> Vec<Entry> {
         add(format!("What if: {title}"), FileAction::WhatIf(wanted).into());
     }
     if let Some((what_if, step)) = session.what_if().zip(session.current_step()) {
-        for query in &step.effects().hooks {
-            let title = format!("Flip: {}({}) to {}", query.hook, query.arguments, !query.heard());
+        for query in &step.effects().isel().hooks {
+            let title = format!("Flip: {}({}) to {}", query.hook, query.arguments, !query.effective_answer());
             add(title, FileAction::WhatIf(what_if.flipping(query)).into());
         }
     }

@@ -5,13 +5,14 @@ use std::borrow::Cow;
 use eframe::egui::Ui;
 use rustc_hash::FxHashMap;
 
-use crate::dag::{Change, Dag, Diff, NodeId, listing, syntax};
-use crate::export::View;
-use crate::export::describe::{printable, sign};
+use crate::graph::{Change, Dag, Diff, NodeId, listing, syntax};
 use crate::gui::app::Shown;
 use crate::gui::rows::{LONGEST_ROW, Row, Rows};
 use crate::gui::style::Colours;
 use crate::session::{Action, ViewAction};
+use crate::text::printable;
+use crate::trace::StepId;
+use crate::view::View;
 
 #[derive(Default)]
 pub struct DagTextPanel {
@@ -26,7 +27,7 @@ pub struct DagTextPanel {
 }
 
 /// The moment, the first and last step shown, and whether their changes are marked.
-type Key = ((u64, usize), usize, usize, bool);
+type Key = ((u64, StepId), StepId, StepId, bool);
 
 /// A changed node has two lines: its old form as removed, and then its new one.
 #[derive(Clone, Copy)]
@@ -130,7 +131,7 @@ impl Line {
             None => colours.text,
         };
         let is_the_steps = shown.document.trace().step(shown.position.step).node == Some(node.id);
-        let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', sign));
+        let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', Change::sign));
         let pieces = syntax::pieces(node);
         let mut row = Row::default().text(marks + listing::indent(node), colour).text(printable(&pieces[0]), colour);
         for (&value, piece) in node.operands.iter().zip(&pieces[1..]) {

@@ -2,10 +2,10 @@
 
 use eframe::egui::Ui;
 
-use crate::export::diagnosis::Diagnosis;
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::diagnosis::Diagnosis;
 use crate::session::{Action, Motion, NodeMotion};
 use crate::trace::EndReason;
 

@@ -7,8 +7,8 @@ use eframe::egui::{Button, ComboBox, Grid, Id, Key, Label, Modal, Response, Rich
 
 use super::{bisect, command_palette, help};
 use crate::gui::style::Colours;
+use crate::record::{EngineChoice, RunLineChoice};
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
-use crate::source::{EngineChoice, RunLineChoice};
 use crate::trace::Pass;
 
 pub(super) const PASSES: [(Pass, &str); 2] = [(Pass::Isel, "Instruction selection"), (Pass::Indvars, "IndVarSimplify")];

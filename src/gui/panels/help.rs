@@ -8,7 +8,7 @@ use crate::gui::style::{self, Colours};
 
 const COLUMN_WIDTH: f32 = 320.0;
 const KEYS_WIDTH: f32 = 116.0;
-const MOST_COLUMNS: usize = 4;
+const MAX_COLUMNS: usize = 4;
 /// What a heading and the gap above it take, in rows.
 const HEADING_ROWS: usize = 2;
 const SCROLL_KEYS: [(Key, f32); 4] =
@@ -16,7 +16,7 @@ const SCROLL_KEYS: [(Key, f32); 4] =
 
 pub fn show(ui: &mut Ui) {
     let room = ui.ctx().content_rect().size() - vec2(60.0, 110.0);
-    let count = ((room.x / COLUMN_WIDTH) as usize).clamp(1, MOST_COLUMNS);
+    let count = ((room.x / COLUMN_WIDTH) as usize).clamp(1, MAX_COLUMNS);
     ui.set_width(count as f32 * COLUMN_WIDTH);
     ScrollArea::vertical().max_height(room.y).min_scrolled_height(room.y).show(ui, |ui| {
         let scroll = |&(key, by): &(Key, f32)| by * ui.input(|input| input.num_presses(key)) as f32;

@@ -2,22 +2,22 @@
 
 use eframe::egui::Ui;
 
-use crate::analysis::hvx::{self, Fate, HvxRun, Turn};
-use crate::export::LegendFor;
-use crate::export::describe::headline;
-use crate::export::hvx as words;
+use crate::analysis::hvx::{self, HvxRun, Predicted, SelectionState};
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::{self, Colours};
+use crate::report::describe::headline;
+use crate::report::hvx as words;
 use crate::session::{Action, Motion, ViewAction};
-use crate::trace::Phase;
+use crate::trace::{Phase, StepId};
+use crate::view::LegendFor;
 
 #[derive(Default)]
 pub struct HvxPanel {
     /// The moment, and the end of its block, which moves while the block is being recorded.
-    key: Option<((u64, usize), usize)>,
+    key: Option<((u64, StepId), StepId)>,
     run: Option<HvxRun>,
-    first_selections: Vec<usize>,
+    first_selections: Vec<StepId>,
 }
 
 impl HvxPanel {
@@ -79,25 +79,28 @@ fn show_run(ui: &mut Ui, shown: Shown<'_>, run: &HvxRun, actions: &mut Vec<Actio
     let remarks: Vec<_> = faults.chain(outside).collect();
 
     let next = run.next_after(step);
-    let turn_row = |Turn { node, fate }| {
-        let (ink, tag_ink) = match fate.as_of(step) {
-            Fate::Selected(_) => (colours.weak, colours.nested),
-            Fate::Dropped(_) => (colours.weak, colours.removed),
-            Fate::Waiting => (colours.text, if next == Some(node) { colours.accent } else { colours.weak }),
+    let turn_row = |Predicted { node, state }| {
+        let (ink, tag_ink) = match state.as_of(step) {
+            SelectionState::Selected(_) => (colours.weak, colours.nested),
+            SelectionState::Dropped(_) => (colours.weak, colours.removed),
+            SelectionState::Waiting => (colours.text, if next == Some(node) { colours.accent } else { colours.weak }),
         };
         let (count, name) = (predicted.counts[&node], words::named(run, node));
-        let standing = words::standing(fate, next == Some(node), step);
-        let row = Row::default().text(format!("{count:>5}  "), colours.weak).text(&name, ink).tag(standing, tag_ink);
-        let row = row.label(format!("{standing} {name}, operand count {count}")).current(fate == Fate::Selected(step));
+        let state_name = words::state_name(state, next == Some(node), step);
+        let row = Row::default().text(format!("{count:>5}  "), colours.weak).text(&name, ink).tag(state_name, tag_ink);
+        let row = row
+            .label(format!("{state_name} {name}, operand count {count}"))
+            .current(state == SelectionState::Selected(step));
         row.on_click(ViewAction::Reveal(node))
     };
-    let current = run.turns.iter().position(|turn| turn.fate == Fate::Selected(step)).map_or(0, |turn| turn + 1);
-    let rows = Rows::new("HVX rows", 1 + run.turns.len() + remarks.len()).follow(Some(current), shown.moment());
+    let current =
+        run.order.iter().position(|entry| entry.state == SelectionState::Selected(step)).map_or(0, |entry| entry + 1);
+    let rows = Rows::new("HVX rows", 1 + run.order.len() + remarks.len()).follow(Some(current), shown.moment());
     rows.show(ui, actions, |index| match index.checked_sub(1) {
         None => Row::default().text("count  Kahn's queue, taken from its end", colours.weak),
-        Some(turn) if turn < run.turns.len() => turn_row(run.turns[turn]),
-        Some(turn) => {
-            let (text, node, colour) = &remarks[turn - run.turns.len()];
+        Some(entry) if entry < run.order.len() => turn_row(run.order[entry]),
+        Some(entry) => {
+            let (text, node, colour) = &remarks[entry - run.order.len()];
             Row::default().text(text, *colour).on_click(ViewAction::Reveal(*node))
         }
     });

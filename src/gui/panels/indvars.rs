@@ -2,18 +2,19 @@
 
 use eframe::egui::Ui;
 
-use crate::dag::NodeId;
-use crate::export::describe::printable;
-use crate::export::indvars::Status;
+use crate::graph::NodeId;
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::{self, Colours};
+use crate::report::indvars::IndvarsReport;
 use crate::session::{Action, ViewAction};
+use crate::text::printable;
+use crate::trace::StepId;
 
 #[derive(Default)]
 pub struct IndvarsPanel {
     /// The moment, the trace's length and whether it has ended, and the width that `lines` were made for.
-    key: Option<((u64, usize), usize, bool, usize)>,
+    key: Option<((u64, StepId), usize, bool, usize)>,
     lines: Vec<Line>,
 }
 
@@ -44,7 +45,7 @@ impl IndvarsPanel {
         });
         let key = (shown.moment(), trace.len(), trace.end().is_some(), rows::columns(ui));
         if self.key.replace(key) != Some(key) {
-            let status = Status::at(trace, shown.position.step);
+            let status = IndvarsReport::at(trace, shown.position.step);
             self.lines = status.map(|status| lines(&status, key.3)).unwrap_or_default();
         }
         let of_selected =
@@ -71,7 +72,7 @@ impl IndvarsPanel {
     }
 }
 
-fn lines(status: &Status, columns: usize) -> Vec<Line> {
+fn lines(status: &IndvarsReport, columns: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     for (mut title, items) in status.lists.iter().flat_map(|lists| lists.titled()) {
         let (mut row, mut used) = (Vec::new(), TITLE_COLUMNS);

@@ -9,11 +9,12 @@ use eframe::egui::{
 
 use crate::analysis::lanes::{Lane, LaneMap, Outcome, Stage, Vector};
 use crate::analysis::selected_shuffle::selection_around;
-use crate::dag::{NodeId, syntax};
-use crate::export::lanes;
+use crate::graph::{NodeId, syntax};
 use crate::gui::app::Shown;
 use crate::gui::style::{self, Colours};
+use crate::report::lanes;
 use crate::session::{Action, ViewAction};
+use crate::trace::StepId;
 
 const FONT: FontId = FontId::monospace(11.0);
 const ROW: f32 = 17.0;
@@ -21,18 +22,18 @@ const WIRES: f32 = 44.0;
 const STRIP: f32 = 7.0;
 const GAP: f32 = 6.0;
 const STAGE_GAP: f32 = 20.0;
-const LEAST_STAGE_WIDTH: f32 = 130.0;
+const MIN_STAGE_WIDTH: f32 = 130.0;
 /// For the number of a table row's first lane.
 const MARGIN: f32 = 36.0;
 /// Wires that lie closer would be one blot.
-const LEAST_PITCH: f32 = 1.0;
+const MIN_PITCH: f32 = 1.0;
 /// The width of a selection's stage, for each byte of the shuffle. It lets several stand side by side.
 const BYTE_PITCH: f32 = 2.5;
 const WIDEST_SELECTION_STAGE: f32 = 420.0;
 
 #[derive(Default)]
 pub struct LanesPanel {
-    key: Option<((u64, usize), Option<NodeId>)>,
+    key: Option<((u64, StepId), Option<NodeId>)>,
     map: Option<LaneMap>,
     hovered: Option<Lane>,
     /// The stage of a selection whose table is open. The result, until another is clicked.
@@ -144,10 +145,10 @@ impl Drawing<'_> {
         let (mut lines, mut used): (Vec<Vec<(usize, f32)>>, f32) = (Vec::new(), f32::INFINITY);
         for (index, stage) in map.stages.iter().enumerate() {
             let width = match map.is_selection() {
-                true => (map.width as f32 * BYTE_PITCH).min(WIDEST_SELECTION_STAGE).max(self.span(stage, LEAST_PITCH)),
+                true => (map.width as f32 * BYTE_PITCH).min(WIDEST_SELECTION_STAGE).max(self.span(stage, MIN_PITCH)),
                 false => self.span(stage, self.cell_width),
             };
-            let width = width.max(LEAST_STAGE_WIDTH).min(room);
+            let width = width.max(MIN_STAGE_WIDTH).min(room);
             if used + width > room {
                 lines.push(Vec::new());
                 used = 0.0;
@@ -196,7 +197,7 @@ impl Drawing<'_> {
         if is_labelled {
             self.show_wires(ui, index, vec2(self.cell_width, ROW));
         } else {
-            if pitch >= LEAST_PITCH {
+            if pitch >= MIN_PITCH {
                 self.show_wires(ui, index, vec2(pitch, STRIP));
             }
             self.show_table(ui, index, width);

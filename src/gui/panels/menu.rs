@@ -4,11 +4,10 @@ use eframe::egui::{Align, Button, Label, Layout, MenuBar, Ui};
 
 use super::outline::block_title;
 use super::{recent, what_if};
+use crate::examples::EXAMPLES;
 use crate::export::Format;
 use crate::gui::commands::{self, Command, Menu};
-use crate::session::{
-    Action, Document, EXAMPLES, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction,
-};
+use crate::session::{Action, Document, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction};
 
 const MENUS: [(Menu, &str); 7] = [
     (Menu::File, "File"),

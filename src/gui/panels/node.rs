@@ -2,18 +2,19 @@
 
 use eframe::egui::{Color32, Ui};
 
-use crate::dag::{Dag, Node, NodeClass, NodeId, syntax};
-use crate::export::indvars::Status;
-use crate::export::why::moment;
+use crate::graph::{Dag, Node, NodeClass, NodeId, syntax};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::indvars::IndvarsReport;
+use crate::report::why::moment;
 use crate::session::{Action, Motion, NodeMotion, ViewAction};
+use crate::trace::StepId;
 
 enum Entry<'a> {
     Text(String, Color32),
     /// Text that leads to a step.
-    Link(String, usize),
+    Link(String, StepId),
     Operand(usize),
     User(&'a Node),
 }
@@ -66,7 +67,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
             let line = operand.map_or(value.to_string(), |operand| syntax::line(dag, operand));
             let row = Row::default().text(format!("{number:>2} "), colours.weak).text(&line, colours.text);
             let row = row.label(format!("operand {number}: {line}")).on_click(ViewAction::Reveal(value.node));
-            match operand.is_some_and(|operand| operand.result_types().count() > 1) {
+            match operand.is_some_and(|operand| operand.value_types().len() > 1) {
                 true => row.tag(format!("result {}", value.result), colours.weak),
                 false => row,
             }
@@ -80,12 +81,12 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 }
 
 /// The steps that made the node and queued it.
-fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, usize)> {
+fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, StepId)> {
     let (trace, position) = (shown.document.trace(), shown.position);
     let history = shown.document.history(position.step);
-    let Some(life) = history.life(id) else { return Vec::new() };
-    let mut links = vec![(format!("made     {}", moment(trace, life.made)), life.made)];
-    let push = life.push_before(position.step).filter(|_| position.after.worklist.is_queued(id));
+    let Some(lifetime) = history.lifetime(id) else { return Vec::new() };
+    let mut links = vec![(format!("made     {}", moment(trace, lifetime.made)), lifetime.made)];
+    let push = lifetime.push_before(position.step).filter(|_| position.after.worklist.is_queued(id));
     links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
     links
 }
@@ -122,6 +123,6 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
         ("IR", node.ir_line.and_then(|line| ir.lines().nth(line as usize)).map(|line| line.trim().to_owned())),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
-    let status = Status::at(shown.document.trace(), shown.position.step);
+    let status = IndvarsReport::at(shown.document.trace(), shown.position.step);
     facts.chain(status.into_iter().flat_map(|status| status.facts(node.id))).collect()
 }

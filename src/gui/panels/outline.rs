@@ -33,7 +33,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         }
     });
     let entries = entries(shown, filter);
-    let is_current = |entry: &Entry| matches!(*entry, Entry::Phase(at) if trace.phases()[at].steps.contains(&step));
+    let is_current = |entry: &Entry| matches!(*entry, Entry::Phase(at) if trace.phases()[at].steps.contains(step));
     let current = entries.iter().position(is_current);
     let colours = Colours::of(ui);
     Rows::new("outline rows", entries.len())
@@ -63,9 +63,9 @@ fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
 fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
     let trace = shown.document.trace();
     let (indent, name, steps) = match entry {
-        Entry::Function(at) => ("", shown.document.function_names()[at].clone(), &trace.functions()[at].steps),
-        Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), &trace.blocks()[at].steps),
-        Entry::Phase(at) => ("  ", trace.phases()[at].title().to_owned(), &trace.phases()[at].steps),
+        Entry::Function(at) => ("", shown.document.function_names()[at].clone(), trace.functions()[at].steps),
+        Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), trace.blocks()[at].steps),
+        Entry::Phase(at) => ("  ", trace.phases()[at].title().to_owned(), trace.phases()[at].steps),
     };
     if let Entry::Function(at) = entry
         && let Some(refusal) = &trace.functions()[at].function.refusal
@@ -78,12 +78,12 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
             .text(format!("  {name}"), colours.weak)
             .tag(if trace.is_ir() { "no steps" } else { "no DAG" }, colours.weak);
     }
-    let (arrow, kind) = match (entry, steps.contains(&shown.position.step)) {
+    let (arrow, kind) = match (entry, steps.contains(shown.position.step)) {
         (Entry::Phase(_), _) => ("  ", "phase"),
         (Entry::Block(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "block"),
         (Entry::Function(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "function"),
     };
-    let has_trouble = shown.document.trouble().is_some_and(|step| steps.contains(&step));
+    let has_trouble = shown.document.trouble().is_some_and(|step| steps.contains(step));
     let wrong = shown.document.verdicts().wrong_in(steps);
     let (mark, colour) = if has_trouble { ("! ", colours.trouble) } else { ("", colours.weak) };
     let finding = if wrong > 0 { format!("; wrong steps: {wrong}") } else { String::new() };

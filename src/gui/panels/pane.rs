@@ -21,7 +21,7 @@ const TABS: [(Pane, &str); 7] = [
     (Pane::Diagnosis, "Diagnosis"),
     (Pane::Profile, "Profile"),
 ];
-const LEAST_HEIGHT: f32 = 70.0;
+const MIN_HEIGHT: f32 = 70.0;
 
 #[derive(Default)]
 pub struct PanePanel {
@@ -41,7 +41,7 @@ impl PanePanel {
         let panel = match open {
             Some(_) => Panel::bottom("open pane")
                 .default_size(room * 0.4)
-                .size_range(LEAST_HEIGHT..=(room * 0.8).max(LEAST_HEIGHT))
+                .size_range(MIN_HEIGHT..=(room * 0.8).max(MIN_HEIGHT))
                 .resizable(true),
             None => Panel::bottom("closed pane").resizable(false),
         };

@@ -3,10 +3,10 @@
 use eframe::egui::{Label, RichText, Ui};
 
 use crate::analysis::profile::{Grouping, Profile};
-use crate::export::profile as table;
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::profile as table;
 use crate::session::{Action, Motion, PaneAction};
 
 #[derive(Default)]

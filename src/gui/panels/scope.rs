@@ -2,11 +2,11 @@
 
 use eframe::egui::{Align, Label, Layout, Rect, RichText, Ui, UiBuilder, vec2};
 
-use crate::export::{Near, Scene, Side};
 use crate::gui::app::Shown;
 use crate::gui::commands;
 use crate::gui::style::Colours;
 use crate::session::{Action, Comparison, ScopeAction, ViewAction};
+use crate::view::{Neighborhood, Scene, Side};
 
 const ROW_HEIGHT: f32 = 24.0;
 
@@ -44,7 +44,7 @@ impl Bar {
         }
         let mut buttons =
             vec![("+ Operands", ScopeAction::Expand(Side::Operands)), ("+ Users", ScopeAction::Expand(Side::Users))];
-        buttons.extend((near != Near::default()).then_some(("Collapse", ScopeAction::Collapse)));
+        buttons.extend((near != Neighborhood::default()).then_some(("Collapse", ScopeAction::Collapse)));
         buttons.push(("Whole block", ScopeAction::ToggleWhole));
         show_row(ui, rect, text.into(), &buttons, actions);
     }

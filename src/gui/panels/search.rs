@@ -5,7 +5,7 @@ use eframe::egui::{Ui, WidgetInfo, WidgetType};
 use super::lists::{is_entered, query_field, show_syntax};
 use super::outline::block_title;
 use crate::analysis::search::Scan;
-use crate::dag::{NodeId, syntax};
+use crate::graph::{NodeId, syntax};
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
@@ -90,7 +90,7 @@ fn show_steps(ui: &mut Ui, shown: Shown<'_>, scan: &Scan, actions: &mut Vec<Acti
         let (function, block) = (&shown.document.function_names()[place.block.function], &place.block.block);
         let row = Row::default()
             .text(format!("{step:>digits$} "), colours.weak)
-            .text(&deed, if place.block.steps.contains(&here) { colours.text } else { colours.weak })
+            .text(&deed, if place.block.steps.contains(here) { colours.text } else { colours.weak })
             .label(format!("hit {step}: {deed}"))
             .on_hover(format!("{deed}\n{function} · {} · {}", block_title(block), place.phase.title()))
             .current(step == here)

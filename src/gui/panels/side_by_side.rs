@@ -2,21 +2,22 @@
 
 use eframe::egui::{Align, Button, CentralPanel, Frame, Label, Layout, Panel, RichText, Ui};
 
-use crate::export::LegendFor;
-use crate::export::compare::{RUNS, place, sides, step_lines, summary, title};
 use crate::gui::app::Shown;
 use crate::gui::commands;
 use crate::gui::graph::{GraphPanel, legend};
 use crate::gui::rows::{self, Row, Rows, wrap};
 use crate::gui::style::{self, Colours};
+use crate::report::compare::{RUNS, place, sides, step_lines, summary, title};
 use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session, ViewAction};
+use crate::trace::StepId;
+use crate::view::LegendFor;
 
 pub struct SideBySide {
     graphs: [GraphPanel; 2],
     /// For the documents with these serials.
     summary: Option<([u64; 2], String)>,
     /// For these serials, steps and columns.
-    key: Option<([u64; 2], [Option<usize>; 2], usize)>,
+    key: Option<([u64; 2], [Option<StepId>; 2], usize)>,
     rows: [Vec<(char, String)>; 2],
 }
 

@@ -4,8 +4,9 @@ use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
 
 use super::dialogs::PASSES;
 use super::recent;
+use crate::examples::EXAMPLES;
 use crate::gui::style::{self, Colours};
-use crate::session::{Action, Document, EXAMPLES, FileAction, PathPurpose, Session};
+use crate::session::{Action, Document, FileAction, PathPurpose, Session};
 
 const PAGE_WIDTH: f32 = 840.0;
 const REFUSALS_SHOWN: usize = 10;

@@ -3,23 +3,25 @@
 use eframe::egui::Ui;
 
 use super::verdicts;
-use crate::dag::{Change, Dag, Diff, NodeId};
-use crate::eval::Machine;
-use crate::export::describe::{diff_lines, headline, question, replacement};
-use crate::export::{View, stack, verdict};
+use crate::eval::TargetInfo;
+use crate::graph::{Change, Dag, Diff, NodeId};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::{self, Colours};
+use crate::report::describe::{diff_lines, headline, question, replacement};
+use crate::report::{stack, verdict};
 use crate::session::{Action, FileAction, ViewAction};
+use crate::trace::StepId;
+use crate::view::View;
 
 /// A vector constant would push the rest of the diff out of sight. A click shows the node in full.
-const MOST_ROWS_A_NODE: usize = 3;
+const MAX_ROWS_A_NODE: usize = 3;
 const FLIP: &str = "flip";
 
 #[derive(Default)]
 pub struct StepPanel {
     /// The document, the first and last step, the width, and whether the step was judged, when `rows` were made.
-    key: Option<(u64, usize, usize, usize, bool)>,
+    key: Option<(u64, StepId, StepId, usize, bool)>,
     rows: Vec<Line>,
     shows_stack: bool,
 }
@@ -39,7 +41,7 @@ enum Tone {
     Removed,
     Verdict,
     /// The first row of the step's question with this index.
-    Question(usize),
+    HookQuery(usize),
 }
 
 impl StepPanel {
@@ -83,16 +85,16 @@ impl StepPanel {
             let Line { text, tone, node } = &self.rows[index];
             let colour = match tone {
                 Tone::Plain => colours.text,
-                Tone::Aside | Tone::Question(_) => colours.weak,
+                Tone::Aside | Tone::HookQuery(_) => colours.weak,
                 Tone::Rule => colours.nested,
                 Tone::Added => colours.added,
                 Tone::Removed => colours.removed,
                 Tone::Verdict => verdicts::mark(verdict, &colours).colour,
             };
             let row = Row::default().text(text, colour);
-            if let (Tone::Question(asked), Some(what_if)) = (*tone, shown.session.what_if()) {
-                let query = &trace.step(step).effects().hooks[asked];
-                let label = format!("Record again with {} answering {}", query.hook, !query.heard());
+            if let (Tone::HookQuery(asked), Some(what_if)) = (*tone, shown.session.what_if()) {
+                let query = &trace.step(step).effects().isel().hooks[asked];
+                let label = format!("Record again with {} answering {}", query.hook, !query.effective_answer());
                 return row.tag(FLIP, colours.accent).on_tag_click(label, FileAction::WhatIf(what_if.flipping(query)));
             }
             match *node {
@@ -105,11 +107,11 @@ impl StepPanel {
 
 impl Line {
     fn wrapped(self, columns: usize) -> impl Iterator<Item = Line> {
-        let is_question = matches!(self.tone, Tone::Question(_));
+        let is_question = matches!(self.tone, Tone::HookQuery(_));
         let mut rows = rows::wrap(&self.text, columns.saturating_sub(if is_question { FLIP.len() + 1 } else { 0 }));
-        if self.node.is_some() && rows.len() > MOST_ROWS_A_NODE {
-            rows.truncate(MOST_ROWS_A_NODE);
-            rows[MOST_ROWS_A_NODE - 1] = "    … click for the rest".to_owned();
+        if self.node.is_some() && rows.len() > MAX_ROWS_A_NODE {
+            rows.truncate(MAX_ROWS_A_NODE);
+            rows[MAX_ROWS_A_NODE - 1] = "    … click for the rest".to_owned();
         }
         let tone = move |index| if is_question && index > 0 { Tone::Aside } else { self.tone };
         rows.into_iter().enumerate().map(move |(index, text)| Line { text, tone: tone(index), ..self })
@@ -128,16 +130,16 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
         lines.push(words(Tone::Verdict, verdicts::sentence(judged.at(position.step))));
     }
     let (wrong, machine) =
-        (judged.counterexample(position.step), Machine::of(&trace.place(position.step).function.function));
+        (judged.counterexample(position.step), TargetInfo::of(&trace.place(position.step).function.function));
     let cause = wrong.and_then(|wrong| verdict::why_poison(&position.after.dag, machine, wrong));
     lines.extend(cause.map(|cause| words(Tone::Verdict, cause)));
     if with_stack && stack::has_stack(trace, position.step) {
         lines.extend(stack::lines(trace, position.step).into_iter().map(|line| words(Tone::Aside, line)));
     }
-    lines.extend(stack::maker_lines(trace, position.step, |_| true).into_iter().map(|line| words(Tone::Rule, line)));
+    lines.extend(stack::creator_lines(trace, position.step, |_| true).into_iter().map(|line| words(Tone::Rule, line)));
     lines.extend(effects.note.iter().map(|note| words(Tone::Aside, note.clone())));
     if !step.changed() {
-        let is_unsure = effects.unfinished || trace.is_from_log();
+        let is_unsure = effects.unfinished || !trace.capabilities().observed_steps;
         lines.push(words(Tone::Aside, if is_unsure { "no change was seen" } else { "no change" }.to_owned()));
     }
     if step.changed() {
@@ -145,19 +147,21 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
     }
     lines.extend(effects.replaced.iter().map(|&pair| words(Tone::Aside, replacement(trace, position.step, pair))));
     lines.extend(effects.root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
-    lines.extend(effects.hooks.iter().enumerate().map(|(index, query)| words(Tone::Question(index), question(query))));
+    lines.extend(
+        effects.isel().hooks.iter().enumerate().map(|(index, query)| words(Tone::HookQuery(index), question(query))),
+    );
     let explanation = wrong.map(|wrong| verdict::explain(trace, position.step, wrong));
     lines.extend(explanation.into_iter().flatten().map(|line| words(Tone::Plain, line)));
     lines
 }
 
-fn net_lines(shown: Shown<'_>, from: usize, step: usize) -> Vec<Line> {
+fn net_lines(shown: Shown<'_>, from: StepId, step: StepId) -> Vec<Line> {
     let trace = shown.document.trace();
     let (before, after) = (trace.state_before(from).dag, trace.state_after(step).dag);
     let diff = Diff::between(&before, &after);
     let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]
         .map(|wanted| diff.iter().filter(|(_, change)| *change == wanted).count());
-    let changing = shown.document.changes_in(from..step + 1).len();
+    let changing = shown.document.changes_in(from.through(step)).len();
     let words = |tone, text| Line { text, tone, node: None };
     let mut lines = vec![
         words(Tone::Plain, format!("{added} added, {removed} removed, {changed} changed")),

@@ -3,19 +3,19 @@
 use eframe::egui::Ui;
 
 use super::verdicts;
-use crate::export::describe;
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::describe;
 use crate::session::{Action, Motion, ViewAction};
-use crate::trace::{PhaseSpan, StepKind};
+use crate::trace::{PhaseSpan, StepId, StepKind};
 
 /// A phase's heading and the rows under it.
 struct Section<'a> {
     heading_row: usize,
     span: &'a PhaseSpan,
     /// The steps listed, when that is not all of them.
-    only: Option<&'a [usize]>,
+    only: Option<&'a [StepId]>,
 }
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
@@ -26,12 +26,12 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let (trace, step) = (shown.document.trace(), shown.position.step);
     let (mut sections, mut count, mut current) = (Vec::new(), 0, 0);
     for span in &trace.phases()[trace.place(step).block.phases.clone()] {
-        let only = changes_only.then(|| shown.document.changes_in(span.steps.clone()));
-        if span.steps.contains(&step) {
+        let only = changes_only.then(|| shown.document.changes_in(span.steps));
+        if span.steps.contains(step) {
             current = count + only.map_or(step + 1 - span.steps.start, |only| only.partition_point(|&at| at <= step));
         }
         sections.push(Section { heading_row: count, span, only });
-        count += 1 + only.map_or(span.steps.len(), <[usize]>::len);
+        count += 1 + only.map_or(span.steps.len(), <[StepId]>::len);
     }
     let colours = Colours::of(ui);
     Rows::new("step rows", count).follow(Some(current), shown.moment()).show(ui, actions, |index| {
@@ -43,10 +43,10 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     });
 }
 
-fn row(shown: Shown<'_>, index: usize, colours: &Colours) -> Row {
+fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
     let trace = shown.document.trace();
     let step = trace.step(index);
-    let digits = trace.place(index).block.steps.end.ilog10() as usize + 1;
+    let digits = trace.place(index).block.steps.end.0.ilog10() as usize + 1;
     let colour = if step.changed() { colours.text } else { colours.weak };
     // The heading above says what a phase's ordinary steps are.
     let kind = match (step.kind, step.node) {

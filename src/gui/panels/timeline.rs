@@ -1,7 +1,5 @@
 //! Two bars to scrub: the current block by phase and, when there are other blocks, the whole trace by function.
 
-use std::ops::Range;
-
 use eframe::egui::{
     Align2, Color32, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2,
 };
@@ -9,6 +7,7 @@ use eframe::egui::{
 use crate::gui::app::Shown;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion};
+use crate::trace::{StepId, StepRange};
 
 /// Every phase is wide enough to click, even with one step.
 const NARROWEST_PHASE: f32 = 16.0;
@@ -21,15 +20,15 @@ pub struct Marks<'a> {
     /// What the marks mean, for the hover text and screen readers.
     pub label: String,
     /// In rising order. Drawing costs by the pixel, so there may be any number.
-    pub steps: &'a [usize],
+    pub steps: &'a [StepId],
     /// Drawn as a line through the marks.
-    pub span: Option<Range<usize>>,
+    pub span: Option<StepRange>,
     pub colour: Color32,
 }
 
 /// A stretch of a bar, over which steps are spread evenly.
 struct Segment {
-    steps: Range<usize>,
+    steps: StepRange,
     across: Rangef,
 }
 
@@ -52,15 +51,15 @@ fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
     for span in phases {
         let left = segments.last().map_or(bar.left(), |last| last.across.max);
         let across = Rangef::new(left, left + least + step_width * span.steps.len() as f32);
-        let segment = Segment { steps: span.steps.clone(), across };
+        let segment = Segment { steps: span.steps, across };
         let rect = Rect::from_x_y_ranges(across.shrink(1.0), bar.y_range());
-        let is_current = span.steps.contains(&shown.position.step);
+        let is_current = span.steps.contains(shown.position.step);
         ui.painter().rect_filled(rect, 3.0, if is_current { ui.visuals().selection.bg_fill } else { colours.track });
         let title = ui.painter().layout_no_wrap(span.title().into(), FontId::proportional(11.5), colours.text);
         if title.size().x + 8.0 < rect.width() {
             ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
         }
-        for x in segment.ticks(shown.document.changes_in(span.steps.clone())) {
+        for x in segment.ticks(shown.document.changes_in(span.steps)) {
             ui.painter().vline(x, bar.bottom() - 10.0..=bar.bottom() - 2.0, Stroke::new(2.0, colours.changed));
         }
         segments.push(segment);
@@ -80,8 +79,8 @@ fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
         if let Some(span) =
             marks.span.as_ref().filter(|span| span.start < segment.steps.end && segment.steps.start < span.end)
         {
-            let x_or = |step: usize, edge: f32| if segment.steps.contains(&step) { segment.x_of(step) } else { edge };
-            let across = x_or(span.start, segment.across.min)..=x_or(span.end - 1, segment.across.max);
+            let x_or = |step: StepId, edge: f32| if segment.steps.contains(step) { segment.x_of(step) } else { edge };
+            let across = x_or(span.start, segment.across.min)..=x_or(span.last(), segment.across.max);
             ui.painter().hline(across, y, Stroke::new(1.5, marks.colour));
         }
         for x in segment.ticks(marks.steps) {
@@ -93,13 +92,13 @@ fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
 fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
     let (trace, colours) = (shown.document.trace(), Colours::of(ui));
     let (bar, response) = allocate(ui, 14.0, "Trace timeline");
-    let x_of = |step: usize| bar.left() + bar.width() * step as f32 / trace.len() as f32;
-    let rect_of = |steps: &Range<usize>| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
+    let x_of = |step: StepId| bar.left() + bar.width() * step.0 as f32 / trace.len() as f32;
+    let rect_of = |steps: StepRange| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
     let painter = ui.painter();
     painter.rect_filled(bar, 3.0, colours.track);
-    painter.rect_filled(rect_of(&trace.place(shown.position.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
+    painter.rect_filled(rect_of(trace.place(shown.position.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
     for (span, name) in trace.functions().iter().zip(shown.document.function_names()) {
-        let rect = rect_of(&span.steps);
+        let rect = rect_of(span.steps);
         if rect.width() >= 4.0 {
             painter.vline(rect.right(), bar.y_range(), Stroke::new(2.0, ui.visuals().panel_fill));
         }
@@ -108,7 +107,7 @@ fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
             painter.text(at, Align2::LEFT_CENTER, name, FontId::proportional(11.0), colours.weak);
         }
     }
-    let whole = [Segment { steps: 0..trace.len(), across: bar.x_range() }];
+    let whole = [Segment { steps: trace.steps(), across: bar.x_range() }];
     for marks in marks {
         show_marks(ui, marks, &whole, bar.bottom());
     }
@@ -131,7 +130,7 @@ fn finish(
     actions: &mut Vec<Action>,
 ) {
     let (colours, bar) = (Colours::of(ui), response.rect);
-    let x_of = |step| segments.iter().find(|segment| segment.steps.contains(&step)).map(|segment| segment.x_of(step));
+    let x_of = |step| segments.iter().find(|segment| segment.steps.contains(step)).map(|segment| segment.x_of(step));
     if let Some(x) = shown.document.trouble().and_then(x_of) {
         ui.painter().vline(x, bar.y_range(), Stroke::new(6.0, colours.trouble));
     }
@@ -166,7 +165,7 @@ fn finish(
 
 impl Segment {
     /// Where those of the sorted `steps` lie that are in the segment: one a pixel at most, however many share it.
-    fn ticks(&self, steps: &[usize]) -> impl Iterator<Item = f32> {
+    fn ticks(&self, steps: &[StepId]) -> impl Iterator<Item = f32> {
         let steps = &steps[..steps.partition_point(|&step| step < self.steps.end)];
         let mut rest = &steps[steps.partition_point(|&step| step < self.steps.start)..];
         std::iter::from_fn(move || {
@@ -176,11 +175,11 @@ impl Segment {
         })
     }
 
-    fn x_of(&self, step: usize) -> f32 {
+    fn x_of(&self, step: StepId) -> f32 {
         self.across.min + self.across.span() * ((step - self.steps.start) as f32 + 0.5) / self.steps.len() as f32
     }
 
-    fn step_at(&self, x: f32) -> usize {
+    fn step_at(&self, x: f32) -> StepId {
         let offset = (x - self.across.min) / self.across.span() * self.steps.len() as f32;
         self.steps.start + (offset as usize).min(self.steps.len() - 1)
     }

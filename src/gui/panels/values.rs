@@ -7,13 +7,14 @@ use eframe::egui::{
 };
 
 use crate::analysis::flow::{self, Flow, Reading};
-use crate::dag::{Node, Value};
-use crate::eval::Machine;
-use crate::export::values;
+use crate::eval::TargetInfo;
+use crate::graph::{Node, Type, Value};
 use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::style::Colours;
+use crate::report::values;
 use crate::session::{Action, ValueAction, ViewAction};
+use crate::view::value_text;
 
 const FIELD_HEIGHT: f32 = 20.0;
 const FONT: FontId = FontId::monospace(12.0);
@@ -46,11 +47,9 @@ impl ValuesPanel {
             None => ui.add(Label::new(RichText::new(values::title(flow)).weak()).truncate()),
         };
         let (diff, columns, colours) = (shown.view().diff, rows::columns(ui), Colours::of(ui));
-        let type_of = |value: Value| shown.position.node(value.node).and_then(|node| node.result_type(value.result));
-        let wrapped = |value: Value| {
-            let line = values::line(flow, value, type_of(value).unwrap_or_default(), diff);
-            line.map_or(Vec::new(), |line| rows::wrap(&line, columns))
-        };
+        let type_of = |value: Value| shown.position.node(value.node).and_then(|node| node.value_type(value.result));
+        let line = |value: Value| value_text::line(flow, value, type_of(value).unwrap_or(Type::parse("")), diff);
+        let wrapped = |value: Value| line(value).map_or(Vec::new(), |line| rows::wrap(&line, columns));
         if !self.key.as_ref().is_some_and(|old| Rc::ptr_eq(&old.0, flow) && (old.1, old.2) == (diff, columns)) {
             let height = |value: Value| match flow.sides(value) {
                 [_, None] if !diff => 0,
@@ -69,7 +68,7 @@ impl ValuesPanel {
             let (value, part) = self.rows[index];
             let is_whole = part == 0 && self.rows.get(index + 1).is_none_or(|next| next.0 != value);
             let text = match is_whole {
-                true => values::line(flow, value, type_of(value).unwrap_or_default(), diff),
+                true => line(value),
                 false => wrapped(value).into_iter().nth(part),
             };
             let row = Row::default().text(text.unwrap_or_default(), colour(shown, flow, value, &colours));
@@ -92,7 +91,7 @@ fn colour(shown: Shown<'_>, flow: &Flow, value: Value, colours: &Colours) -> Col
 fn show_inputs(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, actions: &mut Vec<Action>) {
     // The selected node's results can be given too, in place of what it computes.
     let selected = shown.document.selected().and_then(|id| shown.position.node(id));
-    let machine = Machine::of(&shown.document.trace().place(shown.position.step).function.function);
+    let machine = TargetInfo::of(&shown.document.trace().place(shown.position.step).function.function);
     let mut fields = flow.inputs.clone();
     let extra = selected.into_iter().flat_map(|node| flow::results(node, machine)).map(|(value, _)| value);
     fields.extend(extra.filter(|value| !flow.inputs.contains(value)));
@@ -112,7 +111,7 @@ fn show_inputs(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, actions: &mut Vec<Act
 fn show_field(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, value: Value, node: &Node) -> Option<Action> {
     let register = node.operands.get(1).filter(|_| node.opcode == "CopyFromReg");
     let name = register.and_then(|it| shown.position.node(it.node)).map_or(&*node.opcode, |it| it.detail.trim());
-    let title = format!("{value}: {} {name}", node.result_type(value.result).unwrap_or_default());
+    let title = format!("{value}: {} {name}", node.type_name(value.result).unwrap_or_default());
     let width = (ui.available_width() * 0.42).min(220.0);
     ui.allocate_ui_with_layout(vec2(width, FIELD_HEIGHT), Layout::left_to_right(Align::Center), |ui| {
         ui.set_min_width(width);

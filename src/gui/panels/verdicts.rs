@@ -3,8 +3,8 @@
 use eframe::egui::{Color32, Label, RichText, Ui};
 
 use crate::analysis::semantics::Verdict;
-use crate::export::verdict::summary;
 use crate::gui::style::Colours;
+use crate::report::verdict::summary;
 use crate::session::Document;
 
 #[derive(Clone, Copy)]

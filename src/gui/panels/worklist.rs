@@ -2,7 +2,7 @@
 
 use eframe::egui::Ui;
 
-use crate::dag::{NodeId, syntax};
+use crate::graph::{NodeId, syntax};
 use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::style::{self, Colours};
@@ -16,7 +16,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
         style::heading(ui, "Worklist");
         ui.weak(match queued.len() {
-            0 if trace.is_from_log() => "unknown: a debug log does not show it".to_owned(),
+            0 if !trace.capabilities().worklist => "unknown: a debug log does not show it".to_owned(),
             0 if is_combining => "empty after this step".to_owned(),
             0 => "only the combine phases have one".to_owned(),
             count => format!("{count} after this step, next on top"),
@@ -29,7 +29,9 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));
         let row = row.on_click(ViewAction::Reveal(id));
         let history = shown.document.history(position.step);
-        let Some(push) = history.life(id).and_then(|life| life.push_before(position.step)) else { return row };
+        let Some(push) = history.lifetime(id).and_then(|lifetime| lifetime.push_before(position.step)) else {
+            return row;
+        };
         let is_new = push.step == position.step && !push.is_initial();
         let (state, colour) = if is_new { ("pushed", colours.added) } else { ("queued", colours.weak) };
         row.label(format!("{state} {line}"))

@@ -1,0 +1,121 @@
+//! One node's history, from its first ancestor to its last heir.
+
+use std::iter::successors;
+
+use rustc_hash::FxHashSet;
+use smol_str::SmolStr;
+
+use super::{Event, History, Lifetime, Origin};
+use crate::graph::{Node, NodeId};
+use crate::trace::StepId;
+
+pub struct Lineage {
+    pub node: NodeId,
+    /// By step: how each ancestor was made, all of the node's own events, and what became of each heir.
+    pub entries: Vec<Entry>,
+    /// The first ancestor, which may be the node itself.
+    pub first: Link<NodeId>,
+    /// Whether that is part of the initial DAG. If not, its origin is unknown.
+    pub reaches_start: bool,
+    /// The last heir, which may be the node itself.
+    pub last: Link<NodeId>,
+    /// From 0, in the function's IR. Inferred when it is an ancestor's.
+    pub ir_line: Option<Link<u32>>,
+    pub location: Option<Link<SmolStr>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link<T> {
+    pub to: T,
+    pub inferred: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub step: StepId,
+    pub node: NodeId,
+    pub event: Event,
+}
+
+impl History {
+    pub fn lineage(&self, id: NodeId) -> Option<Lineage> {
+        let lifetime = self.lifetime(id)?;
+        let (ancestors, successors_of) = (self.ancestors(id), self.successors_of(id));
+        let made =
+            |link: &Link<NodeId>| Entry { step: self.lifetimes[&link.to].made, node: link.to, event: Event::Made };
+        let mut entries: Vec<Entry> = ancestors[1..].iter().rev().map(made).collect();
+        entries.extend(self.entries(id));
+        let mut since = lifetime.removed.unwrap_or_default();
+        for successor in &successors_of[1..] {
+            entries
+                .extend(self.entries(successor.to).filter(|entry| entry.step >= since && self.ends_or_morphs(entry)));
+            since = since.max(self.lifetimes[&successor.to].removed.unwrap_or_default());
+        }
+        entries.sort_by_key(|entry| entry.step);
+        let first = *ancestors.last()?;
+        Some(Lineage {
+            node: id,
+            entries,
+            first,
+            reaches_start: self.lifetimes[&first.to].origin == Origin::Initial,
+            last: *successors_of.last()?,
+            ir_line: self.inherited(&ancestors, |node| node.ir_line),
+            location: self.inherited(&ancestors, |node| Some(node.location.clone()).filter(|text| !text.is_empty())),
+        })
+    }
+
+    /// Where the node was made; from that very step, where its nearest older ancestor was.
+    pub fn origin_from(&self, id: NodeId, step: StepId) -> Option<Entry> {
+        let mut creations = self.ancestors(id).into_iter().filter_map(|link| self.entries(link.to).next());
+        creations.find(|entry| entry.step != step)
+    }
+
+    /// The node's last event before `step`, or else its nearest ancestor's.
+    pub fn event_before(&self, id: NodeId, step: StepId) -> Option<Entry> {
+        self.ancestors(id).iter().find_map(|link| self.entries(link.to).rfind(|entry| entry.step < step))
+    }
+
+    /// The node's first event after `step`, or else its nearest heir's.
+    pub fn event_after(&self, id: NodeId, step: StepId) -> Option<Entry> {
+        self.successors_of(id).iter().find_map(|link| self.entries(link.to).find(|entry| entry.step > step))
+    }
+
+    fn entries(&self, node: NodeId) -> impl DoubleEndedIterator<Item = Entry> {
+        let events = self.lifetime(node).into_iter().flat_map(|lifetime| &lifetime.events);
+        events.map(move |&(step, event)| Entry { step, node, event })
+    }
+
+    fn ancestors(&self, id: NodeId) -> Vec<Link<NodeId>> {
+        self.chain(id, |lifetime| Some((lifetime.origin.parent()?, lifetime.origin.is_inferred())))
+    }
+
+    fn successors_of(&self, id: NodeId) -> Vec<Link<NodeId>> {
+        self.chain(id, Lifetime::successor)
+    }
+
+    /// Starts with `id`. Once one link is inferred, so are all after it.
+    fn chain(&self, id: NodeId, next: impl Fn(&Lifetime) -> Option<(NodeId, bool)>) -> Vec<Link<NodeId>> {
+        let mut seen = FxHashSet::default();
+        let links = successors(Some(Link { to: id, inferred: false }), |link| {
+            next(self.lifetime(link.to)?).map(|(to, inferred)| Link { to, inferred: inferred || link.inferred })
+        });
+        links.take_while(|link| seen.insert(link.to)).collect()
+    }
+
+    fn inherited<T>(&self, ancestors: &[Link<NodeId>], fact: impl Fn(&Node) -> Option<T>) -> Option<Link<T>> {
+        ancestors.iter().enumerate().find_map(|(distance, link)| {
+            let to = self.lifetimes[&link.to].versions.iter().find_map(|(_, node)| fact(node))?;
+            Some(Link { to, inferred: distance > 0 })
+        })
+    }
+
+    fn ends_or_morphs(&self, entry: &Entry) -> bool {
+        let opcode = |step: StepId| self.node(entry.node, step).map(|node| &node.opcode);
+        match entry.event {
+            Event::Replaced(pair) => pair.0.result == 0,
+            Event::Removed => true,
+            Event::Changed => opcode(entry.step) != opcode(entry.step.previous()),
+            Event::Made | Event::Visited | Event::TookOver(_) => false,
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! dagscope: a time-travel debugger for LLVM's SelectionDAG. `docs/architecture.md` is the map.
+//!
+//! This library is not a public interface, and any release may change it. Programs use the command line and traces.
+
+#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports, reason = "only the window uses some items"))]
+
+mod analysis;
+mod cli;
+mod eval;
+mod examples;
+mod export;
+mod files;
+mod graph;
+#[cfg(feature = "gui")]
+mod gui;
+mod layout;
+mod limits;
+mod record;
+mod report;
+#[cfg(feature = "gui")]
+mod session;
+mod text;
+mod tools;
+mod trace;
+mod view;
+
+/// What the binary, the tests and the benchmarks use. The modules stay private, so that dead code is still reported.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cli::{Allocator, main, reserve_sparingly};
+    pub use crate::export::{Format, render};
+    pub use crate::graph::Change;
+    pub use crate::layout::{Ends, Graph, Item, Layout, Link, LiveRange, Point, Rect};
+    pub use crate::report::values::ValueSource;
+    pub use crate::trace::file::Reader;
+    pub use crate::trace::{Effects, StepId, Trace};
+    pub use crate::view::{Scene, SceneCache, SceneEdge, SceneNode, TextRun, View};
+}

@@ -1,0 +1,84 @@
+//! The folds. Each is a function that returns what should replace the popped node, and has one row in [`FOLDS`].
+
+mod arithmetic;
+mod arm;
+mod casts;
+mod choices;
+mod commute;
+mod shifts;
+mod site;
+mod vectors;
+
+pub use site::{Level, Site};
+
+use super::op::Op;
+use crate::graph::Value;
+
+pub struct Rewrite {
+    pub rule: &'static str,
+    pub value: Value,
+    /// The uses are replaced, and the worklist is told nothing.
+    pub is_silent: bool,
+}
+
+struct Fold {
+    name: &'static str,
+    run: fn(&mut Site) -> Option<Value>,
+}
+
+macro_rules! folds {
+    ($($module:ident :: $name:ident),* $(,)?) => { &[$(Fold { name: stringify!($name), run: $module::$name }),*] };
+}
+
+/// The first that applies wins. As in LLVM, the target's come after the generic ones.
+const FOLDS: &[Fold] = folds![
+    arithmetic::compute_constants,
+    arithmetic::move_constant_right,
+    arithmetic::drop_neutral_operand,
+    arithmetic::absorb_into_constant,
+    arithmetic::fold_equal_operands,
+    arithmetic::cancel_inverse,
+    arithmetic::subtract_constant_by_adding,
+    arithmetic::multiply_by_shifting,
+    arithmetic::multiply_by_negating,
+    arithmetic::divide_by_shifting,
+    arithmetic::remainder_by_masking,
+    arithmetic::merge_constants,
+    arithmetic::hoist_constant,
+    shifts::overshift_is_poison,
+    shifts::merge_shifts,
+    shifts::mask_opposite_shifts,
+    shifts::extend_in_register,
+    shifts::merge_shift_and_multiply,
+    shifts::drop_redundant_mask,
+    commute::shift_through_add_or,
+    commute::shift_through_logic,
+    casts::compute_cast,
+    casts::merge_casts,
+    casts::mask_extended_truncation,
+    casts::sign_extend_truncation,
+    choices::compute_comparison,
+    choices::compare_constant_right,
+    choices::invert_comparison,
+    choices::make_plain_choice,
+    choices::swap_negated_choice,
+    vectors::extract_known_lane,
+    vectors::canonicalize_shuffle,
+    vectors::merge_shuffle_pair,
+    arm::pull_shift_outside,
+];
+
+pub fn try_all(site: &mut Site) -> Option<Rewrite> {
+    if matches!(site.op, Op::Other | Op::Constant | Op::CopyFromReg) {
+        return None;
+    }
+    let node = site.node;
+    let (rule, value) =
+        FOLDS.iter().find_map(|fold| Some((fold.name, (fold.run)(site).filter(|&new| new != node)?)))?;
+    Some(Rewrite { rule, value, is_silent: site.is_silent })
+}
+
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FOLDS.iter().map(|fold| fold.name)
+}

@@ -1,0 +1,136 @@
+//! Writes the pass's steps to the journal, and stops it when a budget runs out.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use rustc_hash::FxHashMap;
+
+use super::function::{Function, Id};
+use super::loops::Loop;
+use super::scev::Scev;
+use crate::record::builtin::journal::Stop;
+use crate::record::indvars::{Heir, Journal, Line, Rewrite, Snapshot};
+use crate::record::{Budgets, Cancel, Sink};
+use crate::trace::{self, End, EndReason, IndvarsState, Moment, StepKind};
+
+/// What one step did.
+pub struct Outcome {
+    /// `None` if the function stays as it is.
+    pub rule: Option<&'static str>,
+    pub note: String,
+    /// What took over from the step's subject.
+    pub heir: Option<Id>,
+}
+
+pub struct Recorder<'a> {
+    journal: Journal<'a>,
+    cancel: &'a Cancel,
+    budgets: Budgets,
+    started: Instant,
+    revision: u64,
+    /// The evolutions as the panel has them.
+    shown: FxHashMap<Id, String>,
+}
+
+impl Outcome {
+    pub fn unchanged(note: impl Into<String>) -> Outcome {
+        Outcome { rule: None, note: note.into(), heir: None }
+    }
+
+    pub fn changed(rule: &'static str, heir: Option<Id>, note: impl Into<String>) -> Outcome {
+        Outcome { rule: Some(rule), note: note.into(), heir }
+    }
+}
+
+impl<'a> Recorder<'a> {
+    pub fn begin(
+        sink: &'a mut dyn Sink,
+        described: trace::Function,
+        function: &Function,
+        cancel: &'a Cancel,
+        budgets: Budgets,
+        started: Instant,
+    ) -> Result<Self> {
+        let journal = Journal::begin(sink, described, &snapshot(function))?;
+        Ok(Recorder { journal, cancel, budgets, started, revision: function.revision, shown: FxHashMap::default() })
+    }
+
+    pub fn begin_loop(&mut self, function: &Function, it: &Loop) {
+        let blocks = function.blocks.iter().copied().filter(|block| it.blocks.contains(block));
+        self.journal.begin_loop(key(it.header), &blocks.map(key).collect::<Vec<_>>());
+    }
+
+    /// Fails with a [`Stop`] when the recording must end.
+    pub fn step(
+        &mut self,
+        function: &Function,
+        kind: StepKind,
+        subject: Option<Id>,
+        outcome: Outcome,
+        panel: Option<IndvarsState<u64>>,
+    ) -> Result<()> {
+        self.check_budgets()?;
+        let heir = outcome.heir.map(|id| match function[id].block {
+            Some(_) => Heir::Key(key(id)),
+            None => Heir::Text(function[id].name.clone()),
+        });
+        let rewrite = Rewrite {
+            subject: subject.map(key),
+            replaced: subject.map(key).zip(heir).into_iter().collect(),
+            rule: outcome.rule.map(Into::into),
+            note: Some(outcome.note),
+            panel,
+            ..Rewrite::new(kind)
+        };
+        let changed = (self.revision != function.revision).then(|| snapshot(function));
+        self.revision = function.revision;
+        self.journal.step(changed.as_ref(), rewrite)
+    }
+
+    fn check_budgets(&self) -> Result<()> {
+        if self.cancel.is_requested() {
+            return Err(Stop(End::new(EndReason::Cancelled, "The recording was cancelled")).into());
+        }
+        if let Some(timeout) = self.budgets.timeout.filter(|&timeout| self.started.elapsed() > timeout) {
+            let message = format!("The engine had not finished after {} s (--timeout)", timeout.as_secs_f64());
+            return Err(Stop(End::new(EndReason::Hang, message)).into());
+        }
+        if let Some(budget) = self.budgets.steps_per_block.filter(|&budget| self.journal.steps() >= budget) {
+            let message = format!("The pass had not finished after {budget} steps (--max-steps)");
+            return Err(Stop(End::new(EndReason::Limit, message)).into());
+        }
+        Ok(())
+    }
+
+    /// The evolutions that became known or changed since the last call.
+    pub fn news(&mut self, scev: &Scev) -> Vec<(u64, String)> {
+        let known = scev.known().into_iter();
+        let changed = known.filter(|(id, text)| self.shown.insert(*id, text.clone()).as_ref() != Some(text));
+        changed.map(|(id, text)| (key(id), text)).collect()
+    }
+
+    /// `scev` must not be the pass's own, whose later answers these questions would change.
+    pub fn evolutions(&mut self, moment: Moment, mut scev: Scev) -> Result<()> {
+        scev.evaluate_all();
+        self.journal.evolutions(moment, scev.known().into_iter().map(|(id, text)| (key(id), text)).collect())
+    }
+}
+
+pub fn key(id: Id) -> u64 {
+    id.0.into()
+}
+
+fn snapshot(function: &Function) -> Snapshot {
+    let (mut lines, mut records) = (Vec::new(), String::new());
+    for &block in &function.blocks {
+        for &id in std::iter::once(&block).chain(&function[block].instructions) {
+            // The journal takes a debug record as a part of the instruction after it.
+            if function[id].opcode.starts_with('#') {
+                records += &format!("{}\n  ", function.line(id));
+            } else {
+                lines.push(Line { key: key(id), text: std::mem::take(&mut records) + &function.line(id) });
+            }
+        }
+    }
+    Snapshot { header: function.header.clone(), lines }
+}

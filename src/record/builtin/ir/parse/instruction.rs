@@ -1,0 +1,298 @@
+//! Instructions and constant expressions.
+
+use std::sync::Arc;
+
+use super::tokens::{Cursor, Kind};
+use super::typing::is_well_typed;
+use crate::record::builtin::ir::{Attributes, Error, Instruction, Operand, Operation, Type, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Binary,
+    Compare,
+    Cast,
+    /// So many typed operands.
+    Plain(usize),
+    Address,
+    Aggregate,
+    Load,
+    Alloca,
+    Phi,
+    Call,
+    CallMarker,
+    Return,
+    Branch,
+    Switch,
+    /// Only its text and the values and blocks that it names are kept.
+    Unfollowed,
+}
+
+fn shape(opcode: &str) -> Option<Shape> {
+    Some(match opcode {
+        "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl" | "lshr" | "ashr" => Shape::Binary,
+        "and" | "or" | "xor" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => Shape::Binary,
+        "icmp" | "fcmp" => Shape::Compare,
+        "trunc" | "zext" | "sext" | "bitcast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "addrspacecast" => Shape::Cast,
+        "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" => Shape::Cast,
+        "unreachable" => Shape::Plain(0),
+        "fneg" | "freeze" | "resume" => Shape::Plain(1),
+        "store" | "extractelement" => Shape::Plain(2),
+        "select" | "insertelement" | "shufflevector" => Shape::Plain(3),
+        "getelementptr" => Shape::Address,
+        "extractvalue" | "insertvalue" => Shape::Aggregate,
+        "load" => Shape::Load,
+        "alloca" => Shape::Alloca,
+        "phi" => Shape::Phi,
+        "call" | "invoke" | "callbr" => Shape::Call,
+        "tail" | "musttail" | "notail" => Shape::CallMarker,
+        "ret" => Shape::Return,
+        "br" => Shape::Branch,
+        "switch" => Shape::Switch,
+        "indirectbr" | "fence" | "cmpxchg" | "atomicrmw" | "va_arg" | "landingpad" | "uselistorder" => {
+            Shape::Unfollowed
+        }
+        "catchswitch" | "catchret" | "catchpad" | "cleanupret" | "cleanuppad" => Shape::Unfollowed,
+        _ => return None,
+    })
+}
+
+pub fn is_opcode(word: &str) -> bool {
+    shape(word).is_some()
+}
+
+impl Cursor<'_> {
+    pub fn instruction(&mut self) -> Result<Instruction, Error> {
+        let (line, mut name) = (self.peek().line, None);
+        if self.at_assignment() {
+            name = Some(self.take().name());
+            self.take();
+        }
+        self.origin = self.peek().start;
+        let operation = if self.peek().text.starts_with("#dbg_") {
+            let opcode = self.take().text.into();
+            self.skip().map(|()| Operation { opcode, ..Operation::default() })?
+        } else {
+            self.operation(false)?
+        };
+        let mut instruction = Instruction { line, name, operation, text: String::new(), attachments: Vec::new() };
+        self.remainder(&mut instruction)?;
+        instruction.text = self.text_from(self.origin).into();
+        Ok(instruction)
+    }
+
+    fn at_assignment(&self) -> bool {
+        self.peek().kind == Kind::Local && self.ahead(1).text == "="
+    }
+
+    /// A constant expression has its operands in parentheses, each with its type.
+    pub fn operation(&mut self, is_constant: bool) -> Result<Operation, Error> {
+        let mut op = Operation::default();
+        if shape(self.peek().text) == Some(Shape::CallMarker) {
+            op.flags.add(self.take().text);
+        }
+        let first = self.take();
+        let shape = shape(first.text).ok_or_else(|| first.unexpected("an instruction"))?;
+        op.opcode = first.text.into();
+        if is_constant {
+            while self.peek().kind == Kind::Word {
+                let flag = self.take().text;
+                op.flags.add(flag);
+                if flag == "inrange" {
+                    self.skip()?;
+                }
+            }
+            self.expect("(")?;
+        } else if !matches!(shape, Shape::Unfollowed | Shape::Plain(0)) {
+            self.attributes_before_type(&mut op.flags)?;
+        }
+        op.result = self.operands(shape, is_constant, &mut op)?;
+        if is_constant {
+            self.expect(")")?;
+        }
+        if is_well_typed(&op) { Ok(op) } else { Err(self.error(format!("the types do not fit `{}`", op.opcode))) }
+    }
+
+    /// Returns the result's type.
+    fn operands(&mut self, shape: Shape, is_constant: bool, op: &mut Operation) -> Result<Type, Error> {
+        match shape {
+            Shape::Binary | Shape::Compare => {
+                let left = self.typed()?;
+                let ty = left.ty.clone();
+                self.expect(",")?;
+                op.operands = vec![left, if is_constant { self.typed()? } else { self.operand(ty.clone())? }];
+                Ok(if shape == Shape::Compare { ty.with_scalar(Type::Int(1)) } else { ty })
+            }
+            Shape::Cast => {
+                self.typed_operands(1, op)?;
+                self.expect("to")?;
+                self.ty()
+            }
+            Shape::Plain(count) => self.typed_operands(count, op).map(|()| plain_result(op)),
+            Shape::Address => {
+                op.element = self.ty()?;
+                self.expect(",")?;
+                self.typed_operands(1, op)?;
+                self.further_operands(op)?;
+                let pointer = op.operands[0].ty.scalar().clone();
+                let vector = op.operands.iter().find(|operand| operand.ty.lanes().is_some());
+                Ok(vector.unwrap_or(&op.operands[0]).ty.with_scalar(pointer))
+            }
+            Shape::Aggregate => self.aggregate(op),
+            Shape::Load => {
+                let ty = self.ty()?;
+                self.expect(",")?;
+                self.typed_operands(1, op).map(|()| ty)
+            }
+            Shape::Alloca => {
+                op.element = self.ty()?;
+                self.further_operands(op).map(|()| Type::Pointer(0))
+            }
+            Shape::Phi => self.phi(op),
+            Shape::Call => self.call(op),
+            Shape::Return if self.peek().text == "void" && self.ahead(1).text != "(" => self.ty(),
+            Shape::Return => self.typed_operands(1, op).map(|()| Type::Void),
+            Shape::Branch => {
+                self.typed_operands(if self.peek().text == "label" { 1 } else { 3 }, op).map(|()| Type::Void)
+            }
+            Shape::Switch => {
+                self.typed_operands(2, op)?;
+                self.expect("[")?;
+                while !self.eat("]") {
+                    self.typed_operands(2, op)?;
+                }
+                Ok(Type::Void)
+            }
+            Shape::CallMarker => Err(self.previous().unexpected("`call`")),
+            Shape::Unfollowed => {
+                let is_void =
+                    op.is_terminator() && op.opcode != "catchswitch" || matches!(&*op.opcode, "fence" | "uselistorder");
+                Ok(if is_void { Type::Void } else { Type::Unknown })
+            }
+        }
+    }
+
+    fn typed_operands(&mut self, count: usize, op: &mut Operation) -> Result<(), Error> {
+        for index in 0..count {
+            if index > 0 {
+                self.expect(",")?;
+            }
+            op.operands.push(self.typed()?);
+        }
+        Ok(())
+    }
+
+    fn further_operands(&mut self, op: &mut Operation) -> Result<(), Error> {
+        let is_option = |text: &str| text.starts_with('!') || matches!(text, "align" | "addrspace");
+        while !is_option(self.ahead(1).text) && self.eat(",") {
+            self.eat("inrange");
+            op.operands.push(self.typed()?);
+        }
+        Ok(())
+    }
+
+    fn aggregate(&mut self, op: &mut Operation) -> Result<Type, Error> {
+        self.typed_operands(if op.opcode == "insertvalue" { 2 } else { 1 }, op)?;
+        let mut part = op.operands[0].ty.clone();
+        while self.ahead(1).kind == Kind::Integer && self.eat(",") {
+            let index = self.number()?;
+            op.indices.push(index);
+            let whole = if let Type::Named(name) = &part { self.types.get(name) } else { Some(&part) };
+            part = match whole {
+                Some(Type::Struct { fields, .. }) if (index as usize) < fields.len() => fields[index as usize].clone(),
+                Some(Type::Array(length, element)) if u64::from(index) < *length => Type::clone(element),
+                _ => return Err(self.error(format!("{part} has no field {index}"))),
+            };
+        }
+        Ok(if op.opcode == "insertvalue" { op.operands[0].ty.clone() } else { part })
+    }
+
+    fn phi(&mut self, op: &mut Operation) -> Result<Type, Error> {
+        let ty = self.ty()?;
+        while self.eat("[") {
+            op.operands.push(self.operand(ty.clone())?);
+            self.expect(",")?;
+            op.operands.push(self.operand(Type::Label)?);
+            self.expect("]")?;
+            if self.ahead(1).text != "[" || !self.eat(",") {
+                break;
+            }
+        }
+        Ok(ty)
+    }
+
+    fn call(&mut self, op: &mut Operation) -> Result<Type, Error> {
+        let ty = self.ty()?;
+        op.operands.push(self.operand(Type::Pointer(0))?);
+        self.expect("(")?;
+        let arguments =
+            self.list(")", |cursor| if cursor.eat("...") { Ok(None) } else { cursor.argument().map(Some) })?;
+        op.operands.extend(arguments.into_iter().flatten());
+        Ok(if let Type::Function(result) = ty { Arc::unwrap_or_clone(result) } else { ty })
+    }
+
+    /// Reads up to the next instruction: alignment, metadata, and any value or block named on the way.
+    fn remainder(&mut self, instruction: &mut Instruction) -> Result<(), Error> {
+        let op = &mut instruction.operation;
+        let shape = shape(&op.opcode);
+        let is_free_form = matches!(shape, Some(Shape::Unfollowed | Shape::Call)) || op.flags.has("atomic");
+        let mut open = 0usize;
+        loop {
+            let (before, token) = (self.previous(), self.peek());
+            // In `atomicrmw add`, the second word is no new instruction.
+            let is_next = is_opcode(token.text) && (shape != Some(Shape::Unfollowed) || token.line > before.line);
+            let is_record = token.text.starts_with("#dbg_");
+            let is_end = matches!(token.kind, Kind::Label | Kind::Close | Kind::End);
+            if self.at_assignment() || open == 0 && (is_next || is_record || is_end) {
+                return Ok(());
+            }
+            if open == 0 && token.text == "," && self.ahead(1).kind == Kind::Metadata {
+                self.take();
+                let kind = self.take().name();
+                let node = self.take();
+                instruction.attachments.extend(node.name().parse().ok().map(|number| (kind, number)));
+                if self.peek().kind == Kind::Open {
+                    self.skip()?;
+                }
+                continue;
+            }
+            if open == 0 && token.text == "," && self.ahead(1).text == "align" {
+                self.take();
+                self.take();
+                let align = self.number().ok().filter(|align: &u64| align.is_power_of_two());
+                op.align = Some(align.ok_or_else(|| self.error("an alignment must be a power of two".into()))?);
+                continue;
+            }
+            if token.text == "," && self.ahead(1).text == "addrspace" {
+                self.take();
+                self.attribute(&mut Attributes::default())?;
+                op.result = Type::Unknown;
+                continue;
+            }
+            match token.kind {
+                _ if !is_free_form => return Err(token.unexpected("an instruction")),
+                Kind::End | Kind::Invalid => return Err(token.unexpected("the rest of the instruction")),
+                Kind::Open => open += 1,
+                Kind::Close => open -= 1,
+                Kind::Local if !self.types.contains_key(&token.name()) => {
+                    let ty = if before.text == "label" { Type::Label } else { Type::Unknown };
+                    let span = token.start - self.origin..token.end() - self.origin;
+                    op.operands.push(Operand { ty, value: Value::Local(token.name()), span });
+                }
+                _ => {}
+            }
+            self.take();
+        }
+    }
+}
+
+fn plain_result(op: &Operation) -> Type {
+    let ty = |index: usize| &op.operands[index].ty;
+    match &*op.opcode {
+        "unreachable" | "resume" | "store" => Type::Void,
+        "select" => ty(1).clone(),
+        "extractelement" | "shufflevector" if ty(0).lanes().is_none() => Type::Unknown,
+        "extractelement" => ty(0).scalar().clone(),
+        "shufflevector" => ty(2).with_scalar(ty(0).scalar().clone()),
+        _ => ty(0).clone(),
+    }
+}

@@ -1,0 +1,162 @@
+//! The programs that make IR text of other inputs: clang, rustc and llvm-dis. `docs/inputs.md` has their flags.
+
+mod clang;
+mod paths;
+mod rustc;
+mod target;
+mod tool;
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+use super::Module;
+use crate::record::llvm::{Companions, unmistakable};
+use crate::record::{Cancel, InputSource, Request};
+use crate::trace::Pass;
+use target::Target;
+use tool::Runner;
+
+/// An optimizing front end has run IndVarSimplify already. These passes leave loops much as it would find them.
+const BEFORE_INDVARS: &str = "-passes=cgscc(inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
+    simplifycfg,jump-threading)),globaldce,\
+    function(loop-mssa(loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>)";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
+    C,
+    #[value(name = "c++")]
+    Cpp,
+    Rust,
+}
+
+impl Language {
+    pub const EXTENSIONS: [(&str, Language); 9] = [
+        ("c", Language::C),
+        ("i", Language::C),
+        ("cpp", Language::Cpp),
+        ("cc", Language::Cpp),
+        ("cxx", Language::Cpp),
+        ("c++", Language::Cpp),
+        ("C", Language::Cpp),
+        ("ii", Language::Cpp),
+        ("rs", Language::Rust),
+    ];
+
+    pub fn of_file(path: &Path) -> Option<Language> {
+        let find = |extension: &str| Language::EXTENSIONS.into_iter().find(|(known, _)| *known == extension);
+        // Case matters only for `.C`, which compilers take for C++.
+        let extension = path.extension()?.to_str()?;
+        Some(find(extension).or_else(|| find(&extension.to_ascii_lowercase()))?.1)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Language::C => "c",
+            Language::Cpp => "c++",
+            Language::Rust => "rust",
+        }
+    }
+}
+
+/// What a front end is asked to do.
+struct Job<'a> {
+    /// The file to compile: the user's, or a copy of the same name.
+    file: &'a Path,
+    /// Where the files that it names are.
+    folder: &'a Path,
+    scratch: &'a Path,
+    target: Target,
+    flags: &'a [String],
+    is_for_indvars: bool,
+}
+
+/// `None` for anything but source code. An example, or what a trace holds, is IR, whatever its name.
+pub(super) fn language_of(module: &Module, request: &Request) -> Option<Language> {
+    let is_ir = module.is_bitcode() || !matches!(request.input, InputSource::File(_) | InputSource::StandardInput);
+    request.language.or_else(|| Language::of_file(module.name.as_ref())).filter(|_| !is_ir)
+}
+
+/// Replaces the module's source code with its IR.
+pub(super) fn compile(
+    module: &mut Module,
+    language: Language,
+    request: &Request,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(&str),
+) -> Result<()> {
+    let scratch = tempfile::Builder::new().prefix("dagscope-").tempdir().context("cannot make a temporary folder")?;
+    let original = if let InputSource::File(path) = &request.input { Some(path.as_path()) } else { None };
+    // rustc skips a UTF-8 byte-order mark itself, and finds modules only beside the file that it is given.
+    let is_fit = |path: &&Path| language == Language::Rust && path.is_file() && std::fs::read_to_string(path).is_ok();
+    let file = match module.path.as_deref().or_else(|| original.filter(is_fit)) {
+        Some(path) => unmistakable(path),
+        None => {
+            let copy = scratch.path().join(&module.name);
+            std::fs::write(&copy, &module.bytes).context("cannot write a temporary copy of the input")?;
+            copy
+        }
+    };
+    let job = Job {
+        file: &file,
+        folder: original.and_then(Path::parent).unwrap_or(Path::new("")),
+        scratch: scratch.path(),
+        target: Target::of(&request.llc_flags),
+        flags: &request.frontend_flags,
+        is_for_indvars: request.pass == Pass::Indvars,
+    };
+    let (llvm, runner) = (Companions::of(request.llc.as_deref()), Runner { budgets: request.budgets, cancel });
+    let (tool, mut command) = match language {
+        Language::Rust => ("rustc", rustc::command(&job)?),
+        Language::C | Language::Cpp => ("clang", clang::command(&job, language, &llvm.find("clang")?)),
+    };
+    progress(&format!("compiling {} with {tool}", module.name));
+    let output = runner.run(&mut command, &[])?;
+    let messages = output.messages.replace(&format!("{}/", scratch.path().display()), "");
+    anyhow::ensure!(output.status.success(), "{tool} cannot compile {} ({}):\n{messages}", module.name, output.status);
+    if !messages.is_empty() {
+        progress(&format!("{tool} said:\n{messages}"));
+    }
+
+    let (source, mut ir) = (String::from_utf8_lossy(&module.bytes).replace("\r\n", "\n"), output.text);
+    if language == Language::Rust {
+        if request.engine != crate::record::EngineChoice::Builtin {
+            module.notes.extend(rustc::check_version(command.get_program().as_ref(), &ir, &llvm, &runner)?);
+        }
+        module.notes.extend(rustc::check_functions(&source, &ir, request.function.as_deref())?);
+    }
+    if job.is_for_indvars {
+        ir = runner.filter(Command::new(llvm.find("opt")?).args(["-S", BEFORE_INDVARS]), ir.as_bytes())?;
+    }
+    (module.bytes, module.path) = (paths::without_folders(&ir, &file, &module.name).into_bytes(), None);
+    module.source = Some(if renumbers_lines(&source) { String::new() } else { source });
+    Ok(())
+}
+
+/// After `#line`, a debug location no longer counts the file's own lines.
+fn renumbers_lines(source: &str) -> bool {
+    static DIRECTIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^[ \t]*#[ \t]*(line[ \t]|[0-9])").expect("it is valid"));
+    DIRECTIVE.is_match(source)
+}
+
+/// Gives bitcode its text, for the trace and the built-in engine. llc still reads the bitcode itself.
+pub(super) fn disassemble(module: &mut Module, request: &Request, cancel: &Cancel) -> Result<()> {
+    let text = Companions::of(request.llc.as_deref()).find("llvm-dis").and_then(|program| {
+        // The order of a value's uses steers some passes, so the text needs it to compile to the same code.
+        let mut command = Command::new(program);
+        let text =
+            Runner { budgets: request.budgets, cancel }.filter(command.arg("-preserve-ll-uselistorder"), &module.bytes);
+        text.with_context(|| format!("llvm-dis cannot read the bitcode in {}", module.name))
+    });
+    match text {
+        Ok(text) => module.disassembly = Some(text),
+        Err(error) if cancel.is_requested() => return Err(error),
+        // llc may read it all the same, and otherwise says why not.
+        Err(problem) => module.notes.push(format!("The trace will not hold its input, because {problem}")),
+    }
+    Ok(())
+}

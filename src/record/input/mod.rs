@@ -1,0 +1,107 @@
+//! Reads an input and tells what it is.
+
+pub mod flags;
+pub mod frontend;
+pub mod prepare;
+pub mod run_line;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use regex::bytes::Regex;
+
+use super::InputSource;
+use crate::limits::{self, Bounded, MODULE_BYTES, TRACE_BYTES};
+use crate::trace::{Input, file};
+
+pub enum Opened<'a> {
+    Trace(Box<dyn BufRead + 'a>),
+    /// With the file's name.
+    Log(String, Box<dyn BufRead + 'a>),
+    Module(Module),
+}
+
+/// A module of LLVM IR, or one DAG.
+#[derive(Default)]
+pub struct Module {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// A file that holds exactly these bytes, if there is one.
+    pub path: Option<PathBuf>,
+    /// The text of `bytes`, if they are bitcode.
+    pub disassembly: Option<String>,
+    /// These two are as in a trace's [`Input`].
+    pub source: Option<String>,
+    pub notes: Vec<String>,
+}
+
+pub fn open(source: &InputSource) -> Result<Opened<'_>> {
+    read(source).with_context(|| format!("cannot read {source}"))
+}
+
+fn read(source: &InputSource) -> io::Result<Opened<'_>> {
+    let (raw, path): (Box<dyn Read>, _) = match source {
+        InputSource::StandardInput => (Box::new(io::stdin()), PathBuf::from("<stdin>")),
+        InputSource::File(path) => (Box::new(File::open(path)?), path.clone()),
+        InputSource::Text { name, text } => (Box::new(text.as_bytes()), PathBuf::from(name)),
+        InputSource::Stored(input) => (Box::new(input.text.as_bytes()), PathBuf::from(&input.name)),
+    };
+    let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+    let mut bytes = Vec::new();
+    decoded.by_ref().take(64).read_to_end(&mut bytes)?;
+    let size = if matches!(source, InputSource::File(_)) { path.metadata()?.len() } else { 0 };
+    let bounded = |rest, limit, what| limits::check_size(size, limit, what).map(|()| Bounded::new(rest, limit, what));
+    if file::looks_like_trace(&bytes) || path.extension().is_some_and(|extension| extension == file::EXTENSION) {
+        let decoded = bounded(decoded, TRACE_BYTES, "a trace")?;
+        return Ok(Opened::Trace(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
+    }
+    let name = path.file_name().map_or("input.ll".into(), |name| name.to_string_lossy()).into_owned();
+    if super::log::is_log(&path, &mut bytes, &mut decoded)? {
+        return Ok(Opened::Log(name, Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
+    }
+    bounded(decoded, MODULE_BYTES, "a module")?.read_to_end(&mut bytes)?;
+    let is_the_file = matches!(source, InputSource::File(_))
+        && path.metadata().is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64)
+        // A path such as /dev/stdin means another file in a child process.
+        && !path.starts_with("/dev")
+        && !path.starts_with("/proc");
+    let source = if let InputSource::Stored(input) = source { input.source.clone() } else { None };
+    Ok(Opened::Module(Module { name, bytes, path: is_the_file.then_some(path), source, ..Module::default() }))
+}
+
+pub fn starts_like_dump(bytes: &[u8]) -> bool {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\A(\s*;.*\n)*\s*(t\d+: .* = |SelectionDAG has )").expect("it is valid"));
+    START.is_match(bytes)
+}
+
+impl Module {
+    pub fn is_bitcode(&self) -> bool {
+        // The second is the wrapper that Darwin's bitcode has.
+        self.bytes.starts_with(b"BC\xC0\xDE") || self.bytes.starts_with(b"\xDE\xC0\x17\x0B")
+    }
+
+    /// Whether it is in LLVM's dump syntax: by its name, or by its first line that is no comment.
+    pub fn is_dag(&self) -> bool {
+        self.name.ends_with(".dag") || starts_like_dump(&self.bytes)
+    }
+
+    pub fn text(&self) -> Result<Cow<'_, str>> {
+        if !self.is_bitcode() {
+            return Ok(String::from_utf8_lossy(&self.bytes));
+        }
+        let text = self.disassembly.as_deref().map(Cow::from);
+        text.with_context(|| format!("{} is bitcode, which the built-in engine reads only through llvm-dis", self.name))
+    }
+
+    /// What a trace keeps of the module.
+    pub fn for_trace(&self) -> Input {
+        let text = self.text().unwrap_or_default().into_owned();
+        Input { name: self.name.clone(), text, source: self.source.clone(), notes: self.notes.clone() }
+    }
+}

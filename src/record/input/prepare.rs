@@ -1,0 +1,31 @@
+//! Makes what the user gave into what an engine takes: IR, and the flags for it.
+
+use anyhow::Result;
+
+use super::{Module, frontend, run_line};
+use crate::record::{Cancel, Request};
+
+/// Returns the request with all its llc flags.
+pub fn prepare(
+    module: &mut Module,
+    request: &Request,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(&str),
+) -> Result<Request> {
+    let mut request = request.clone();
+    // Before a front end runs, so that nothing in its output can pass for a RUN line.
+    let language = frontend::language_of(module, &request);
+    let text: &[u8] = if language.is_some() || module.is_bitcode() { &[] } else { &module.bytes };
+    let note = run_line::apply(text, &module.name, &mut request)?;
+    module.notes.extend(note);
+    if let Some(language) = language {
+        frontend::compile(module, language, &request, cancel, progress)?;
+    } else if module.is_bitcode() {
+        frontend::disassemble(module, &request, cancel)?;
+    }
+    if module.source.is_none() && !request.frontend_flags.is_empty() {
+        module.notes.push(format!("The front-end flags were ignored, since {} needs no front end.", module.name));
+    }
+    module.notes.iter().for_each(|note| progress(note));
+    Ok(request)
+}

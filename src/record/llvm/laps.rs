@@ -1,0 +1,48 @@
+//! Shares the probe's lap times out among the steps.
+
+use crate::trace::{Event, StepId, StepKind, Times};
+
+#[derive(Default)]
+pub struct Laps {
+    /// `None` until the probe reports a lap.
+    pub times: Option<Times>,
+    block_start: usize,
+    steps: usize,
+    /// The time of the stretch that has just ended, until its step comes.
+    waiting: u64,
+}
+
+impl Laps {
+    pub fn lap(&mut self, nanoseconds: u64, is_shared: bool) {
+        self.times.get_or_insert_default();
+        if is_shared { self.charge_block(nanoseconds) } else { self.waiting += nanoseconds }
+    }
+
+    pub fn follow(&mut self, event: &Event) {
+        match event {
+            Event::Block(_) => self.block_start = self.steps,
+            Event::Step(step) => {
+                self.steps += 1;
+                if let Some(times) = self.times.as_mut().filter(|_| !step.effects().unfinished) {
+                    let is_heard = !matches!(step.kind, StepKind::Dead | StepKind::Unattributed);
+                    times.steps.push(if is_heard { std::mem::take(&mut self.waiting) } else { 0 });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// All steps of the stretch have come, if it had any.
+    pub fn end_stretch(&mut self) {
+        let left = std::mem::take(&mut self.waiting);
+        self.charge_block(left);
+    }
+
+    fn charge_block(&mut self, nanoseconds: u64) {
+        let Some(times) = &mut self.times else { return };
+        match times.between.last_mut() {
+            Some((start, sum)) if start.0 == self.block_start => *sum += nanoseconds,
+            _ => times.between.push((StepId(self.block_start), nanoseconds)),
+        }
+    }
+}

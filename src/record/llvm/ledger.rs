@@ -1,0 +1,245 @@
+//! The graph as the probe has reported it, and the net effect of each stretch of reports.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::wire::GraphNews;
+use crate::graph::{Dag, Node, NodeId, Value, syntax};
+use crate::trace::{Effects, NodeCount, Replacement, UnfinishedWork};
+
+/// How much is told of the nodes of a stretch that never ends.
+const CHURN_KINDS: usize = 8;
+const CHURN_NODES: usize = 4;
+
+#[derive(Default)]
+pub struct Ledger {
+    /// By node number, which the probe counts up from 0.
+    entries: Vec<Entry>,
+    root: Option<Value>,
+    /// The rest is about the current stretch.
+    stretch: u64,
+    first_new: usize,
+    old_root: Option<Value>,
+    originals: Vec<Arc<Node>>,
+    gone: Vec<Gone>,
+    rewirings: Vec<(Replacement, bool)>,
+}
+
+#[derive(Default)]
+struct Entry {
+    node: Option<Arc<Node>>,
+    /// The last stretch in which the node gained or lost a user.
+    used_in: Option<u64>,
+    changed_in: Option<u64>,
+    is_queued: bool,
+}
+
+struct Gone {
+    node: Arc<Node>,
+    /// It was popped with no users, or it had none throughout the stretch.
+    died_alone: bool,
+}
+
+/// A node that was removed for having no users, and what was removed with it.
+pub struct Removal {
+    pub nodes: Vec<Arc<Node>>,
+}
+
+impl Ledger {
+    pub fn apply(&mut self, news: GraphNews) -> Result<()> {
+        match news {
+            GraphNews::Node { node, .. } if node.id.0 as usize == self.entries.len() => {
+                self.mark_used(&node);
+                self.entries.push(Entry { node: Some(Arc::new(node)), ..Entry::default() });
+            }
+            GraphNews::Node { node, replaced } => self.update(node, replaced)?,
+            GraphNews::Operands { id, operands, replaced } => {
+                self.update(Node { operands, ..Node::clone(self.require(id)?) }, replaced)?;
+            }
+            GraphNews::Gone { id, was_popped } => {
+                let node = self.require(id)?.clone();
+                self.mark_used(&node);
+                let entry = &mut self.entries[id.0 as usize];
+                let was_unused =
+                    entry.used_in != Some(self.stretch) && self.old_root.is_none_or(|root| root.node != id);
+                self.gone.push(Gone { node, died_alone: was_unused || (was_popped && entry.is_queued) });
+                (entry.node, entry.is_queued) = (None, false);
+            }
+            GraphNews::Merged(old, new) => {
+                let results = self.require(old)?.value_types().len() as u16;
+                for result in 0..results {
+                    self.rewirings.push((Replacement(Value { node: old, result }, Value { node: new, result }), true));
+                }
+            }
+            GraphNews::Root(root) => {
+                self.rewirings.extend(self.root.replace(root).map(|old| (Replacement(old, root), false)));
+            }
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, node: Node, replaced: bool) -> Result<()> {
+        let old = self.require(node.id)?.clone();
+        self.mark_used(&old);
+        self.mark_used(&node);
+        if old.class == node.class && old.opcode == node.opcode && old.operands.len() == node.operands.len() {
+            let pairs = old.operands.iter().zip(&node.operands).filter(|(old, new)| old != new);
+            self.rewirings.extend(pairs.map(|(&old, &new)| (Replacement(old, new), replaced)));
+        }
+        let entry = &mut self.entries[node.id.0 as usize];
+        if (node.id.0 as usize) < self.first_new && entry.changed_in.replace(self.stretch) != Some(self.stretch) {
+            self.originals.push(old);
+        }
+        entry.node = Some(Arc::new(node));
+        Ok(())
+    }
+
+    fn mark_used(&mut self, user: &Node) {
+        for operand in &user.operands {
+            if let Some(entry) = self.entries.get_mut(operand.node.0 as usize) {
+                entry.used_in = Some(self.stretch);
+            }
+        }
+    }
+
+    pub fn get(&self, id: NodeId) -> Option<&Arc<Node>> {
+        self.entries.get(id.0 as usize)?.node.as_ref()
+    }
+
+    pub fn require(&self, id: NodeId) -> Result<&Arc<Node>> {
+        self.get(id).with_context(|| format!("the probe reported on {id}, which does not exist"))
+    }
+
+    pub fn is_queued(&self, id: NodeId) -> bool {
+        self.entries.get(id.0 as usize).is_some_and(|entry| entry.is_queued)
+    }
+
+    pub fn set_queued(&mut self, id: NodeId, is_queued: bool) -> Result<()> {
+        self.require(id)?;
+        self.entries[id.0 as usize].is_queued = is_queued;
+        Ok(())
+    }
+
+    /// How many nodes the current stretch has made, whether or not they still exist.
+    pub fn nodes_made(&self) -> usize {
+        self.entries.len() - self.first_new
+    }
+
+    /// What kinds of node those are, and the newest of them.
+    pub fn churn(&self, quiet: bool) -> UnfinishedWork {
+        let living = || self.entries[self.first_new..].iter().filter_map(|entry| entry.node.as_ref());
+        let mut counts = BTreeMap::new();
+        for node in living().chain(self.gone.iter().map(|gone| &gone.node).filter(|node| !self.is_old(node.id))) {
+            *counts.entry((node.opcode.text(), node.types.text())).or_default() += 1;
+        }
+        let kinds = counts.into_iter().map(|((opcode, types), count)| NodeCount { opcode, types, count });
+        let mut kinds: Vec<NodeCount> = kinds.collect();
+        kinds.sort_by_key(|kind| Reverse(kind.count));
+        kinds.truncate(CHURN_KINDS);
+        let line = |node: &Arc<Node>| {
+            syntax::line(&node.operands.iter().filter_map(|value| self.get(value.node).cloned()).collect::<Dag>(), node)
+        };
+        let mut latest: Vec<String> =
+            living().rev().filter(|node| !node.is_leaf()).take(CHURN_NODES).map(line).collect();
+        latest.reverse();
+        UnfinishedWork { made: self.nodes_made(), kinds, latest, quiet }
+    }
+
+    /// Ends the stretch, and returns what it did in all.
+    pub fn close(&mut self) -> Result<Effects> {
+        self.close_keeping(&[])
+    }
+
+    /// Ends a stretch of the combiner. It removes unused nodes between pops, unheard; those removals are returned
+    /// apart. They start at the first node that died alone after the popped node, if that went too.
+    pub fn close_pop(&mut self, popped: Option<NodeId>) -> Result<(Effects, Vec<Removal>)> {
+        let own = self.gone.iter().position(|gone| Some(gone.node.id) == popped).map_or(0, |at| at + 1);
+        let first = match popped {
+            Some(_) => own + self.gone[own..].iter().take_while(|gone| !gone.died_alone).count(),
+            None => 0,
+        };
+        let later: FxHashSet<NodeId> = self.gone[first..].iter().map(|gone| gone.node.id).collect();
+        let mut operands = self.gone[first..].iter().flat_map(|gone| &gone.node.operands);
+        // A node that was rewired unheard just before it died cannot be shown as it then was.
+        if !operands.all(|operand| later.contains(&operand.node) || self.get(operand.node).is_some()) {
+            return Ok((self.close()?, Vec::new()));
+        }
+        let mut removals: Vec<Removal> = Vec::new();
+        for gone in self.gone.split_off(first) {
+            match removals.last_mut() {
+                Some(removal) if !gone.died_alone => removal.nodes.push(gone.node),
+                _ => removals.push(Removal { nodes: vec![gone.node] }),
+            }
+        }
+        Ok((self.close_keeping(&removals)?, removals))
+    }
+
+    fn close_keeping(&mut self, kept: &[Removal]) -> Result<Effects> {
+        let kept = || kept.iter().flat_map(|removal| &removal.nodes);
+        for node in kept() {
+            self.entries[node.id.0 as usize].node = Some(node.clone());
+        }
+        let effects = self.net_effects();
+        for node in kept() {
+            self.entries[node.id.0 as usize].node = None;
+        }
+        self.stretch += 1;
+        self.first_new = self.entries.len();
+        self.old_root = self.root;
+        self.originals.clear();
+        self.gone.clear();
+        self.rewirings.clear();
+        effects
+    }
+
+    fn net_effects(&self) -> Result<Effects> {
+        let mut effects = Effects {
+            added: self.entries[self.first_new..].iter().filter_map(|entry| entry.node.clone()).collect(),
+            updated: self
+                .originals
+                .iter()
+                .filter_map(|old| self.get(old.id).filter(|&new| new != old).cloned())
+                .collect(),
+            removed: self.gone.iter().map(|gone| gone.node.id).filter(|&id| self.is_old(id)).collect(),
+            root: self.root.filter(|_| self.root != self.old_root),
+            replaced: self.replacements(),
+            ..Effects::default()
+        };
+        effects.updated.sort_by_key(|node| node.id);
+        for user in effects.written() {
+            for operand in &user.operands {
+                ensure!(self.get(operand.node).is_some(), "{} uses {}, which LLVM has deleted", user.id, operand.node);
+            }
+        }
+        Ok(effects)
+    }
+
+    /// Each old value with the surviving value that its users ended up with.
+    fn replacements(&self) -> Vec<Replacement> {
+        // An unannounced rewiring may be a mere swap of operands, so it counts only when the old node is gone.
+        let real = || self.rewirings.iter().filter(|(pair, announced)| *announced || self.get(pair.0.node).is_none());
+        let mut successors: FxHashMap<Value, Value> = real().map(|(Replacement(old, new), _)| (*old, *new)).collect();
+        let mut found = Vec::new();
+        for (Replacement(old, new), _) in real().filter(|(pair, _)| self.is_old(pair.0.node)) {
+            let (mut last, mut path) = (*new, Vec::new());
+            while let Some(next) = self.get(last.node).is_none().then(|| successors.remove(&last)).flatten() {
+                path.push(std::mem::replace(&mut last, next));
+            }
+            successors.extend(path.into_iter().map(|passed| (passed, last)));
+            if last != *old && self.get(last.node).is_some() {
+                found.push(Replacement(*old, last));
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+
+    fn is_old(&self, id: NodeId) -> bool {
+        (id.0 as usize) < self.first_new
+    }
+}

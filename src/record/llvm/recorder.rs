@@ -1,0 +1,229 @@
+//! Follows the probe's records through the module, and passes events to the sink.
+
+use anyhow::{Result, bail};
+
+use super::assemble::Assembler;
+use super::laps::Laps;
+use super::naming::Namer;
+use super::stuck::{self, FeatureTrial};
+use super::verify::Verifier;
+use super::wire::{GraphNews, Record, Scan};
+use crate::graph::NodeId;
+use crate::record::loop_detector::Runaway;
+use crate::record::{Budgets, Sink};
+use crate::trace::{End, EndReason, Event, Function, SelectionFailure, StepId};
+
+/// A step that makes more nodes than this is taken to be making them for ever.
+const NODES_PER_STEP: usize = 1_000_000;
+
+pub const NO_INSTRUCTION: &str = "LLVM found no instruction for a node";
+
+/// `--verify` found that the trace is not what LLVM did.
+#[derive(Debug, thiserror::Error)]
+#[error("verification failed after step {step}, in {function}: {difference}")]
+pub struct Mismatch {
+    step: usize,
+    function: String,
+    difference: String,
+}
+
+/// What llc is busy with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    Step,
+    UnrecordedFunction,
+    Other,
+}
+
+pub struct Recorder<'a> {
+    pub sink: &'a mut dyn Sink,
+    pub steps: usize,
+    /// The latest function to reach instruction selection.
+    pub function: Option<String>,
+    pub namer: Namer,
+    pub laps: Laps,
+    /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
+    pub graph_reports: u64,
+    pub is_quiet: bool,
+    stuck: Option<Box<SelectionFailure>>,
+    trials: Vec<FeatureTrial>,
+    budgets: Budgets,
+    block: Assembler,
+    in_unrecorded_function: bool,
+    is_hexagon: bool,
+    instruction_lines: Vec<u32>,
+    runaway: Runaway,
+    verifier: Option<Verifier>,
+    scan: Option<Scan>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(sink: &'a mut dyn Sink, namer: Namer, budgets: Budgets, verify: bool) -> Self {
+        Recorder {
+            sink,
+            steps: 0,
+            function: None,
+            namer,
+            laps: Laps::default(),
+            graph_reports: 0,
+            is_quiet: false,
+            stuck: None,
+            trials: Vec::new(),
+            budgets,
+            block: Assembler::new(false),
+            in_unrecorded_function: false,
+            is_hexagon: false,
+            instruction_lines: Vec::new(),
+            runaway: Runaway::new(budgets),
+            verifier: verify.then(Verifier::default),
+            scan: None,
+        }
+    }
+
+    /// Returns an end when a budget has run out.
+    pub fn handle(&mut self, record: Record) -> Result<Option<End>> {
+        match record {
+            Record::Failure(assumption) => bail!(
+                "the probe stopped, because this LLVM breaks one of its assumptions: {assumption}. \
+                 `dagscope doctor` tests the probe on a known function"
+            ),
+            Record::Module { .. } | Record::Objects(_) => bail!("llc started on a second module"),
+            Record::Function(function) => self.begin_function(function)?,
+            Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
+            Record::FunctionEnd => self.in_unrecorded_function = false,
+            Record::Block(block) => {
+                self.block = Assembler::new(self.is_hexagon);
+                self.runaway.admit(&Event::Block(block.clone()))?;
+                self.send(Event::Block(block))?;
+            }
+            Record::Graph(news) => return self.graph_changes(news),
+            Record::Sweep => self.block.sweep()?,
+            Record::Scan(scan) => self.scan = Some(scan),
+            Record::Worklist(entries) => self.block.worklist_grows(entries),
+            Record::NestedTick(counter) => self.block.nested_tick(counter),
+            Record::MatcherQuery(query) => self.block.question(query),
+            Record::UseLists(lists) => self.block.use_lists(lists),
+            Record::Stack(addresses) => self.namer.add_stack(addresses),
+            Record::Clue(clue) => self.namer.hear(clue)?,
+            Record::Lap { nanoseconds, is_shared } => self.laps.lap(nanoseconds, is_shared),
+            Record::SelectionFailure(stuck) => self.stuck = Some(stuck),
+            Record::FeatureTrial(trial) => self.trials.push(trial),
+            Record::Begin(stretch, node) => {
+                self.block.begin(stretch, node)?;
+                self.name_steps(None)?;
+                return self.send_steps();
+            }
+            Record::Tick(tick) => {
+                self.block.tick(tick)?;
+                self.name_steps(Some(tick.node))?;
+                return self.send_steps();
+            }
+        }
+        Ok(None)
+    }
+
+    fn begin_function(&mut self, function: Box<Function>) -> Result<()> {
+        self.function = Some(function.name.clone());
+        self.is_hexagon = function.triple.starts_with("hexagon");
+        // An instruction's first line has an indent of two; debug records and further lines have more.
+        let starts_instruction = |line: &str| line.strip_prefix("  ").is_some_and(|rest| !rest.starts_with([' ', ']']));
+        let lines = (0..).zip(function.ir.lines());
+        self.instruction_lines = lines.filter(|(_, line)| starts_instruction(line)).map(|(number, _)| number).collect();
+        self.send(Event::Function(function))
+    }
+
+    fn graph_changes(&mut self, mut news: GraphNews) -> Result<Option<End>> {
+        if let GraphNews::Node { node, .. } = &mut news {
+            node.ir_line = node.ir_line.and_then(|index| self.instruction_lines.get(index as usize).copied());
+        }
+        self.block.graph_changes(news)?;
+        self.graph_reports += 1;
+        let is_endless = self.budgets.timeout.is_none()
+            && self.block.phase() != crate::trace::Phase::Build
+            && self.block.ledger().nodes_made() > NODES_PER_STEP;
+        Ok(is_endless.then(|| {
+            End::new(EndReason::Hang, format!("LLVM made {NODES_PER_STEP} nodes in one step and did not finish it"))
+        }))
+    }
+
+    /// Names the steps of the stretch that has ended. The next one is a pop if it has a node.
+    fn name_steps(&mut self, popped: Option<NodeId>) -> Result<()> {
+        let mut events = std::mem::take(&mut self.block.events);
+        for event in &mut events {
+            if let Event::Step(step) = event {
+                for frames in self.namer.name(step, self.block.ledger()) {
+                    self.sink.event(Event::Stack(frames))?;
+                }
+            }
+        }
+        self.block.events = events;
+        self.namer.begin_stretch(popped.and_then(|id| self.block.ledger().get(id)).cloned());
+        Ok(())
+    }
+
+    fn send_steps(&mut self) -> Result<Option<End>> {
+        let mut events = std::mem::take(&mut self.block.events);
+        for event in events.drain(..) {
+            if let Some(end) = self.runaway.admit(&event)? {
+                return Ok(Some(end));
+            }
+            self.send(event)?;
+        }
+        self.block.events = events;
+        self.laps.end_stretch();
+        if let (Some(verifier), Some(scan)) = (&mut self.verifier, self.scan.take()) {
+            verifier.compare(&scan, self.block.current_pop()).map_err(|difference| self.mismatch(&difference))?;
+        }
+        Ok(None)
+    }
+
+    fn send(&mut self, event: Event) -> Result<()> {
+        self.laps.follow(&event);
+        self.steps += usize::from(matches!(event, Event::Step(_)));
+        if let Some(verifier) = &mut self.verifier {
+            verifier.replay(&event).map_err(|difference| self.mismatch(&difference))?;
+        }
+        self.sink.event(event)
+    }
+
+    fn mismatch(&self, difference: &anyhow::Error) -> Mismatch {
+        let function = self.function.clone().unwrap_or_default();
+        Mismatch { step: self.steps.saturating_sub(1), function, difference: difference.to_string() }
+    }
+
+    pub fn activity(&self) -> Activity {
+        match (self.block.is_open(), self.in_unrecorded_function) {
+            (true, _) => Activity::Step,
+            (_, true) => Activity::UnrecordedFunction,
+            _ => Activity::Other,
+        }
+    }
+
+    /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
+    pub fn break_off(&mut self, mut end: End) -> Result<End> {
+        if let Some(failure) = self.stuck.take().filter(|_| end.reason != EndReason::Cancelled) {
+            // A budget may have run out during the probe's trials, when LLVM had failed already.
+            (end.reason, end.message) = (EndReason::CannotSelect, NO_INSTRUCTION.to_owned());
+            end.selection_failure = Some(Box::new(stuck::summarize(*failure, &self.trials)));
+        }
+        let function = self.function.as_deref().map(crate::trace::demangled);
+        let place = match (self.activity(), function) {
+            (Activity::Step, Some(name)) => format!("in `{name}`, phase {}", self.block.phase().title()),
+            (Activity::UnrecordedFunction, Some(name)) => format!("in `{name}`, which was not being recorded"),
+            (_, Some(name)) => format!("outside SelectionDAG; `{name}` was the last function to reach it"),
+            (_, None) => "before any function reached SelectionDAG".to_owned(),
+        };
+        end.message = format!("{}, {place}.", end.message);
+        if self.block.is_open() && end.step.is_none() {
+            if matches!(end.reason, EndReason::Hang | EndReason::Limit) {
+                end.unfinished_work = Some(Box::new(self.block.ledger().churn(self.is_quiet)));
+            }
+            self.block.abandon();
+            for event in std::mem::take(&mut self.block.events) {
+                self.send(event)?;
+            }
+            end.step = self.steps.checked_sub(1).map(StepId);
+        }
+        Ok(end)
+    }
+}

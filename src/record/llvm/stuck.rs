@@ -1,0 +1,103 @@
+//! Gives meaning to the matcher's questions, which the probe knows only by index.
+
+use std::fs;
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+
+use crate::trace::{MatcherQueryKind, SelectionFailure};
+
+/// A pattern predicate that was false, and is true with one feature switched.
+pub struct FeatureTrial {
+    pub predicate: u32,
+    pub feature: String,
+    /// The features that switch with it.
+    pub implied: Vec<String>,
+}
+
+/// The matcher asks again whenever it backtracks, so each question is kept once.
+pub fn summarize(mut stuck: SelectionFailure, trials: &[FeatureTrial]) -> SelectionFailure {
+    let mut seen = FxHashSet::default();
+    stuck.questions.retain(|asked| seen.insert((asked.kind, asked.index, asked.node, asked.answer)));
+    for question in stuck.questions.iter_mut().filter(|asked| asked.kind == MatcherQueryKind::PatternPredicate) {
+        let passing: Vec<_> = trials.iter().filter(|trial| trial.predicate == question.index).collect();
+        // +vaes says nothing new where +aes is enough.
+        let includes = |larger: &FeatureTrial, smaller: &FeatureTrial| larger.implied.contains(&smaller.feature);
+        let least =
+            passing.iter().filter(|it| !passing.iter().any(|other| includes(it, other) && !includes(other, it)));
+        question.true_with = least.map(|trial| trial.feature.clone()).collect();
+    }
+    stuck
+}
+
+/// Names are nowhere in a binary, but an llc in its build tree has TableGen's output beside it.
+pub fn name_questions(stuck: &mut SelectionFailure, llc: &Path) {
+    let Some(source) = generated_selector(&stuck.backend, llc) else { return };
+    for question in &mut stuck.questions {
+        question.name = name_in(&source, question.kind, question.index);
+    }
+}
+
+fn generated_selector(backend: &str, llc: &Path) -> Option<String> {
+    let llc = llc.canonicalize().ok()?;
+    let targets = fs::read_dir(llc.parent()?.parent()?.join("lib/Target")).ok()?;
+    let mut files = targets.flatten().map(|folder| folder.path().join(format!("{backend}GenDAGISel.inc")));
+    let file = files.find(|file| file.exists())?;
+    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    // A newer file may number its cases differently.
+    (modified(&file)? <= modified(&llc)?).then(|| fs::read_to_string(file).ok())?
+}
+
+fn name_in(source: &str, kind: MatcherQueryKind, index: u32) -> Option<String> {
+    let (_, rest) = source.split_once(&format!("DAGISEL_CLASS_COLONCOLON {}(", kind.function()))?;
+    let (body, _) = rest.split_once("#endif // GET_DAGISEL_BODY")?;
+    let label = format!("\n  case {index}:");
+    let mut cases = body.match_indices(&label).map(|(at, _)| &body[at + label.len()..]);
+    match kind {
+        MatcherQueryKind::PatternPredicate => {
+            let (condition, _) = cases.next()?.strip_prefix(" return ")?.split_once(";\n")?;
+            Some(condition.split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+        // A predicate's own code may have cases too, but none of those starts with this comment.
+        MatcherQueryKind::NodePredicate | MatcherQueryKind::NodePredicateWithOperands => cases.find_map(|case| {
+            let names = case.lines().skip(1).map_while(|line| line.trim().strip_prefix("// Predicate_"));
+            Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+        }),
+        MatcherQueryKind::ComplexPattern => {
+            let call = cases.next()?.lines().nth(2)?.trim();
+            let call = call.strip_prefix("return ").or(call.strip_prefix("Succeeded = "))?;
+            Some(call.split_once('(')?.0.to_owned())
+        }
+    }
+}
+
+#[cfg(all(test, feature = "llvm-tests"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_generated_file_that_llc_was_built_after_is_believed() {
+        let tree = tempfile::tempdir().unwrap();
+        let write = |name: &str, seconds: u64| {
+            let path = tree.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds);
+            fs::File::create(&path).unwrap().set_modified(time).unwrap();
+            path
+        };
+        write("lib/Target/PowerPC/PPCGenDAGISel.inc", 2000);
+        assert!(generated_selector("PPC", &write("bin/llc", 3000)).is_some());
+        assert!(generated_selector("X86", &write("bin/llc", 3000)).is_none());
+        assert!(generated_selector("PPC", &write("bin/llc", 1000)).is_none());
+    }
+
+    #[test]
+    fn each_kind_of_question_is_named_from_tablegens_output() {
+        let mut tablegen = std::process::Command::new("llvm-tblgen-22");
+        tablegen.args(["-gen-dag-isel", "-I/usr/include/llvm-22", "tests/fixtures/toy-target.td"]);
+        let source = String::from_utf8(tablegen.output().unwrap().stdout).unwrap();
+        let names = MatcherQueryKind::ALL.map(|kind| name_in(&source, kind, 0).unwrap());
+        assert_eq!(names, ["(Subtarget->hasMultiply())", "small", "apart", "selectAddress"]);
+        assert!(MatcherQueryKind::ALL.iter().all(|&kind| name_in(&source, kind, 1).is_none()));
+    }
+}

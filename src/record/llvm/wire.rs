@@ -1,0 +1,376 @@
+//! The probe's records. The numbers follow `Tag` in `probe/channel.h` and `Stretch` in `probe/observer.h`.
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::stuck::FeatureTrial;
+use super::symbols::LoadedObject;
+use crate::graph::{Node, NodeClass, NodeId, Value};
+use crate::trace::{
+    Block, BooleanContents, Function, HookQuery, Legality, MatcherQuery, MatcherQueryKind, Phase, SelectionFailure,
+    UseList,
+};
+
+const NONE: u32 = u32::MAX;
+/// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
+pub const COMBINED_MARK: i32 = -2;
+
+pub enum Record {
+    /// An assumption of the probe that does not hold.
+    Failure(String),
+    Module {
+        uses_global_isel: bool,
+        functions: Vec<Symbol>,
+    },
+    Function(Box<Function>),
+    SkippedFunction(String),
+    FunctionEnd,
+    Block(Block),
+    Graph(GraphNews),
+    /// The changes that follow were found by a periodic sweep, and may be older than the current stretch.
+    Sweep,
+    Scan(Scan),
+    /// The worklist's new entries, bottom first.
+    Worklist(Vec<NodeId>),
+    Begin(Stretch, Option<NodeId>),
+    Tick(Tick),
+    NestedTick(u64),
+    UseLists(Vec<UseList>),
+    Objects(Vec<LoadedObject>),
+    /// A call stack, innermost first. They count from 0.
+    Stack(Vec<u64>),
+    Clue(Clue),
+    /// LLVM's time since the last lap. `is_shared`: not all of it need be the ending stretch's.
+    Lap {
+        nanoseconds: u64,
+        is_shared: bool,
+    },
+    SelectionFailure(Box<SelectionFailure>),
+    FeatureTrial(FeatureTrial),
+    MatcherQuery(HookQuery),
+}
+
+/// A sign of who is changing the graph.
+#[derive(Clone, Copy)]
+pub enum Clue {
+    Made {
+        node: NodeId,
+        stack: usize,
+    },
+    /// A node was given the replacement of one of its operands.
+    Rewired {
+        stack: usize,
+    },
+    /// `PerformDAGCombine` is called on the popped node.
+    TargetAsked,
+    /// It has returned no value.
+    TargetDeclined,
+    /// The popped node has changed, unheard, by the time that the target is asked.
+    ChangedInPlace,
+}
+
+pub struct Symbol {
+    pub name: String,
+    pub is_defined: bool,
+}
+
+pub enum GraphNews {
+    /// A new or changed node. Its `ir_line` still counts instructions. `replaced`: LLVM announced a replacement.
+    Node {
+        node: Node,
+        replaced: bool,
+    },
+    Operands {
+        id: NodeId,
+        operands: SmallVec<[Value; 4]>,
+        replaced: bool,
+    },
+    Gone {
+        id: NodeId,
+        was_popped: bool,
+    },
+    /// The first node became equal to the second, and gives way to it.
+    Merged(NodeId, NodeId),
+    Root(Value),
+}
+
+pub struct Scan {
+    pub root: Option<Value>,
+    pub nodes: Vec<ScannedNode>,
+}
+
+pub struct ScannedNode {
+    pub id: NodeId,
+    pub worklist_index: i32,
+    /// `None` for a node that the next step has changed already.
+    pub digest: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Tick {
+    pub node: NodeId,
+    pub phase: Phase,
+    pub counter: u64,
+    pub executes: bool,
+    pub nothing_pushed_since_pop: bool,
+}
+
+/// A stretch of LLVM's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stretch {
+    Outside,
+    Build,
+    CombineStart,
+    Combine,
+    Relegalize,
+    CombineEnd,
+    Legalize(Phase),
+    Preprocess,
+    Select,
+    NestedSelect,
+    SelectRest,
+    BetweenSelections,
+    Postprocess,
+}
+
+const STRETCHES: [Stretch; 16] = [
+    Stretch::Outside,
+    Stretch::Build,
+    Stretch::CombineStart,
+    Stretch::Combine,
+    Stretch::Relegalize,
+    Stretch::CombineEnd,
+    Stretch::Legalize(Phase::LegalizeTypes),
+    Stretch::Legalize(Phase::LegalizeVectors),
+    Stretch::Legalize(Phase::LegalizeTypes2),
+    Stretch::Legalize(Phase::Legalize),
+    Stretch::Preprocess,
+    Stretch::Select,
+    Stretch::NestedSelect,
+    Stretch::SelectRest,
+    Stretch::BetweenSelections,
+    Stretch::Postprocess,
+];
+
+/// `LegalizeAction` and `LegalizeTypeAction` in LLVM's `TargetLowering.h`.
+const ACTIONS: [&str; 5] = ["Legal", "Promote", "Expand", "LibCall", "Custom"];
+const TYPE_ACTIONS: [&str; 11] = [
+    "Legal",
+    "PromoteInteger",
+    "ExpandInteger",
+    "SoftenFloat",
+    "ExpandFloat",
+    "ScalarizeVector",
+    "SplitVector",
+    "WidenVector",
+    "PromoteFloat",
+    "SoftPromoteHalf",
+    "ScalarizeScalableVector",
+];
+
+/// `None` for a malformed record.
+pub fn decode(bytes: &[u8]) -> Option<Record> {
+    let mut fields = Fields(bytes);
+    Some(match fields.word()? {
+        0 => Record::Failure(fields.string()?),
+        1 => Record::Module {
+            uses_global_isel: fields.flag()?,
+            functions: fields.rest(|fields| Some(Symbol { name: fields.string()?, is_defined: fields.flag()? }))?,
+        },
+        2 => Record::Function(Box::new(fields.function()?)),
+        3 => Record::SkippedFunction(fields.string()?),
+        4 => Record::FunctionEnd,
+        5 => Record::Block(Block { name: fields.string()?, number: fields.optional()? }),
+        6 => Record::Graph(fields.node()?),
+        7 => Record::Graph(GraphNews::Operands {
+            id: fields.id()?,
+            replaced: fields.flag()?,
+            operands: fields.rest(Fields::value)?,
+        }),
+        8 => Record::Graph(GraphNews::Gone {
+            id: fields.id()?,
+            was_popped: fields.word()?.cast_signed() == COMBINED_MARK,
+        }),
+        9 => Record::Graph(GraphNews::Merged(fields.id()?, fields.id()?)),
+        10 => Record::Graph(GraphNews::Root(fields.value()?)),
+        11 => Record::Sweep,
+        12 => Record::Scan(Scan {
+            root: Some(fields.value()?).filter(|root| root.node.0 != NONE),
+            nodes: fields.rest(Fields::scanned_node)?,
+        }),
+        13 => Record::Worklist(fields.rest(Fields::id)?),
+        14 => Record::Begin(fields.one_of(&STRETCHES)?, fields.optional()?.map(NodeId)),
+        15 => Record::Tick(Tick {
+            node: fields.id()?,
+            phase: fields.one_of(&[Phase::Combine1, Phase::CombineTypes, Phase::CombineVectors, Phase::Combine2])?,
+            counter: fields.wide()?,
+            executes: fields.flag()?,
+            nothing_pushed_since_pop: fields.flag()?,
+        }),
+        16 => Record::NestedTick(fields.wide()?),
+        17 => Record::UseLists(fields.rest(Fields::use_list)?),
+        18 => Record::Objects(fields.rest(Fields::loaded_object)?),
+        19 => Record::Stack(fields.rest(Fields::wide)?),
+        20 => Record::Clue(fields.clue()?),
+        21 => Record::Lap { nanoseconds: fields.wide()?, is_shared: fields.flag()? },
+        22 => Record::SelectionFailure(Box::new(fields.stuck()?)),
+        23 => Record::FeatureTrial(FeatureTrial {
+            predicate: fields.word()?,
+            feature: fields.string()?,
+            implied: fields.rest(Fields::string)?,
+        }),
+        24 => Record::MatcherQuery(HookQuery {
+            hook: fields.text()?.into(),
+            arguments: fields.text()?.into(),
+            answer: fields.flag()?,
+            forced: fields.optional()?.map(|answer| answer != 0),
+        }),
+        _ => return None,
+    })
+}
+
+pub struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    fn function(&mut self) -> Option<Function> {
+        use BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
+        let contents = [LowBitOnly, ZeroOrOne, ZeroOrAllOnes];
+        Some(Function {
+            name: self.string()?,
+            triple: self.string()?,
+            cpu: self.string()?,
+            features: self.string()?,
+            data_layout: self.string()?,
+            boolean_contents: Some([self.one_of(&contents)?, self.one_of(&contents)?, self.one_of(&contents)?]),
+            ir: self.text()?.trim_start().to_owned(),
+            fast_math: self.fast_math()?,
+            refusal: None,
+        })
+    }
+
+    fn fast_math(&mut self) -> Option<String> {
+        let mut words = Vec::new();
+        for word in ["nnan", "ninf", "nsz", "contract", "flush"] {
+            words.extend(self.flag()?.then_some(word));
+        }
+        Some(words.join(" "))
+    }
+
+    fn node(&mut self) -> Option<GraphNews> {
+        let (id, replaced) = (self.id()?, self.flag()?);
+        let class = self.one_of(&[NodeClass::Generic, NodeClass::Target, NodeClass::Machine])?;
+        let (divergent, ir_line) = (self.flag()?, self.optional()?);
+        let (opcode, types, details, location) = (self.text()?, self.text()?, self.text()?, self.text()?);
+        let bits = Some(self.text()?).filter(|bits| !bits.is_empty()).map(Into::into);
+        let (flags, detail) = crate::graph::syntax::split_details(&details);
+        let node = Node {
+            id,
+            opcode: opcode.into(),
+            types: types.into(),
+            operands: self.rest(Fields::value)?,
+            flags: flags.into(),
+            detail: detail.into(),
+            bits,
+            class,
+            divergent,
+            location: location.into(),
+            ir_line,
+            ssa: None,
+        };
+        Some(GraphNews::Node { node, replaced })
+    }
+
+    fn loaded_object(&mut self) -> Option<LoadedObject> {
+        let (path, bias) = (self.string()?.into(), self.wide()?);
+        Some(LoadedObject { path, bias, bounds: self.wide()?..self.wide()?, is_probe: self.flag()? })
+    }
+
+    fn clue(&mut self) -> Option<Clue> {
+        let (kind, node, stack) = (self.word()? as usize, self.id()?, self.word()? as usize);
+        [
+            Clue::Made { node, stack },
+            Clue::Rewired { stack },
+            Clue::TargetAsked,
+            Clue::TargetDeclined,
+            Clue::ChangedInPlace,
+        ]
+        .get(kind)
+        .copied()
+    }
+
+    fn scanned_node(&mut self) -> Option<ScannedNode> {
+        let (id, worklist_index) = (self.id()?, self.word()?.cast_signed());
+        Some(ScannedNode { id, worklist_index, digest: Some(self.word()?).filter(|&digest| digest != 0) })
+    }
+
+    fn stuck(&mut self) -> Option<SelectionFailure> {
+        let (node, opcode, backend) = (self.id()?, self.text()?.into(), self.string()?);
+        let questions = (0..self.word()?).map(|_| self.question()).collect::<Option<_>>()?;
+        Some(SelectionFailure { node, opcode, backend, questions, actions: self.rest(Fields::legality)? })
+    }
+
+    fn question(&mut self) -> Option<MatcherQuery> {
+        let (kind, index, node) = (self.one_of(&MatcherQueryKind::ALL)?, self.word()?, self.optional()?.map(NodeId));
+        Some(MatcherQuery { kind, index, node, answer: self.flag()?, name: None, true_with: Vec::new() })
+    }
+
+    fn legality(&mut self) -> Option<Legality> {
+        Some(Legality {
+            role: self.string()?,
+            value_type: self.string()?,
+            action: ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
+            type_action: TYPE_ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
+        })
+    }
+
+    fn use_list(&mut self) -> Option<UseList> {
+        Some(UseList(self.id()?, std::iter::from_fn(|| self.optional()?.map(NodeId)).collect()))
+    }
+
+    pub fn rest<T, C: FromIterator<T>>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
+        std::iter::from_fn(|| (!self.0.is_empty()).then(|| item(self))).collect()
+    }
+
+    pub fn word(&mut self) -> Option<u32> {
+        let (word, rest) = self.0.split_first_chunk()?;
+        self.0 = rest;
+        Some(u32::from_ne_bytes(*word))
+    }
+
+    pub fn wide(&mut self) -> Option<u64> {
+        Some(u64::from(self.word()?) | u64::from(self.word()?) << 32)
+    }
+
+    pub fn optional(&mut self) -> Option<Option<u32>> {
+        self.word().map(|word| (word != NONE).then_some(word))
+    }
+
+    pub fn flag(&mut self) -> Option<bool> {
+        self.word().map(|word| word != 0)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
+        choices.get(self.word()? as usize).copied()
+    }
+
+    fn id(&mut self) -> Option<NodeId> {
+        self.word().map(NodeId)
+    }
+
+    fn value(&mut self) -> Option<Value> {
+        Some(Value { node: self.id()?, result: self.word()?.try_into().ok()? })
+    }
+
+    fn text(&mut self) -> Option<Cow<'a, str>> {
+        let length = self.word()? as usize;
+        let (padded, rest) = self.0.split_at_checked(length.next_multiple_of(4))?;
+        self.0 = rest;
+        // The strict check is several times faster.
+        Some(str::from_utf8(&padded[..length]).map_or_else(|_| String::from_utf8_lossy(&padded[..length]), Cow::from))
+    }
+
+    pub fn string(&mut self) -> Option<String> {
+        self.text().map(Cow::into_owned)
+    }
+}

@@ -1,0 +1,52 @@
+//! Turns a log's bytes into lines, and joins those that were broken in two.
+
+use anyhow::Result;
+
+use super::marks;
+use crate::graph::line;
+use crate::limits;
+
+#[derive(Default)]
+pub struct Lines {
+    unended: Vec<u8>,
+    /// A line that the next may continue.
+    held: Option<String>,
+}
+
+impl Lines {
+    /// `piece` has no line end but at its own end. `accept` gets each line that it completes.
+    pub fn add(&mut self, piece: &[u8], accept: &mut impl FnMut(&str) -> Result<()>) -> Result<()> {
+        self.unended.extend_from_slice(piece);
+        let length = self.unended.len() + self.held.as_ref().map_or(0, String::len);
+        limits::check_size(length as u64, limits::LOG_LINE_BYTES, "a line of a log")?;
+        if piece.ends_with(b"\n") {
+            self.held = join(self.held.take(), String::from_utf8_lossy(&self.unended).trim_end(), accept)?;
+            self.unended.clear();
+        }
+        Ok(())
+    }
+
+    /// The last line, if it was still waiting for the next.
+    pub fn finish(&mut self) -> Option<String> {
+        self.held.take()
+    }
+}
+
+/// Mail wraps a line after a comma, and LLVM ends one inside a constant pool that holds a global.
+/// Returns what to hold now.
+fn join(held: Option<String>, line: &str, accept: &mut impl FnMut(&str) -> Result<()>) -> Result<Option<String>> {
+    let may_go_on = line.ends_with(',') || line.contains("ConstantPool") && line.contains("<@");
+    let Some(mut held) = held else {
+        return if may_go_on { Ok(Some(line.to_owned())) } else { accept(line).map(|()| None) };
+    };
+    let rest = marks::bare(line);
+    if held.ends_with(',') && line::starts_operand(rest) && !line::starts_node(rest) {
+        held.extend([" ", rest]);
+    } else if !held.ends_with(',') && line.starts_with('>') && rest.starts_with(|it: char| it.is_ascii_digit()) {
+        held.push_str(line);
+    } else {
+        accept(&held)?;
+        return join(None, line, accept);
+    }
+    if may_go_on { Ok(Some(held)) } else { accept(&held).map(|()| None) }
+}

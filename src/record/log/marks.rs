@@ -1,0 +1,152 @@
+//! What one line of a log is.
+
+use super::entries::{Form, Role};
+use crate::graph::line::starts_node;
+use crate::trace::{Block, Phase, StepKind};
+
+pub enum Mark<'a> {
+    /// Or a code fence.
+    Blank,
+    /// `...`, where someone left lines out.
+    Cut,
+    /// The line above a dump. A few have the size on the same line.
+    Title {
+        phase: Option<Phase>,
+        place: Option<(&'a str, Block)>,
+        size: Option<usize>,
+    },
+    Size(usize),
+    Node(Role, &'a str),
+    /// A line of a dump that says nothing new.
+    Repeat,
+    Legalizing,
+    SelectionEnd,
+    Function(&'a str),
+    FunctionEnd,
+    /// With what could not be selected.
+    CannotSelect(&'a str),
+    Crash,
+    Other,
+}
+
+/// Each dump, by the phase that it follows.
+const TITLES: [(&str, Phase); 12] = [
+    ("Initial", Phase::Build),
+    ("Optimized lowered", Phase::Combine1),
+    ("Type-legalized", Phase::LegalizeTypes),
+    ("Optimized type-legalized", Phase::CombineTypes),
+    ("Vector-legalized", Phase::LegalizeVectors),
+    ("Vector/type-legalized", Phase::LegalizeTypes2),
+    ("Optimized vector-legalized", Phase::CombineVectors),
+    ("Legalized", Phase::Legalize),
+    ("Optimized legalized", Phase::Combine2),
+    ("Preprocessed (Hexagon)", Phase::Preprocess),
+    ("Address tree balanced", Phase::Preprocess),
+    ("Selected", Phase::Postprocess),
+];
+
+/// What stands before a node.
+const LEADS: [(&str, Role); 23] = [
+    ("Combining:", Role::Visit(StepKind::Combine)),
+    ("ISEL: Starting selection on root node:", Role::Visit(StepKind::Select)),
+    ("ISEL: Starting pattern match on root node:", Role::Visit(StepKind::Select)),
+    ("Selecting:", Role::Visit(StepKind::Select)),
+    ("HVX selecting:", Role::Visit(StepKind::HvxSelect)),
+    ("Creating new node:", Role::Made),
+    ("Creating constant:", Role::Made),
+    ("Creating fp constant:", Role::Made),
+    ("Creating new constant pool:", Role::Made),
+    ("Creating new machine node:", Role::Made),
+    ("Created node:", Role::Made),
+    ("... into:", Role::Into),
+    ("Replacing.1", Role::Old(Form::Values)),
+    ("Replacing.2", Role::Old(Form::Value)),
+    ("Replacing.6", Role::Old(Form::Chain)),
+    ("Promoting", Role::Old(Form::Values)),
+    ("... replacing:", Role::Old(Form::Legalized)),
+    ("With:", Role::With),
+    ("With chain:", Role::With),
+    ("with:", Role::With),
+    ("To:", Role::With),
+    ("Morphed node:", Role::Morphed),
+    ("=>", Role::Morphed),
+];
+
+const CRASHES: [&str; 6] = [
+    "LLVM ERROR:",
+    "UNREACHABLE executed",
+    "Assertion failed:",
+    "PLEASE submit a bug report",
+    "Stack dump:",
+    "Segmentation fault",
+];
+
+/// The line without the indent, the quoting and the padding that a paste brings.
+pub fn bare(line: &str) -> &str {
+    let is_padding = |character: char| character.is_whitespace() || character == '`';
+    line.trim_start_matches(|it: char| is_padding(it) || ">;|#/*".contains(it)).trim_end_matches(is_padding)
+}
+
+pub fn classify(line: &str) -> Mark<'_> {
+    let text = bare(line);
+    if let Some((role, node)) = lead(text).filter(|(_, node)| starts_node(node)) {
+        return Mark::Node(role, node);
+    }
+    if text.is_empty() || line.contains("```") && !text.contains(' ') {
+        return Mark::Blank;
+    }
+    if matches!(text.trim_matches(['[', ']', '<', '>', '(', ')', ' ']), "..." | "...." | "…" | "snip") {
+        return Mark::Cut;
+    }
+    if text.ends_with(": <multiple use>") {
+        return Mark::Repeat;
+    }
+    if text.starts_with("Legalizing: ") {
+        return Mark::Legalizing;
+    }
+    if text.starts_with("===== Instruction selection ends") {
+        return Mark::SelectionEnd;
+    }
+    if let Some(size) = size(text) {
+        return Mark::Size(size);
+    }
+    if let Some(name) = text.strip_prefix("=== ").or_else(|| text.strip_prefix("In function: ")) {
+        return Mark::Function(name);
+    }
+    if text.starts_with("MachineFunction at end of ISel") || text.starts_with("End machine code for function") {
+        return Mark::FunctionEnd;
+    }
+    // Other passes print IR, whose strings may say anything.
+    let unquoted = text.split('"').next().unwrap_or_default();
+    if let Some(at) = unquoted.find(" selection DAG:") {
+        let rest = text[at + " selection DAG:".len()..].trim_start();
+        let phase = TITLES.iter().find(|(title, _)| text[..at] == **title).map(|&(_, phase)| phase);
+        return Mark::Title { phase, place: place(rest), size: size(rest) };
+    }
+    let failure = ["Cannot select: ", "Cannot yet select: "].iter().find_map(|it| Some(unquoted.find(it)? + it.len()));
+    match failure {
+        Some(end) => Mark::CannotSelect(&text[end..]),
+        None if CRASHES.iter().any(|start| text.starts_with(start)) => Mark::Crash,
+        None if unquoted.contains(": Assertion `") || unquoted.contains("error in backend: ") => Mark::Crash,
+        None => Mark::Other,
+    }
+}
+
+fn lead(text: &str) -> Option<(Role, &str)> {
+    let known = LEADS.iter().find_map(|&(lead, role)| Some((role, text.strip_prefix(lead)?)));
+    let numbered = || Some((Role::Old(Form::Node), text.strip_prefix("Replacing.")?.get(1..)?));
+    let (role, node) = known.or_else(numbered).unwrap_or((Role::Listed, text));
+    Some((role, node.trim_start())).filter(|(_, node)| node.starts_with(['t', '0']))
+}
+
+fn size(text: &str) -> Option<usize> {
+    text.strip_prefix("SelectionDAG has ")?.strip_suffix(" nodes:")?.parse().ok()
+}
+
+/// The function and the block of `%bb.0 'f:entry'`, or of `BB#0 'f:entry'`.
+fn place(text: &str) -> Option<(&str, Block)> {
+    let (number, names) = text.split_once(" '")?;
+    let (function, name) = names.strip_suffix('\'')?.rsplit_once(':')?;
+    let number = number.strip_prefix("%bb.").or_else(|| number.strip_prefix("BB#")).and_then(|it| it.parse().ok());
+    Some((function, Block { name: name.to_owned(), number }))
+}

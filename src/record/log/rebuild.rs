@@ -1,0 +1,343 @@
+//! Turns the entries of one block into steps.
+//!
+//! Between two dumps the graph follows the log's replacements. Each line that shows it to be wrong corrects it, in a
+//! step that is charged to no pop.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::entries::{Entry, Form, Index, Role};
+use super::inference::chain;
+use super::mirror::Mirror;
+use crate::graph::NodeId;
+use crate::graph::line::{DumpLine, Name, Operand};
+use crate::graph::parse::leaf_key;
+use crate::trace::{Phase, Replacement, Step, StepKind};
+
+const INFERRED: &str = "Rebuilt from the log: rewired users and deletions are inferred.";
+const UNANNOUNCED: &str = "The log announces no pop here, so the popped node may be another. Rewired users and \
+    deletions are inferred.";
+const DEAD: &str = "The log does not say when unused nodes are deleted. That they go here is inferred.";
+const NEXT_LINE: &str = "The log's next line shows the graph to differ so. It does not say which step did that.";
+const NEXT_DUMP: &str = "The next dump differs so from the rebuilt graph. The log does not say which step did that.";
+const PART: &str = "The log shows only a part of this graph. Other nodes and users may exist.";
+
+/// The dumps that LLVM prints for every block.
+const ALWAYS_DUMPED: [Phase; 6] =
+    [Phase::Build, Phase::Combine1, Phase::LegalizeTypes, Phase::Legalize, Phase::Combine2, Phase::Postprocess];
+
+pub struct Rebuilt {
+    pub steps: Vec<(Phase, Step)>,
+    /// Whether the log follows the block from its first dump to its last, with no sign of a cut.
+    pub is_complete: bool,
+}
+
+pub fn block(entries: &[Entry]) -> Rebuilt {
+    let mut builder = Builder {
+        mirror: Mirror::new(Index::of(entries)),
+        entries,
+        steps: Vec::new(),
+        phase: Phase::Unknown,
+        open: None,
+        dumped: Vec::new(),
+        is_whole: false,
+        has_gap: false,
+    };
+    let is_listed = |at: &usize| entries[*at].role() == Some(Role::Listed);
+    let mut start = 0;
+    while start < entries.len() {
+        let is_head = |at: &usize| matches!(entries[*at], Entry::Dump { .. } | Entry::SelectionFailure);
+        let head = (start..entries.len()).find(is_head).unwrap_or(entries.len());
+        let end = head + 1 + (head + 1..entries.len()).take_while(is_listed).count();
+        let lines: Vec<&DumpLine> = (head + 1..end).filter_map(|at| entries[at].line()).collect();
+        builder.follow(start, head);
+        match entries.get(head) {
+            Some(&Entry::Dump { phase, size }) => builder.dump(phase, size, &lines, &entries[start..head]),
+            Some(_) => builder.stuck(&lines),
+            None => builder.close(),
+        }
+        start = end;
+    }
+    let is_complete = !builder.has_gap && ALWAYS_DUMPED.iter().all(|phase| builder.dumped.contains(phase));
+    Rebuilt { steps: builder.steps, is_complete }
+}
+
+struct Builder<'a> {
+    mirror: Mirror<'a>,
+    entries: &'a [Entry],
+    steps: Vec<(Phase, Step)>,
+    phase: Phase,
+    open: Option<Open>,
+    dumped: Vec<Phase>,
+    /// Whether the latest dump showed every node.
+    is_whole: bool,
+    has_gap: bool,
+}
+
+struct Open {
+    kind: StepKind,
+    /// The legalizer's is known once it is replaced.
+    node: Option<NodeId>,
+    is_announced: bool,
+    /// What replaced a node last. Its users may be outside the part that the log shows.
+    heir: Option<NodeId>,
+}
+
+impl<'a> Builder<'a> {
+    /// Takes the entries between two dumps. The last step stays open.
+    fn follow(&mut self, start: usize, end: usize) {
+        let entries = self.entries;
+        let has_steps = entries[start..end].iter().filter_map(Entry::role).any(Role::shows_a_step);
+        let combine_phase = self.combine_phase(entries.get(end));
+        let mut old = None;
+        if has_steps {
+            self.mirror.at = start;
+            self.prepare(&entries[start..end], combine_phase);
+        }
+        for (at, entry) in entries.iter().enumerate().take(end).skip(start) {
+            self.mirror.at = at;
+            self.hear(entry.line());
+            self.has_gap |= matches!(entry, Entry::Gap);
+            let replaced = old.take();
+            match entry {
+                _ if !has_steps => {}
+                Entry::Node(Role::Visit(kind), line) => self.begin(*kind, line, combine_phase, true),
+                Entry::Node(Role::Old(form), line) => old = Some((self.old_node(*form, line, combine_phase), *form)),
+                Entry::Node(role, line) => self.work(*role, line, replaced),
+                Entry::Legalizing if self.phase != Phase::Select => {
+                    self.close();
+                    self.open = Some(Open { kind: StepKind::Relegalize, node: None, is_announced: true, heir: None });
+                }
+                Entry::Gap => self.close(),
+                _ => {}
+            }
+        }
+        self.mirror.at = end;
+    }
+
+    fn hear(&mut self, line: Option<&DumpLine>) {
+        let names = line.into_iter().flat_map(|line| line.references().chain([line.name]));
+        self.mirror.newest = names.filter_map(Name::number).fold(self.mirror.newest, u32::max);
+    }
+
+    /// The combine phase between the latest dump and the next.
+    fn combine_phase(&self, next: Option<&Entry>) -> Phase {
+        let after = self.dumped.last().and_then(|phase| match phase {
+            Phase::Build => Some(Phase::Combine1),
+            Phase::LegalizeTypes => Some(Phase::CombineTypes),
+            Phase::LegalizeVectors | Phase::LegalizeTypes2 => Some(Phase::CombineVectors),
+            Phase::Legalize => Some(Phase::Combine2),
+            _ => None,
+        });
+        let before = match next {
+            Some(Entry::Dump { phase, .. }) => phase.filter(|phase| phase.is_combine()),
+            _ => None,
+        };
+        match (after, before) {
+            (Some(after), Some(before)) if after != before => Phase::Unknown,
+            _ => after.or(before).unwrap_or(Phase::Unknown),
+        }
+    }
+
+    /// Before a phase's first step: LLVM deletes what is unused, or the log has shown no graph yet.
+    fn prepare(&mut self, entries: &'a [Entry], combine_phase: Phase) {
+        let first = entries.iter().filter_map(Entry::role).find(|role| role.shows_a_step());
+        let is_selection = matches!(first, Some(Role::Visit(kind)) if kind != StepKind::Combine);
+        self.phase = if is_selection { Phase::Select } else { combine_phase };
+        if self.steps.is_empty() {
+            let from_a_step = entries.iter().skip_while(|entry| entry.role() != first);
+            let until_a_change = from_a_step.take_while(|entry| entry.role().is_none_or(Role::shows_a_step));
+            let lines: Vec<&DumpLine> = until_a_change.filter_map(Entry::line).collect();
+            lines.iter().for_each(|&line| self.hear(Some(line)));
+            self.mirror.observe_all(&lines);
+            self.emit(StepKind::Build, None, PART);
+        } else if self.is_whole {
+            self.mirror.graph.released = self.mirror.graph.ids();
+            self.mirror.collect(&[]);
+            self.emit(StepKind::Dead, None, DEAD);
+        }
+    }
+
+    fn begin(&mut self, kind: StepKind, line: &'a DumpLine, combine_phase: Phase, is_announced: bool) {
+        self.close();
+        self.phase = if kind == StepKind::Combine { combine_phase } else { Phase::Select };
+        let id = self.mirror.observe(line);
+        self.mirror.made.clear();
+        self.mirror.collect(&[id]);
+        self.emit(StepKind::Unattributed, None, NEXT_LINE);
+        if kind == StepKind::HvxSelect {
+            let users: Vec<NodeId> = self.mirror.graph.users(id).map(|user| user.id).collect();
+            users.into_iter().for_each(|marker| self.mirror.dissolve(marker));
+            self.mirror.collect(&[id]);
+            self.emit(StepKind::SelectRest, None, INFERRED);
+        }
+        self.open = Some(Open { kind, node: Some(id), is_announced, heir: None });
+    }
+
+    fn old_node(&mut self, form: Form, line: &'a DumpLine, combine_phase: Phase) -> NodeId {
+        let is_inside = |open: &Open| form == Form::Legalized || open.is_announced && open.kind != StepKind::Relegalize;
+        if form != Form::Legalized && !self.open.as_ref().is_some_and(is_inside) {
+            self.begin(StepKind::Combine, line, combine_phase, false);
+        }
+        let id = self.mirror.observe(line);
+        let open =
+            self.open.get_or_insert(Open { kind: StepKind::Relegalize, node: None, is_announced: true, heir: None });
+        open.node = open.node.or((!self.mirror.graph.is_new(id)).then_some(id));
+        id
+    }
+
+    fn work(&mut self, role: Role, line: &'a DumpLine, replaced: Option<(NodeId, Form)>) {
+        let Some(open) = &mut self.open else { return };
+        let replaced = match (role, open.node) {
+            (Role::Morphed, Some(subject)) if self.phase == Phase::Select => {
+                self.mirror.morph_selected(subject, line);
+                open.heir = self.mirror.id(line.name);
+                return;
+            }
+            (Role::Made, _) => {
+                let id = self.mirror.observe(line);
+                return self.mirror.graph.released.push(id);
+            }
+            (Role::Into, Some(subject)) if open.kind == StepKind::Combine => Some((subject, Form::Node)),
+            (Role::With, _) => replaced,
+            _ => None,
+        };
+        if let Some((old, form)) = replaced {
+            let new = self.mirror.observe(line);
+            self.mirror.replace(old, new, form);
+            open.heir = Some(new);
+        }
+    }
+
+    fn close(&mut self) {
+        let Some(Open { kind, node, is_announced, heir }) = self.open.take() else { return };
+        match (kind, node, heir) {
+            (StepKind::Select | StepKind::HvxSelect, Some(node), None) => self.mirror.conclude_selection(node),
+            (StepKind::Combine, Some(node), None) => self.mirror.dissolve(node),
+            _ => {}
+        }
+        self.mirror.collect(heir.filter(|_| !self.is_whole).as_slice());
+        match node {
+            Some(_) => self.emit(kind, node, if is_announced { INFERRED } else { UNANNOUNCED }),
+            None => self.emit(StepKind::Unattributed, None, INFERRED),
+        }
+    }
+
+    /// `since` holds the entries since the dump before.
+    fn dump(&mut self, phase: Option<Phase>, size: Option<usize>, lines: &[&'a DumpLine], since: &[Entry]) {
+        self.close();
+        let earliest = if phase == Some(Phase::LegalizeTypes) { Phase::Combine1 } else { Phase::LegalizeTypes };
+        let follows_on = self.is_whole && self.dumped.last().is_some_and(|&last| last >= earliest);
+        self.is_whole = size.is_some_and(|size| is_whole(lines, size));
+        self.has_gap |= !self.is_whole;
+        self.dumped.extend(phase.filter(|phase| !self.dumped.contains(phase)));
+        let legalized = self.legalized(since);
+
+        lines.iter().for_each(|&line| self.hear(Some(line)));
+        let ids = self.mirror.observe_all(lines);
+        self.mirror.made.clear();
+        if let Some(root) = ids.last().and_then(|&id| self.mirror.graph.get(id)).filter(|_| self.is_whole) {
+            self.mirror.graph.root = Some(chain(root).unwrap_or(root.id.into()));
+            self.mirror.keep_only(ids);
+        } else {
+            let listed: FxHashSet<NodeId> = ids.into_iter().collect();
+            self.mirror.graph.released.retain(|id| !listed.contains(id));
+            self.mirror.collect(&[]);
+        }
+        let heirs = legalized.into_iter().filter_map(|(old, new)| Some((old, self.mirror.id(new)?)));
+        self.mirror.graph.replaced = heirs.map(|(old, new)| Replacement(old.into(), new.into())).collect();
+
+        let kind = match phase {
+            _ if self.steps.is_empty() => StepKind::Build,
+            Some(Phase::Preprocess) => StepKind::Preprocess,
+            Some(Phase::LegalizeTypes | Phase::LegalizeVectors | Phase::LegalizeTypes2 | Phase::Legalize)
+                if follows_on =>
+            {
+                StepKind::Legalize
+            }
+            _ => StepKind::Unattributed,
+        };
+        self.phase = match phase {
+            Some(Phase::Postprocess) if kind != StepKind::Build => Phase::Select,
+            _ => phase.unwrap_or(self.phase),
+        };
+        let note = match kind {
+            _ if !self.is_whole => PART,
+            StepKind::Unattributed => NEXT_DUMP,
+            _ => "",
+        };
+        self.emit(kind, None, note);
+    }
+
+    /// The nodes that a legalization phase says it replaced, each with the name of its last heir.
+    fn legalized(&self, entries: &[Entry]) -> Vec<(NodeId, Name)> {
+        let (mut heirs, mut pairs) = (FxHashMap::default(), Vec::new());
+        if !entries.iter().filter_map(Entry::role).any(Role::shows_a_step) {
+            for pair in entries.windows(2).rev() {
+                if let [Entry::Node(Role::Old(_), old), Entry::Node(Role::With, new)] = pair
+                    && old.node.type_name(0) == new.node.type_name(0)
+                {
+                    let heir = heirs.get(&new.name).copied().unwrap_or(new.name);
+                    heirs.insert(old.name, heir);
+                    pairs.extend(self.mirror.id(old.name).map(|id| (id, heir)));
+                }
+            }
+        }
+        pairs
+    }
+
+    /// "Cannot select", with the node and its operands if the message has them.
+    fn stuck(&mut self, lines: &[&'a DumpLine]) {
+        let named = lines.first().map(|line| self.mirror.id(line.name));
+        let is_open = |open: &Open| self.phase == Phase::Select && named.is_none_or(|id| id == open.node);
+        if !self.open.as_ref().is_some_and(is_open) {
+            self.close();
+            if lines.is_empty() {
+                return;
+            }
+            self.phase = Phase::Select;
+            lines.iter().for_each(|&line| self.hear(Some(line)));
+            let node = self.mirror.observe_all(lines).first().copied();
+            match self.steps.is_empty() {
+                true => self.emit(StepKind::Build, None, PART),
+                false => self.emit(StepKind::Unattributed, None, NEXT_LINE),
+            }
+            self.open = Some(Open { kind: StepKind::Select, node, is_announced: true, heir: None });
+        }
+        let Some(Open { kind, node, .. }) = self.open.take() else { return };
+        let mut effects = self.mirror.graph.take_effects();
+        effects.unfinished = true;
+        self.steps.push((self.phase, Step::new(kind, node, None, effects)));
+    }
+
+    /// A step without a node is left out if it changes nothing.
+    fn emit(&mut self, kind: StepKind, node: Option<NodeId>, note: &str) {
+        let mut effects = self.mirror.graph.take_effects();
+        self.mirror.made.clear();
+        let has_changed = effects.change_the_graph();
+        if has_changed && !note.is_empty() {
+            effects.note = Some(note.to_owned());
+        }
+        let node = node.or(effects.removed.last().copied().filter(|_| kind == StepKind::Dead));
+        if has_changed || node.is_some() || (kind, self.phase) == (StepKind::Legalize, Phase::Legalize) {
+            self.steps.push((self.phase, Step::new(kind, node, None, effects)));
+        }
+    }
+}
+
+/// Whether a dump defines all that it refers to, and has as many nodes as its title says.
+fn is_whole(lines: &[&DumpLine], size: usize) -> bool {
+    let names: FxHashSet<Name> = lines.iter().map(|line| line.name).collect();
+    let (mut leaves, mut lookalikes) = (FxHashSet::default(), 0);
+    for operand in lines.iter().flat_map(|line| &line.operands) {
+        match operand {
+            Operand::Reference(name, _) if !names.contains(name) => return false,
+            Operand::Reference(..) => {}
+            Operand::Leaf(leaf) if matches!(&*leaf.opcode, "Constant" | "TargetConstant" | "Register" | "undef") => {
+                leaves.insert(leaf_key(leaf));
+            }
+            // Two register masks, say, print alike.
+            Operand::Leaf(_) => lookalikes += 1,
+        }
+    }
+    !lines.is_empty() && names.len() + leaves.len() + lookalikes >= size
+}

@@ -1,0 +1,169 @@
+//! Ends a recording that would not end: by proving a combine loop, or else by the step budget.
+//!
+//! Node numbers keep growing in a loop, so it is known by structure. The combiner's next move depends on the graph,
+//! the worklist and the combined marks. Once those have come back twice, long but finite work is ruled out.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+
+use super::Budgets;
+use crate::trace::{End, EndReason, Event, ReplayError, State, Step, StepId, Worklist};
+
+/// The default step budget of a block is this many steps, and so many more for each node of its largest graph.
+const BASE_STEPS: usize = 20_000;
+const STEPS_PER_NODE: usize = 200;
+/// A phase is first looked at after this many changes, and again whenever they have doubled.
+const FIRST_LOOK: usize = 16;
+/// Each step pays for hashing this many nodes, which keeps the search linear in the steps.
+const NODES_A_STEP: usize = 2;
+
+#[derive(Default)]
+pub struct Runaway {
+    budget: Option<usize>,
+    state: State,
+    steps: usize,
+    block_start: usize,
+    largest_graph: usize,
+    search: Search,
+    proven: Option<End>,
+}
+
+/// Brent's cycle search, over the steps of one phase.
+#[derive(Default)]
+struct Search {
+    changes: usize,
+    credit: usize,
+    landmark: Option<Landmark>,
+    has_returned: bool,
+}
+
+struct Landmark {
+    /// The number of steps until then.
+    steps: usize,
+    changes: usize,
+    /// Cheap to compare, unlike the fingerprint.
+    outline: [usize; 4],
+    fingerprint: u64,
+}
+
+impl Runaway {
+    pub fn new(budgets: Budgets) -> Runaway {
+        Runaway { budget: budgets.steps_per_block, ..Runaway::default() }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Returns the end that must take this event's place, if there is one.
+    pub fn admit(&mut self, event: &Event) -> Result<Option<End>, ReplayError> {
+        match event {
+            Event::Block(_) => (self.state, self.block_start, self.largest_graph) = (State::default(), self.steps, 0),
+            Event::Phase(_) => {
+                (self.state.worklist, self.search) = (Worklist::default(), Search::default());
+                self.largest_graph = self.largest_graph.max(self.state.dag.len());
+            }
+            Event::Step(step) if !step.effects().unfinished => {
+                if let Some(end) = self.proven.take().or_else(|| self.overrun()) {
+                    return Ok(Some(end));
+                }
+                self.state.apply(step)?;
+                self.steps += 1;
+                self.search.credit += NODES_A_STEP;
+                if step.kind.is_pop() && (step.changed() || !step.effects().isel().pushed.is_empty()) {
+                    self.look_for_loop(step);
+                }
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn overrun(&self) -> Option<End> {
+        let budget = step_budget(self.budget, self.largest_graph);
+        (self.steps - self.block_start >= budget).then(|| End {
+            step: self.steps.checked_sub(1).map(StepId),
+            ..End::new(EndReason::Limit, format!("One block used up its budget of {budget} steps (--max-steps)"))
+        })
+    }
+
+    fn look_for_loop(&mut self, step: &Step) {
+        let Runaway { search, state, steps, .. } = self;
+        search.changes += 1;
+        if search.changes < FIRST_LOOK || (search.credit < state.dag.len() && !search.has_returned) {
+            return;
+        }
+        let effects = step.effects();
+        let outline = [state.dag.len(), state.worklist.iter().len(), effects.added.len(), effects.isel().pushed.len()];
+        let is_due = search.landmark.as_ref().is_none_or(|landmark| search.changes >= 2 * landmark.changes);
+        if !is_due && search.landmark.as_ref().is_some_and(|landmark| landmark.outline != outline) {
+            return;
+        }
+        search.credit = search.credit.saturating_sub(state.dag.len());
+        let here = Landmark { steps: *steps, changes: search.changes, outline, fingerprint: fingerprint(state) };
+        match search.landmark.as_ref().filter(|landmark| landmark.fingerprint == here.fingerprint) {
+            // No look has been skipped since the first return, so this is the shortest turn.
+            Some(landmark) if search.has_returned => {
+                let turn = StepId(landmark.steps).until(StepId(*steps));
+                let message = format!("The combiner is back where it was {} steps before", turn.len());
+                self.proven =
+                    Some(End { step: Some(turn.start), iteration: Some(turn), ..End::new(EndReason::Loop, message) });
+            }
+            Some(_) => (search.landmark, search.has_returned) = (Some(here), true),
+            None if is_due => (search.landmark, search.has_returned) = (Some(here), false),
+            None => {}
+        }
+    }
+}
+
+/// How many steps a block may take, unless the user has `chosen` that.
+pub fn step_budget(chosen: Option<usize>, largest_graph: usize) -> usize {
+    chosen.unwrap_or(STEPS_PER_NODE.saturating_mul(largest_graph).saturating_add(BASE_STEPS))
+}
+
+/// The same for two states that differ only in their nodes' numbers.
+fn fingerprint(state: &State) -> u64 {
+    let (mut hashes, mut graph) = (FxHashMap::default(), 0u64);
+    for node in state.dag.operands_first() {
+        let mut hasher = DefaultHasher::new();
+        (&node.opcode, &node.types, &node.flags, &node.detail, state.worklist.is_combined(node.id)).hash(&mut hasher);
+        node.operands.iter().for_each(|operand| (hashes.get(&operand.node), operand.result).hash(&mut hasher));
+        hashes.insert(node.id, hasher.finish());
+        graph = graph.wrapping_add(hasher.finish());
+    }
+    let mut hasher = DefaultHasher::new();
+    graph.hash(&mut hasher);
+    state.worklist.iter().for_each(|id| hashes.get(&id).hash(&mut hasher));
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::graph::{Node, NodeId};
+    use crate::trace::{Effects, StepKind};
+
+    /// A combine and a re-legalization replace one node by turns, 2,000 times. `detail` is that of the Nth.
+    fn end_of_fight(detail: impl Fn(u32) -> u32) -> Option<End> {
+        let mut runaway = Runaway::default();
+        (0..2000u32).find_map(|number| {
+            let (kind, opcode) = [(StepKind::Combine, "rotl"), (StepKind::Relegalize, "or")][number as usize % 2];
+            let (id, old) = (NodeId(number), number.checked_sub(1).map(NodeId));
+            let node = Node { id, opcode: opcode.into(), detail: detail(number).to_string().into(), ..Node::default() };
+            let (added, removed) = (vec![Arc::new(node)], old.into_iter().collect());
+            let mut effects = Effects { added, removed, ..Effects::default() };
+            effects.isel_mut().pushed = vec![id];
+            runaway.admit(&Event::Step(Step::new(kind, old, None, effects))).unwrap()
+        })
+    }
+
+    #[test]
+    fn a_fight_with_the_legalizer_is_a_loop_and_a_countdown_is_none() {
+        assert_eq!(end_of_fight(|_| 0).and_then(|end| end.iteration).map(|turn| turn.len()), Some(2));
+        assert_eq!(end_of_fight(|number| number % 6).and_then(|end| end.iteration).map(|turn| turn.len()), Some(6));
+        assert_eq!(end_of_fight(|number| 2000 - number), None);
+    }
+}

@@ -1,0 +1,73 @@
+//! A saved trace as a source.
+
+use std::io::{BufRead, BufReader};
+
+use anyhow::Result;
+
+use super::{Cancel, Sink, function_name};
+use crate::trace::file::Reader;
+use crate::trace::{End, EndReason, Event, ReplayError, StepId};
+
+/// Enough to give several threads a piece each.
+const BUFFER_BYTES: usize = 1 << 20;
+
+/// Passes on the events of a trace, or only those of one function.
+pub fn replay(text: impl BufRead, function: Option<&str>, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+    let mut reader = Reader::new(BufReader::with_capacity(BUFFER_BYTES, text));
+    let mut filter = function.map(Filter::new);
+    while let Some(event) = reader.next_event()? {
+        if cancel.is_requested() && matches!(event, Event::Step(_)) {
+            return sink.event(Event::End(End::new(EndReason::Cancelled, "Reading the trace was cancelled.")));
+        }
+        let event = match &mut filter {
+            Some(filter) => filter.pass(event)?,
+            None => Some(event),
+        };
+        if let Some(Err(error)) = event.map(|event| sink.event(event)) {
+            return Err(if error.is::<ReplayError>() { reader.damaged(error).into() } else { error });
+        }
+    }
+    Ok(())
+}
+
+struct Filter<'a> {
+    wanted: &'a str,
+    symbols: Vec<String>,
+    /// The old numbers of the steps that passed.
+    passed: Vec<StepId>,
+    steps: usize,
+    in_wanted: bool,
+    found: bool,
+}
+
+impl<'a> Filter<'a> {
+    fn new(wanted: &'a str) -> Self {
+        Filter { wanted, symbols: Vec::new(), passed: Vec::new(), steps: 0, in_wanted: false, found: false }
+    }
+
+    fn pass(&mut self, mut event: Event) -> Result<Option<Event>> {
+        match &mut event {
+            Event::Header(header) => header.function = Some(self.wanted.to_owned()),
+            Event::Function(function) => {
+                self.in_wanted = function_name::matches(self.wanted, &function.name);
+                self.found |= self.in_wanted;
+                self.symbols.push(function.name.clone());
+            }
+            Event::Step(_) => {
+                self.passed.extend(self.in_wanted.then_some(StepId(self.steps)));
+                self.steps += 1;
+            }
+            Event::End(_) if !self.found => return Err(function_name::unknown(self.wanted, &self.symbols)),
+            Event::End(end) => {
+                let renumbered = |step| self.passed.binary_search(&step).ok().map(StepId);
+                end.step = end.step.and_then(renumbered);
+                end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
+                end.iteration =
+                    end.iteration.take().and_then(|turn| renumbered(turn.start).map(|at| at.until(at + turn.len())));
+            }
+            Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Evolutions(_) | Event::Assembly(_) => {}
+        }
+        let of_the_module = matches!(event, Event::Header(_) | Event::Stack(_) | Event::Assembly(_) | Event::End(_));
+        Ok((self.in_wanted || of_the_module).then_some(event))
+    }
+}

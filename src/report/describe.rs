@@ -1,0 +1,223 @@
+//! A step in words, for lists, captions and text diffs.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use smol_str::SmolStr;
+
+use crate::graph::ssa::Role;
+use crate::graph::{Change, Dag, Diff, Node, NodeId, listing, syntax};
+use crate::text::printable;
+use crate::trace::{Block, Effects, HookQuery, Replacement, StepId, StepKind, Trace};
+use crate::view::View;
+
+/// One line of `dagscope steps --json`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct StepRecord {
+    pub step: StepId,
+    /// The symbol, mangled if it is.
+    pub function: String,
+    pub block: String,
+    pub phase: &'static str,
+    pub kind: &'static str,
+    pub counter: Option<u64>,
+    pub node: Option<String>,
+    /// In IR, what the node is called before the step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<SmolStr>,
+    /// The header of the loop that the step works on.
+    #[serde(rename = "loop", skip_serializing_if = "Option::is_none")]
+    pub header: Option<SmolStr>,
+    /// The node's opcode before the step.
+    pub opcode: Option<SmolStr>,
+    pub changed: bool,
+    pub rule: Option<SmolStr>,
+    pub rule_inferred: bool,
+    pub engine: String,
+}
+
+impl StepRecord {
+    pub fn of(trace: &Trace, step: StepId) -> StepRecord {
+        let (place, record) = (trace.place(step), trace.step(step));
+        StepRecord {
+            step,
+            function: place.function.function.name.clone(),
+            block: block_name(&place.block.block).into_owned(),
+            phase: place.phase.phase.name(),
+            kind: record.kind.name(),
+            counter: record.counter,
+            node: record.node.map(|id| id.to_string()),
+            name: trace.subject(step).filter(|node| node.ssa.is_some()).map(|node| node.name()),
+            header: trace.loop_at(step).map(|it| it.header.clone()),
+            opcode: trace.subject(step).map(|node| node.opcode.text()),
+            changed: record.changed(),
+            rule: record.effects().rule.clone(),
+            rule_inferred: record.effects().rule_inferred,
+            engine: trace.engine(),
+        }
+    }
+}
+
+/// What a step did, in a few words: `t8 or → t15 shl`. It replays nothing.
+pub fn headline(trace: &Trace, step: StepId) -> String {
+    let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
+    let mut text = match (kind, trace.subject(step)) {
+        (StepKind::Build, _) if trace.is_ir() => {
+            let instructions = effects.added.iter().filter(|node| node.role() == Some(Role::Instruction));
+            format!("initial IR, {} instructions", instructions.count())
+        }
+        (StepKind::Build, _) if !trace.is_initial_graph(step) => {
+            format!("first graph in the log, {} nodes", effects.added.len())
+        }
+        (StepKind::Build, _) => format!("initial DAG, {} nodes", effects.added.len()),
+        (_, Some(node)) => node.title() + &outcome(trace, step, node),
+        (_, None) => {
+            let title = match kind {
+                StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess => trace.place(step).phase.title(),
+                _ => kind.name(),
+            };
+            if effects.unfinished && !effects.change_the_graph() {
+                title.to_owned()
+            } else {
+                format!("{title}: {}", changes(trace, step))
+            }
+        }
+    };
+    if effects.unfinished {
+        text.push_str(" (unfinished)");
+    }
+    text
+}
+
+fn outcome(trace: &Trace, step: StepId, node: &Node) -> String {
+    let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
+    let touched = |id| effects.written().find(|other| other.id == id);
+    let replacements = effects.replaced.iter().filter(|pair| pair.0.node == node.id && pair.1.node != node.id);
+    match (replacements.min_by_key(|pair| pair.0.result), touched(node.id)) {
+        _ if kind == StepKind::Dead => " is dead".to_owned(),
+        (Some(pair), _) => match touched(pair.1.node) {
+            Some(replacement) => format!(" → {}", replacement.title()),
+            None => format!(" → {}", trace.name(step, pair.1)),
+        },
+        (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
+        _ if effects.change_the_graph() => format!(": {}", changes(trace, step)),
+        _ => String::new(),
+    }
+}
+
+/// `+%wide ~%next` for a few changes to IR, and otherwise their counts.
+pub fn changes(trace: &Trace, step: StepId) -> String {
+    const MAX_NAMED: usize = 4;
+    let effects = trace.step(step).effects();
+    if !trace.is_ir() {
+        return tally(effects);
+    }
+    let added = effects.added.iter().filter(|node| node.role() != Some(Role::Constant)).map(|node| ('+', node.id));
+    let removed = effects.removed.iter().map(|&id| ('-', id));
+    let all: Vec<_> = added.chain(removed).chain(effects.updated.iter().map(|node| ('~', node.id))).collect();
+    if !(1..=MAX_NAMED).contains(&all.len()) {
+        return tally(effects);
+    }
+    all.iter().map(|&(sign, id)| format!("{sign}{}", trace.name(step, id.into()))).collect::<Vec<_>>().join(" ")
+}
+
+fn tally(effects: &Effects) -> String {
+    let added = effects.added.iter().filter(|node| node.role() != Some(Role::Constant)).count();
+    let counts = [('+', added), ('-', effects.removed.len()), ('~', effects.updated.len())];
+    let parts: Vec<String> =
+        counts.iter().filter(|(_, count)| *count > 0).map(|(sign, count)| format!("{sign}{count}")).collect();
+    match (parts.is_empty(), effects.root) {
+        (false, _) => parts.join(" "),
+        (true, Some(root)) => format!("root is {root}"),
+        (true, None) => "no change".to_owned(),
+    }
+}
+
+/// Where a step lies: `LLVM 22.1.8 · offset · entry · combine 2 · step 18 · counter 16`.
+pub fn caption(trace: &Trace, step: StepId) -> String {
+    view_caption(trace, &View::of_step(step))
+}
+
+/// The caption of a view's last step, or of its range of steps.
+pub fn view_caption(trace: &Trace, view: &View) -> String {
+    let place = trace.place(view.step);
+    let (function, block) = (place.function.function.display_name(), block_name(&place.block.block));
+    let mut parts = vec![trace.engine(), function];
+    parts.extend((!trace.is_ir()).then(|| block.into_owned()));
+    let phase = place.phase.title();
+    if view.is_range() {
+        let first = trace.place(view.from).phase.title();
+        parts.push(if first == phase { phase.to_owned() } else { format!("{first} to {phase}") });
+        parts.push(format!("steps {} to {}", view.from, view.step));
+    } else {
+        parts.extend([phase.to_owned(), format!("step {}", view.step)]);
+        parts.extend(trace.step(view.step).counter.map(|counter| format!("counter {counter}")));
+    }
+    parts.extend(view.around.map(|id| format!("around {}", trace.name(view.step, id.into()))));
+    parts.extend(view.near.filter(|_| view.around.is_none()).map(|_| "neighbourhood only".to_owned()));
+    printable(&parts.join(" · ")).into_owned()
+}
+
+/// The headline and the rule of a view of one step.
+pub fn view_headline(trace: &Trace, view: &View) -> Option<String> {
+    (!view.is_range()).then(|| attributed_headline(trace, view.step))
+}
+
+/// `t8 or → t15 shl, by PerformSHLSimplify`.
+pub fn attributed_headline(trace: &Trace, step: StepId) -> String {
+    let rule = super::stack::located_rule(trace, step).map(|rule| format!(", by {rule}")).unwrap_or_default();
+    printable(&(headline(trace, step) + &rule)).into_owned()
+}
+
+/// `t8 is replaced by t15`.
+pub fn replacement(trace: &Trace, step: StepId, Replacement(old, new): Replacement) -> String {
+    let before = step.previous().max(trace.place(step).block.steps.start);
+    format!("{} is replaced by {}", trace.name(before, old), trace.name(step, new))
+}
+
+/// `asked isZExtFree(i8, i32): true`.
+pub fn question(query: &HookQuery) -> String {
+    let forced = query.forced.map(|forced| format!(", overridden to {forced}")).unwrap_or_default();
+    format!("asked {}({}): {}{forced}", query.hook, query.arguments, query.answer)
+}
+
+/// The block's label, or LLVM's `bb.N` when it has none.
+pub fn block_name(block: &Block) -> Cow<'_, str> {
+    match block.number {
+        Some(number) if block.name.is_empty() => format!("bb.{number}").into(),
+        _ => block.name.as_str().into(),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DiffLine {
+    /// `-` or `+`. A changed node has one line of each.
+    pub sign: char,
+    pub node: NodeId,
+    /// The node in LLVM's dump syntax.
+    pub text: String,
+}
+
+/// What changed, operands first: the old lines, then the new.
+///
+/// A leaf that comes or goes has no line when a listed user shows it.
+pub fn diff_lines(before: &Dag, after: &Dag) -> Vec<DiffLine> {
+    let diff = Diff::between(before, after);
+    let mut lines = Vec::new();
+    for (sign, dag) in [('-', before), ('+', after)] {
+        let changed: Dag = diff.iter().filter_map(|(id, _)| dag.get(id).cloned()).collect();
+        if dag.is_ir() {
+            let line = |node: &Node| DiffLine { sign, node: node.id, text: syntax::line(dag, node) };
+            lines.extend(listing::listed_nodes(&changed).into_iter().map(line));
+            continue;
+        }
+        let used: FxHashSet<NodeId> = changed.nodes().flat_map(|node| &node.operands).map(|value| value.node).collect();
+        for node in changed.operands_first() {
+            if !node.is_leaf() || !used.contains(&node.id) || diff.of(node.id) == Some(Change::Changed) {
+                lines.push(DiffLine { sign, node: node.id, text: syntax::line(dag, node) });
+            }
+        }
+    }
+    lines
+}

@@ -1,0 +1,124 @@
+//! Why a recording ended as it did, in a few lines for a bug report. `check` and the window show the same ones.
+
+mod hang;
+mod selection;
+
+use rustc_hash::FxHashSet;
+
+use super::describe::{caption, headline};
+use crate::analysis::repetition;
+use crate::graph::NodeId;
+use crate::text::printable;
+use crate::trace::{End, EndReason, Frame, StepId, StepRange, Trace};
+
+const MAX_FRAMES: usize = 24;
+
+pub struct Diagnosis {
+    pub lines: Vec<DiagnosisRow>,
+    /// One turn of a loop, or of the changes that were repeating when a budget ran out.
+    pub iteration: Option<StepRange>,
+    /// Those of the turn, or else that of the step in trouble; each once.
+    pub rules: Vec<String>,
+    /// Those of them that no call stack showed.
+    pub inferred_rules: Vec<String>,
+}
+
+pub struct DiagnosisRow {
+    pub text: String,
+    /// What the line is about.
+    pub step: Option<StepId>,
+    pub node: Option<NodeId>,
+}
+
+impl Diagnosis {
+    pub fn of(trace: &Trace, end: &End) -> Diagnosis {
+        let is_stopped = matches!(end.reason, EndReason::Limit | EndReason::Hang) && end.step.is_some();
+        // Earlier pops do not explain a step that has stalled.
+        let has_stalled = end.unfinished_work.as_ref().is_some_and(|work| work.quiet);
+        let repetition = (is_stopped && !has_stalled).then(|| repetition::at_end(trace)).flatten();
+        let iteration = end.iteration.or(repetition.as_ref().map(|repetition| repetition.iteration));
+        let steps = iteration.or(end.step.map(|step| step.through(step))).unwrap_or_default();
+        let effects = || steps.iter().map(|step| trace.step(step).effects());
+        let rules = distinct(effects().filter_map(|effects| effects.rule.as_deref().map(str::to_owned)));
+        let is_seen = |rule: &str| effects().any(|it| !it.rule_inferred && it.rule.as_deref() == Some(rule));
+        let inferred_rules = rules.iter().filter(|rule| !is_seen(rule)).cloned().collect();
+        let mut diagnosis = Diagnosis { lines: Vec::new(), iteration, rules, inferred_rules };
+
+        diagnosis.introduce(trace, end);
+        match (end.step, end.iteration) {
+            (_, Some(iteration)) => diagnosis.explain_loop(trace, iteration),
+            (Some(step), _) if end.reason == EndReason::CannotSelect => {
+                diagnosis.explain_selection(trace, step, end.selection_failure.as_deref());
+            }
+            (Some(step), _) => {
+                diagnosis.point(headline(trace, step), step, trace.step(step).node);
+                match (&end.unfinished_work, &trace.step(step).effects().note) {
+                    (Some(work), _) => diagnosis.explain_unfinished_work(work),
+                    (None, Some(note)) => diagnosis.say(note),
+                    (None, None) => {}
+                }
+            }
+            (None, None) => {}
+        }
+        if let Some(repetition) = &repetition {
+            diagnosis.explain_repetition(trace, repetition);
+        }
+        if !end.stack.is_empty() && end.reason != EndReason::CannotSelect {
+            diagnosis.section("Where LLVM was, innermost first:");
+            // The frames beyond the selector are the same every time.
+            let is_entry = |frame: &Frame| frame.function.as_deref() == Some("SelectionDAGISel::CodeGenAndEmitDAG");
+            let most = end.stack.iter().take(MAX_FRAMES).position(is_entry).map_or(MAX_FRAMES, |at| at + 1);
+            end.stack.iter().take(most).for_each(|frame| diagnosis.say(format!("  {frame}")));
+            diagnosis.say_how_many_more(end.stack.len(), most, "  ");
+        }
+        if !end.output.is_empty() {
+            diagnosis.section("LLVM said:");
+            end.output.lines().for_each(|line| diagnosis.say(line.replace('\t', " ")));
+        }
+        diagnosis
+    }
+
+    pub fn text(&self) -> String {
+        self.lines.iter().map(|line| &*line.text).collect::<Vec<_>>().join("\n")
+    }
+
+    fn introduce(&mut self, trace: &Trace, end: &End) {
+        if end.reason == EndReason::Finished {
+            self.say(format!("ok: {} finished in {} steps", trace.engine(), trace.len()));
+            if !trace.capabilities().observed_steps && !end.message.is_empty() {
+                self.say(&end.message);
+            }
+            return;
+        }
+        self.say(format!("{}: {}", end.reason.name(), end.message));
+        match end.step {
+            Some(step) => self.point(caption(trace, step), step, None),
+            None => self.say(trace.engine()),
+        }
+    }
+
+    fn section(&mut self, title: impl AsRef<str>) {
+        self.say("");
+        self.say(title);
+    }
+
+    fn say(&mut self, text: impl AsRef<str>) {
+        self.lines.push(DiagnosisRow { text: printable(text.as_ref()).into_owned(), step: None, node: None });
+    }
+
+    fn point(&mut self, text: impl AsRef<str>, step: StepId, node: Option<NodeId>) {
+        self.lines.push(DiagnosisRow { text: printable(text.as_ref()).into_owned(), step: Some(step), node });
+    }
+
+    /// Ends a list of `count` items that shows no more than `most`.
+    fn say_how_many_more(&mut self, count: usize, most: usize, indent: &str) {
+        if count > most {
+            self.say(format!("{indent}... {} more", count - most));
+        }
+    }
+}
+
+fn distinct(items: impl Iterator<Item = String>) -> Vec<String> {
+    let mut seen = FxHashSet::default();
+    items.filter(|item| seen.insert(item.clone())).collect()
+}

@@ -1,0 +1,119 @@
+//! Why "Cannot select": where the node came from, what the legalizer was told, and what the matcher asked.
+
+use super::Diagnosis;
+use crate::analysis::history::{Event, History};
+use crate::graph::NodeId;
+use crate::report::why::moment;
+use crate::trace::{Legality, MatcherQuery, MatcherQueryKind, SelectionFailure, StepId, Trace};
+
+/// A long history keeps its first entry and this many of its last.
+const LAST_ENTRIES: usize = 8;
+const MAX_QUESTIONS: usize = 40;
+
+impl Diagnosis {
+    pub(super) fn explain_selection(&mut self, trace: &Trace, step: StepId, failure: Option<&SelectionFailure>) {
+        let history = History::of_block(trace, trace.place(step).phase.block);
+        let (node, selected) = (trace.unselectable_node(), trace.step(step).node);
+        if let Some(node) = node {
+            self.point(history.line(node, step), step, Some(node));
+        }
+        if let Some(failure) = failure.filter(|failure| Some(failure.node) != selected) {
+            let selected = selected.map_or("another node".to_owned(), |id| id.to_string());
+            self.say(format!("Selecting {selected}, the target gave the matcher {} {}.", failure.node, failure.opcode));
+        }
+        node.into_iter().for_each(|node| self.tell_history(trace, &history, node));
+        match failure {
+            Some(failure) => {
+                self.tell_actions(failure);
+                self.tell_questions(&history, step, failure);
+            }
+            None => self.section("The legalization actions and the matcher's questions are unknown in this trace."),
+        }
+    }
+
+    fn tell_history(&mut self, trace: &Trace, history: &History, node: NodeId) {
+        let Some(lineage) = history.lineage(node) else { return };
+        self.section("Where it came from:");
+        for (name, value) in
+            history.summary(trace, &lineage).iter().filter(|(name, _)| matches!(*name, "IR" | "source"))
+        {
+            self.say(format!("  {name}: {value}"));
+        }
+        let entries: Vec<_> = lineage.entries.iter().filter(|entry| entry.event != Event::Visited).collect();
+        for (index, &&entry) in entries.iter().enumerate() {
+            if index == 0 || index + LAST_ENTRIES >= entries.len() {
+                let text = format!("  {}: {}", moment(trace, entry.step), history.marked_sentence(trace, entry));
+                self.point(text, entry.step, Some(entry.node));
+            } else if index == 1 {
+                self.say_how_many_more(entries.len(), LAST_ENTRIES + 1, "  ");
+            }
+        }
+    }
+
+    fn tell_actions(&mut self, failure: &SelectionFailure) {
+        self.section(format!("The target's legalization actions for {}:", failure.opcode));
+        let alike = |one: &Legality, other: &Legality| {
+            (&one.value_type, &one.action, &one.type_action) == (&other.value_type, &other.action, &other.type_action)
+        };
+        for group in failure.actions.chunk_by(alike) {
+            let Legality { value_type, action, type_action, .. } = &group[0];
+            let roles = match group {
+                [first, _, _, _, .., last] => format!("{} to {}", first.role, last.role),
+                _ => group.iter().map(|entry| &*entry.role).collect::<Vec<_>>().join(", "),
+            };
+            let type_action = type_action.as_ref().map(|action| format!("; the type is {action}")).unwrap_or_default();
+            self.say(format!("  {value_type} ({roles}): {}{type_action}", action.as_deref().unwrap_or("none")));
+        }
+        // Which of the types counts depends on the opcode, so there is a conclusion only where all agree.
+        let Some(first) = failure.actions.first() else { return };
+        if failure.actions.iter().all(|entry| entry.action == first.action) {
+            self.say(match first.action.as_deref() {
+                None => "  The legalizer leaves a target's own opcode alone, so a pattern or Select must handle it.",
+                Some("Legal") => "  The legalizer leaves a Legal node alone, so a pattern or Select must handle it.",
+                Some("Custom") => "  A Custom node stays if the target's lowering returns it unchanged.",
+                Some(_) => "  With this action the node should not have outlived legalization.",
+            });
+        }
+    }
+
+    fn tell_questions(&mut self, history: &History, step: StepId, failure: &SelectionFailure) {
+        if failure.questions.is_empty() {
+            self.section("The matcher asked about no predicate and no complex pattern:");
+            return self.say("  no pattern for this opcode, these types and these operands got that far.");
+        }
+        self.section("The matcher asked:");
+        for question in failure.questions.iter().take(MAX_QUESTIONS) {
+            let node = question.node.and_then(|id| history.node(id, step));
+            let subject = match (node, question.node) {
+                (Some(node), _) => format!(" on {} {}", node.id, node.opcode),
+                (None, Some(id)) => format!(" on {id}"),
+                (None, None) => String::new(),
+            };
+            let remedy = match &question.true_with[..] {
+                [] => String::new(),
+                features => format!("; true with the feature {}", features.join(" or ")),
+            };
+            let text = format!("  {}{subject}: {}{remedy}", title(question), question.answer);
+            self.point(text, step, node.map(|node| node.id));
+        }
+        self.say_how_many_more(failure.questions.len(), MAX_QUESTIONS, "  ");
+        if failure.questions.iter().any(|question| question.name.is_none()) {
+            self.say(format!(
+                "  An index is a case of that function in this LLVM's {}GenDAGISel.inc.",
+                failure.backend
+            ));
+        }
+    }
+}
+
+fn title(question: &MatcherQuery) -> String {
+    let kind = match question.kind {
+        MatcherQueryKind::PatternPredicate => "pattern predicate",
+        MatcherQueryKind::NodePredicate | MatcherQueryKind::NodePredicateWithOperands => "node predicate",
+        MatcherQueryKind::ComplexPattern => "complex pattern",
+    };
+    match &question.name {
+        Some(name) => format!("{kind} {name}"),
+        None => format!("{} index {}", question.kind.function(), question.index),
+    }
+}

@@ -1,0 +1,16 @@
+//! The facts of `analysis` in words and as JSON, the same for the command line and the window.
+
+pub mod bisect;
+pub mod compare;
+pub mod describe;
+pub mod diagnosis;
+pub mod dump;
+pub mod hvx;
+pub mod indvars;
+pub mod lanes;
+pub mod module;
+pub mod profile;
+pub mod stack;
+pub mod values;
+pub mod verdict;
+pub mod why;

@@ -1,0 +1,128 @@
+//! Finds the first combine with which a test fails. Candidates come from plain llc, with no probe.
+//!
+//! A candidate is known by how many counters it allows: with 33, the combines 0 to 32 run and the rest do not.
+
+mod search;
+mod trial;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::rerun::{Progress, Rerun};
+use crate::analysis::bisection::{Bisection, Verdict};
+use crate::record::child::shell_line;
+use crate::record::{Cancel, InputSource, Request};
+use crate::trace::EndReason;
+use search::Search;
+use trial::Judge;
+
+pub const TEST_SECONDS: u64 = 120;
+/// Unless `--timeout` says otherwise, llc may take ten times as long as the recording did, and at least this.
+const MIN_LLC_TIME: Duration = Duration::from_secs(15);
+
+pub struct Test {
+    /// For `sh -c`, with `{}` for the assembly file.
+    pub command: String,
+    pub timeout: Duration,
+}
+
+pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progress) -> Result<Bisection> {
+    ensure!(test.command.contains("{}"), "the test must have `{{}}` where the assembly file goes");
+    let mut rerun = Rerun::open(request, cancel, progress)?;
+    ensure!(rerun.request.what_if.is_empty(), "bisection runs plain llc, which has no what-if options");
+    ensure!(
+        !rerun.request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")),
+        "bisection sets the dagcombine counter itself, so leave it out of llc's flags"
+    );
+    // Every run then reads a copy, which an edit cannot change meanwhile.
+    let path = rerun.module.path.take();
+    let input = match (&rerun.request.input, path) {
+        (InputSource::File(_), Some(path)) => crate::record::llvm::llc::unmistakable(&path).display().to_string(),
+        _ if rerun.module.source.is_some() => {
+            let ir = crate::record::llvm::llc::unmistakable(format!("{}.ll", rerun.module.name).as_ref())
+                .display()
+                .to_string();
+            progress(&format!("the llc commands read {ir}, which `dagscope record` saves with --ir"));
+            ir
+        }
+        _ => crate::record::llvm::llc::unmistakable(rerun.module.name.as_ref()).display().to_string(),
+    };
+
+    let started = Instant::now();
+    let trace = rerun.record(&|_| false, cancel, progress)?;
+    let end = trace.end().context("the recording has no end")?;
+    ensure!(
+        end.reason == EndReason::Finished,
+        "llc makes no assembly to test ({}): {} `dagscope check` says more",
+        end.reason.name(),
+        end.message
+    );
+    let llc_time = request.budgets.timeout.unwrap_or(MIN_LLC_TIME.max(started.elapsed() * 10));
+
+    let mut search = Search::of(&trace).context("the combiner never ran")?;
+    let mut judge = Judge::new(&rerun, test, llc_time, cancel)?;
+    let mut any_is_good = check_ends(&search, &mut judge, rerun.request.function.as_deref(), progress)?;
+    while let Some(allowed) = search.next() {
+        let std::ops::Range { start, end } = search.suspects;
+        progress(&format!("counters {start} to {} are left; trying {}", end - 1, counters(allowed)));
+        let verdict = judge.try_candidate(allowed, progress)?.verdict;
+        any_is_good |= verdict == Verdict::Good;
+        search.learn(allowed, verdict);
+    }
+
+    let command = |allowed: u64, output: &str| {
+        let (llc, counter) = (rerun.toolchain.llc.display().to_string(), counter_flag(allowed));
+        let flags = rerun.request.llc_flags.iter().map(String::as_str);
+        let words = [llc.as_str()].into_iter().chain(flags).chain([counter.as_str(), input.as_str(), "-o", output]);
+        shell_line(&words.collect::<Vec<_>>())
+    };
+    Ok(Bisection {
+        good_command: any_is_good.then(|| command(search.suspects.start, "good.s")),
+        bad_command: command(search.suspects.end, "bad.s"),
+        suspects: search.suspects,
+        trials: judge.trials,
+        trace,
+    })
+}
+
+/// Whether the lower end is good. It may be skipped, since many targets cannot select what was never combined.
+fn check_ends(search: &Search, judge: &mut Judge, function: Option<&str>, progress: Progress) -> Result<bool> {
+    let (all, none, elsewhere) = match function {
+        None => ("every combine".to_owned(), "no combine".to_owned(), "the fault lies outside the combiner"),
+        Some(name) => (
+            format!("every combine up to the end of `{name}`"),
+            format!("no combine from `{name}` on"),
+            "the fault lies before that function or outside the combiner",
+        ),
+    };
+    progress(&format!("trying {all}"));
+    let upper = judge.try_candidate(search.suspects.end, progress)?;
+    match upper.verdict {
+        Verdict::Bad => {}
+        Verdict::Good => bail!("the test passes with {all}, so there is nothing to find. It must exit with 1 when bad"),
+        Verdict::Skipped => bail!("the candidate with {all} cannot be judged: {}", upper.account()),
+    }
+    progress(&format!("trying {none}"));
+    let lower = judge.try_candidate(search.suspects.start, progress)?;
+    ensure!(
+        lower.verdict != Verdict::Bad,
+        "the test fails even with {none}, so the test is wrong or {elsewhere}: {}",
+        lower.account()
+    );
+    Ok(lower.verdict == Verdict::Good)
+}
+
+fn counter_flag(allowed: u64) -> String {
+    let chunks = match allowed {
+        // LLVM has no empty list, so this names a counter that is never reached. It also refuses `0-0`.
+        0 => (i64::MAX - 1).to_string(),
+        1 => "0".to_owned(),
+        _ => format!("0-{}", allowed - 1),
+    };
+    format!("-debug-counter=dagcombine={chunks}")
+}
+
+fn counters(allowed: u64) -> String {
+    allowed.checked_sub(1).map_or("no counter".to_owned(), |last| format!("counters 0 to {last}"))
+}

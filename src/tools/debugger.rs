@@ -1,0 +1,173 @@
+//! gdb or lldb, stopped inside LLVM at one step. `probe/stop.h` is the other half.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::rerun::{Progress, Rerun};
+use crate::record::child::memory_file;
+use crate::record::llvm::toolchain::SUPPORTED_MAJOR;
+use crate::record::llvm::{llc, probe_cache};
+use crate::record::{Cancel, Request};
+use crate::trace::{StepId, StepKind, Trace};
+
+const GDB_COMMANDS: [&str; 8] = [
+    "set breakpoint pending on",
+    "break dagscopeStops",
+    "run",
+    "set $node = *(void **)&dagscopeNode",
+    "delete $bpnum",
+    "tbreak *(*(void **)&dagscopeResume)",
+    "continue",
+    "set breakpoint pending auto",
+];
+
+const LLDB_COMMANDS: [&str; 5] = [
+    "breakpoint set --one-shot true --name dagscopeStops",
+    "process launch --disable-aslr false",
+    "expression void *$node = *(void **)&dagscopeNode",
+    "breakpoint set --one-shot true --address `*(void **)&dagscopeResume`",
+    "continue",
+];
+
+pub struct Debugger {
+    program: PathBuf,
+    /// To run once it has stopped at the step.
+    pub commands: Vec<String>,
+    /// Whether to quit after them.
+    pub is_batch: bool,
+}
+
+/// A run of llc that is known to come to the step.
+pub struct Stop {
+    /// Holds at least the steps up to this one.
+    pub trace: Trace,
+    pub step: StepId,
+    rerun: Rerun,
+    probe: PathBuf,
+}
+
+impl Stop {
+    /// With no `step`, the last.
+    pub fn find(request: &Request, step: Option<StepId>, cancel: &Cancel, progress: Progress) -> Result<Stop> {
+        let mut rerun = Rerun::open(request, cancel, progress)?;
+        let saved = rerun.saved.take();
+        let step = saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
+        let is_enough = |trace: &Trace| {
+            step.is_some_and(|step| trace.steps().contains(step) && can_stop(trace, trace.steps().last()))
+        };
+        let trace = rerun.record(&is_enough, cancel, progress)?;
+        if let (Some(saved), Some(step)) = (&saved, step) {
+            ensure!(
+                repeats(saved, &trace, step),
+                "{} does not repeat the trace of {} up to step {step}. Give the same llc with --llc, and the trace's \
+                 other flags after `--`",
+                rerun.toolchain.llc.display(),
+                saved.engine()
+            );
+        }
+        let step = stoppable_step(&trace, step)?;
+        let probe = probe_cache::probe_for(&rerun.toolchain, cancel, &mut Trace::default())?;
+        Ok(Stop { trace, step, rerun, probe })
+    }
+
+    /// The last pop's counter, and how many selections have begun since. Step numbers exist only in dagscope.
+    fn for_probe(&self) -> Result<String> {
+        let mut selections = 0;
+        for step in StepId::FIRST.through(self.step).iter().rev() {
+            match self.trace.step(step).counter {
+                Some(counter) => return Ok(format!("{counter} {selections}")),
+                None => selections += usize::from(can_stop(&self.trace, step)),
+            }
+        }
+        bail!("no pop comes before step {}", self.step)
+    }
+}
+
+fn can_stop(trace: &Trace, step: StepId) -> bool {
+    matches!(trace.step(step).kind, StepKind::Combine | StepKind::Select | StepKind::HvxSelect | StepKind::NestedSelect)
+}
+
+/// `step`, or the last, if a debugger can stop there. The error names the nearest steps where it can.
+pub fn stoppable_step(trace: &Trace, step: Option<StepId>) -> Result<StepId> {
+    let last = trace.last_step().context("the trace has no steps")?;
+    let step = step.unwrap_or(last);
+    ensure!(step <= last, "there is no step {step}; the steps are 0 to {last}");
+    if can_stop(trace, step) {
+        return Ok(step);
+    }
+    let before = StepId::FIRST
+        .until(step)
+        .iter()
+        .rfind(|&other| can_stop(trace, other))
+        .map(|other| format!("step {other} before it"));
+    let after =
+        step.through(last).iter().find(|&other| can_stop(trace, other)).map(|other| format!("step {other} after it"));
+    let nearest = before.into_iter().chain(after).collect::<Vec<_>>().join(" and ");
+    bail!(
+        "step {step} is a `{}` step, and a debugger can stop only at a `combine` pop or a selection. Nearest: {}",
+        trace.step(step).kind.name(),
+        if nearest.is_empty() { "none" } else { &nearest }
+    )
+}
+
+/// Whether both traces work on the same nodes in the same order, up to and including `step`.
+pub fn repeats(one: &Trace, other: &Trace, step: StepId) -> bool {
+    let outline = |trace: &Trace, step| {
+        let record = trace.step(step);
+        (record.kind, record.counter, record.node, trace.subject(step).map(|node| node.opcode.text()))
+    };
+    step.0 < one.len().min(other.len())
+        && StepId::FIRST.through(step).iter().all(|step| outline(one, step) == outline(other, step))
+}
+
+impl Debugger {
+    pub fn find(name: &Path) -> Result<Debugger> {
+        // Debian calls it lldb-22.
+        let program = which::which(name).or_else(|_| which::which(format!("{}-{SUPPORTED_MAJOR}", name.display())));
+        let program = program.map_err(|_| {
+            anyhow!("there is no debugger `{}`; install gdb, or name another with --debugger", name.display())
+        })?;
+        Ok(Debugger { program, commands: Vec::new(), is_batch: false })
+    }
+
+    /// Becomes the debugger, which thereby has the terminal and its signals to itself. Returns only on failure.
+    pub fn take_over(&self, stop: &Stop) -> Result<std::convert::Infallible> {
+        let Rerun { toolchain, module, request, .. } = &stop.rerun;
+        let (input, _copy) = match &module.path {
+            Some(path) => (llc::unmistakable(path), None),
+            None => lasting_copy(&module.bytes).map(|(path, file)| (path, Some(file)))?,
+        };
+        let mut llc = llc::probed(toolchain, &stop.probe, request);
+        llc.arg(input).args(["-o", "/dev/null"]).env("DAGSCOPE_PROBE_STOP", stop.for_probe()?);
+
+        let is_lldb = self.program.file_name().and_then(OsStr::to_str).is_some_and(|name| name.contains("lldb"));
+        let (own, each, rest): (&[&str], _, _) =
+            if is_lldb { (&LLDB_COMMANDS, "-o", "--") } else { (&GDB_COMMANDS, "-ex", "--args") };
+        let mut command = Command::new(&self.program);
+        command.args((!is_lldb).then_some("-q")).args(self.is_batch.then_some("--batch"));
+        for line in own.iter().copied().chain(self.commands.iter().map(String::as_str)) {
+            command.args([each, line]);
+        }
+        command.arg(rest).arg(llc.get_program()).args(llc.get_args());
+        command.envs(llc.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        Err(command.exec()).with_context(|| format!("cannot run {}", self.program.display()))
+    }
+}
+
+/// A file that lives as long as this process, whatever program it becomes, so nobody has to remove it.
+fn lasting_copy(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
+    let mut file = memory_file()?;
+    file.write_all(bytes)?;
+    // SAFETY: the descriptor is open, and only its close-on-exec flag changes.
+    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) } == -1 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(), file))
+}

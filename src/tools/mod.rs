@@ -1,0 +1,5 @@
+//! Commands that run LLVM again to get an answer.
+
+pub mod bisect;
+pub mod debugger;
+mod rerun;

@@ -1,0 +1,97 @@
+//! An input made ready for more runs of real LLVM: IR as it is, or the IR that a trace holds.
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use crate::record::input::prepare::prepare;
+use crate::record::input::{self, Module, Opened};
+use crate::record::llvm::Toolchain;
+use crate::record::{Cancel, EngineChoice, Request, Sink, saved};
+use crate::trace::{EngineKind, Event, Pass, Trace};
+
+pub(super) struct Rerun {
+    pub toolchain: Toolchain,
+    pub module: Module,
+    pub request: Request,
+    /// The trace that the module came out of.
+    pub saved: Option<Trace>,
+}
+
+/// Hears what a long job is busy with.
+pub type Progress<'a> = &'a mut dyn FnMut(&str);
+
+impl Rerun {
+    pub fn open(request: &Request, cancel: &Cancel, progress: Progress) -> Result<Rerun> {
+        let mut request = request.clone();
+        let source = request.input.clone();
+        let (mut module, saved) = match input::open(&source)? {
+            Opened::Module(module) => (module, None),
+            Opened::Log(..) => bail!("{source} is a debug log; this needs IR, so that LLVM can run again"),
+            Opened::Trace(text) => {
+                request.check_for_trace()?;
+                let mut trace = Trace::default();
+                saved::replay(text, request.function.as_deref(), cancel, &mut trace)
+                    .with_context(|| format!("cannot open {source}"))?;
+                (unpack(&trace, &mut request, progress)?, Some(trace))
+            }
+        };
+        ensure!(
+            request.pass == Pass::Isel,
+            "bisect and debug work on instruction selection, and not on --pass indvars"
+        );
+        ensure!(
+            request.engine != EngineChoice::Builtin && request.what_if.without.is_empty() && !module.is_dag(),
+            "this needs LLVM IR and real LLVM, not the built-in engine"
+        );
+        let toolchain = Toolchain::find(request.llc.as_deref())
+            .map_err(|problem| anyhow!("{problem}. {}", problem.ways_forward()))?;
+        let request = prepare(&mut module, &request, cancel, progress)?;
+        Ok(Rerun { toolchain, module, request, saved })
+    }
+
+    /// Records until LLVM ends, or until `is_enough` holds after a step.
+    pub fn record(&self, is_enough: &dyn Fn(&Trace) -> bool, cancel: &Cancel, progress: Progress) -> Result<Trace> {
+        let mut sink = Collector { trace: Trace::default(), is_enough, progress };
+        match crate::record::llvm::record(&self.toolchain, &self.module, &self.request, cancel, &mut sink) {
+            Err(error) if !error.is::<Enough>() => Err(error),
+            _ => Ok(sink.trace),
+        }
+    }
+}
+
+/// The trace's module. Its settings go into `request`, under those that the user gave.
+fn unpack(trace: &Trace, request: &mut Request, progress: Progress) -> Result<Module> {
+    let header = trace.header().context("the trace has no header")?;
+    ensure!(trace.capabilities().what_if, "the trace was rebuilt from a debug log; this needs IR, and the probe");
+    ensure!(header.engine.kind == EngineKind::Llvm, "this needs real LLVM, and the trace is the built-in engine's");
+    ensure!(!header.input.text.is_empty(), "the trace does not hold its input; give the bitcode itself");
+    request.take_input_from(header)?.inspect(|remark| progress(remark));
+    if request.what_if.is_empty() {
+        request.what_if = header.what_if.clone();
+    }
+    match input::open(&request.input)? {
+        Opened::Module(module) => Ok(module),
+        _ => Err(anyhow!("the trace's input is no IR")),
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the recording has gone far enough")]
+struct Enough;
+
+struct Collector<'a> {
+    trace: Trace,
+    is_enough: &'a dyn Fn(&Trace) -> bool,
+    progress: Progress<'a>,
+}
+
+impl Sink for Collector<'_> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        let is_step = matches!(event, Event::Step(_));
+        self.trace.push(event)?;
+        if is_step && (self.is_enough)(&self.trace) { Err(Enough.into()) } else { Ok(()) }
+    }
+
+    fn status(&mut self, message: &str) {
+        (self.progress)(message);
+    }
+}
