@@ -11,6 +11,7 @@ llvmlite=0.50.0
 old_llvmlite=0.43.0
 ruff=0.17.8
 z3=5.5.0.0
+corpus=${DAGSCOPE_CORPUS:-../shared/corpus}
 venv=$PWD/target/venv
 probe=src/record/llvm/probe
 
@@ -71,6 +72,7 @@ check_rust() {
     fi
     cargo fmt --check
     cargo clippy --locked --all-targets --all-features -- --deny warnings
+    cargo clippy --locked --all-targets --no-default-features -- --deny warnings
 }
 
 check_cpp() {
@@ -94,12 +96,15 @@ check_python() {
 }
 
 run_tests() {
+    announce "Tests without the window"
+    cargo test --locked --no-default-features --test headless
     announce "Tests"
-    if [[ -f ../shared/corpus/manifest.tsv ]]; then
+    "$venv/bin/python" -B tests/corpus/test_make_corpus.py
+    if [[ -f $corpus/manifest.tsv ]]; then
         cargo test --locked --no-fail-fast --features corpus-tests
     else
         cargo test --locked --no-fail-fast --features llvm-tests
-        announce "The corpus tests did NOT run: there is no ../shared/corpus. Everything else passed."
+        announce "The corpus tests did NOT run: there is no $corpus. docs/testing.md says how to make one. Everything else passed."
     fi
 }
 

@@ -1,4 +1,4 @@
-//! The HVX selector's runs: worked out from the recorded graph, and held against the order the engine took.
+//! The HVX selector's runs: worked out from the recorded graph, and compared with the order the engine took.
 
 use rustc_hash::FxHashMap;
 
@@ -34,7 +34,7 @@ pub struct Predicted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SelectionState {
     Selected(StepId),
-    /// Deleted at this step, before its turn came.
+    /// Deleted at this step, before it could be selected.
     Dropped(StepId),
     Waiting,
 }
@@ -136,7 +136,7 @@ impl HvxRun {
         self.taken.last().map_or(self.first_step, |&(step, _)| step)
     }
 
-    /// The node whose turn comes after `step`, as far as is known at that step.
+    /// The node to be selected after `step`, as far as is known at that step.
     pub fn next_after(&self, step: StepId) -> Option<NodeId> {
         self.order.iter().find(|entry| entry.state.as_of(step) == SelectionState::Waiting).map(|entry| entry.node)
     }

@@ -2,16 +2,16 @@
 
 use crate::trace::{StepId, StepRange, Trace};
 
-/// How many of the latest changes are looked at, and how often a turn must have come in a row.
+/// How many of the latest changes are looked at, and how often an iteration must have come in a row.
 const LOOKED_AT: usize = 4096;
 const MIN_ITERATIONS: usize = 8;
 
 /// The same rules on the same opcodes, again and again. Finite work can look like this too.
 pub struct Repetition {
-    /// The last turn.
+    /// The last iteration.
     pub iteration: StepRange,
     pub iterations: usize,
-    /// The first step of the first of those turns.
+    /// The first step of the first of those iterations.
     pub since: StepId,
 }
 
@@ -31,7 +31,7 @@ pub fn at_end(trace: &Trace) -> Option<Repetition> {
     })
 }
 
-/// The shortest period of the longest start that repeats often enough, and how many whole turns that has.
+/// The shortest period of the longest start that repeats often enough, and how many whole iterations that has.
 fn periodic_start<T: PartialEq>(items: &[T]) -> Option<(usize, usize)> {
     // Knuth, Morris and Pratt's table: the longest proper start of each start that also ends it.
     let mut borders = vec![0; items.len()];

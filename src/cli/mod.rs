@@ -91,7 +91,7 @@ enum Command {
     /// Say whether LLVM finishes, and if not, why; with --semantics, whether a step is wrong
     #[command(after_help = help::CHECK)]
     Check(check::Arguments),
-    /// Show where two runs part, and how their assembly differs
+    /// Show where two runs diverge, and how their assembly differs
     #[command(after_help = help::COMPARE)]
     Compare(compare::Arguments),
     /// Find the first combine with which a test fails

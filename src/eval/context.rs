@@ -1,12 +1,11 @@
-//! One result of one node, as the tables of meanings see it.
+//! One result of one node, with what is needed to look up its semantics.
 
 use smallvec::SmallVec;
 
 use super::datum::{Datum, Lane, Shape};
 use super::format::Format;
 use super::{TargetInfo, Undef};
-use crate::graph::Opcode;
-use crate::graph::{Dag, Node, Type, Value};
+use crate::graph::{Dag, Node, Opcode, Type, Value};
 use crate::trace::BooleanContents;
 
 pub struct NodeContext<'a> {

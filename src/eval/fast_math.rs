@@ -6,8 +6,7 @@ use super::Undef;
 use super::context::NodeContext;
 use super::datum::Lane;
 use super::format::Format;
-use crate::graph::Opcode;
-use crate::graph::{Flags, Node, Parse};
+use crate::graph::{Flags, Node, Opcode, Parse};
 
 /// Whether a node may give results besides those evaluated, too many to list.
 pub fn is_approximate(node: &Node) -> bool {

@@ -9,8 +9,8 @@ use super::context::NodeContext;
 use super::datum::{ones, signed};
 use super::format::Format;
 use super::integer::{clamp_signed, clamp_unsigned};
-use crate::graph::Opcode::*;
-use crate::graph::{CondCode, Opcode};
+use crate::graph::CondCode;
+use crate::graph::Opcode::{self, *};
 
 pub enum Outcome {
     /// Any NaN stands for all.

@@ -9,8 +9,7 @@ use super::datum::{Datum, Lane, ones};
 use super::fast_math::FastMathRules;
 use super::float::{self, Operation, Outcome, bits};
 use super::format::Format;
-use crate::graph::Opcode;
-use crate::graph::{Node, bracketed};
+use crate::graph::{Node, Opcode, bracketed};
 
 /// An operand with more free bits than this is not tried value by value.
 const MAX_FREE_BITS: usize = 2;

@@ -7,8 +7,8 @@ use super::context::NodeContext;
 use super::datum::{Datum, Lane, ones};
 use super::integer::{self, Context, Int, Operation};
 use super::{Undef, word};
-use crate::graph::Opcode::*;
-use crate::graph::{CondCode, Flags, Opcode};
+use crate::graph::Opcode::{self, *};
+use crate::graph::{CondCode, Flags};
 
 #[derive(Clone, Copy)]
 pub struct IntLaneOp {
@@ -19,7 +19,7 @@ pub struct IntLaneOp {
     width: usize,
     /// Whether operands between the least and the greatest can make poison when those two do not.
     hides_poison: bool,
-    /// Whether LLVM calls the result undefined where the operation has none.
+    /// Whether LLVM calls the result undef, and not poison, where the operation is not defined.
     is_lenient: bool,
 }
 

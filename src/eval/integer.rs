@@ -4,8 +4,8 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 
 use super::datum::{ones, signed};
-use crate::graph::Opcode::*;
-use crate::graph::{CondCode, Opcode};
+use crate::graph::CondCode;
+use crate::graph::Opcode::{self, *};
 
 /// An operand's bits and their number.
 #[derive(Clone)]

@@ -3,6 +3,7 @@
 //! The meanings are those of LLVM's LangRef and `ISDOpcodes.h`, and of the HVX instruction set. A node that
 //! has none here (a load, a call, a sine, a node of ill-fitting types) is an input.
 
+mod byte_sources;
 mod conditions;
 mod context;
 mod datum;
@@ -21,15 +22,17 @@ mod structure;
 #[cfg(test)]
 mod tests;
 mod text;
+mod undef;
 mod vector;
 mod word;
 
+pub use byte_sources::byte_sources;
 pub use context::shape_of;
 pub use datum::{Datum, Lane, Shape, signed};
 pub use fast_math::{FastMath, is_approximate};
-pub use hvx::byte_sources;
-pub use program::{Program, Undef, knows};
+pub use program::{Program, knows};
 pub use sample::{random_bits, sample};
+pub use undef::Undef;
 
 use crate::graph::Type;
 use crate::trace::{BooleanContents, Function};

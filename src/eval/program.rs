@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, Shape, ones};
 use super::sample::random_bits;
-use super::{TargetInfo, conditions, float_lanes, hexagon, hvx, lanewise, structure, vector};
+use super::{TargetInfo, Undef, conditions, float_lanes, hexagon, hvx, lanewise, structure, vector};
 use crate::graph::{Dag, Value};
 
 /// The values that some outputs depend on, operands first.
@@ -25,31 +25,6 @@ struct Instruction {
     operands: SmallVec<[usize; 4]>,
     /// The constant `poison` or `undef`.
     is_undef_constant: bool,
-}
-
-/// How a run treats what LLVM leaves open.
-///
-/// A rewrite is certainly wrong when a run of the new graph with `Choose` fails to refine a run of the old
-/// one with `Cover`.
-#[derive(Clone, Copy, Debug)]
-pub enum Undef {
-    /// Results cover all that any execution gives, and may cover more.
-    Cover,
-    /// One execution, picked by this seed.
-    Choose(u64),
-}
-
-impl Undef {
-    pub(super) fn covers(self) -> bool {
-        matches!(self, Undef::Cover)
-    }
-
-    /// A lane that LLVM reads as poison in some places and as undef in others, such as `u` in a mask.
-    ///
-    /// Covering takes the wider reading and choosing the narrower, so that neither raises an alarm.
-    pub(super) fn unspecified(self, width: usize) -> Lane {
-        if self.covers() { Lane::POISON } else { Lane::undef(width) }
-    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -2,8 +2,7 @@
 
 use super::context::{NodeContext, OpSemantics, shape_of};
 use super::datum::{Datum, Lane, Shape};
-use crate::graph::Opcode;
-use crate::graph::Opcode::*;
+use crate::graph::Opcode::{self, *};
 
 pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
     let (shape, big_endian) = (cx.shape, cx.target.big_endian);

@@ -2,8 +2,8 @@
 
 use super::datum::Lane;
 use super::integer::Context;
-use crate::graph::Opcode::*;
-use crate::graph::{CondCode, Opcode};
+use crate::graph::CondCode;
+use crate::graph::Opcode::{self, *};
 
 /// An operand of up to 64 bits, read as unsigned and as signed.
 #[derive(Clone, Copy)]

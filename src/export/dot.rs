@@ -11,9 +11,8 @@ use crate::report::describe::{view_caption, view_headline};
 use crate::report::values;
 use crate::text::printable;
 use crate::trace::Trace;
-use crate::view::MergedGraph;
 use crate::view::shapes::{border, edge_stroke};
-use crate::view::{Palette, View, loops, value_text};
+use crate::view::{MergedGraph, Palette, View, loops, value_text};
 
 /// Graphviz's scanner refuses a quoted string much longer than this.
 const STRING_PIECE: usize = 2000;

@@ -9,7 +9,7 @@ use super::syntax::split_details;
 use super::{Node, NodeClass};
 
 /// Leaves room above a text's numbers for the nodes that are made afterwards.
-const LARGEST_NUMBER: u32 = 1 << 24;
+const MAX_NUMBER: u32 = 1 << 24;
 pub(super) const EXPECTED_NODE: &str = "expected a node, such as `t3: i32 = add t1, Constant:i32<2>`";
 
 /// What a dump calls a node. Old versions of LLVM print addresses, and so do builds without assertions.
@@ -89,8 +89,8 @@ fn split_name(text: &str) -> Option<(&str, &str)> {
 fn parse_name(name: &str) -> Result<Name, String> {
     match name.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).map(Name::Address).map_err(|_| format!("{name} is no address")),
-        None => (name[1..].parse::<u32>().ok().filter(|&number| number <= LARGEST_NUMBER).map(Name::Number))
-            .ok_or_else(|| format!("{name} is above the largest node number, t{LARGEST_NUMBER}")),
+        None => (name[1..].parse::<u32>().ok().filter(|&number| number <= MAX_NUMBER).map(Name::Number))
+            .ok_or_else(|| format!("{name} is above the largest node number, t{MAX_NUMBER}")),
     }
 }
 

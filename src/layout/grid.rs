@@ -38,7 +38,7 @@ pub struct Vertex {
     pub width: f32,
     pub height: f32,
     pub live: LiveRange,
-    turn: usize,
+    rank: usize,
 }
 
 /// A piece of a link between two neighbouring layers.
@@ -98,7 +98,7 @@ impl Grid {
             if is_linked[index] { &mut grid.rows[vertex.layer] } else { &mut grid.loose }.push(index);
         }
         for row in &mut grid.rows {
-            row.sort_by_key(|&vertex| grid.vertices[vertex].turn);
+            row.sort_by_key(|&vertex| grid.vertices[vertex].rank);
         }
         grid
     }
@@ -110,7 +110,7 @@ impl Grid {
     fn add_link(&mut self, link: &Link) {
         let source = End { vertex: self.item_vertices[link.ends.source], offset: link.source_offset };
         let user = End { vertex: self.item_vertices[link.ends.user], offset: link.user_offset };
-        let Vertex { layer: from, turn, .. } = self.vertices[source.vertex];
+        let Vertex { layer: from, rank, .. } = self.vertices[source.vertex];
         let to = self.vertices[user.vertex].layer;
         if from == to || from.abs_diff(to) > self.longest_span {
             return;
@@ -125,7 +125,7 @@ impl Grid {
         while lanes.len() < count {
             let layer = if upwards { from - lanes.len() } else { from + 1 + lanes.len() };
             let (new, previous) = (lane_end(self.vertices.len()), lanes.last().copied().map(lane_end));
-            self.vertices.push(Vertex { layer, x: 0.0, width: 0.0, height: 0.0, live, turn });
+            self.vertices.push(Vertex { layer, x: 0.0, width: 0.0, height: 0.0, live, rank });
             match (upwards, previous) {
                 (false, _) => self.segments.push(Segment { upper: previous.unwrap_or(source), lower: new, live }),
                 (true, Some(lower)) => self.segments.push(Segment { upper: new, lower, live }),
@@ -149,7 +149,7 @@ impl Grid {
         }
     }
 
-    /// The far ends of a vertex's segments on one side, each with its own end's offset and the segment's life.
+    /// The far ends of a vertex's segments on one side, each with its own end's offset and the segment's live range.
     pub fn neighbours(&self, vertex: usize, side: Side) -> impl Iterator<Item = (End, f32, LiveRange)> + Clone {
         let segments = if side == Side::Above { &self.above[vertex] } else { &self.below[vertex] };
         segments.iter().map(move |&index| {
@@ -181,16 +181,16 @@ impl Vertex {
 fn places(graph: &Graph, layers: &Layers) -> (Vec<Vertex>, Vec<usize>) {
     let count = graph.items.len();
     let (mut heir_of, mut is_heir) = (vec![None; count], vec![false; count]);
-    for &(item, heir) in &graph.successions {
-        let follows = graph.items[item].live.last < graph.items[heir].live.first;
-        if follows && layers.of[item] == layers.of[heir] && heir_of[item].is_none() && !is_heir[heir] {
-            (heir_of[item], is_heir[heir]) = (Some(heir), true);
+    for &(item, replacement) in &graph.successions {
+        let follows = graph.items[item].live.last < graph.items[replacement].live.first;
+        if follows && layers.of[item] == layers.of[replacement] && heir_of[item].is_none() && !is_heir[replacement] {
+            (heir_of[item], is_heir[replacement]) = (Some(replacement), true);
         }
     }
     let (mut vertices, mut item_vertices) = (Vec::new(), vec![0; count]);
     for first in (0..count).filter(|&item| !is_heir[item]) {
-        let (layer, turn, live) = (layers.of[first], layers.turn[first], graph.items[first].live);
-        let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, live, turn };
+        let (layer, rank, live) = (layers.of[first], layers.rank[first], graph.items[first].live);
+        let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, live, rank };
         for index in std::iter::successors(Some(first), |&item| heir_of[item]) {
             let item = graph.items[index];
             (vertex.width, vertex.height) = (vertex.width.max(item.width), vertex.height.max(item.height));

@@ -2,14 +2,14 @@
 
 use super::{Graph, Link};
 
-/// Lifting an item to its heir's layer lifts its operands, which may part another pair. Some pairs can never meet.
-const LEVELLINGS: usize = 8;
+/// Lifting an item to its replacement's layer lifts its operands, which may part another pair. Some pairs can never meet.
+const LEVELLING_PASSES: usize = 8;
 
 pub struct Layers {
     /// Each item's layer, from 0 at the top. Only a link that closes a cycle fails to run downwards.
     pub of: Vec<usize>,
-    /// Each item's turn in a walk from the roots that takes operands from left to right.
-    pub turn: Vec<usize>,
+    /// Each item's rank in a walk from the roots that takes operands from left to right.
+    pub rank: Vec<usize>,
 }
 
 pub fn assign(graph: &Graph) -> Layers {
@@ -25,7 +25,7 @@ pub fn assign(graph: &Graph) -> Layers {
 
     // What no root reaches lies on or above a cycle; the newest such item is likeliest to be its lowest.
     let starts = (0..count).filter(|&item| !is_used[item]).chain((0..count).rev());
-    let (turn, operands_first) = walk(&operands, starts);
+    let (rank, operands_first) = walk(&operands, starts);
     let mut finished = vec![0; count];
     for (index, &item) in operands_first.iter().enumerate() {
         finished[item] = index;
@@ -38,7 +38,7 @@ pub fn assign(graph: &Graph) -> Layers {
     let first_choices = graph.successions.iter().filter(|pair| !std::mem::replace(&mut has_heir[pair.0], true));
     let successions: Vec<(usize, usize)> = first_choices.copied().collect();
     let mut height = vec![0; count];
-    for round in 0..=LEVELLINGS {
+    for round in 0..=LEVELLING_PASSES {
         if round > 0 && !level(&mut height, &successions) {
             break;
         }
@@ -49,44 +49,44 @@ pub fn assign(graph: &Graph) -> Layers {
         }
     }
     let mut is_held = is_used;
-    successions.iter().for_each(|&(item, heir)| (is_held[item], is_held[heir]) = (true, true));
+    successions.iter().for_each(|&(item, replacement)| (is_held[item], is_held[replacement]) = (true, true));
     // Nothing pulls a dead node down, so it stays by its operands.
     for item in (0..count).filter(|&item| !is_held[item]) {
         height[item] = operands[item].iter().map(|&operand| height[operand] - 1).min().unwrap_or(0);
     }
     let top = height.iter().copied().max().unwrap_or(0);
-    Layers { of: height.into_iter().map(|height: usize| top - height).collect(), turn }
+    Layers { of: height.into_iter().map(|height: usize| top - height).collect(), rank }
 }
 
-/// Lifts the lower of each item and its heir to the higher, and says whether any was lower.
+/// Lifts the lower of each item and its replacement to the higher, and says whether any was lower.
 fn level(height: &mut [usize], successions: &[(usize, usize)]) -> bool {
     let mut has_lifted = false;
-    for &(item, heir) in successions.iter().chain(successions.iter().rev()) {
-        let higher = height[item].max(height[heir]);
-        has_lifted |= height[item] != height[heir];
-        (height[item], height[heir]) = (higher, higher);
+    for &(item, replacement) in successions.iter().chain(successions.iter().rev()) {
+        let higher = height[item].max(height[replacement]);
+        has_lifted |= height[item] != height[replacement];
+        (height[item], height[replacement]) = (higher, higher);
     }
     has_lifted
 }
 
-/// A depth-first walk: each item's turn, and the items in the order they were finished.
+/// A depth-first walk: each item's rank, and the items in the order they were finished.
 fn walk(operands: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> (Vec<usize>, Vec<usize>) {
     const UNSEEN: usize = usize::MAX;
-    let (mut turn, mut finished, mut path) = (vec![UNSEEN; operands.len()], Vec::new(), Vec::new());
+    let (mut rank, mut finished, mut path) = (vec![UNSEEN; operands.len()], Vec::new(), Vec::new());
     for start in starts {
-        let mut next = Some(start).filter(|&item| turn[item] == UNSEEN);
+        let mut next = Some(start).filter(|&item| rank[item] == UNSEEN);
         loop {
             if let Some(item) = next {
-                turn[item] = finished.len() + path.len();
+                rank[item] = finished.len() + path.len();
                 path.push((item, operands[item].iter()));
             }
             let Some((item, rest)) = path.last_mut() else { break };
-            next = rest.find(|&&operand| turn[operand] == UNSEEN).copied();
+            next = rest.find(|&&operand| rank[operand] == UNSEEN).copied();
             if next.is_none() {
                 finished.push(*item);
                 path.pop();
             }
         }
     }
-    (turn, finished)
+    (rank, finished)
 }

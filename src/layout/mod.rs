@@ -1,7 +1,7 @@
-//! Graph in, positions and routes out. `docs/layout.md` explains the method.
+//! Graph in, positions and routes out. `docs/window.md` explains the method.
 //!
 //! The graph has a time axis: each item and link lives for a span of steps. Everything gets one place for its whole
-//! life, and only things that are alive together are kept apart.
+//! live range, and only things that are alive together are kept apart.
 
 mod geometry;
 mod grid;

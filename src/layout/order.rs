@@ -9,14 +9,14 @@ const SWEEPS: usize = 12;
 /// Graphs with more segments than this get a third of the sweeps.
 const LARGE: usize = 20_000;
 /// Sweeping ends after this many sweeps in a row that find no better order.
-const PATIENCE: usize = 4;
+const MAX_FRUITLESS_SWEEPS: usize = 4;
 const SWAP_PASSES: usize = 4;
 /// Two vertices with more pairs of segments than this are not compared.
 const SWAP_PAIRS: usize = 256;
 /// A spot is a vertex's index in its row times this, plus how far along the vertex a port is.
 const SPOTS_PER_VERTEX: u32 = 1024;
 /// Orders are compared by their crossings at this many steps.
-const MOMENTS: usize = 3;
+const SAMPLED_STEPS: usize = 3;
 
 pub fn untangle(grid: &mut Grid) {
     let mut order = Order::new(grid);
@@ -24,7 +24,7 @@ pub fn untangle(grid: &mut Grid) {
     let sweeps = if grid.segments.len() > LARGE { SWEEPS / 3 } else { SWEEPS };
     let mut last_gain = 0;
     for (sweep, side) in [Side::Below, Side::Above].into_iter().cycle().take(sweeps).enumerate() {
-        if best.0 == 0 || sweep >= last_gain + PATIENCE {
+        if best.0 == 0 || sweep >= last_gain + MAX_FRUITLESS_SWEEPS {
             break;
         }
         grid.sweep(side).for_each(|layer| order.sort_by_barycentre(layer, side));
@@ -86,8 +86,9 @@ impl Arms {
 impl Order {
     fn new(grid: &Grid) -> Order {
         let whole = grid.segments.iter().map(|segment| segment.live).reduce(LiveRange::joined);
-        let spread =
-            |live: LiveRange| (0..MOMENTS).map(move |it| live.first + (live.last - live.first) * it / (MOMENTS - 1));
+        let spread = |live: LiveRange| {
+            (0..SAMPLED_STEPS).map(move |it| live.first + (live.last - live.first) * it / (SAMPLED_STEPS - 1))
+        };
         let mut moments: Vec<usize> = whole.into_iter().flat_map(spread).collect();
         moments.dedup();
         let [above, below] = [Side::Above, Side::Below].map(|side| Arms::new(grid, side));

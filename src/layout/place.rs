@@ -14,10 +14,10 @@ const LAYER_GAP: f32 = 26.0;
 const SLOPE: f32 = 0.08;
 const MAX_LAYER_GAP: f32 = 110.0;
 const LAYER_SWEEPS: usize = 6;
-const RELAXATIONS: usize = 24;
-const SETTLINGS: usize = 6;
+const RELAXATION_PASSES: usize = 24;
+const SETTLING_PASSES: usize = 6;
 /// Straight edges may make the picture this many times as wide as its widest layer, and [`SPARE_WIDTH`] more.
-const STRETCH: f32 = 1.25;
+const MAX_WIDENING: f32 = 1.25;
 const SPARE_WIDTH: f32 = 500.0;
 /// Where they would make it wider, they may bend after this many layers.
 const STRAIGHT_RUNS: [usize; 3] = [usize::MAX, 4, 1];
@@ -41,7 +41,7 @@ pub fn assign_x(grid: &mut Grid) {
     }
 
     let clearances = clearances.concat();
-    let room = width_of(&packed_left(x.len(), &clearances)) * STRETCH + SPARE_WIDTH;
+    let room = width_of(&packed_left(x.len(), &clearances)) * MAX_WIDENING + SPARE_WIDTH;
     let [longest, shorter @ ..] = STRAIGHT_RUNS;
     let mut columns = Columns::new(grid, &clearances, longest);
     for run in shorter {
@@ -206,7 +206,7 @@ impl Columns {
 
         let (all, mut scratch): (Vec<usize>, _) = ((0..count).collect(), x.clone());
         let in_turn = |pass: usize| (0..count).map(move |index| if pass % 2 == 1 { index } else { count - 1 - index });
-        for pass in 0..RELAXATIONS {
+        for pass in 0..RELAXATION_PASSES {
             separate(&mut x, &mut scratch, &all, &self.clearances);
             confine(&mut x);
             for column in in_turn(pass) {
@@ -224,7 +224,7 @@ impl Columns {
             rights[left].push((right, distance));
         }
         let mut wishes = Vec::new();
-        for column in (0..SETTLINGS).flat_map(in_turn) {
+        for column in (0..SETTLING_PASSES).flat_map(in_turn) {
             wishes.clear();
             wishes.extend(self.pulls[column].iter().map(|&(other, distance)| x[other] + distance));
             wishes.sort_by(f32::total_cmp);

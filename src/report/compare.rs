@@ -24,7 +24,7 @@ pub fn report(traces: [&Trace; 2], comparison: &Comparison) -> String {
     if let Some((first, others)) = comparison.divergences.split_first() {
         lines.extend([String::new(), place(traces, first)]);
         lines.extend(columns(sides(traces, first)));
-        lines.extend((!others.is_empty()).then(|| "\nThey also part".to_owned()));
+        lines.extend((!others.is_empty()).then(|| "\nThey also diverge".to_owned()));
         lines.extend(shortened(others.iter().map(|other| format!("  {}", position(traces, other)))));
     }
     if let Some(diff) = comparison.assembly.as_ref().filter(|diff| !diff.is_empty()) {
@@ -76,8 +76,8 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
         0 if comparison.blocks == 0 => format!("The runs have no {unit} in common."),
         0 if comparison.by_graphs => format!("The runs end each phase in the same graph in {blocks}."),
         0 => format!("The runs make the same rewrites in {blocks}."),
-        1 if comparison.blocks == 1 => format!("The runs part in their one common {unit}."),
-        count => format!("The runs part in {count} of {blocks}."),
+        1 if comparison.blocks == 1 => format!("The runs diverge in their one common {unit}."),
+        count => format!("The runs diverge in {count} of {blocks}."),
     }];
     if comparison.reordered > 0 {
         lines.push(format!("Phases that reach the same graph in another order: {}.", comparison.reordered));
@@ -94,9 +94,9 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
     for (side, trace) in traces.into_iter().enumerate() {
         let (run, only) = (RUNS[side], unmatched(trace, &comparison.unmatched[side]));
         lines.extend((!only.is_empty()).then(|| format!("Only in {run}: {}.", shortened(only.into_iter()).join(", "))));
-        let trouble = trace.end().filter(|end| end.reason != EndReason::Finished);
-        lines.extend(trouble.map(|end| format!("{run} ends as {}: {}", end.reason.name(), end.message)));
-        lines.extend(idle_what_ifs(trace).into_iter().map(|idle| format!("No recorded step of {run} {idle}.")));
+        let failure = trace.end().filter(|end| end.reason != EndReason::Finished);
+        lines.extend(failure.map(|end| format!("{run} ends as {}: {}", end.reason.name(), end.message)));
+        lines.extend(unused_what_ifs(trace).into_iter().map(|unused| format!("No recorded step of {run} {unused}.")));
     }
     lines.push(match &comparison.assembly {
         None => format!("The {result} is not compared, since a run has none."),
@@ -110,7 +110,7 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
 }
 
 /// So that a mistaken what-if does not pass for one that made no difference.
-fn idle_what_ifs(trace: &Trace) -> Vec<String> {
+fn unused_what_ifs(trace: &Trace) -> Vec<String> {
     let Some(what_if) = trace.header().map(|header| &header.what_if) else { return Vec::new() };
     let (mut hooks, mut skips) = (what_if.overrides.clone(), what_if.skips.clone());
     for step in trace.steps().iter().map(|step| trace.step(step)) {
@@ -130,7 +130,7 @@ fn unmatched(trace: &Trace, places: &[(usize, Option<usize>)]) -> Vec<String> {
 }
 
 pub fn place(traces: [&Trace; 2], divergence: &Divergence) -> String {
-    format!("They part {}", position(traces, divergence))
+    format!("They diverge {}", position(traces, divergence))
 }
 
 fn position(traces: [&Trace; 2], Divergence { steps: [left, right], phase, rejoins, .. }: &Divergence) -> String {

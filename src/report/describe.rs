@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 use smol_str::SmolStr;
 
+use crate::analysis::search::{Hit, Touch};
 use crate::graph::ssa::Role;
 use crate::graph::{Change, Dag, Diff, Node, NodeId, listing, syntax};
 use crate::text::printable;
@@ -220,4 +221,19 @@ pub fn diff_lines(before: &Dag, after: &Dag) -> Vec<DiffLine> {
         }
     }
     lines
+}
+
+impl Hit {
+    /// `removes t8 or`, for a step of this kind.
+    pub fn describe(&self, kind: StepKind) -> String {
+        let verb = match self.touch {
+            Touch::Make => "makes",
+            Touch::Remove => "removes",
+            Touch::Change => "changes",
+            Touch::Pop if kind.is_pop() => "pops",
+            Touch::Pop => "visits",
+        };
+        let others = if self.others == 0 { String::new() } else { format!(" (+{})", self.others) };
+        format!("{verb} {}{others}", self.node.title())
+    }
 }

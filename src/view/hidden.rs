@@ -7,14 +7,6 @@ use crate::graph::NodeId;
 use crate::graph::ssa::Role;
 use crate::trace::Trace;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Hidden {
-    /// With those that a diff removes.
-    pub nodes: usize,
-    /// Those of them that are added, removed or changed.
-    pub changes: usize,
-}
-
 /// Sets the scene's counts, and those of its boxes.
 pub(super) fn count(scene: &mut Scene, trace: &Trace, view: &View, subgraph: &Subgraph<'_>) {
     let Some(kept) = subgraph.kept() else { return };

@@ -1,7 +1,8 @@
 //! Which steps share a layout.
 //!
-//! A layout keeps room for everything that its steps show, so a longer run is stiller but looser. A run ends where
-//! the graph has changed too much. That depends on earlier steps alone, so a growing trace moves no boundary.
+//! A layout keeps room for everything that its steps show, so laying out more steps together moves fewer nodes,
+//! but leaves more empty space. A run of steps ends where the graph has changed too much. That depends on earlier steps
+//! alone, so a growing trace moves no boundary.
 
 use crate::trace::{StepId, StepRange, Trace};
 
@@ -11,7 +12,7 @@ const SPARE_ADDITIONS: usize = 96;
 const SPARE_GROWTH: usize = 24;
 /// A step that adds more nodes than this, and more than a quarter of the graph, is a run by itself. So is one that
 /// doubles the graph, or a small graph would be drawn around the room for a larger one.
-const SWEEPING_ADDITIONS: usize = 16;
+const LARGE_STEP_ADDITIONS: usize = 16;
 
 /// The run of steps that `step` belongs to.
 pub fn around(trace: &Trace, step: StepId) -> StepRange {
@@ -21,13 +22,13 @@ pub fn around(trace: &Trace, step: StepId) -> StepRange {
     for index in block.iter() {
         let effects = trace.step(index).effects();
         let added = effects.added.len();
-        let is_sweeping = index > block.start && (added > SWEEPING_ADDITIONS.max(size / 4) || added >= size.max(1));
+        let is_large = index > block.start && (added > LARGE_STEP_ADDITIONS.max(size / 4) || added >= size.max(1));
         size = size + added - effects.removed.len();
-        if index == block.start || is_sweeping || !run.admit(added, size) {
+        if index == block.start || is_large || !run.admit(added, size) {
             if index > step {
                 return run.start.until(index);
             }
-            run = Run { is_closed: is_sweeping, ..Run::starting(index, size) };
+            run = Run { is_closed: is_large, ..Run::starting(index, size) };
         }
     }
     run.start.until(block.end)

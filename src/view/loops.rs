@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use smol_str::SmolStr;
 
+use super::scene::Group;
 use super::{SceneNode, Subgraph, View};
 use crate::graph::ssa::Role;
 use crate::graph::{Node, NodeId};
@@ -15,14 +16,6 @@ const STEPS_PER_LAYOUT: usize = 64;
 /// In a larger picture, each box is tinted by itself.
 const MAX_GROUPED_BOXES: usize = 200;
 const GROUP_MARGIN: f32 = 6.0;
-
-/// A tinted area that holds boxes of one block, and of no other.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Group {
-    /// The block's place among those in the picture.
-    pub block: usize,
-    pub rect: Rect,
-}
 
 /// The steps that show the same values in the same places as the view's.
 pub fn steps_around(trace: &Trace, view: &View) -> StepRange {

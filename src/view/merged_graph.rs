@@ -8,11 +8,11 @@ use super::{Subgraph, View};
 use crate::graph::{Change, Dag, Diff, EdgeKind, Node, NodeId, Value};
 
 /// For each node that differs, its earlier version; `None` if it had none.
-pub type Earlier = FxHashMap<NodeId, Option<Arc<Node>>>;
+pub type OldVersions = FxHashMap<NodeId, Option<Arc<Node>>>;
 
 pub struct MergedGraph<'a> {
     pub after: &'a Dag,
-    pub earlier: Earlier,
+    pub earlier: OldVersions,
     pub inline_leaves: bool,
 }
 
@@ -29,7 +29,7 @@ pub struct Operand {
 impl<'a> MergedGraph<'a> {
     pub fn of(subgraph: &'a Subgraph, view: &View) -> MergedGraph<'a> {
         let after = &subgraph.after.dag;
-        let earlier = subgraph.before.as_ref().map_or_else(Earlier::default, |before| {
+        let earlier = subgraph.before.as_ref().map_or_else(OldVersions::default, |before| {
             Diff::between(before, after).iter().map(|(id, _)| (id, before.get(id).cloned())).collect()
         });
         MergedGraph { after, earlier, inline_leaves: view.inline_leaves }

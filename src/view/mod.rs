@@ -17,13 +17,12 @@ mod value_labels;
 pub mod value_text;
 mod view_options;
 
-pub use hidden::Hidden;
 pub use legend::{LEGEND_FONT_SIZE, LegendFor, SAMPLE_WIDTH, legend, legend_entries};
 pub use merged_graph::MergedGraph;
 pub use neighborhood::{Neighborhood, Side};
 pub use palette::{Colour, Palette};
-pub use scene::{ADVANCE, Marks, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
+pub use scene::{ADVANCE, Hidden, Marks, OVERHANG, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scene_cache::SceneCache;
-pub use shapes::{OVERHANG, Shape, Stroke};
+pub use shapes::{Shape, Stroke};
 pub use subgraph::Subgraph;
 pub use view_options::{Replayed, View};

@@ -1,7 +1,7 @@
 //! The neighbourhood of a step's change: what is shown of a block that is too large to draw at every step.
 //!
-//! Steps that work on the same corner of the graph form a stay, which has one set of nodes and one layout. Stays are
-//! worked out for a stretch of steps at once, so they are the same from whichever side they are reached.
+//! Consecutive steps that work on the same part of the graph share a region: one set of nodes with one layout. Regions
+//! are worked out for a fixed chunk of steps at once, so they are the same whether one steps forwards or backwards.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -17,7 +17,7 @@ const CHUNK_STEPS: usize = 256;
 const DISTANCE: usize = 2;
 /// No walk goes on to a node's operands, or its users, when there are more than this.
 const HUB_EDGES: usize = 6;
-/// A sweeping step is shown by its first changes.
+/// Of a step that changes more nodes, only the first are shown.
 const MAX_CHANGES: usize = 24;
 /// Leaves count towards neither of these.
 const MAX_NODES_PER_STEP: usize = 16;
@@ -109,7 +109,7 @@ fn inner_operands(dag: &Dag, id: NodeId) -> impl Iterator<Item = NodeId> {
     operands(dag, id).filter(|&operand| is_inner(dag, operand))
 }
 
-/// The stays of some steps of one block.
+/// The regions of one chunk of steps.
 pub(super) struct Regions {
     pub steps: StepRange,
     /// The graph before the first step.
@@ -144,12 +144,12 @@ impl Regions {
                 seeds.extend(effects.root.or(dag.root).map(|root| root.node).or_else(last));
             }
             let mut near = users.walk(&dag, &seeds);
-            let is_at_hand = |region: &Region| {
+            let is_in_region = |region: &Region| {
                 seeds
                     .iter()
                     .any(|&id| region.core.contains(&id) || region.core.iter().any(|&user| uses(&dag, user, id)))
             };
-            let is_at_hand = regions.last().is_some_and(is_at_hand);
+            let is_in_region = regions.last().is_some_and(is_in_region);
             if effects.change_the_graph() {
                 effects.apply_to(&mut dag);
                 written().for_each(|node| users.add(node));
@@ -157,7 +157,7 @@ impl Regions {
             }
             match regions
                 .last_mut()
-                .filter(|region| is_at_hand && region.core.union(&near).count() <= MAX_NODES_PER_REGION)
+                .filter(|region| is_in_region && region.core.union(&near).count() <= MAX_NODES_PER_REGION)
             {
                 Some(region) => {
                     region.steps.end = index + 1;

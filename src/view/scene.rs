@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use super::Hidden;
-use super::loops::Group;
-use super::value_labels::ValueLabel;
 use crate::graph::{Change, EdgeKind, Node, NodeId, Value};
 use crate::layout::{Point, Rect};
 
 /// The width of a character of Hack, as a share of the font size.
 pub const ADVANCE: f32 = 1233.0 / 2048.0;
+/// How far rings and badges reach beyond a node's box.
+pub const OVERHANG: f32 = 8.0;
+pub const LABEL_PADDING: f32 = 3.0;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scene {
@@ -125,6 +125,45 @@ pub enum TextRole {
     Leaf,
     Type,
     Value,
+}
+
+/// What a neighbourhood leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Hidden {
+    /// With those that a diff removes.
+    pub nodes: usize,
+    /// Those of them that are added, removed or changed.
+    pub changes: usize,
+}
+
+/// A tinted area that holds boxes of one block, and of no other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Group {
+    /// The block's place among those in the picture.
+    pub block: usize,
+    pub rect: Rect,
+}
+
+/// The value of a result, below its node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ValueLabel {
+    pub value: Value,
+    pub rect: Rect,
+    /// What fits.
+    pub text: String,
+    /// The value in full, as a sentence.
+    pub whole: String,
+    pub is_input: bool,
+    /// Poison in every lane, or undefined behaviour.
+    pub is_poison: bool,
+    /// One of the two values that a wrong step should have kept equal.
+    pub is_mismatch: bool,
+}
+
+impl ValueLabel {
+    pub(super) fn text_start(&self) -> Point {
+        Point::new(self.rect.min.x + LABEL_PADDING, self.rect.centre().y)
+    }
 }
 
 impl Scene {

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Replayed;
 use super::merged_graph::{MergedGraph, Operand};
 use super::neighborhood::{self, Regions};
 use super::node_box::NodeBox;
-use super::shapes::OVERHANG;
+use super::scene::OVERHANG;
 use super::shared_layout::{Replacements, SharedLayout};
-use super::{Marks, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops};
+use super::{Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops};
 use crate::analysis::flow::Flow;
 use crate::graph::dominated::Edge;
 use crate::graph::{Change, Node, NodeId};
@@ -77,9 +76,17 @@ impl SceneCache {
         let popped = trace.step(view.step).node.filter(|_| !view.is_range());
         let violated: BTreeSet<Edge> = subgraph.hvx.iter().flat_map(|run| &run.predicted.violated).copied().collect();
         let early = violated.iter().map(|edge| edge.operand).collect();
-        let composer =
-            Composer { subgraph: &subgraph, merged: &merged, plan, replacements, on_cycles, popped, violated, early };
-        let mut scene = composer.compose();
+        let builder = SceneBuilder {
+            subgraph: &subgraph,
+            merged: &merged,
+            plan,
+            replacements,
+            on_cycles,
+            popped,
+            violated,
+            early,
+        };
+        let mut scene = builder.build();
         hidden::count(&mut scene, trace, view, &subgraph);
         scene.groups = loops::groups(&scene.nodes);
         flow.into_iter().for_each(|flow| scene.add_values(flow, view.diff));
@@ -128,7 +135,7 @@ fn origin(trace: &Trace, step: StepId) -> Option<&Arc<Node>> {
     trace.place(step).block.steps.iter().find_map(|step| trace.step(step).effects().added.first())
 }
 
-struct Composer<'a> {
+struct SceneBuilder<'a> {
     subgraph: &'a Subgraph<'a>,
     merged: &'a MergedGraph<'a>,
     plan: &'a SharedLayout,
@@ -140,8 +147,8 @@ struct Composer<'a> {
     early: BTreeSet<NodeId>,
 }
 
-impl Composer<'_> {
-    fn compose(&self) -> Scene {
+impl SceneBuilder<'_> {
+    fn build(&self) -> Scene {
         let (mut scene, mut edges) = (Scene::default(), Vec::new());
         for node in self.merged.boxed_nodes(self.subgraph) {
             let mut node_box = NodeBox::of(self.merged, node);

@@ -2,14 +2,11 @@
 
 use smol_str::SmolStr;
 
-use super::scene::ADVANCE;
-use super::value_labels::ValueLabel;
+use super::scene::{ADVANCE, OVERHANG, ValueLabel};
 use super::{Colour, Marks, Palette, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 use crate::graph::{Change, EdgeKind, NodeClass};
 use crate::layout::{Point, Rect};
 
-/// How far rings and badges reach beyond a node's box.
-pub const OVERHANG: f32 = 8.0;
 const CORNER: f32 = 5.0;
 const BADGE_RADIUS: f32 = 6.5;
 const BADGE_FONT_SIZE: f32 = 11.0;

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::merged_graph::{Earlier, MergedGraph, Operand};
+use super::merged_graph::{MergedGraph, OldVersions, Operand};
 use super::node_box::NodeBox;
 use super::{Subgraph, View};
 use crate::graph::{Change, Dag, NodeId, Value};
@@ -18,18 +18,18 @@ pub struct SharedLayout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     id: NodeId,
-    /// The ghost of a replaced node, which has left its place to the replacement.
+    /// A removed node that is still drawn in the diff, beside the place that its replacement has taken.
     aside: bool,
 }
 
-/// The nodes that a step removed in favour of nodes that it added, with those.
+/// The nodes that a step replaced by new ones, each with its replacement.
 #[derive(Default)]
 pub struct Replacements(FxHashMap<NodeId, NodeId>);
 
 impl SharedLayout {
     /// For the views of each step in `steps`, which are of one block.
     pub fn of_steps(trace: &Trace, steps: StepRange, view: &View) -> SharedLayout {
-        let (mut collector, mut uses) = (Collector::default(), Uses::default());
+        let (mut collector, mut uses) = (BoxCollector::default(), Uses::default());
         let mut dag = trace.state_before(steps.start).dag;
         dag.nodes().for_each(|node| uses.add(node.id, &node.operands));
         let mut stale: Vec<NodeId> = dag.nodes().map(|node| node.id).collect();
@@ -72,7 +72,7 @@ impl SharedLayout {
 
     /// For one picture alone.
     pub fn of_graph(merged: &MergedGraph, subgraph: &Subgraph) -> SharedLayout {
-        let mut collector = Collector::default();
+        let mut collector = BoxCollector::default();
         for node in merged.boxed_nodes(subgraph) {
             collector.open(Some(NodeBox::of(merged, node)), &Replacements::default(), StepId::FIRST);
         }
@@ -81,7 +81,7 @@ impl SharedLayout {
 
     /// For a few small pictures, one for each step of a run.
     pub fn of_excerpts(trace: &Trace, excerpts: &[(StepId, Subgraph)], view: &View) -> SharedLayout {
-        let mut collector = Collector::default();
+        let mut collector = BoxCollector::default();
         for (step, excerpt) in excerpts {
             let merged = MergedGraph::of(excerpt, view);
             let replacements = Replacements::of(trace.step(*step).effects(), &merged);
@@ -104,8 +104,8 @@ impl SharedLayout {
 }
 
 /// Applies a step to the graph, and returns what [`crate::graph::Diff`] would find, at the cost of the step alone.
-fn apply(dag: &mut Dag, effects: &Effects) -> Earlier {
-    let mut earlier = Earlier::default();
+fn apply(dag: &mut Dag, effects: &Effects) -> OldVersions {
+    let mut earlier = OldVersions::default();
     for node in effects.written() {
         let old = dag.insert(node.clone());
         earlier.entry(node.id).or_insert(old);
@@ -163,7 +163,7 @@ impl Uses {
 
     /// The nodes whose box may differ once `touched` have changed: they, their leaves, and the users of those that
     /// are or were leaves.
-    fn affected_by(&self, touched: &[NodeId], earlier: &Earlier, dag: &Dag) -> Vec<NodeId> {
+    fn affected_by(&self, touched: &[NodeId], earlier: &OldVersions, dag: &Dag) -> Vec<NodeId> {
         let mut affected = touched.to_vec();
         for node in touched.iter().flat_map(|id| earlier[id].iter().chain(dag.get(*id))) {
             let operands = node.operands.iter().filter_map(|operand| dag.get(operand.node));
@@ -178,7 +178,7 @@ impl Uses {
 
 /// Gathers the boxes as they come and go.
 #[derive(Default)]
-struct Collector {
+struct BoxCollector {
     appearances: Vec<Appearance>,
     open: FxHashMap<NodeId, usize>,
     replacements: Vec<(NodeId, NodeId)>,
@@ -195,7 +195,7 @@ struct Appearance {
     edges: Vec<(Key, Operand, f32)>,
 }
 
-impl Collector {
+impl BoxCollector {
     fn open(&mut self, node_box: Option<NodeBox>, replacements: &Replacements, step: StepId) {
         let Some(NodeBox { node, edges }) = node_box else { return };
         let centre = node.rect.centre().x;
@@ -222,37 +222,44 @@ impl Collector {
     }
 
     fn finish(mut self, end: StepId) -> SharedLayout {
-        let (mut graph, mut items, mut first_looks) = (Graph::default(), FxHashMap::default(), Vec::new());
-        let live = |look: &Appearance| LiveRange { first: look.first.0, last: look.end.unwrap_or(end).0 - 1 };
-        for look in &self.appearances {
-            let index = *items.entry(look.key).or_insert_with(|| {
-                graph.items.push(Item { width: 0.0, height: 0.0, live: live(look) });
-                first_looks.push(look);
+        let (mut graph, mut items, mut first_appearances) = (Graph::default(), FxHashMap::default(), Vec::new());
+        let live = |appearance: &Appearance| LiveRange {
+            first: appearance.first.0,
+            last: appearance.end.unwrap_or(end).0 - 1,
+        };
+        for appearance in &self.appearances {
+            let index = *items.entry(appearance.key).or_insert_with(|| {
+                graph.items.push(Item { width: 0.0, height: 0.0, live: live(appearance) });
+                first_appearances.push(appearance);
                 graph.items.len() - 1
             });
             let Item { width, height, live: lived } = graph.items[index];
-            graph.items[index] =
-                Item { width: width.max(look.size.x), height: height.max(look.size.y), live: lived.joined(live(look)) };
+            graph.items[index] = Item {
+                width: width.max(appearance.size.x),
+                height: height.max(appearance.size.y),
+                live: lived.joined(live(appearance)),
+            };
         }
         let mut links = FxHashMap::default();
-        for look in &self.appearances {
+        for appearance in &self.appearances {
             for &(source, Operand { index: operand, value: Value { result, .. }, is_back, .. }, user_offset) in
-                &look.edges
+                &appearance.edges
             {
                 let Some(&source) = items.get(&source) else { continue };
-                let ends = Ends { source, result, user: items[&look.key] };
+                let ends = Ends { source, result, user: items[&appearance.key] };
                 let index = *links.entry((ends, operand)).or_insert_with(|| {
-                    let source_offset = first_looks[source].result_offsets.get(usize::from(result)).map_or(0.0, |x| *x);
-                    graph.links.push(Link { ends, source_offset, user_offset, live: live(look) });
+                    let source_offset =
+                        first_appearances[source].result_offsets.get(usize::from(result)).map_or(0.0, |x| *x);
+                    graph.links.push(Link { ends, source_offset, user_offset, live: live(appearance) });
                     graph.links.len() - 1
                 });
                 graph.back_links.extend(is_back.then_some(index));
-                graph.links[index].live = graph.links[index].live.joined(live(look));
+                graph.links[index].live = graph.links[index].live.joined(live(appearance));
             }
         }
         self.replacements.sort_unstable();
         for (old, new) in self.replacements {
-            // If the replacement belongs in another layer, the ghost may as well stay.
+            // If the replacement belongs in another layer, the removed node may as well stay.
             let item = |id, aside| items.get(&Key { id, aside }).copied();
             let choices = [item(new, false), item(old, true)];
             graph.successions.extend(choices.into_iter().filter_map(|replacement| item(old, false).zip(replacement)));

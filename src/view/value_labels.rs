@@ -1,8 +1,8 @@
 //! Values on a scene's edges. Each sits where its edges leave their node, in the gap that the layout keeps between
 //! layers, so nothing moves and no text is covered.
 
-use super::value_text;
-use super::{OVERHANG, Port, Scene, SceneNode, TextRole};
+use super::scene::{LABEL_PADDING, ValueLabel};
+use super::{OVERHANG, Port, Scene, SceneNode, TextRole, value_text};
 use crate::analysis::flow::{Flow, Reading};
 use crate::eval::Datum;
 use crate::graph::{Type, Value};
@@ -11,25 +11,9 @@ use crate::layout::{Point, Rect};
 /// Clear of the ring above, and of the arrowheads and badges below.
 const DROP: f32 = 5.5;
 const HEIGHT: f32 = 13.0;
-const PADDING: f32 = 3.0;
 /// Between a tag and its neighbour.
 const CLEARANCE: f32 = 2.0;
 const MAX_CHARS: usize = 34;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct ValueLabel {
-    pub value: Value,
-    pub rect: Rect,
-    /// What fits.
-    pub text: String,
-    /// The value in full, as a sentence.
-    pub whole: String,
-    pub is_input: bool,
-    /// Poison in every lane, or undefined behaviour.
-    pub is_poison: bool,
-    /// One of the two values that a wrong step should have kept equal.
-    pub is_mismatch: bool,
-}
 
 impl Scene {
     pub fn add_values(&mut self, flow: &Flow, diff: bool) {
@@ -81,7 +65,7 @@ fn sides(flow: &Flow, value: Value, diff: bool) -> [Option<&Reading>; 2] {
 
 fn tag(node: &SceneNode, port: &Port, [left, right]: [f32; 2], flow: &Flow, diff: bool) -> Option<ValueLabel> {
     let (value, [old, new]) = (port.value, sides(flow, port.value, diff));
-    let limit = (((right - left - 2.0 * PADDING) / TextRole::Value.width_of("0")) as usize).clamp(3, MAX_CHARS);
+    let limit = (((right - left - 2.0 * LABEL_PADDING) / TextRole::Value.width_of("0")) as usize).clamp(3, MAX_CHARS);
     let stressed = flow.differing.filter(|pair| pair.contains(&value));
     let pair = stressed.map_or([old, new], |[old, new]| [flow.before.get(old), flow.after.get(new)]);
     let lane = first_difference(pair);
@@ -94,7 +78,7 @@ fn tag(node: &SceneNode, port: &Port, [left, right]: [f32; 2], flow: &Flow, diff
         }
         _ => short(latest, lane, limit),
     };
-    let width = TextRole::Value.width_of(&text) + 2.0 * PADDING;
+    let width = TextRole::Value.width_of(&text) + 2.0 * LABEL_PADDING;
     // It keeps off the edge of the next result, unless that would push it out among the passing edges.
     let next = node.results.get(port.index + 1).map_or(right, |next| right.min(next.at.x - 2.0 * CLEARANCE));
     let x = (port.at.x - width / 2.0).min(next - width).max(node.rect.min.x.min(node.rect.centre().x - width / 2.0));
@@ -159,12 +143,6 @@ fn without_middle(text: &str, limit: usize) -> String {
     }
     let (head, tail) = (limit / 2, limit.saturating_sub(1) / 2);
     characters[..head].iter().chain(&['…']).chain(&characters[characters.len() - tail..]).collect()
-}
-
-impl ValueLabel {
-    pub(super) fn text_start(&self) -> Point {
-        Point::new(self.rect.min.x + PADDING, self.rect.centre().y)
-    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Tests on LLVM's own regression tests, which are read from ../shared/corpus.
+//! Tests on LLVM's own regression tests, which are read from $DAGSCOPE_CORPUS or ../shared/corpus.
 
 #[path = "../llvm/assertions_log.rs"]
 mod assertions_log;

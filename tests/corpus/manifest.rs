@@ -15,7 +15,8 @@ pub struct Case {
 
 /// The absolute path of a file in the corpus.
 pub fn path(name: &str) -> String {
-    format!("{}/../shared/corpus/{name}", env!("CARGO_MANIFEST_DIR"))
+    let usual = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/corpus");
+    format!("{}/{name}", std::env::var("DAGSCOPE_CORPUS").as_deref().unwrap_or(usual))
 }
 
 pub fn cases() -> Vec<Case> {

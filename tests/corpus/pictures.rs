@@ -31,8 +31,9 @@ fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {
 
 #[test]
 fn the_judge_finds_each_kind_of_fault() {
-    let scene =
-        SceneCache::default().scene(&load("tests/fixtures/arm-shift.dagtrace"), &View::of_step(Default::default()), None, None).unwrap();
+    let scene = SceneCache::default()
+        .scene(&load("tests/fixtures/arm-shift.dagtrace"), &View::of_step(Default::default()), None, None)
+        .unwrap();
     let spoilt = |spoil: fn(&mut Scene)| {
         let mut scene = Scene::clone(&scene);
         spoil(&mut scene);

@@ -44,7 +44,8 @@ fn step_and_harm(finding: &Value) -> (u64, &str) {
 #[test]
 fn a_large_module_raises_no_false_alarm() {
     let scratch = Scratch::new();
-    let (source, module) = (manifest::path("../cases/large-module.cpp"), scratch.path("large.ll"));
+    let (source, module) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/benches/workloads/large-module.cpp"), scratch.path("large.ll"));
     run(Command::new("clang++-22").args(["-O2", "-S", "-emit-llvm", &source, "-o", &module])).expect(0);
     let report = json_lines(&dagscope(["check", &module, "--semantics", "--json", "--llc", "llc-22"]).expect(0));
     assert!(report[0]["semantics"]["no_difference"].as_u64().unwrap() > 4000, "{}", report[0]);

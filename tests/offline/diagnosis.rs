@@ -25,7 +25,7 @@ fn a_runaway_whose_graph_grows_names_the_rules_that_repeat() {
 
     let text = dagscope(["check", &trace]).expect(1);
     assert!(text.contains("The folds that repeat: MatchRotate and expandROT (re-legalizing rotl)"), "{text}");
-    assert!(text.contains("20 turns, and 1 nodes became 41") && text.contains("No loop is proven"), "{text}");
+    assert!(text.contains("20 times, and 1 nodes became 41") && text.contains("No loop is proven"), "{text}");
     let report = json_lines(&dagscope(["check", &trace, "--json"]).expect(1)).remove(0);
     assert_eq!((&report["verdict"], &report["rules"]), (&json!("limit"), &json!(["MatchRotate", "expandROT"])));
     assert_eq!(report["diagnosis"], text.trim_end());

@@ -48,7 +48,7 @@ fn without_the_combined_set_a_new_operand_is_never_visited() {
 }
 
 #[test]
-fn without_the_hook_two_folds_fight() {
+fn without_the_hook_two_folds_undo_each_other() {
     let input = example("commute-hook");
     builtin(&["check", &input], 0);
     let forced = [&*example("arm-shift"), "--override", "isDesirableToCommuteWithShift=true"].map(String::from);

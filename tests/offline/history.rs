@@ -137,7 +137,10 @@ fn both_halves_of_a_split_add_lead_back_to_its_source_line() {
         let origin = ["made from t11 add, going by their IR line (inferred)", " = add nsw i64 ", "source: w.c:2:19\n"];
         assert_holds(&why(split, "last", node), &[&origin[..], &[end]].concat());
     }
-    assert_holds(&why(split, "0", "t11"), &["t11 add removed; goes on in ", "end: leads to the instruction t36 ADCrr"]);
+    assert_holds(
+        &why(split, "0", "t11"),
+        &["t11 add removed; continues in ", "end: leads to the instruction t36 ADCrr"],
+    );
 }
 
 #[test]

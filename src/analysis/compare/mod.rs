@@ -1,4 +1,4 @@
-//! Where two runs part. Nodes are known by structure, never by number. `docs/what-if.md` says what counts.
+//! Where two runs diverge. Nodes are known by structure, never by number. `docs/what-if.md` says what counts.
 
 mod assembly;
 mod functions;

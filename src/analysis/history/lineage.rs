@@ -1,4 +1,4 @@
-//! One node's history, from its first ancestor to its last heir.
+//! One node's history, from its first ancestor to its last successor.
 
 use std::iter::successors;
 
@@ -11,13 +11,13 @@ use crate::trace::StepId;
 
 pub struct Lineage {
     pub node: NodeId,
-    /// By step: how each ancestor was made, all of the node's own events, and what became of each heir.
+    /// By step: how each ancestor was made, all of the node's own events, and what became of each successor.
     pub entries: Vec<Entry>,
     /// The first ancestor, which may be the node itself.
     pub first: Link<NodeId>,
     /// Whether that is part of the initial DAG. If not, its origin is unknown.
     pub reaches_start: bool,
-    /// The last heir, which may be the node itself.
+    /// The last successor, which may be the node itself.
     pub last: Link<NodeId>,
     /// From 0, in the function's IR. Inferred when it is an ancestor's.
     pub ir_line: Option<Link<u32>>,
@@ -75,7 +75,7 @@ impl History {
         self.ancestors(id).iter().find_map(|link| self.entries(link.to).rfind(|entry| entry.step < step))
     }
 
-    /// The node's first event after `step`, or else its nearest heir's.
+    /// The node's first event after `step`, or else its nearest successor's.
     pub fn event_after(&self, id: NodeId, step: StepId) -> Option<Entry> {
         self.successors_of(id).iter().find_map(|link| self.entries(link.to).find(|entry| entry.step > step))
     }

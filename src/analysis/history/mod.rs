@@ -5,7 +5,6 @@
 mod lineage;
 mod origin;
 mod queued;
-mod words;
 
 use std::sync::Arc;
 
@@ -15,15 +14,15 @@ use crate::graph::{Dag, Node, NodeId, syntax};
 use crate::trace::{Replacement, StepId, StepKind, StepRange, Trace};
 pub use lineage::{Entry, Lineage, Link};
 pub use origin::Origin;
-pub use queued::Push;
+pub use queued::{Push, PushReason};
 
-/// The lives of all nodes of one block. Building it is linear in what the block's steps hold.
+/// The lifetimes of all nodes of one block. Building it is linear in what the block's steps hold.
 #[derive(Clone)]
 pub struct History {
     block: usize,
     /// The steps read so far.
-    steps: StepRange,
-    lifetimes: FxHashMap<NodeId, Lifetime>,
+    pub steps: StepRange,
+    pub lifetimes: FxHashMap<NodeId, Lifetime>,
     /// The node of the latest outer selection, which its later parts may no longer name.
     selecting: Option<NodeId>,
 }
@@ -39,11 +38,11 @@ pub struct Lifetime {
     versions: Vec<(StepId, Arc<Node>)>,
     pushes: Vec<Push>,
     /// What took over its first result.
-    replacement: Option<NodeId>,
+    pub replacement: Option<NodeId>,
     /// The newest node that legalization seems to have made of it.
-    part: Option<NodeId>,
-    /// The user that let go of it last.
-    last_user: Option<NodeId>,
+    pub part: Option<NodeId>,
+    /// Its last user.
+    pub last_user: Option<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,7 +177,7 @@ impl History {
         }
     }
 
-    fn latest(&self, id: NodeId) -> Option<&Arc<Node>> {
+    pub fn latest(&self, id: NodeId) -> Option<&Arc<Node>> {
         self.node(id, StepId::MAX)
     }
 }
@@ -203,8 +202,8 @@ impl Lifetime {
         self.pushes[..self.pushes.partition_point(|push| push.step <= step)].last().copied()
     }
 
-    /// The node in which a removed one goes on, and whether that is inferred.
-    fn successor(&self) -> Option<(NodeId, bool)> {
+    /// The node that continues a removed one, and whether that is inferred.
+    pub fn successor(&self) -> Option<(NodeId, bool)> {
         self.removed?;
         self.replacement.map(|id| (id, false)).or(self.part.or(self.last_user).map(|id| (id, true)))
     }

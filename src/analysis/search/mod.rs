@@ -4,4 +4,4 @@ mod query;
 mod scan;
 
 pub use query::{Query, SYNTAX, Touch};
-pub use scan::Scan;
+pub use scan::{Hit, Scan};

@@ -112,18 +112,3 @@ impl Scan {
         self.query.names_a_rule() && !self.saw_a_rule
     }
 }
-
-impl Hit {
-    /// `removes t8 or`, for a step of this kind.
-    pub fn describe(&self, kind: StepKind) -> String {
-        let verb = match self.touch {
-            Touch::Make => "makes",
-            Touch::Remove => "removes",
-            Touch::Change => "changes",
-            Touch::Pop if kind.is_pop() => "pops",
-            Touch::Pop => "visits",
-        };
-        let others = if self.others == 0 { String::new() } else { format!(" (+{})", self.others) };
-        format!("{verb} {}{others}", self.node.title())
-    }
-}

@@ -1,4 +1,4 @@
-//! The part of both graphs in which claims are tried.
+//! The part of both graphs in which obligations are tried.
 
 use std::collections::VecDeque;
 
@@ -10,15 +10,15 @@ use super::{Reason, Rewrite, memory};
 use crate::eval::{self, Program};
 use crate::graph::{Dag, Node, NodeId, Opcode, Type, Value};
 
-/// How many nodes a cone takes in at a time. It keeps the cost of a step apart from the size of its graph.
+/// How many nodes a cone takes in at a time. So the cost of a step does not grow with its graph.
 const MAX_NODES: usize = 384;
-/// How many unknown nodes, one above the other, are matched with their rebuilt selves.
+/// How many unknown nodes, one above the other, are matched with their copies after the step.
 const MAX_ROUNDS: usize = 4;
 
 /// How far down a cone goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// The nodes that the step removes or adds. Its other claims are taken for granted.
+    /// The nodes that the step removes or adds. Its other obligations are assumed to hold.
     Step,
     /// A few levels of those that it keeps.
     Near,
@@ -27,9 +27,9 @@ pub enum Reach {
 }
 
 pub struct Cone {
-    /// The first is the one on trial.
+    /// The first is the one being tested.
     pub obligations: Vec<Obligation>,
-    /// Their outputs are the values that the claims read, in order.
+    /// Their outputs are the values that the obligations read, in order.
     pub before: Program,
     pub after: Program,
     pub leaves: Leaves,
@@ -38,7 +38,7 @@ pub struct Cone {
     /// The lanes of their values: what a run costs.
     pub size: usize,
     /// Those of them that are there on both sides, and were only taken in for their values.
-    pub bystanders: FxHashSet<NodeId>,
+    pub unchanged: FxHashSet<NodeId>,
     pub big_endian: bool,
 }
 
@@ -62,29 +62,29 @@ impl Cone {
                 let replacement = step.replacements.get(&value).filter(|_| reach == Reach::Step && !is_own(value))?;
                 Some(*replacement).filter(|replacement| !is_leaf(rewrite.after, replacement.node))
             };
-            let is_granted = |value: Value| {
+            let is_assumed = |value: Value| {
                 assumed_replacement(value).is_some()
                     || (reach == Reach::Step && step.replacing.contains(&value) && !is_own(value))
             };
-            let (opened, size) = open(rewrite, olds.iter().chain(&news), reach, given, is_granted);
+            let (opened, size) = open(rewrite, olds.iter().chain(&news), reach, given, is_assumed);
             let program = |dag: &Dag, outputs: &[Value]| {
                 let is_cut =
-                    |value: Value| !is_leaf(dag, value.node) && (!opened.contains(&value.node) || is_granted(value));
+                    |value: Value| !is_leaf(dag, value.node) && (!opened.contains(&value.node) || is_assumed(value));
                 Program::new(dag, outputs, rewrite.target, is_cut).map_err(|_| Reason::Cycle)
             };
             let (before, after) = (program(rewrite.before, &olds)?, program(rewrite.after, &news)?);
             round += 1;
             let premises = if round <= MAX_ROUNDS {
-                find_twins(rewrite, step, [&before, &after], &mut equal_values)
+                match_unknown_nodes(rewrite, step, [&before, &after], &mut equal_values)
             } else {
                 Vec::new()
             };
             if premises.is_empty() {
                 let leaves = Leaves::new(rewrite, step, [&before, &after], &opened, &equal_values, assumed_replacement);
-                let bystanders =
+                let unchanged =
                     opened.iter().copied().filter(|&id| rewrite.keeps(id) && !given.contains(&id)).collect();
                 let (size, big_endian) = (size + leaves.lanes(), rewrite.target.big_endian);
-                return Ok(Cone { obligations, before, after, leaves, opened, size, bystanders, big_endian });
+                return Ok(Cone { obligations, before, after, leaves, opened, size, unchanged, big_endian });
             }
             obligations.extend(premises);
         }
@@ -93,14 +93,14 @@ impl Cone {
     /// A node on which LLVM may depart from IEEE arithmetic.
     pub fn fast_math_node(&self, rewrite: &Rewrite) -> Option<Reason> {
         let dag = rewrite.before;
-        let is_loose = |node: &Node| {
+        let allows_fast_math = |node: &Node| {
             let mut values = node.operands.iter().copied().chain([node.id.into()]);
             eval::is_approximate(node)
                 || (rewrite.has_fast_math_option
                     && node.op().heeds_fast_math()
                     && values.any(|value| dag.type_of(value).is_some_and(Type::is_float)))
         };
-        let nodes = self.opened.iter().filter_map(|&id| dag.get(id)).filter(|node| is_loose(node));
+        let nodes = self.opened.iter().filter_map(|&id| dag.get(id)).filter(|node| allows_fast_math(node));
         nodes.min_by_key(|node| node.id).map(|node| Reason::FastMath(node.id, node.opcode.text()))
     }
 }
@@ -111,7 +111,7 @@ fn open<'a>(
     outputs: impl Iterator<Item = &'a Value>,
     reach: Reach,
     given: &FxHashSet<NodeId>,
-    is_granted: impl Fn(Value) -> bool,
+    is_assumed: impl Fn(Value) -> bool,
 ) -> (FxHashSet<NodeId>, usize) {
     let levels = match reach {
         Reach::Step => 0,
@@ -124,7 +124,7 @@ fn open<'a>(
         let (id, is_given) = (value.node, given.contains(&value.node));
         let is_free = is_given || !rewrite.keeps(id) || is_constant(rewrite.before, id);
         let is_beyond = (!is_free && level >= levels) || (!is_given && taken >= MAX_NODES);
-        if is_beyond || is_granted(value) || !seen.insert(value) {
+        if is_beyond || is_assumed(value) || !seen.insert(value) {
             continue;
         }
         let is_unchanged = rewrite.before.get(id) == rewrite.after.get(id);
@@ -160,7 +160,7 @@ fn is_constant(dag: &Dag, id: NodeId) -> bool {
 
 /// Matches the unknown nodes that only the new side reads with ones that only the old side does.
 /// Returns what has to hold for the matches to.
-fn find_twins(
+fn match_unknown_nodes(
     rewrite: &Rewrite,
     step: &Obligations,
     [before, after]: [&Program; 2],

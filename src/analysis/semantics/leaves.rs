@@ -27,9 +27,8 @@ pub struct Leaf {
     extension: Extension,
     shape: Shape,
     /// For a new load: its bytes that old loads read too, as the byte here, the other leaf and the byte there.
-    borrowed: Vec<(usize, usize, usize)>,
+    shared_bytes: Vec<(usize, usize, usize)>,
     pub kind: Kind,
-
     pub may_be_poison: bool,
     is_read: [bool; 2],
 }
@@ -41,7 +40,7 @@ pub enum Kind {
     /// That of an object, whose alignment LLVM knows and the trace does not say.
     Address(Reason),
     /// LLVM may know more about it.
-    Doubtful(Reason),
+    Uncertain(Reason),
     /// The step makes or replaces it, and nothing is known of how.
     Opaque(Reason),
     /// A node that a larger cone would evaluate.
@@ -49,7 +48,7 @@ pub enum Kind {
 }
 
 impl Leaves {
-    /// `twins` leads from new values to old ones that are the same, and `granted_heir` the other way.
+    /// `equal_values` leads from new values to old ones that are the same, and `assumed_replacement` the other way.
     pub fn new(
         rewrite: &Rewrite,
         step: &Obligations,
@@ -125,33 +124,33 @@ impl Leaves {
             olds.filter_map(|(at, leaf)| Some((at, place(rewrite.before, leaf)?))).collect();
         for &at in &new_leaves {
             let Some(node) = rewrite.after.get(self.list[at].value.node) else { continue };
-            let (mut borrowed, mut lent) = (Vec::new(), 0);
+            let (mut shared_bytes, mut uncertain_sources) = (Vec::new(), 0);
             let own = place(rewrite.after, &self.list[at]);
-            for (own, (lender, other)) in own.iter().flat_map(|own| olds.iter().map(move |old| (own, old))) {
+            for (own, (old_load, other)) in own.iter().flat_map(|own| olds.iter().map(move |old| (own, old))) {
                 if own.overlaps(other) {
                     let common = own.bytes.start.max(other.bytes.start)..own.bytes.end.min(other.bytes.end);
                     let index = |place: &MemoryRange, byte: i128| (byte - place.bytes.start) as usize;
-                    borrowed.extend(common.map(|byte| (index(own, byte), *lender, index(other, byte))));
-                    self.list[*lender].is_read[AFTER] = true;
-                    lent += usize::from(self.list[*lender].kind != Kind::Free);
+                    shared_bytes.extend(common.map(|byte| (index(own, byte), *old_load, index(other, byte))));
+                    self.list[*old_load].is_read[AFTER] = true;
+                    uncertain_sources += usize::from(self.list[*old_load].kind != Kind::Free);
                 }
             }
             let leaf = &mut self.list[at];
-            borrowed.sort_unstable();
-            let is_covered = borrowed.iter().map(|byte| byte.0).eq(0..leaf.source.bits() / 8);
-            leaf.kind = match borrowed.is_empty() {
+            shared_bytes.sort_unstable();
+            let is_covered = shared_bytes.iter().map(|byte| byte.0).eq(0..leaf.source.bits() / 8);
+            leaf.kind = match shared_bytes.is_empty() {
                 true => Kind::Opaque(Reason::unknown(node)),
-                false if is_covered && lent == 0 => Kind::Free,
-                false => Kind::Doubtful(Reason::unknown(node)),
+                false if is_covered && uncertain_sources == 0 => Kind::Free,
+                false => Kind::Uncertain(Reason::unknown(node)),
             };
-            leaf.borrowed = borrowed;
+            leaf.shared_bytes = shared_bytes;
         }
         for leaf in self.list.iter_mut().filter(|leaf| is_private(leaf, BEFORE)) {
             let Some(node) = rewrite.before.get(leaf.value.node) else { continue };
             if step.replacements.contains_key(&leaf.value) || rewrite.after.contains(node.id) {
                 leaf.kind = Kind::Opaque(Reason::unknown(node));
             } else if !new_leaves.is_empty() || !rewrite.step.kind.is_pop() {
-                leaf.kind = Kind::Doubtful(Reason::unknown(node));
+                leaf.kind = Kind::Uncertain(Reason::unknown(node));
             }
         }
     }
@@ -164,9 +163,9 @@ impl Leaves {
         })
     }
 
-    /// A leaf in doubt that only one side reads. LLVM may have seen through it.
+    /// An uncertain leaf that only one side reads. LLVM may have seen through it.
     pub fn one_sided(&self) -> Option<Reason> {
-        self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(Leaf::doubt)
+        self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(Leaf::uncertainty)
     }
 
     pub fn has_cuts(&self) -> bool {
@@ -185,9 +184,9 @@ impl Leaves {
     /// A leaf's value. The bits that an extending load leaves open are taken from `filler`, if there is one.
     pub fn datum(&self, at: usize, sources: &[Datum], filler: Option<u64>) -> Datum {
         let (leaf, mut source) = (&self.list[at], sources[at].clone());
-        if !leaf.borrowed.is_empty() {
+        if !leaf.shared_bytes.is_empty() {
             let mut bytes = source.bitcast_to(8, self.big_endian);
-            for run in leaf.borrowed.chunk_by(|a, b| a.1 == b.1) {
+            for run in leaf.shared_bytes.chunk_by(|a, b| a.1 == b.1) {
                 let theirs = sources[run[0].1].bitcast_to(8, self.big_endian);
                 run.iter().for_each(|&(here, _, there)| bytes.lanes[here] = theirs.lanes[there].clone());
             }
@@ -218,7 +217,7 @@ impl Leaf {
             Some(_) if !node.memory().is_some_and(|access| access.has_known_contents) => Kind::Free,
             _ if node.op() == Opcode::CopyFromReg => Kind::Free,
             _ if is_object => Kind::Address(Reason::Alignment(node.id, node.opcode.text())),
-            _ => Kind::Doubtful(Reason::unknown(node)),
+            _ => Kind::Uncertain(Reason::unknown(node)),
         };
         let Load { shape: source, extension } = load.unwrap_or(Load { shape, extension: Extension::Zero });
         Leaf {
@@ -227,9 +226,8 @@ impl Leaf {
             shift: 0,
             extension,
             shape,
-            borrowed: Vec::new(),
+            shared_bytes: Vec::new(),
             kind,
-
             // LLVM takes a register to hold bits, and never poison.
             may_be_poison: node.op() != Opcode::CopyFromReg && !node.is_leaf(),
             is_read: [false; 2],
@@ -237,10 +235,10 @@ impl Leaf {
     }
 
     /// Why some of its values may never occur.
-    pub fn doubt(&self) -> Option<Reason> {
+    pub fn uncertainty(&self) -> Option<Reason> {
         match &self.kind {
             Kind::Free => None,
-            Kind::Address(reason) | Kind::Doubtful(reason) | Kind::Opaque(reason) => Some(reason.clone()),
+            Kind::Address(reason) | Kind::Uncertain(reason) | Kind::Opaque(reason) => Some(reason.clone()),
             Kind::Cut => Some(Reason::TooLarge),
         }
     }
@@ -254,7 +252,7 @@ impl Leaf {
     }
 
     /// Whether other leaves give all its bits.
-    pub fn is_borrowed(&self) -> bool {
-        self.kind == Kind::Free && !self.borrowed.is_empty()
+    pub fn is_determined(&self) -> bool {
+        self.kind == Kind::Free && !self.shared_bytes.is_empty()
     }
 }

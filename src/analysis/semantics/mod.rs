@@ -1,8 +1,9 @@
 //! Whether a step keeps the meaning of its graph, by running both graphs on the same inputs.
 //!
-//! A step makes `claims`: this value may stand for that one. Each is tried in a `cone` of nodes that grows for as
-//! long as a difference shows, down to the `leaves` that nothing is known of and up to the `sinks` that observe it.
-//! No difference in a small cone means none in a larger one, and only one in the largest is a finding.
+//! Each replacement gives one of the step's `obligations`: the new value must refine the old one. It is tested in a
+//! `cone` of nodes, which grows for as long as a difference shows: down to the `leaves`, whose values are unknown, and
+//! up to the `sinks` that observe the value. If a small cone shows no difference, a larger one has none either. Only
+//! a difference in the largest cone is reported.
 
 mod cone;
 mod coverage;
@@ -37,7 +38,7 @@ pub struct Rewrite<'a> {
     pub target: TargetInfo,
     /// In `before`.
     users: &'a Users,
-    /// An option or an attribute may have let LLVM bend floating-point arithmetic, with no flag on a node.
+    /// An option or an attribute may have let LLVM use fast math, with no flag on a node.
     has_fast_math_option: bool,
 }
 
@@ -53,7 +54,7 @@ pub fn check_step(trace: &Trace, step: StepId) -> Option<Verdict> {
     RefinementChecker::of(trace).step(step)
 }
 
-/// For many questions about one trace. Making one reads the whole input.
+/// For checking many steps of one trace. Making one reads the whole input.
 #[derive(Clone, Copy)]
 pub struct RefinementChecker<'a> {
     trace: &'a Trace,
@@ -161,7 +162,7 @@ impl Rewrite<'_> {
     }
 
     fn try_obligation(&self, obligations: &Obligations, obligation: &Obligation) -> Result<Verdict, Reason> {
-        let (mut hints, mut opened, mut doubt) = (Vec::new(), FxHashSet::default(), None);
+        let (mut hints, mut opened, mut uncertainty) = (Vec::new(), FxHashSet::default(), None);
         if obligation.old.value == obligation.new.value {
             opened.insert(obligation.old.value.node);
         }
@@ -175,15 +176,15 @@ impl Rewrite<'_> {
                 return Err(reason);
             }
             let is_whole = reach != Reach::Step && !cone.leaves.has_cuts();
-            (doubt, opened) = (cone.leaves.one_sided(), cone.opened);
+            (uncertainty, opened) = (cone.leaves.one_sided(), cone.opened);
             if is_whole {
                 break;
             }
         }
         let observers = users::observers(self, obligations, obligation, &mut opened);
         let cone = Cone::new(self, obligations, observers, Reach::Leaves, &opened)?;
-        let doubt = doubt.or(cone.leaves.one_sided()).or(cone.fast_math_node(self));
-        Ok(Search::new(&cone, &hints).verdict(doubt))
+        let uncertainty = uncertainty.or(cone.leaves.one_sided()).or(cone.fast_math_node(self));
+        Ok(Search::new(&cone, &hints).verdict(uncertainty))
     }
 
     /// Whether the node is the same operation on both sides, whatever became of its operands and flags.

@@ -1,4 +1,4 @@
-//! What a step asserts: the pairs of values that have to agree for it to be right.
+//! What has to hold: the pairs of values that have to agree for it to be right.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,14 +16,14 @@ pub struct Obligation {
     pub consequence: Consequence,
 }
 
-/// What follows if a claim fails.
+/// What follows if an obligation fails.
 #[derive(Clone)]
 pub enum Consequence {
     /// That is up to the value's users.
     Open,
     /// The step is wrong, as this node shows.
     Observed(NodeId),
-    /// Nobody can tell.
+    /// It is unknown whether the difference matters.
     Hidden(Reason),
     /// Two unknown nodes were wrongly taken for the same, so the run shows nothing.
     Premise(Reason),
@@ -40,6 +40,17 @@ pub struct Obligations {
 }
 
 impl Obligation {
+    /// If both nodes are the same kind of sink, what they have to agree on.
+    pub fn of_sinks(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<Obligation>> {
+        let (pairs, id) = (sinks::compare(rewrite, old, new)?, new.id);
+        Some(
+            pairs
+                .into_iter()
+                .map(|(old, new)| Obligation { old, new, consequence: Consequence::Observed(id) })
+                .collect(),
+        )
+    }
+
     pub fn whole(old: Value, new: Value, consequence: Consequence) -> Obligation {
         Obligation { old: Observation::whole(old), new: Observation::whole(new), consequence }
     }
@@ -95,7 +106,7 @@ impl Obligations {
     /// For nodes that have no value to compare, but operands.
     fn add_effect(&mut self, rewrite: &Rewrite, old: &Node, new: &Node) {
         let has_same_chain = old.operands.first().zip(new.operands.first()).is_some_and(|(&a, &b)| self.leads(a, b));
-        if let Some(obligations) = sinks::compare(rewrite, old, new) {
+        if let Some(obligations) = Obligation::of_sinks(rewrite, old, new) {
             if has_same_chain { self.list.extend(obligations) } else { self.leave(Reason::Order) }
         } else if let Some(operands) = self.differing_operands(rewrite, old, new) {
             let hidden = |(a, b)| Obligation::whole(a, b, Consequence::Hidden(Reason::unknown(new)));

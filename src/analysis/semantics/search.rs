@@ -1,4 +1,4 @@
-//! Runs a cone on many inputs, and makes the most of a difference.
+//! Runs a cone on many inputs, and confirms and shrinks a difference.
 
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
@@ -11,15 +11,15 @@ use super::{Counterexample, MismatchKind, Reason, Verdict};
 use crate::eval::{Datum, Lane, Undef};
 use crate::graph::{NodeId, Value};
 
-/// A cone gets as many runs as this many lanes pay for, within the limits below.
+/// A cone is run until it has computed this many lanes, within the limits below.
 const LANES_PER_SEARCH: usize = 8192;
 const MIN_RUNS: usize = 32;
 const MAX_RUNS: usize = 256;
 /// Inputs of so few bits in all are tried in every combination.
 const MAX_EXHAUSTED_BITS: usize = 8;
-/// A difference must survive this many values of the leaves that are in doubt.
-const DOUBTFUL_VALUES: usize = 24;
-const MAX_DOUBTED_TRIALS: usize = 12;
+/// A difference must survive this many values of the uncertain leaves.
+const UNCERTAIN_VALUES: usize = 24;
+const MAX_UNCERTAIN_TRIALS: usize = 12;
 const MAX_SHRINKS: usize = 2000;
 /// Addresses that are this far apart satisfy any usual alignment.
 const PAGE: usize = 4096;
@@ -46,7 +46,7 @@ struct Trial {
 enum Outcome {
     Undefined,
     Same,
-    /// The value on trial differs, and nothing in the cone sees that.
+    /// The value being tested differs, and nothing in the cone sees that.
     Unseen,
     Hidden(Reason),
     Observed(MismatchKind, Option<NodeId>),
@@ -69,26 +69,26 @@ impl<'a> Search<'a> {
         found.ok_or_else(|| self.clean_verdict())
     }
 
-    /// With a `doubt`, no difference is certain.
-    pub fn verdict(mut self, doubt: Option<Reason>) -> Verdict {
-        let (cone, mut doubted) = (self.cone, 0);
+    /// With an `uncertainty`, no difference is certain.
+    pub fn verdict(mut self, uncertainty: Option<Reason>) -> Verdict {
+        let (cone, mut unconfirmed) = (self.cone, 0);
         let (mut hidden, mut worst): (Option<Reason>, Option<(MismatchKind, Trial)>) = (None, None);
         self.explore(&mut |trial, outcome| {
-            match (outcome, &doubt) {
-                (Outcome::Hidden(_) | Outcome::Observed(..), Some(doubt)) => {
-                    hidden = Some(doubt.clone());
+            match (outcome, &uncertainty) {
+                (Outcome::Hidden(_) | Outcome::Observed(..), Some(uncertainty)) => {
+                    hidden = Some(uncertainty.clone());
                     return true;
                 }
                 (Outcome::Hidden(reason), _) => drop(hidden.get_or_insert(reason)),
                 (Outcome::Observed(kind, _), _) if worst.as_ref().is_none_or(|(known, _)| *known < kind) => {
                     match confirm(cone, trial) {
                         Ok((kind, trial)) => worst = Some((kind, trial)),
-                        Err(reason) => (hidden, doubted) = (Some(reason), doubted + 1),
+                        Err(reason) => (hidden, unconfirmed) = (Some(reason), unconfirmed + 1),
                     }
                 }
                 _ => {}
             }
-            matches!(worst, Some((MismatchKind::Value, _))) || doubted >= MAX_DOUBTED_TRIALS
+            matches!(worst, Some((MismatchKind::Value, _))) || unconfirmed >= MAX_UNCERTAIN_TRIALS
         });
         match (worst, hidden) {
             (Some((kind, trial)), _) => Verdict::Differs(Box::new(counterexample(cone, &shrink(cone, trial, kind)))),
@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
             (matches!(outcome, Outcome::Undefined | Outcome::Same) || !is_enough(&trial, outcome)).then_some(trial)
         };
 
-        let bits: usize = leaves.iter().filter(|leaf| !leaf.is_borrowed()).map(|leaf| leaf.source.bits()).sum();
+        let bits: usize = leaves.iter().filter(|leaf| !leaf.is_determined()).map(|leaf| leaf.source.bits()).sum();
         self.is_exhaustive = bits <= MAX_EXHAUSTED_BITS;
         if self.is_exhaustive {
             // Undefined bits give even one input several executions.
@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
             let mut gap = self.gap(&best);
             for _ in 0..runs / 2 {
                 let Some((distance, wanted, got)) = &gap else { break };
-                let sources = self.nudged(&best.sources, wanted, got);
+                let sources = self.mutated(&best.sources, wanted, got);
                 let trial = attempt(self, sources, true)?;
                 let new_gap = self.gap(&trial);
                 if new_gap.as_ref().is_none_or(|(new, ..)| new <= distance) {
@@ -186,7 +186,7 @@ impl<'a> Search<'a> {
     }
 
     /// Changes one input, in a way that would turn `got` into `wanted` if that were a simple function of it.
-    fn nudged(&mut self, sources: &[Datum], wanted: &IBig, got: &IBig) -> Vec<Datum> {
+    fn mutated(&mut self, sources: &[Datum], wanted: &IBig, got: &IBig) -> Vec<Datum> {
         let (mut sources, at) = (sources.to_vec(), self.inputs.random.usize(..sources.len()));
         let (fresh, random) = (self.inputs.one(&self.cone.leaves.list[at]), &mut self.inputs.random);
         let (width, index) = (fresh.width, random.usize(..fresh.lanes.len()));
@@ -222,7 +222,9 @@ fn numbered(cone: &Cone, mut number: usize) -> Vec<Datum> {
     };
     let leaves = cone.leaves.list.iter();
     leaves
-        .map(|leaf| leaf.source.filled(|_| if leaf.is_borrowed() { Lane::default() } else { take(leaf.source.width) }))
+        .map(|leaf| {
+            leaf.source.filled(|_| if leaf.is_determined() { Lane::default() } else { take(leaf.source.width) })
+        })
         .collect()
 }
 
@@ -269,7 +271,7 @@ fn compare(cone: &Cone, Trial { sources, seed }: &Trial, filling: Option<i8>) ->
     {
         Ok(news) => news,
         // The graph before the step holds that division too, if not in this cone.
-        Err(trap) if cone.bystanders.contains(&trap.0.node) => return Outcome::Undefined,
+        Err(trap) if cone.unchanged.contains(&trap.0.node) => return Outcome::Undefined,
         Err(trap) => return Outcome::Observed(MismatchKind::Trap(trap.0), None),
     };
     let (mut olds, mut news, mut outcome) = (olds.into_iter(), news.into_iter(), Outcome::Same);
@@ -281,7 +283,7 @@ fn compare(cone: &Cone, Trial { sources, seed }: &Trial, filling: Option<i8>) ->
         let Some(kind) = kind(&old, &new) else { continue };
         outcome = match (&obligation.consequence, outcome) {
             (Consequence::Premise(reason), _) => return Outcome::Hidden(reason.clone()),
-            // Another claim of the step is to blame, and has a trial of its own.
+            // Another obligation of the step is at fault, and is tested separately.
             (_, Outcome::Same) if index > 0 => Outcome::Same,
             (_, Outcome::Observed(worse, node)) if worse >= kind => Outcome::Observed(worse, node),
             (&Consequence::Observed(node), _) => Outcome::Observed(kind, Some(node)),
@@ -298,32 +300,33 @@ fn kind(old: &Datum, new: &Datum) -> Option<MismatchKind> {
     wrong.map(|(_, new)| if new.poison { MismatchKind::Poison } else { MismatchKind::Value }).max()
 }
 
-/// A difference is certain if it is there with aligned addresses, and whatever the leaves in doubt are.
+/// A difference is certain if it is there with aligned addresses, and whatever the uncertain leaves are.
 fn confirm(cone: &Cone, trial: &Trial) -> Result<(MismatchKind, Trial), Reason> {
     let (leaves, mut trial) = (&cone.leaves.list, trial.clone());
-    let (addresses, doubtful): (Vec<usize>, Vec<usize>) = (0..leaves.len())
+    let (addresses, uncertain): (Vec<usize>, Vec<usize>) = (0..leaves.len())
         .filter(|&at| leaves[at].kind != Kind::Free)
         .partition(|&at| matches!(leaves[at].kind, Kind::Address(_)));
-    let blame = |suspects: &[usize]| suspects.iter().find_map(|&at| leaves[at].doubt()).unwrap_or(Reason::TooLarge);
+    let blame =
+        |suspects: &[usize]| suspects.iter().find_map(|&at| leaves[at].uncertainty()).unwrap_or(Reason::TooLarge);
     for (page, &at) in (1..).zip(&addresses) {
         trial.sources[at].lanes.fill(Lane::new(page * PAGE, leaves[at].source.width));
     }
     let Outcome::Observed(kind, _) = run(cone, &trial) else { return Err(blame(&addresses)) };
-    if doubtful.is_empty() {
+    if uncertain.is_empty() {
         return Ok((kind, trial));
     }
     let (mut inputs, mut other) = (Inputs::new(values(cone, &trial).iter().flatten().map(|it| &it.1)), trial.clone());
-    for round in 0..DOUBTFUL_VALUES {
+    for round in 0..UNCERTAIN_VALUES {
         let sources = if round < 3 { uniform(cone, round as i8 - 1).sources } else { inputs.all(leaves) };
-        doubtful.iter().for_each(|&at| other.sources[at] = sources[at].clone());
+        uncertain.iter().for_each(|&at| other.sources[at] = sources[at].clone());
         if !matches!(run(cone, &other), Outcome::Observed(..)) {
-            return Err(blame(&doubtful));
+            return Err(blame(&uncertain));
         }
     }
     Ok((kind, trial))
 }
 
-/// Makes inputs zero, then lanes, and then what is left small, for as long as the harm stays.
+/// Makes inputs zero, then lanes, and then what is left small, for as long as the mismatch stays.
 fn shrink(cone: &Cone, mut trial: Trial, kind: MismatchKind) -> Trial {
     let mut budget = MAX_SHRINKS;
     let mut adopt = |trial: &mut Trial, at: usize, lanes: std::ops::Range<usize>, lane: Lane| {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::obligations::{Consequence, Obligation};
 use super::{Rewrite, memory};
 use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef, shape_of};
 use crate::graph::{Dag, Node, NodeId, Opcode, Value};
@@ -41,14 +40,11 @@ enum Kind {
 
 const BIT: Shape = Shape { lanes: 1, width: 1 };
 
-/// If both nodes are the same kind of sink, what they have to agree on.
-pub fn compare(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<Obligation>> {
-    let consequence = Consequence::Observed(new.id);
+/// If both nodes are the same kind of sink, what each observes.
+pub fn compare(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<(Observation, Observation)>> {
     let (old, new) = (Sink::of(rewrite.before, old, rewrite.target)?, Sink::of(rewrite.after, new, rewrite.target)?);
     let pairs = (old.kind == new.kind).then(|| old.observations.into_iter().zip(new.observations))?;
-    pairs
-        .map(|((old, a), (new, b))| (a == b).then(|| Obligation { old, new, consequence: consequence.clone() }))
-        .collect()
+    pairs.map(|((old, a), (new, b))| (a == b).then_some((old, new))).collect()
 }
 
 impl Sink {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use rustc_hash::FxHashSet;
 
 use super::obligations::{Consequence, Obligation, Obligations, data_results, is_known};
-use super::{Reason, Rewrite, sinks};
+use super::{Reason, Rewrite};
 use crate::graph::{Dag, Node, NodeId, Value};
 use crate::trace::Effects;
 
@@ -37,7 +37,7 @@ fn uses(node: &Node) -> impl Iterator<Item = (Value, NodeId)> {
     node.operands.iter().map(|&operand| (operand, node.id))
 }
 
-/// The claim, and then one for each place where its value leaves what the evaluator knows.
+/// The obligation, and then one for each place where its value leaves what the evaluator knows.
 /// The nodes on the way are added to `passed`.
 pub fn observers(
     rewrite: &Rewrite,
@@ -51,7 +51,7 @@ pub fn observers(
     }
     let replacement_of =
         |value: Value| obligations.replacements.get(&value).copied().or(rewrite.keeps(value.node).then_some(value));
-    // A value that has no heir is stood in for by the last one on the way that has.
+    // For a value with no replacement, the last value on the way that has one is compared.
     let mut queue = VecDeque::from([(obligation.old.value, (obligation.old.value, obligation.new.value))]);
     let (mut seen, mut uses) = (FxHashSet::default(), 0);
     while let Some((value, (old, new))) = queue.pop_front() {
@@ -63,7 +63,8 @@ pub fn observers(
             }
             let replacement =
                 replacement_of(user.id.into()).and_then(|replacement| rewrite.after.get(replacement.node));
-            if let Some(observed) = replacement.and_then(|replacement| sinks::compare(rewrite, user, replacement)) {
+            if let Some(observed) = replacement.and_then(|replacement| Obligation::of_sinks(rewrite, user, replacement))
+            {
                 found.extend(observed.into_iter().filter(|each| each.old.values().any(|read| read == value)));
             } else if is_known(rewrite.before, user, rewrite.target) {
                 passed.insert(user.id);

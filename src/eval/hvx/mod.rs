@@ -2,13 +2,8 @@
 //!
 //! An instruction sees its vectors as bytes, whatever their types say. A pair's low register comes first.
 
-#[cfg(all(test, feature = "llvm-tests"))]
-mod against_qemu;
 mod pool;
 mod routes;
-mod sources;
-
-pub use sources::byte_sources;
 
 use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, Shape};
@@ -148,7 +143,7 @@ fn on_bytes(cx: &NodeContext, apply: impl Fn(&[Datum]) -> Datum + Send + Sync + 
     })
 }
 
-fn bytes(lanes: usize, byte: impl FnMut(usize) -> Lane) -> Datum {
+pub fn bytes(lanes: usize, byte: impl FnMut(usize) -> Lane) -> Datum {
     Shape { lanes, width: 8 }.filled(byte)
 }
 

@@ -11,6 +11,8 @@ use crate::trace::{StepId, Trace};
 mod against_lli;
 #[cfg(feature = "llvm-tests")]
 mod against_llvm;
+#[cfg(feature = "llvm-tests")]
+mod against_qemu;
 mod by_hand;
 mod properties;
 mod rows;

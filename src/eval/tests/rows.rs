@@ -3,8 +3,7 @@
 //! `T` is the type under test, of `N` bits. An operand is an input of a type, a constant (`#3`), a type (`:i8`) or a
 //! condition code. In the IR, the inputs are `%a`, `%b` and so on, and the last instruction is the result.
 
-use super::add;
-use super::shape_named;
+use super::{add, shape_named};
 use crate::eval::{Datum, Program, Shape, TargetInfo, Undef};
 use crate::graph::{Dag, Type, Value};
 

@@ -13,7 +13,7 @@ impl Diagnosis {
         match &folds(trace, iteration)[..] {
             [] => self.say("No fold changes the graph, but the same nodes are queued again and again."),
             [fold] => self.say(format!("The fold that never settles: {fold}")),
-            folds => self.say(format!("The folds that fight: {}", folds.join(" and "))),
+            folds => self.say(format!("The folds that undo each other: {}", folds.join(" and "))),
         }
         self.show_iteration(trace, iteration);
     }
@@ -26,7 +26,7 @@ impl Diagnosis {
         let (then, now) = (trace.state_before(*since).dag.len(), trace.state_after(iteration.last()).dag.len());
         self.section(format!("The folds that repeat: {}", folds(trace, *iteration).join(" and ")));
         self.point(
-            format!("Since step {since} they ran {iterations} turns, and {then} nodes became {now}."),
+            format!("Since step {since} they ran {iterations} times, and {then} nodes became {now}."),
             *since,
             None,
         );
@@ -35,7 +35,7 @@ impl Diagnosis {
     }
 
     fn show_iteration(&mut self, trace: &Trace, iteration: StepRange) {
-        self.section(format!("One turn is steps {} to {}:", iteration.start, iteration.last()));
+        self.section(format!("One iteration is steps {} to {}:", iteration.start, iteration.last()));
         let mut shown: Vec<StepId> = iteration.iter().filter(|&step| trace.step(step).changed()).collect();
         if shown.is_empty() {
             shown.extend(iteration.iter());
@@ -59,7 +59,7 @@ impl Diagnosis {
 
     pub(super) fn explain_unfinished_work(&mut self, work: &UnfinishedWork) {
         if work.quiet {
-            self.say("The graph had stood still for over a second: LLVM was not making new nodes.");
+            self.say("The graph had not changed for over a second: LLVM was not making new nodes.");
         }
         if work.made == 0 {
             return self.say("The step made no node.");
@@ -77,7 +77,7 @@ impl Diagnosis {
     }
 }
 
-/// The turn's folds, each once. One that has no name goes by the opcode that it works on.
+/// The iteration's folds, each once. One that has no name goes by the opcode that it works on.
 fn folds(trace: &Trace, iteration: StepRange) -> Vec<String> {
     let changes = iteration.iter().filter(|&step| trace.step(step).kind.is_pop() && trace.step(step).changed());
     distinct(changes.map(|step| {

@@ -15,9 +15,9 @@ const MAX_FRAMES: usize = 24;
 
 pub struct Diagnosis {
     pub lines: Vec<DiagnosisRow>,
-    /// One turn of a loop, or of the changes that were repeating when a budget ran out.
+    /// One iteration of a loop, or of the changes that were repeating when a budget ran out.
     pub iteration: Option<StepRange>,
-    /// Those of the turn, or else that of the step in trouble; each once.
+    /// Those of the iteration, or else that of the failing step; each once.
     pub rules: Vec<String>,
     /// Those of them that no call stack showed.
     pub inferred_rules: Vec<String>,

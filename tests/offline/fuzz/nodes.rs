@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::{Case, pick, seeds};
 use crate::common::{json_lines, read};
 
-const GENERIC_FILES: [&str; 5] = ["conditions", "float_lanes", "lanewise", "structure", "vector"];
+const GENERIC_FILES: [&str; 1] = ["graph/opcode"];
 const GENERIC_TYPES: [&str; 16] = [
     "i1", "i7", "i32", "i64", "i128", "f16", "f32", "f80", "ppcf128", "v1i32", "v3i8", "v4i1", "v4i32", "v4f32",
     "v2i64", "nxv2i32",
 ];
-const HVX_FILES: [&str; 3] = ["hvx/mod", "hvx/routes", "hexagon"];
+const HVX_FILES: [&str; 3] = ["eval/hvx/mod", "eval/hvx/routes", "eval/hexagon"];
 const HVX_TYPES: [&str; 12] =
     ["i32", "i32", "i64", "v4i8", "v64i1", "v128i1", "v512i1", "v64i8", "v128i8", "v32i32", "v256i8", "i1024"];
 
@@ -26,7 +26,7 @@ const SIGNATURES: [&str; 22] = [
 
 /// Every word in quotes, so that a new opcode is tried without being listed here.
 fn opcodes(files: &[&str]) -> Vec<String> {
-    let text: String = files.iter().map(|name| read(format!("src/eval/{name}.rs"))).collect();
+    let text: String = files.iter().map(|name| read(format!("src/{name}.rs"))).collect();
     let quoted = Regex::new(r#""([\w:]+)""#).unwrap();
     quoted.captures_iter(&text).map(|found| found[1].to_owned()).collect::<BTreeSet<_>>().into_iter().collect()
 }

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
-use super::bytes;
-use crate::eval::context::NodeContext;
-use crate::eval::{Datum, Lane, Program, TargetInfo, Undef};
+use super::context::NodeContext;
+use super::hvx::bytes;
+use super::{Datum, Lane, Program, TargetInfo, Undef};
 use crate::graph::{Dag, Value};
 
 /// Two runs spell each source's number. The others tell a copy from a constant or a mixture.

@@ -1,6 +1,6 @@
 //! A history in words, the same for the window and the command line.
 
-use super::{Entry, Event, History, Lineage, Link, Origin};
+use crate::analysis::history::{Entry, Event, History, Lineage, Link, Origin, Push, PushReason};
 use crate::graph::{NodeClass, NodeId, Value, syntax};
 use crate::trace::{Replacement, StepId, StepKind, Trace};
 
@@ -38,7 +38,7 @@ impl History {
         }
     }
 
-    /// The step's rule. In a whole phase, only the making of a node has one.
+    /// The step's rule. In a whole phase, only the creation of a node has one.
     pub fn rule<'a>(&self, trace: &'a Trace, entry: Entry) -> Option<&'a str> {
         let effects = trace.step(entry.step).effects();
         let creator = || effects.creator_of(entry.node).filter(|_| entry.event == Event::Made);
@@ -81,7 +81,7 @@ impl History {
         Some(format!("{} does not exist at this step: {reason}.", self.short_name(id.into(), step)))
     }
 
-    /// Where the story starts and ends, as names and values.
+    /// Where the lineage starts and ends, as names and values.
     pub fn summary(&self, trace: &Trace, lineage: &Lineage) -> Vec<(&'static str, String)> {
         let first = self.name(lineage.first.to.into(), StepId::FIRST);
         let origin = match lineage.reaches_start {
@@ -109,7 +109,7 @@ impl History {
     fn ending(&self, trace: &Trace, Link { to: id, inferred }: Link<NodeId>) -> String {
         let name = self.name(id.into(), StepId::MAX);
         match self.lifetime(id).and_then(|lifetime| lifetime.removed) {
-            Some(step) => format!("{name}, removed in step {step} with no known heir"),
+            Some(step) => format!("{name}, removed in step {step} with no known replacement"),
             None if self.latest(id).is_some_and(|node| node.class == NodeClass::Machine) => {
                 format!("{} {name}", if inferred { "leads to the instruction" } else { "selected as" })
             }
@@ -132,7 +132,7 @@ impl History {
             Origin::Unknown if trace.step(lifetime.made).kind == StepKind::Build => {
                 "is in the log's first graph; where it was made is unknown".to_owned()
             }
-            Origin::Unknown => "made; from what is unknown".to_owned(),
+            Origin::Unknown => "made from an unknown node".to_owned(),
         }
     }
 
@@ -176,7 +176,7 @@ impl History {
         let lifetime = &self.lifetimes[&id];
         match (lifetime.replacement, lifetime.part, lifetime.last_user) {
             (Some(_), _, _) => "removed".to_owned(),
-            (_, Some(part), _) => format!("removed; goes on in {}", self.name(part.into(), step)),
+            (_, Some(part), _) => format!("removed; continues in {}", self.name(part.into(), step)),
             (_, _, Some(user)) => format!("removed; last used by {}", self.name(user.into(), step)),
             _ => "removed, unused".to_owned(),
         }
@@ -233,5 +233,37 @@ impl Event {
             Event::Replaced(_) => "replaced",
             Event::Removed => "removed",
         }
+    }
+}
+
+impl Push {
+    /// A word or two, for a narrow column.
+    pub fn brief(self) -> String {
+        match self.reason {
+            PushReason::Initial => "initial".to_owned(),
+            PushReason::Made => "new".to_owned(),
+            PushReason::Replaced(id) => format!("replaced {id}"),
+            PushReason::UserOf(id) => format!("uses {id}"),
+            PushReason::Changed => "changed".to_owned(),
+            PushReason::UncombinedOperandOf(id) | PushReason::OperandOf(id) => format!("feeds {id}"),
+            PushReason::Unknown => "unknown".to_owned(),
+        }
+    }
+
+    pub fn sentence(self) -> String {
+        let step = self.step;
+        let text = match self.reason {
+            PushReason::Initial => format!("in the phase's initial order, since step {step}"),
+            PushReason::Made => format!("made by step {step}"),
+            PushReason::Replaced(id) => format!("replaced {id} in step {step}"),
+            PushReason::UserOf(id) => {
+                format!("user of {id}, which step {step} made, changed or put in another's place")
+            }
+            PushReason::Changed => format!("changed by step {step}"),
+            PushReason::UncombinedOperandOf(id) => format!("uncombined operand of {id}, which step {step} popped"),
+            PushReason::OperandOf(id) => format!("operand of {id}, which step {step} made, changed or removed"),
+            PushReason::Unknown => format!("pushed by step {step}, for an unknown reason"),
+        };
+        if self.is_inferred() { text + " (inferred)" } else { text }
     }
 }

@@ -7,8 +7,8 @@ use std::process::Command;
 
 use fastrand::Rng;
 
-use super::bytes;
-use crate::eval::tests::shape_named;
+use super::shape_named;
+use crate::eval::hvx::bytes;
 use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef};
 use crate::graph::{Dag, Node, NodeId, Value};
 
