@@ -8,7 +8,7 @@ use super::input::{Input, interruptibly};
 use super::show::StepName;
 use super::{Outcome, tell};
 use crate::report::describe::{attributed_headline, caption};
-use crate::tools::debugger::{Debugger, Stop};
+use crate::tools::debugger::{Debugger, StopPoint};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         StepName::Last => None,
     };
     let request = input.request();
-    let stop = interruptibly(|cancel| Stop::find(&request, step, cancel, &mut tell))?;
+    let stop = interruptibly(|cancel| StopPoint::find(&request, step, cancel, &mut tell))?;
     tell(&caption(&stop.trace, stop.step));
     tell(&format!("stopping just before: {}", attributed_headline(&stop.trace, stop.step)));
     match debugger.take_over(&stop)? {}

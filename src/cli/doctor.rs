@@ -41,7 +41,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
                 "Real LLVM cannot be recorded: {problem}.\nTo install what is missing:\n  {}",
                 problem.remedy()
             ))?;
-            problem.other_way().map(&say).transpose()?;
+            problem.alternative().map(&say).transpose()?;
             return Ok(Outcome::Unusable);
         }
     };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM};
 
-use super::progress::Progress;
+use super::progress::ProgressSink;
 use super::{Outcome, tell};
 use crate::record::{self, Budgets, Cancel, EngineChoice, InputSource, Language, Request, RunLineChoice, Sink};
 use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
@@ -16,7 +16,7 @@ use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
 pub const INPUT_HELP: &str =
     "LLVM IR, bitcode, C, C++, Rust, a debug log, a .dag file, a trace, or - for standard input";
 const STOP_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
-const PATIENCE_SECONDS: u32 = 2;
+const INTERRUPT_TIMEOUT_SECONDS: u32 = 2;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -140,9 +140,9 @@ pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
     signal_hook::flag::register_conditional_shutdown(SIGALRM, Outcome::Interrupted as i32, is_waiting.clone())?;
     for signal in STOP_SIGNALS {
         // SAFETY: alarm may be called in a signal handler.
-        unsafe { signal_hook::low_level::register(signal, || _ = libc::alarm(PATIENCE_SECONDS)) }?;
+        unsafe { signal_hook::low_level::register(signal, || _ = libc::alarm(INTERRUPT_TIMEOUT_SECONDS)) }?;
     }
-    interruptibly(|cancel| record::run(request, cancel, &mut Progress::new(sink, is_waiting)))
+    interruptibly(|cancel| record::run(request, cancel, &mut ProgressSink::new(sink, is_waiting)))
 }
 
 pub fn interruptibly<T>(work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {

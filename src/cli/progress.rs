@@ -11,7 +11,7 @@ use crate::record::Sink;
 use crate::trace::{Event, Header};
 
 const TICK: Duration = Duration::from_millis(200);
-const STEPS_AN_UPDATE: u64 = 1000;
+const STEPS_PER_UPDATE: u64 = 1000;
 
 pub fn bar(template: &str, length: usize) -> ProgressBar {
     ProgressBar::new(length as u64).with_style(style(template)).with_finish(ProgressFinish::AndClear)
@@ -22,7 +22,7 @@ fn style(template: &str) -> ProgressStyle {
 }
 
 /// Passes a source's events on, and shows how far it has come.
-pub struct Progress<'a> {
+pub struct ProgressSink<'a> {
     sink: &'a mut dyn Sink,
     bar: ProgressBar,
     /// Cleared by the first event.
@@ -30,9 +30,9 @@ pub struct Progress<'a> {
     steps: u64,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> ProgressSink<'a> {
     pub fn new(sink: &'a mut dyn Sink, is_waiting: Arc<AtomicBool>) -> Self {
-        Progress { sink, bar: bar("{spinner} working {elapsed}", 0), is_waiting, steps: 0 }
+        ProgressSink { sink, bar: bar("{spinner} working {elapsed}", 0), is_waiting, steps: 0 }
     }
 
     /// Nothing is drawn before this, since the input may be typed at the same terminal.
@@ -60,7 +60,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-impl Sink for Progress<'_> {
+impl Sink for ProgressSink<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
         match &event {
             Event::Header(header) => {
@@ -72,7 +72,7 @@ impl Sink for Progress<'_> {
             Event::Function(_) => self.bar.inc(1),
             Event::Step(_) => {
                 self.steps += 1;
-                if self.steps.is_multiple_of(STEPS_AN_UPDATE) {
+                if self.steps.is_multiple_of(STEPS_PER_UPDATE) {
                     self.count_steps();
                 }
             }
@@ -92,7 +92,7 @@ impl Sink for Progress<'_> {
     }
 }
 
-impl Drop for Progress<'_> {
+impl Drop for ProgressSink<'_> {
     fn drop(&mut self) {
         self.is_waiting.store(false, Ordering::Relaxed);
         self.bar.finish_and_clear();

@@ -7,14 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 /// A process and all that it starts. They are killed when this is dropped, or when dagscope dies in any way.
-pub struct Guarded {
+pub struct GuardedChild {
     pub process: Child,
     /// Leads the process group, and kills it once its standard input, which only we hold, is closed.
     guard: Child,
 }
 
-impl Guarded {
-    pub fn spawn(command: &mut Command) -> io::Result<Guarded> {
+impl GuardedChild {
+    pub fn spawn(command: &mut Command) -> io::Result<GuardedChild> {
         let mut guard = Command::new("/bin/sh")
             .args(["-c", "read line; kill -s KILL 0"])
             .stdin(Stdio::piped())
@@ -23,7 +23,7 @@ impl Guarded {
             .process_group(0)
             .spawn()?;
         match command.process_group(guard.id().cast_signed()).spawn() {
-            Ok(process) => Ok(Guarded { process, guard }),
+            Ok(process) => Ok(GuardedChild { process, guard }),
             Err(error) => {
                 guard.wait()?;
                 Err(error)
@@ -47,7 +47,7 @@ impl Guarded {
     }
 }
 
-impl Drop for Guarded {
+impl Drop for GuardedChild {
     fn drop(&mut self) {
         // Waiting closes the guard's standard input first.
         let _ = self.guard.wait();

@@ -13,43 +13,43 @@ use crate::trace::{End, EndReason, Event, ReplayError, State, Step, StepId, Work
 /// The default step budget of a block is this many steps, and so many more for each node of its largest graph.
 const BASE_STEPS: usize = 20_000;
 const STEPS_PER_NODE: usize = 200;
-/// A phase is first looked at after this many changes, and again whenever they have doubled.
-const FIRST_LOOK: usize = 16;
+/// A phase is first checked after this many changes, and again whenever they have doubled.
+const FIRST_CHECK: usize = 16;
 /// Each step pays for hashing this many nodes, which keeps the search linear in the steps.
-const NODES_A_STEP: usize = 2;
+const HASHED_NODES_PER_STEP: usize = 2;
 
 #[derive(Default)]
-pub struct Runaway {
+pub struct LoopDetector {
     budget: Option<usize>,
     state: State,
     steps: usize,
     block_start: usize,
     largest_graph: usize,
-    search: Search,
+    search: CycleSearch,
     proven: Option<End>,
 }
 
 /// Brent's cycle search, over the steps of one phase.
 #[derive(Default)]
-struct Search {
+struct CycleSearch {
     changes: usize,
     credit: usize,
-    landmark: Option<Landmark>,
+    checkpoint: Option<Checkpoint>,
     has_returned: bool,
 }
 
-struct Landmark {
+struct Checkpoint {
     /// The number of steps until then.
     steps: usize,
     changes: usize,
     /// Cheap to compare, unlike the fingerprint.
-    outline: [usize; 4],
+    sizes: [usize; 4],
     fingerprint: u64,
 }
 
-impl Runaway {
-    pub fn new(budgets: Budgets) -> Runaway {
-        Runaway { budget: budgets.steps_per_block, ..Runaway::default() }
+impl LoopDetector {
+    pub fn new(budgets: Budgets) -> LoopDetector {
+        LoopDetector { budget: budgets.steps_per_block, ..LoopDetector::default() }
     }
 
     pub fn steps(&self) -> usize {
@@ -61,7 +61,7 @@ impl Runaway {
         match event {
             Event::Block(_) => (self.state, self.block_start, self.largest_graph) = (State::default(), self.steps, 0),
             Event::Phase(_) => {
-                (self.state.worklist, self.search) = (Worklist::default(), Search::default());
+                (self.state.worklist, self.search) = (Worklist::default(), CycleSearch::default());
                 self.largest_graph = self.largest_graph.max(self.state.dag.len());
             }
             Event::Step(step) if !step.effects().unfinished => {
@@ -70,7 +70,7 @@ impl Runaway {
                 }
                 self.state.apply(step)?;
                 self.steps += 1;
-                self.search.credit += NODES_A_STEP;
+                self.search.credit += HASHED_NODES_PER_STEP;
                 if step.kind.is_pop() && (step.changed() || !step.effects().isel().pushed.is_empty()) {
                     self.look_for_loop(step);
                 }
@@ -89,29 +89,32 @@ impl Runaway {
     }
 
     fn look_for_loop(&mut self, step: &Step) {
-        let Runaway { search, state, steps, .. } = self;
+        let LoopDetector { search, state, steps, .. } = self;
         search.changes += 1;
-        if search.changes < FIRST_LOOK || (search.credit < state.dag.len() && !search.has_returned) {
+        if search.changes < FIRST_CHECK || (search.credit < state.dag.len() && !search.has_returned) {
             return;
         }
         let effects = step.effects();
-        let outline = [state.dag.len(), state.worklist.iter().len(), effects.added.len(), effects.isel().pushed.len()];
-        let is_due = search.landmark.as_ref().is_none_or(|landmark| search.changes >= 2 * landmark.changes);
-        if !is_due && search.landmark.as_ref().is_some_and(|landmark| landmark.outline != outline) {
+        let sizes = [state.dag.len(), state.worklist.iter().len(), effects.added.len(), effects.isel().pushed.len()];
+        let is_due = search.checkpoint.as_ref().is_none_or(|checkpoint| search.changes >= 2 * checkpoint.changes);
+        if !is_due && search.checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.sizes != sizes) {
             return;
         }
         search.credit = search.credit.saturating_sub(state.dag.len());
-        let here = Landmark { steps: *steps, changes: search.changes, outline, fingerprint: fingerprint(state) };
-        match search.landmark.as_ref().filter(|landmark| landmark.fingerprint == here.fingerprint) {
-            // No look has been skipped since the first return, so this is the shortest turn.
-            Some(landmark) if search.has_returned => {
-                let turn = StepId(landmark.steps).until(StepId(*steps));
-                let message = format!("The combiner is back where it was {} steps before", turn.len());
-                self.proven =
-                    Some(End { step: Some(turn.start), iteration: Some(turn), ..End::new(EndReason::Loop, message) });
+        let here = Checkpoint { steps: *steps, changes: search.changes, sizes, fingerprint: fingerprint(state) };
+        match search.checkpoint.as_ref().filter(|checkpoint| checkpoint.fingerprint == here.fingerprint) {
+            // No check has been skipped since the first return, so this is the shortest iteration.
+            Some(checkpoint) if search.has_returned => {
+                let iteration = StepId(checkpoint.steps).until(StepId(*steps));
+                let message = format!("The combiner is back where it was {} steps before", iteration.len());
+                self.proven = Some(End {
+                    step: Some(iteration.start),
+                    iteration: Some(iteration),
+                    ..End::new(EndReason::Loop, message)
+                });
             }
-            Some(_) => (search.landmark, search.has_returned) = (Some(here), true),
-            None if is_due => (search.landmark, search.has_returned) = (Some(here), false),
+            Some(_) => (search.checkpoint, search.has_returned) = (Some(here), true),
+            None if is_due => (search.checkpoint, search.has_returned) = (Some(here), false),
             None => {}
         }
     }
@@ -147,8 +150,8 @@ mod tests {
     use crate::trace::{Effects, StepKind};
 
     /// A combine and a re-legalization replace one node by turns, 2,000 times. `detail` is that of the Nth.
-    fn end_of_fight(detail: impl Fn(u32) -> u32) -> Option<End> {
-        let mut runaway = Runaway::default();
+    fn end_of_replacements(detail: impl Fn(u32) -> u32) -> Option<End> {
+        let mut loop_detector = LoopDetector::default();
         (0..2000u32).find_map(|number| {
             let (kind, opcode) = [(StepKind::Combine, "rotl"), (StepKind::Relegalize, "or")][number as usize % 2];
             let (id, old) = (NodeId(number), number.checked_sub(1).map(NodeId));
@@ -156,14 +159,17 @@ mod tests {
             let (added, removed) = (vec![Arc::new(node)], old.into_iter().collect());
             let mut effects = Effects { added, removed, ..Effects::default() };
             effects.isel_mut().pushed = vec![id];
-            runaway.admit(&Event::Step(Step::new(kind, old, None, effects))).unwrap()
+            loop_detector.admit(&Event::Step(Step::new(kind, old, None, effects))).unwrap()
         })
     }
 
     #[test]
-    fn a_fight_with_the_legalizer_is_a_loop_and_a_countdown_is_none() {
-        assert_eq!(end_of_fight(|_| 0).and_then(|end| end.iteration).map(|turn| turn.len()), Some(2));
-        assert_eq!(end_of_fight(|number| number % 6).and_then(|end| end.iteration).map(|turn| turn.len()), Some(6));
-        assert_eq!(end_of_fight(|number| 2000 - number), None);
+    fn undoing_the_legalizer_is_a_loop_and_a_countdown_is_none() {
+        assert_eq!(end_of_replacements(|_| 0).and_then(|end| end.iteration).map(|iteration| iteration.len()), Some(2));
+        assert_eq!(
+            end_of_replacements(|number| number % 6).and_then(|end| end.iteration).map(|iteration| iteration.len()),
+            Some(6)
+        );
+        assert_eq!(end_of_replacements(|number| 2000 - number), None);
     }
 }

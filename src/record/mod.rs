@@ -20,7 +20,7 @@ pub use request::{Budgets, Cancel, EngineChoice, InputSource, Request, Sink};
 
 use crate::trace::Pass;
 use input::{Module, Opened};
-use llvm::{Toolchain, Unusable};
+use llvm::{Toolchain, UnusableLlvm};
 
 /// Sends the input's events to `sink`, and returns after the last, which is always an end.
 ///
@@ -70,7 +70,7 @@ fn record(module: &Module, request: &Request, cancel: &Cancel, sink: &mut dyn Si
 
 /// With no probe, the next best thing is llc's own log, and then the built-in engine.
 fn fall_back(
-    problem: Unusable,
+    problem: UnusableLlvm,
     needs_llvm: bool,
     module: &Module,
     request: &Request,
@@ -81,8 +81,8 @@ fn fall_back(
     if let Some(found) = problem.found().filter(|found| a_log_will_do && found.has_assertions()) {
         return llvm::logged::record(found, &problem.to_string(), module, request, cancel, sink);
     }
-    ensure!(!needs_llvm && !request.verify, "{problem}. {}", problem.ways_forward());
-    let reason = format!("The built-in engine runs, because {problem}. {}", problem.ways_forward());
+    ensure!(!needs_llvm && !request.verify, "{problem}. {}", problem.advice());
+    let reason = format!("The built-in engine runs, because {problem}. {}", problem.advice());
     // Before the engine starts, since it also explains a refusal of the input.
     sink.status(&reason);
     record_builtin(module, request, Some(reason), cancel, sink)

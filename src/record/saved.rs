@@ -62,8 +62,10 @@ impl<'a> Filter<'a> {
                 let renumbered = |step| self.passed.binary_search(&step).ok().map(StepId);
                 end.step = end.step.and_then(renumbered);
                 end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
-                end.iteration =
-                    end.iteration.take().and_then(|turn| renumbered(turn.start).map(|at| at.until(at + turn.len())));
+                end.iteration = end
+                    .iteration
+                    .take()
+                    .and_then(|iteration| renumbered(iteration.start).map(|at| at.until(at + iteration.len())));
             }
             Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Evolutions(_) | Event::Assembly(_) => {}
         }

@@ -45,7 +45,7 @@ pub struct Debugger {
 }
 
 /// A run of llc that is known to come to the step.
-pub struct Stop {
+pub struct StopPoint {
     /// Holds at least the steps up to this one.
     pub trace: Trace,
     pub step: StepId,
@@ -53,9 +53,9 @@ pub struct Stop {
     probe: PathBuf,
 }
 
-impl Stop {
+impl StopPoint {
     /// With no `step`, the last.
-    pub fn find(request: &Request, step: Option<StepId>, cancel: &Cancel, progress: Progress) -> Result<Stop> {
+    pub fn find(request: &Request, step: Option<StepId>, cancel: &Cancel, progress: Progress) -> Result<StopPoint> {
         let mut rerun = Rerun::open(request, cancel, progress)?;
         let saved = rerun.saved.take();
         let step = saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
@@ -74,7 +74,7 @@ impl Stop {
         }
         let step = stoppable_step(&trace, step)?;
         let probe = probe_cache::probe_for(&rerun.toolchain, cancel, &mut Trace::default())?;
-        Ok(Stop { trace, step, rerun, probe })
+        Ok(StopPoint { trace, step, rerun, probe })
     }
 
     /// The last pop's counter, and how many selections have begun since. Step numbers exist only in dagscope.
@@ -138,11 +138,11 @@ impl Debugger {
     }
 
     /// Becomes the debugger, which thereby has the terminal and its signals to itself. Returns only on failure.
-    pub fn take_over(&self, stop: &Stop) -> Result<std::convert::Infallible> {
+    pub fn take_over(&self, stop: &StopPoint) -> Result<std::convert::Infallible> {
         let Rerun { toolchain, module, request, .. } = &stop.rerun;
         let (input, _copy) = match &module.path {
-            Some(path) => (llc::unmistakable(path), None),
-            None => lasting_copy(&module.bytes).map(|(path, file)| (path, Some(file)))?,
+            Some(path) => (llc::path_argument(path), None),
+            None => inherited_copy(&module.bytes).map(|(path, file)| (path, Some(file)))?,
         };
         let mut llc = llc::probed(toolchain, &stop.probe, request);
         llc.arg(input).args(["-o", "/dev/null"]).env("DAGSCOPE_PROBE_STOP", stop.for_probe()?);
@@ -162,7 +162,7 @@ impl Debugger {
 }
 
 /// A file that lives as long as this process, whatever program it becomes, so nobody has to remove it.
-fn lasting_copy(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
+fn inherited_copy(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
     let mut file = memory_file()?;
     file.write_all(bytes)?;
     // SAFETY: the descriptor is open, and only its close-on-exec flag changes.

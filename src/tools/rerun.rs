@@ -42,8 +42,8 @@ impl Rerun {
             request.engine != EngineChoice::Builtin && request.what_if.without.is_empty() && !module.is_dag(),
             "this needs LLVM IR and real LLVM, not the built-in engine"
         );
-        let toolchain = Toolchain::find(request.llc.as_deref())
-            .map_err(|problem| anyhow!("{problem}. {}", problem.ways_forward()))?;
+        let toolchain =
+            Toolchain::find(request.llc.as_deref()).map_err(|problem| anyhow!("{problem}. {}", problem.advice()))?;
         let request = prepare(&mut module, &request, cancel, progress)?;
         Ok(Rerun { toolchain, module, request, saved })
     }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::common::{Scratch, command, dagscope, json_lines, read, run};
-use crate::trouble::{is_running, signal, wait_until};
+use crate::failures::{is_running, signal, wait_until};
 
 const MISCOMPILE: &str = "assets/examples/x86-miscompile.ll";
 const RUNS: &str = "g++ -no-pie {} -o {}.out && {}.out";

@@ -48,7 +48,7 @@ fn an_llc_that_cannot_load_plugins_is_told_what_it_lacks() {
 #[test]
 fn a_combiner_with_another_layout_is_named_and_stops_the_recording() {
     let scratch = Scratch::new();
-    // Taking a field from the probe's picture of DAGCombiner is the same as adding one to LLVM's class.
+    // Taking a field from the probe's copy of DAGCombiner is the same as adding one to LLVM's class.
     let compiler = script(&scratch, "c++", r#"sed -i '/bool Switches/d' combiner.h && exec g++ "$@" -O0"#);
     expect_broken_assumption("DAGCombiner's worklist follows its level and switches", |arguments| {
         run(command().args(arguments).env("CXX", &compiler).env("DAGSCOPE_CACHE", scratch.path("cache")))

@@ -8,7 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
 use crate::common::{Scratch, command, dagscope, read, run};
-use crate::trouble::{is_running, signal, wait_until};
+use crate::failures::{is_running, signal, wait_until};
 use limits::{MEGABYTE, limit};
 
 const STEPS: [&str; 2] = ["steps", "assets/examples/arm-shift.ll"];

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 
 use crate::common::{Scratch, command, dagscope, json_lines, read, run};
-use crate::trouble::{is_running, signal, wait_until};
+use crate::failures::{is_running, signal, wait_until};
 use crate::window::script::play;
 
 const SHIFT: &str = "assets/examples/arm-shift.ll";

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::folds::{self, Level, Rewrite, Site};
 use super::graph::Graph;
-use super::journal::Journal;
+use super::step_writer::StepWriter;
 use super::target::Target;
 use super::worklist::Worklist;
 use crate::graph::NodeId;
@@ -28,13 +28,13 @@ struct Run {
 
 impl Combiner<'_> {
     /// One phase. The last of `nodes` is popped first.
-    pub fn run(&mut self, level: Level, nodes: Vec<NodeId>, journal: &mut Journal) -> Result<()> {
+    pub fn run(&mut self, level: Level, nodes: Vec<NodeId>, writer: &mut StepWriter) -> Result<()> {
         let mut run = Run::default();
         run.worklist.extend(nodes.iter().copied());
         run.worklist.take_pushes(self.graph);
         let mut initial = Some(nodes);
         while let Some(id) = run.worklist.pop(self.graph) {
-            let (kind, counter, told) = if self.graph.is_dead(id) {
+            let (kind, counter, details) = if self.graph.is_dead(id) {
                 run.worklist.extend(self.graph.remove_if_dead(id));
                 (StepKind::Dead, None, Effects::default())
             } else {
@@ -43,15 +43,15 @@ impl Combiner<'_> {
             };
             let (worklist, pushed) = (initial.take(), run.worklist.take_pushes(self.graph));
             let mut effects =
-                Effects { rule: told.rule, note: told.note, pass: told.pass, ..self.graph.take_effects() };
+                Effects { rule: details.rule, note: details.note, pass: details.pass, ..self.graph.take_effects() };
             (effects.isel_mut().worklist, effects.isel_mut().pushed) = (worklist, pushed);
-            journal.step(kind, Some(id), counter, effects)?;
+            writer.step(kind, Some(id), counter, effects)?;
         }
         // Only a rewrite behind the worklist's back leaves any.
         for id in self.graph.ids().into_iter().rev() {
             if self.graph.contains(id) && self.graph.is_dead(id) {
                 self.graph.remove_if_dead(id);
-                journal.step(StepKind::Dead, Some(id), None, self.graph.take_effects())?;
+                writer.step(StepKind::Dead, Some(id), None, self.graph.take_effects())?;
             }
         }
         Ok(())
@@ -71,10 +71,10 @@ impl Combiner<'_> {
         self.graph.set_origin(ir_line, location);
         let mut site = Site::new(self.graph, id.into(), level, self.target, self.what_if);
         let rewrite = folds::try_all(&mut site);
-        let Site { mut told, queued, .. } = site;
+        let Site { told: mut details, queued, .. } = site;
         run.worklist.extend(queued);
         if let Some(Rewrite { rule, value, is_silent }) = rewrite {
-            told.rule = Some(rule.into());
+            details.rule = Some(rule.into());
             self.graph.replace_value(id.into(), value);
             if !is_silent {
                 run.worklist.extend(self.graph.users(value.node).chain([value.node]));
@@ -82,6 +82,6 @@ impl Combiner<'_> {
             }
         }
         self.graph.remove_dead_new_nodes();
-        told
+        details
     }
 }

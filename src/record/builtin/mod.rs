@@ -10,11 +10,11 @@ mod hvx;
 pub(super) mod indvars;
 mod integer;
 mod ir;
-mod journal;
 mod lower;
 mod op;
 #[cfg(test)]
 mod properties;
+mod step_writer;
 mod target;
 mod units;
 mod worklist;
@@ -27,7 +27,7 @@ use crate::trace::{Commit, Effects, End, EndReason, Engine, EngineKind, Event, H
 use combiner::Combiner;
 use folds::Level;
 use graph::Graph;
-use journal::{Journal, Stop};
+use step_writer::{StepWriter, Stop};
 use target::{Arch, Target, TargetFlags};
 use units::Unit;
 
@@ -64,7 +64,7 @@ pub(super) fn record(
         what_if: request.what_if.clone(),
         ..Header::default()
     })))?;
-    let mut run = Run { journal: Journal::new(sink, cancel, request.budgets), what_if: &request.what_if, counter: 0 };
+    let mut run = Run { writer: StepWriter::new(sink, cancel, request.budgets), what_if: &request.what_if, counter: 0 };
     let mut end = End::new(EndReason::Finished, "");
     for unit in units {
         let name = unit.function.display_name();
@@ -78,42 +78,42 @@ pub(super) fn record(
 }
 
 struct Run<'a> {
-    journal: Journal<'a>,
+    writer: StepWriter<'a>,
     what_if: &'a WhatIf,
     counter: u64,
 }
 
 impl Run<'_> {
     fn function(&mut self, unit: Unit) -> Result<()> {
-        self.journal.event(Event::Function(Box::new(unit.function)))?;
+        self.writer.event(Event::Function(Box::new(unit.function)))?;
         let Some((target, blocks)) = unit.body else { return Ok(()) };
         for (block, mut graph) in blocks {
-            self.journal.event(Event::Block(block))?;
+            self.writer.event(Event::Block(block))?;
             self.block(&mut graph, &target)?;
         }
         Ok(())
     }
 
     fn block(&mut self, graph: &mut Graph, target: &Target) -> Result<()> {
-        let Run { journal, what_if, counter } = self;
-        journal.phase(Phase::Build)?;
-        journal.step(StepKind::Build, None, None, graph.take_effects())?;
+        let Run { writer, what_if, counter } = self;
+        writer.phase(Phase::Build)?;
+        writer.step(StepKind::Build, None, None, graph.take_effects())?;
 
-        journal.phase(Phase::Combine1)?;
+        writer.phase(Phase::Combine1)?;
         let oldest_first = graph.ids();
-        Combiner { graph, target, what_if, counter }.run(Level::BeforeLegalizeTypes, oldest_first, journal)?;
+        Combiner { graph, target, what_if, counter }.run(Level::BeforeLegalizeTypes, oldest_first, writer)?;
 
-        journal.phase(Phase::Legalize)?;
+        writer.phase(Phase::Legalize)?;
         let note =
             "The built-in engine legalizes no types and no operations; it only sorts the nodes, as LLVM does here.";
-        journal.step(StepKind::Legalize, None, None, Effects { note: Some(note.into()), ..Effects::default() })?;
+        writer.step(StepKind::Legalize, None, None, Effects { note: Some(note.into()), ..Effects::default() })?;
 
-        journal.phase(Phase::Combine2)?;
+        writer.phase(Phase::Combine2)?;
         let operands_first = graph.topological_order();
-        Combiner { graph, target, what_if, counter }.run(Level::AfterLegalizeDAG, operands_first, journal)?;
+        Combiner { graph, target, what_if, counter }.run(Level::AfterLegalizeDAG, operands_first, writer)?;
 
         if target.arch == Arch::Hexagon {
-            hvx::select(graph, journal, target, !what_if.has(Commit::HvxDominance))?;
+            hvx::select(graph, writer, target, !what_if.has(Commit::HvxDominance))?;
         }
         Ok(())
     }

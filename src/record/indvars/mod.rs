@@ -1,7 +1,7 @@
-//! What both engines share to record IndVarSimplify: they take snapshots of a function, and a journal makes the steps.
+//! What both engines share to record IndVarSimplify: they take snapshots of a function, and `IrStepWriter` makes the steps.
 
-mod journal;
-mod mirror;
+mod function_graph;
+mod step_writer;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use super::Request;
 use super::input::Module;
 use crate::trace::Pass;
-pub use journal::{Heir, Journal, Line, Rewrite, Snapshot};
+pub use step_writer::{IrStepWriter, NewValue, Rewrite, Snapshot, SnapshotLine};
 
 /// Refuses the options that belong to the other pass.
 pub(super) fn check_options(module: &Module, request: &Request) -> Result<()> {

@@ -1,19 +1,19 @@
-use super::{Heir, Journal, Line, Rewrite, Snapshot};
+use super::{IrStepWriter, NewValue, Rewrite, Snapshot, SnapshotLine};
 use crate::graph::listing;
 use crate::trace::{Event, Function, Replacement, StepId, StepKind, Trace};
 
 fn snapshot(header: &str, lines: &[(u64, &str)]) -> Snapshot {
     Snapshot {
         header: header.into(),
-        lines: lines.iter().map(|&(key, text)| Line { key, text: text.into() }).collect(),
+        lines: lines.iter().map(|&(key, text)| SnapshotLine { key, text: text.into() }).collect(),
     }
 }
 
 fn record(snapshots: &[Snapshot], rewrite: Rewrite) -> Trace {
     let mut trace = Trace::default();
     trace.push(Event::Header(Box::default())).unwrap();
-    let mut journal = Journal::begin(&mut trace, Function::default(), &snapshots[0]).unwrap();
-    snapshots[1..].iter().for_each(|snapshot| journal.step(Some(snapshot), rewrite.clone()).unwrap());
+    let mut writer = IrStepWriter::begin(&mut trace, Function::default(), &snapshots[0]).unwrap();
+    snapshots[1..].iter().for_each(|snapshot| writer.step(Some(snapshot), rewrite.clone()).unwrap());
     trace
 }
 
@@ -44,7 +44,7 @@ fn renumbering_is_no_change_and_types_keep_their_numbers() {
             "\n3:",
         ),
     ];
-    let replaced = vec![(1, Heir::Text("%\"a b\"".into()))];
+    let replaced = vec![(1, NewValue::Text("%\"a b\"".into()))];
     let trace = record(&snapshots, Rewrite { replaced, ..Rewrite::new(StepKind::Indvars) });
     let effects = trace.step(StepId(1)).effects();
     assert_eq!(effects.updated.iter().map(|node| &*node.opcode).collect::<Vec<_>>(), ["switch"]);
@@ -62,8 +62,8 @@ fn an_edit_touches_one_line_and_the_order_survives() {
     let mut random = fastrand::Rng::with_seed(6);
     let (mut keys, mut snapshots) = (vec![1, 2, 3], Vec::new());
     for key in 4..200 {
-        let lines = keys.iter().map(|&key| Line { key, text: format!("  %v{key} = add i8 %n, 1") });
-        let lines = [Line { key: 0, text: "entry:".into() }].into_iter().chain(lines).collect();
+        let lines = keys.iter().map(|&key| SnapshotLine { key, text: format!("  %v{key} = add i8 %n, 1") });
+        let lines = [SnapshotLine { key: 0, text: "entry:".into() }].into_iter().chain(lines).collect();
         snapshots.push(Snapshot { header: "define void @f(i8 %n) {".into(), lines });
         // Most edits fall on one place, which uses up the room between two ranks.
         match random.u8(..8) {

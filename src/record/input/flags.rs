@@ -1,4 +1,4 @@
-//! Which llc flags may come from a file. A RUN line or a trace may be a stranger's, and other flags load code and
+//! Which llc flags may come from a file. A RUN line or a trace is untrusted, and other flags load code and
 //! write files. Each is listed by its whole name, since even `-x86-...` has one that loads a plugin.
 
 /// Their value may be the next word.

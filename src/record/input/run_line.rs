@@ -139,7 +139,7 @@ fn is_prefix(word: &str) -> bool {
         || is_separator(word)
 }
 
-/// llc's arguments as those to pass on and those to own up to. The usual input and output are neither.
+/// llc's arguments as those to pass on and those to report as left out. The usual input and output are neither.
 fn sift(arguments: &[String]) -> (Vec<String>, Vec<String>) {
     let unquoted = |word: &str| shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.concat());
     let (mut candidates, mut dropped, mut depth) = (Vec::new(), Vec::new(), 0_usize);

@@ -1,34 +1,34 @@
 //! Turns the probe's reports on one block into steps.
 //!
-//! The probe says where each stretch of work begins. What a stretch did is known only when the next one begins.
+//! The probe says where each span of work begins. What a span did is known only when the next one begins.
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::ledger::{Ledger, Removal};
-use super::wire::{GraphNews, Stretch, Tick};
-use crate::graph::NodeId;
+use super::change_tracker::{ChangeTracker, Removal};
+use super::wire::{CounterQuery, GraphUpdate, WorkSpan};
+use crate::graph::{NodeId, Opcode};
 use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
 pub const AFTER_THE_LAST_POP: &str =
-    "LLVM made these changes unheard, after the last pop: most likely the next legalizer did.";
+    "LLVM made these changes without notifying a listener, after the last pop: most likely the next legalizer did.";
 
 pub struct Assembler {
     /// Finished events, for the caller to take.
     pub events: Vec<Event>,
-    ledger: Ledger,
+    tracker: ChangeTracker,
     is_hexagon: bool,
-    current: Open,
-    /// The steps of the current stretch, once a sweep has closed it early.
-    closed: Option<Vec<Draft>>,
+    current: OpenSpan,
+    /// The steps of the current span, once a sweep has closed it early.
+    closed: Option<Vec<PendingStep>>,
     /// The worklist's new entries, reported just before a pop.
     new_entries: Vec<NodeId>,
     phase: Phase,
     announced_phase: Option<Phase>,
 }
 
-struct Open {
-    stretch: Stretch,
+struct OpenSpan {
+    span: WorkSpan,
     node: Option<NodeId>,
     counter: Option<u64>,
     /// What is known beside the changes to the graph.
@@ -36,7 +36,7 @@ struct Open {
     asked: FxHashSet<HookQuery>,
 }
 
-struct Draft {
+struct PendingStep {
     kind: StepKind,
     node: Option<NodeId>,
     counter: Option<u64>,
@@ -49,9 +49,9 @@ impl Assembler {
     pub fn new(is_hexagon: bool) -> Assembler {
         Assembler {
             events: Vec::new(),
-            ledger: Ledger::default(),
+            tracker: ChangeTracker::default(),
             is_hexagon,
-            current: Open::new(Stretch::Outside, None),
+            current: OpenSpan::new(WorkSpan::Outside, None),
             closed: None,
             new_entries: Vec::new(),
             phase: Phase::Build,
@@ -59,8 +59,8 @@ impl Assembler {
         }
     }
 
-    pub fn graph_changes(&mut self, news: GraphNews) -> Result<()> {
-        self.ledger.apply(news)
+    pub fn graph_changes(&mut self, update: GraphUpdate) -> Result<()> {
+        self.tracker.apply(update)
     }
 
     pub fn sweep(&mut self) -> Result<()> {
@@ -72,12 +72,12 @@ impl Assembler {
         self.new_entries = entries;
     }
 
-    pub fn nested_tick(&mut self, counter: u64) {
+    pub fn nested_counter_query(&mut self, counter: u64) {
         self.current.effects.isel_mut().nested_counters.push(counter);
     }
 
-    /// A step lists each question once.
-    pub fn question(&mut self, query: HookQuery) {
+    /// A step lists each hook query once.
+    pub fn hook_query(&mut self, query: HookQuery) {
         if self.current.asked.insert(query.clone()) {
             self.current.effects.isel_mut().hooks.push(query);
         }
@@ -87,41 +87,41 @@ impl Assembler {
         self.current.effects.isel_mut().use_lists = Some(lists);
     }
 
-    pub fn begin(&mut self, stretch: Stretch, node: Option<NodeId>) -> Result<()> {
-        if let (Stretch::Relegalize, Some(node)) = (stretch, node) {
-            return self.pop(Open::new(stretch, Some(node)), node, Phase::Combine2, true);
+    pub fn begin(&mut self, span: WorkSpan, node: Option<NodeId>) -> Result<()> {
+        if let (WorkSpan::Relegalize, Some(node)) = (span, node) {
+            return self.pop(OpenSpan::new(span, Some(node)), node, Phase::Combine2, true);
         }
-        let drafts = self.close()?;
-        self.emit(drafts);
-        self.phase = match stretch {
-            Stretch::Legalize(phase) => phase,
-            Stretch::Preprocess => Phase::Preprocess,
-            Stretch::BetweenSelections => Phase::Select,
-            Stretch::Postprocess => Phase::Postprocess,
+        let steps = self.close()?;
+        self.emit(steps);
+        self.phase = match span {
+            WorkSpan::Legalize(phase) => phase,
+            WorkSpan::Preprocess => Phase::Preprocess,
+            WorkSpan::BetweenSelections => Phase::Select,
+            WorkSpan::Postprocess => Phase::Postprocess,
             _ => self.phase,
         };
         // The outer node of a selection is often gone by the time its nested ones are done.
-        self.current = Open::new(stretch, node.filter(|&id| self.ledger.get(id).is_some()));
+        self.current = OpenSpan::new(span, node.filter(|&id| self.tracker.get(id).is_some()));
         Ok(())
     }
 
-    pub fn tick(&mut self, tick: Tick) -> Result<()> {
-        let mut next = Open { counter: Some(tick.counter), ..Open::new(Stretch::Combine, Some(tick.node)) };
-        if !tick.executes {
+    pub fn counter_query(&mut self, query: CounterQuery) -> Result<()> {
+        let mut next = OpenSpan { counter: Some(query.counter), ..OpenSpan::new(WorkSpan::Combine, Some(query.node)) };
+        if !query.executes {
             next.effects.note = Some("-debug-counter made LLVM skip this combine.".into());
         }
-        self.pop(next, tick.node, tick.phase, tick.nothing_pushed_since_pop)
+        self.pop(next, query.node, query.phase, query.nothing_pushed_since_pop)
     }
 
     /// Shares the worklist's new entries between the steps that are ending and the pop that begins.
-    fn pop(&mut self, mut next: Open, node: NodeId, phase: Phase, pushed_nothing: bool) -> Result<()> {
+    fn pop(&mut self, mut next: OpenSpan, node: NodeId, phase: Phase, pushed_nothing: bool) -> Result<()> {
         let mut earlier = std::mem::take(&mut self.new_entries);
-        let was_queued = self.ledger.is_queued(node);
-        let continues_pop = self.current.stretch == Stretch::Relegalize && self.current.node == Some(node);
-        let starts_phase = self.current.stretch == Stretch::CombineStart;
-        self.ledger.set_queued(node, false)?;
+        let was_queued = self.tracker.is_queued(node);
+        let continues_pop = self.current.span == WorkSpan::Relegalize && self.current.node == Some(node);
+        let starts_phase = self.current.span == WorkSpan::CombineStart;
+        self.tracker.set_queued(node, false)?;
         for &entry in &earlier {
-            self.ledger.set_queued(entry, true)?;
+            self.tracker.set_queued(entry, true)?;
         }
         let own = match earlier.iter().position(|&entry| entry == node) {
             Some(requeued) => earlier.len() - requeued,
@@ -134,179 +134,178 @@ impl Assembler {
             earlier.push(node);
         }
 
-        let mut drafts = self.close()?;
+        let mut steps = self.close()?;
         if starts_phase {
             self.enter_combine_phase(phase);
-            drafts.first_mut().map_or(&mut next.effects, |first| &mut first.effects).isel_mut().worklist =
-                Some(earlier);
+            steps.first_mut().map_or(&mut next.effects, |first| &mut first.effects).isel_mut().worklist = Some(earlier);
         } else {
-            for draft in drafts.iter_mut().rev() {
-                let own = match draft.kind {
+            for step in steps.iter_mut().rev() {
+                let own = match step.kind {
                     StepKind::Combine | StepKind::Relegalize => earlier.len(),
-                    _ => earlier.iter().rev().take_while(|entry| draft.released.contains(entry)).count(),
+                    _ => earlier.iter().rev().take_while(|entry| step.released.contains(entry)).count(),
                 };
-                draft.effects.isel_mut().pushed.extend(earlier.drain(earlier.len() - own..));
+                step.effects.isel_mut().pushed.extend(earlier.drain(earlier.len() - own..));
             }
         }
-        self.emit(drafts);
+        self.emit(steps);
         self.current = next;
         Ok(())
     }
 
     /// A pop queues its operands in order. Which of the top entries those are cannot be seen, only inferred.
     fn operands_on_top(&self, node: NodeId, entries: &[NodeId]) -> Result<usize> {
-        let mut operands = self.ledger.require(node)?.operands.iter().rev();
+        let mut operands = self.tracker.require(node)?.operands.iter().rev();
         Ok(entries.iter().rev().take_while(|&&entry| operands.any(|operand| operand.node == entry)).count())
     }
 
     fn enter_combine_phase(&mut self, phase: Phase) {
         if phase == Phase::Combine2 && self.phase != Phase::Legalize {
-            // It always runs, and is heard only when it changes something.
+            // It always runs, and notifies listeners only when it changes something.
             self.phase = Phase::Legalize;
-            self.emit(vec![Draft::new(StepKind::Legalize, None, Effects::default())]);
+            self.emit(vec![PendingStep::new(StepKind::Legalize, None, Effects::default())]);
         }
         self.phase = phase;
     }
 
-    /// The steps of the current stretch, then whatever a sweep found after them.
-    fn close(&mut self) -> Result<Vec<Draft>> {
-        if let Some(mut drafts) = self.closed.take() {
-            let mut late = self.ledger.close()?;
+    /// The steps of the current span, then whatever a sweep found after them.
+    fn close(&mut self) -> Result<Vec<PendingStep>> {
+        if let Some(mut steps) = self.closed.take() {
+            let mut late = self.tracker.close()?;
             if late.change_the_graph() {
                 late.note =
-                    Some("LLVM made these changes unheard, in one of the steps shortly before this one.".into());
-                drafts.push(Draft::new(StepKind::Unattributed, None, late));
+                    Some("LLVM made these changes without notifying a listener, in one of the steps shortly before this one.".into());
+                steps.push(PendingStep::new(StepKind::Unattributed, None, late));
             }
-            return Ok(drafts);
+            return Ok(steps);
         }
-        let (mut changes, removals) = match self.current.stretch {
-            Stretch::Combine | Stretch::Relegalize | Stretch::CombineStart | Stretch::CombineEnd => {
-                self.ledger.close_pop(self.current.node)?
+        let (mut changes, removals) = match self.current.span {
+            WorkSpan::Combine | WorkSpan::Relegalize | WorkSpan::CombineStart | WorkSpan::CombineEnd => {
+                self.tracker.close_pop(self.current.node)?
             }
-            _ => (self.ledger.close()?, Vec::new()),
+            _ => (self.tracker.close()?, Vec::new()),
         };
         let always_a_step = !matches!(
-            self.current.stretch,
-            Stretch::Outside
-                | Stretch::CombineStart
-                | Stretch::CombineEnd
-                | Stretch::Preprocess
-                | Stretch::SelectRest
-                | Stretch::BetweenSelections
-                | Stretch::Postprocess
+            self.current.span,
+            WorkSpan::Outside
+                | WorkSpan::CombineStart
+                | WorkSpan::CombineEnd
+                | WorkSpan::Preprocess
+                | WorkSpan::SelectRest
+                | WorkSpan::BetweenSelections
+                | WorkSpan::Postprocess
         );
-        let unheard = self.disown(&mut changes);
-        // A draft is large, and a chain of iterators would copy it at each link.
-        let mut drafts = Vec::new();
+        let by_legalizer = self.split_off_legalizer_changes(&mut changes);
+        // A pending step is large, and a chain of iterators would copy it at each link.
+        let mut steps = Vec::new();
         if always_a_step || changes.change_the_graph() {
-            drafts.reserve_exact(1 + removals.len());
-            drafts.push(self.draft(changes));
+            steps.reserve_exact(1 + removals.len());
+            steps.push(self.current_step(changes));
         }
-        if let Some(unheard) = unheard {
-            drafts.push(unheard);
+        if let Some(by_legalizer) = by_legalizer {
+            steps.push(by_legalizer);
         }
-        drafts.extend(removals.iter().map(Draft::removal));
-        Ok(drafts)
+        steps.extend(removals.iter().map(PendingStep::removal));
+        Ok(steps)
     }
 
-    /// The entry token is a phase's last pop, and no fold takes it. A legalizer's first changes may be silent.
-    fn disown(&self, changes: &mut Effects) -> Option<Draft> {
-        if self.current.stretch != Stretch::Combine || changes.updated.is_empty() {
+    /// The entry token is a phase's last pop, and no fold changes it. So what changed then is a legalizer's work.
+    fn split_off_legalizer_changes(&self, changes: &mut Effects) -> Option<PendingStep> {
+        if self.current.span != WorkSpan::Combine || changes.updated.is_empty() {
             return None;
         }
-        self.ledger.get(self.current.node?).filter(|node| node.opcode == "EntryToken")?;
+        self.tracker.get(self.current.node?).filter(|node| node.op() == Opcode::EntryToken)?;
         let note = Some(AFTER_THE_LAST_POP.into());
-        Some(Draft::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
+        Some(PendingStep::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
     }
 
-    fn draft(&mut self, changes: Effects) -> Draft {
+    fn current_step(&mut self, changes: Effects) -> PendingStep {
         let Effects { added, updated, removed, root, replaced, .. } = changes;
         if !self.current.effects.isel().pushed.is_empty() && !removed.is_empty() {
             let removed: FxHashSet<&NodeId> = removed.iter().collect();
             self.current.effects.isel_mut().pushed.retain(|operand| !removed.contains(operand));
         }
         let effects = Effects { added, updated, removed, root, replaced, ..std::mem::take(&mut self.current.effects) };
-        Draft { counter: self.current.counter, ..Draft::new(self.kind(), self.current.node, effects) }
+        PendingStep { counter: self.current.counter, ..PendingStep::new(self.kind(), self.current.node, effects) }
     }
 
     fn kind(&self) -> StepKind {
-        match self.current.stretch {
-            Stretch::Build => StepKind::Build,
-            Stretch::Combine => StepKind::Combine,
-            Stretch::Relegalize => StepKind::Relegalize,
-            Stretch::Outside | Stretch::CombineStart | Stretch::CombineEnd => StepKind::Unattributed,
-            Stretch::Legalize(_) => StepKind::Legalize,
-            Stretch::Preprocess | Stretch::BetweenSelections => StepKind::Preprocess,
-            Stretch::Select => StepKind::Select,
-            Stretch::NestedSelect if self.is_hexagon => StepKind::HvxSelect,
-            Stretch::NestedSelect => StepKind::NestedSelect,
-            Stretch::SelectRest => StepKind::SelectRest,
-            Stretch::Postprocess => StepKind::Postprocess,
+        match self.current.span {
+            WorkSpan::Build => StepKind::Build,
+            WorkSpan::Combine => StepKind::Combine,
+            WorkSpan::Relegalize => StepKind::Relegalize,
+            WorkSpan::Outside | WorkSpan::CombineStart | WorkSpan::CombineEnd => StepKind::Unattributed,
+            WorkSpan::Legalize(_) => StepKind::Legalize,
+            WorkSpan::Preprocess | WorkSpan::BetweenSelections => StepKind::Preprocess,
+            WorkSpan::Select => StepKind::Select,
+            WorkSpan::NestedSelect if self.is_hexagon => StepKind::HvxSelect,
+            WorkSpan::NestedSelect => StepKind::NestedSelect,
+            WorkSpan::SelectRest => StepKind::SelectRest,
+            WorkSpan::Postprocess => StepKind::Postprocess,
         }
     }
 
-    fn emit(&mut self, drafts: Vec<Draft>) {
-        for draft in drafts {
+    fn emit(&mut self, steps: Vec<PendingStep>) {
+        for step in steps {
             if self.announced_phase.replace(self.phase) != Some(self.phase) {
                 self.events.push(Event::Phase(self.phase));
             }
-            self.events.push(Event::Step(Step::new(draft.kind, draft.node, draft.counter, draft.effects)));
+            self.events.push(Event::Step(Step::new(step.kind, step.node, step.counter, step.effects)));
         }
     }
 
-    /// LLVM stopped within the current stretch, which becomes an unfinished step.
+    /// LLVM stopped within the current span, which becomes an unfinished step.
     pub fn abandon(&mut self) {
-        if let Some(drafts) = self.closed.take() {
-            return self.emit(drafts);
+        if let Some(steps) = self.closed.take() {
+            return self.emit(steps);
         }
-        let made = self.ledger.nodes_made();
+        let made = self.tracker.nodes_made();
         // Half a rewrite is no graph, but half of a new graph is.
-        let changes = if self.current.stretch == Stretch::Build { self.ledger.close().ok() } else { None };
-        let mut draft = self.draft(changes.unwrap_or_default());
-        draft.effects.unfinished = true;
-        if made > 0 && draft.kind != StepKind::Build {
-            draft.effects.note =
+        let changes = if self.current.span == WorkSpan::Build { self.tracker.close().ok() } else { None };
+        let mut step = self.current_step(changes.unwrap_or_default());
+        step.effects.unfinished = true;
+        if made > 0 && step.kind != StepKind::Build {
+            step.effects.note =
                 Some(format!("Nodes made before LLVM stopped: {made}. The graph is shown without them."));
         }
-        self.emit(vec![draft]);
+        self.emit(vec![step]);
     }
 
     pub fn is_open(&self) -> bool {
-        self.current.stretch != Stretch::Outside
+        self.current.span != WorkSpan::Outside
     }
 
     pub fn phase(&self) -> Phase {
         self.phase
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.ledger
+    pub fn tracker(&self) -> &ChangeTracker {
+        &self.tracker
     }
 
     /// The pop that has just begun, with its worklist and pushes but nothing else yet.
     pub fn current_pop(&self) -> Option<Step> {
-        let Open { stretch, node, counter, effects, .. } = &self.current;
-        (*stretch == Stretch::Combine).then(|| Step::new(StepKind::Combine, *node, *counter, effects.clone()))
+        let OpenSpan { span, node, counter, effects, .. } = &self.current;
+        (*span == WorkSpan::Combine).then(|| Step::new(StepKind::Combine, *node, *counter, effects.clone()))
     }
 }
 
-impl Open {
-    fn new(stretch: Stretch, node: Option<NodeId>) -> Open {
-        Open { stretch, node, counter: None, asked: FxHashSet::default(), effects: Effects::default() }
+impl OpenSpan {
+    fn new(span: WorkSpan, node: Option<NodeId>) -> OpenSpan {
+        OpenSpan { span, node, counter: None, asked: FxHashSet::default(), effects: Effects::default() }
     }
 }
 
-impl Draft {
-    fn new(kind: StepKind, node: Option<NodeId>, effects: Effects) -> Draft {
-        Draft { kind, node, counter: None, effects, released: Vec::new() }
+impl PendingStep {
+    fn new(kind: StepKind, node: Option<NodeId>, effects: Effects) -> PendingStep {
+        PendingStep { kind, node, counter: None, effects, released: Vec::new() }
     }
 
-    fn removal(removal: &Removal) -> Draft {
+    fn removal(removal: &Removal) -> PendingStep {
         let removed: Vec<NodeId> = removal.nodes.iter().map(|node| node.id).collect();
         let released = removal.nodes.iter().flat_map(|node| &node.operands).map(|operand| operand.node).collect();
-        Draft {
+        PendingStep {
             released,
-            ..Draft::new(StepKind::Dead, removed.first().copied(), Effects { removed, ..Effects::default() })
+            ..PendingStep::new(StepKind::Dead, removed.first().copied(), Effects { removed, ..Effects::default() })
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::record::child::memory_file;
 
 const CAPACITY: usize = 1 << 22;
 /// The most that is taken at once.
-const PORTION: usize = CAPACITY / 16;
+const MAX_READ_BYTES: usize = CAPACITY / 16;
 const WRITTEN_AT: usize = 0;
 const READ_AT: usize = 64;
 /// A depth, then that many addresses.
@@ -39,7 +39,7 @@ impl Channel {
     pub fn receive(&mut self) -> bool {
         self.received.drain(..std::mem::take(&mut self.consumed));
         let offset = self.read as usize % CAPACITY;
-        let length = self.waiting().min(CAPACITY - offset).min(PORTION);
+        let length = self.waiting().min(CAPACITY - offset).min(MAX_READ_BYTES);
         // SAFETY: the range lies within the mapping, and the probe leaves it alone until we publish that it is read.
         let bytes = unsafe { std::slice::from_raw_parts(self.memory.as_ptr().add(RING_AT + offset), length) };
         self.received.extend_from_slice(bytes);
@@ -50,7 +50,7 @@ impl Channel {
 
     /// Whether enough is waiting that the reader should not pause.
     pub fn has_backlog(&self) -> bool {
-        self.waiting() >= PORTION / 4
+        self.waiting() >= MAX_READ_BYTES / 4
     }
 
     fn waiting(&self) -> usize {

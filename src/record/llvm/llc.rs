@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::channel::Channel;
 use super::{Toolchain, what_if};
 use crate::record::Request;
-use crate::record::child::{Guarded, memory_file, written_text};
+use crate::record::child::{GuardedChild, memory_file, written_text};
 use crate::record::input::Module;
 
 /// Graphs up to this size are scanned whole after every step. `DAGSCOPE_FULL_SCAN` overrides it.
@@ -24,7 +24,7 @@ const KEPT_MESSAGE_BYTES: u64 = 1 << 18;
 pub struct Llc {
     /// What messages call it.
     pub name: &'static str,
-    pub child: Guarded,
+    pub child: GuardedChild,
     pub channel: Channel,
     assembly: File,
     messages: File,
@@ -52,8 +52,8 @@ impl Llc {
                 _ => Ok(()),
             });
         }
-        let child =
-            Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let child = GuardedChild::spawn(&mut command)
+            .with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok(Llc { name, child, channel, assembly, messages, copy })
     }
 
@@ -126,7 +126,7 @@ pub fn check_flags(flags: &[String]) -> Result<()> {
 /// The file's name ends up in the assembly, so a copy keeps it.
 pub fn input_path(module: &Module) -> io::Result<(PathBuf, Option<TempDir>)> {
     if let Some(path) = &module.path {
-        return Ok((unmistakable(path), None));
+        return Ok((path_argument(path), None));
     }
     let folder = tempfile::Builder::new().prefix("dagscope-").tempdir()?;
     let path = folder.path().join(&module.name);
@@ -135,7 +135,7 @@ pub fn input_path(module: &Module) -> io::Result<(PathBuf, Option<TempDir>)> {
 }
 
 /// llc would read a path that starts with `-` as an option, and one with `@` as a file of options.
-pub fn unmistakable(path: &Path) -> PathBuf {
+pub fn path_argument(path: &Path) -> PathBuf {
     let is_misread = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
     if is_misread { Path::new(".").join(path) } else { path.into() }
 }

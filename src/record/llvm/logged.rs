@@ -10,8 +10,8 @@ use anyhow::{Context, Result, bail};
 
 use super::llc;
 use super::supervise::{MEMORY_MEGABYTES, ONE_STEP, STARTING_MEGABYTES, WHOLE_RUN};
-use super::toolchain::Found;
-use crate::record::child::{Guarded, memory_file, written_text};
+use super::toolchain::FoundLlc;
+use crate::record::child::{GuardedChild, memory_file, written_text};
 use crate::record::input::Module;
 use crate::record::log::{self, Reader};
 use crate::record::{Budgets, Cancel, Request, Sink};
@@ -24,7 +24,7 @@ const KEPT_MESSAGE_BYTES: usize = 4096;
 
 /// `problem` is why the probe is not used.
 pub fn record(
-    found: &Found,
+    found: &FoundLlc,
     problem: &str,
     module: &Module,
     request: &Request,
@@ -46,20 +46,20 @@ pub fn record(
     let mut command = Command::new(&found.llc);
     command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(input).args(["-o", "-"]);
     command.stdin(Stdio::null()).stdout(assembly.try_clone()?).stderr(Stdio::piped());
-    let mut child = Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", found.llc.display()))?;
+    let mut child = GuardedChild::spawn(&mut command).with_context(|| format!("cannot run {}", found.llc.display()))?;
 
     let mut reader = Reader::new(header, request, sink);
-    let mut last_words = Vec::new();
-    let mut stop = follow(&mut child, &mut reader, &mut last_words, request.budgets, cancel)?;
+    let mut stderr_tail = Vec::new();
+    let mut stop = follow(&mut child, &mut reader, &mut stderr_tail, request.budgets, cancel)?;
     drop(child);
-    let last_words = without_copy(String::from_utf8_lossy(&last_words).trim_end());
+    let stderr_tail = without_copy(String::from_utf8_lossy(&stderr_tail).trim_end());
     match stop.reason {
-        EndReason::Crash if reader.is_empty() => bail!("llc refused the input:\n{last_words}"),
+        EndReason::Crash if reader.is_empty() => bail!("llc refused the input:\n{stderr_tail}"),
         EndReason::Finished if reader.is_empty() => bail!(
             "No function became a DAG in llc's log. If FastISel or GlobalISel selected them, {}",
             request.advice_to_add("-global-isel=0 -fast-isel=0")
         ),
-        EndReason::Crash => stop.output = last_words,
+        EndReason::Crash => stop.output = stderr_tail,
         _ => {}
     }
     let end = reader.finish(Some(stop))?;
@@ -71,9 +71,9 @@ pub fn record(
 
 /// Feeds the reader until llc ends or a budget runs out.
 fn follow(
-    child: &mut Guarded,
+    child: &mut GuardedChild,
     reader: &mut Reader,
-    last_words: &mut Vec<u8>,
+    stderr_tail: &mut Vec<u8>,
     budgets: Budgets,
     cancel: &Cancel,
 ) -> Result<End> {
@@ -84,8 +84,8 @@ fn follow(
         match pieces.recv_timeout(POLL) {
             Ok(piece) => {
                 reader.feed(&piece)?;
-                last_words.extend_from_slice(&piece);
-                last_words.drain(..last_words.len().saturating_sub(KEPT_MESSAGE_BYTES));
+                stderr_tail.extend_from_slice(&piece);
+                stderr_tail.drain(..stderr_tail.len().saturating_sub(KEPT_MESSAGE_BYTES));
             }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => match child.process.try_wait()? {

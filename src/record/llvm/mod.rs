@@ -1,17 +1,17 @@
 //! Real LLVM: the user's llc as a child process, watched by the probe. `docs/probe.md` explains how.
 
 mod assemble;
+mod change_tracker;
 mod channel;
-mod companions;
 pub(super) mod indvars;
-mod laps;
-mod ledger;
 pub mod llc;
+mod llvm_tools;
 pub(super) mod logged;
 mod naming;
 pub mod probe_cache;
 mod recorder;
-mod stuck;
+mod selection_failure;
+mod step_timings;
 pub mod supervise;
 mod symbols;
 pub mod toolchain;
@@ -21,11 +21,11 @@ mod wire;
 
 use anyhow::{Result, bail};
 
-pub(super) use companions::{Companions, llvm_major};
-pub(super) use llc::unmistakable;
+pub(super) use llc::path_argument;
+pub(super) use llvm_tools::{LlvmTools, llvm_major};
 pub use probe_cache::cache_folder;
 pub use recorder::Mismatch;
-pub use toolchain::{Toolchain, Unusable, installed};
+pub use toolchain::{Toolchain, UnusableLlvm, installed};
 
 use super::input::Module;
 use super::{Cancel, Request, Sink, function_name};
@@ -64,7 +64,7 @@ pub fn record(
 
     let mut recorder = Recorder::new(sink, Namer::new(symbols), request.budgets, request.verify);
     let mut end = supervisor.follow(&mut recorder)?;
-    end.times = recorder.laps.times.take().map(Box::new);
+    end.times = recorder.timings.times.take().map(Box::new);
     if end.reason != EndReason::Finished {
         end.stack = recorder.namer.last_frames(&supervisor.last_stack(&end)?, end.reason == EndReason::Crash);
         end = recorder.break_off(end)?;
@@ -74,7 +74,7 @@ pub fn record(
         sink.event(Event::Assembly(supervisor.llc.assembly()?))?;
     }
     if let Some(failure) = &mut end.selection_failure {
-        stuck::name_questions(failure, &toolchain.llc);
+        selection_failure::name_predicates(failure, &toolchain.llc);
     }
     sink.event(Event::End(End { output: supervisor.llc.messages()?, ..end }))
 }

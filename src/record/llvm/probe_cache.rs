@@ -12,9 +12,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use super::toolchain::{Misfit, Toolchain};
+use super::toolchain::{IncompatibleProbe, Toolchain};
 use crate::files::cannot_write;
-use crate::record::child::{Guarded, memory_file, written_text};
+use crate::record::child::{GuardedChild, memory_file, written_text};
 use crate::record::{Cancel, Sink};
 
 macro_rules! embed {
@@ -146,7 +146,7 @@ fn build(sources: Sources, toolchain: &Toolchain, flags: &[String], folder: &Pat
     command.args(flags).args([sources[0].0, "-o", "draft", "-MD", "-MF", "draft.d"]).current_dir(folder);
     command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
     let mut compiler =
-        Guarded::spawn(&mut command).with_context(|| format!("cannot run {}", toolchain.compiler.display()))?;
+        GuardedChild::spawn(&mut command).with_context(|| format!("cannot run {}", toolchain.compiler.display()))?;
     let status = loop {
         match compiler.process.try_wait()? {
             Some(status) => break status,
@@ -154,7 +154,7 @@ fn build(sources: Sources, toolchain: &Toolchain, flags: &[String], folder: &Pat
         }
     };
     if !status.success() {
-        bail!(Misfit(format!(
+        bail!(IncompatibleProbe(format!(
             "the probe does not compile against LLVM {} with {}:\n{}",
             toolchain.version,
             toolchain.compiler.display(),

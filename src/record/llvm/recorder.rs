@@ -3,13 +3,13 @@
 use anyhow::{Result, bail};
 
 use super::assemble::Assembler;
-use super::laps::Laps;
 use super::naming::Namer;
-use super::stuck::{self, FeatureTrial};
+use super::selection_failure::{self, FeatureTrial};
+use super::step_timings::StepTimings;
 use super::verify::Verifier;
-use super::wire::{GraphNews, Record, Scan};
+use super::wire::{GraphUpdate, Record, Scan};
 use crate::graph::NodeId;
-use crate::record::loop_detector::Runaway;
+use crate::record::loop_detector::LoopDetector;
 use crate::record::{Budgets, Sink};
 use crate::trace::{End, EndReason, Event, Function, SelectionFailure, StepId};
 
@@ -41,18 +41,18 @@ pub struct Recorder<'a> {
     /// The latest function to reach instruction selection.
     pub function: Option<String>,
     pub namer: Namer,
-    pub laps: Laps,
+    pub timings: StepTimings,
     /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
     pub graph_reports: u64,
     pub is_quiet: bool,
-    stuck: Option<Box<SelectionFailure>>,
+    failure: Option<Box<SelectionFailure>>,
     trials: Vec<FeatureTrial>,
     budgets: Budgets,
     block: Assembler,
     in_unrecorded_function: bool,
     is_hexagon: bool,
     instruction_lines: Vec<u32>,
-    runaway: Runaway,
+    loop_detector: LoopDetector,
     verifier: Option<Verifier>,
     scan: Option<Scan>,
 }
@@ -64,17 +64,17 @@ impl<'a> Recorder<'a> {
             steps: 0,
             function: None,
             namer,
-            laps: Laps::default(),
+            timings: StepTimings::default(),
             graph_reports: 0,
             is_quiet: false,
-            stuck: None,
+            failure: None,
             trials: Vec::new(),
             budgets,
             block: Assembler::new(false),
             in_unrecorded_function: false,
             is_hexagon: false,
             instruction_lines: Vec::new(),
-            runaway: Runaway::new(budgets),
+            loop_detector: LoopDetector::new(budgets),
             verifier: verify.then(Verifier::default),
             scan: None,
         }
@@ -93,29 +93,29 @@ impl<'a> Recorder<'a> {
             Record::FunctionEnd => self.in_unrecorded_function = false,
             Record::Block(block) => {
                 self.block = Assembler::new(self.is_hexagon);
-                self.runaway.admit(&Event::Block(block.clone()))?;
+                self.loop_detector.admit(&Event::Block(block.clone()))?;
                 self.send(Event::Block(block))?;
             }
-            Record::Graph(news) => return self.graph_changes(news),
+            Record::Graph(update) => return self.graph_changes(update),
             Record::Sweep => self.block.sweep()?,
             Record::Scan(scan) => self.scan = Some(scan),
             Record::Worklist(entries) => self.block.worklist_grows(entries),
-            Record::NestedTick(counter) => self.block.nested_tick(counter),
-            Record::MatcherQuery(query) => self.block.question(query),
+            Record::NestedCounterQuery(counter) => self.block.nested_counter_query(counter),
+            Record::HookQuery(query) => self.block.hook_query(query),
             Record::UseLists(lists) => self.block.use_lists(lists),
             Record::Stack(addresses) => self.namer.add_stack(addresses),
-            Record::Clue(clue) => self.namer.hear(clue)?,
-            Record::Lap { nanoseconds, is_shared } => self.laps.lap(nanoseconds, is_shared),
-            Record::SelectionFailure(stuck) => self.stuck = Some(stuck),
+            Record::RuleEvidence(evidence) => self.namer.add_evidence(evidence)?,
+            Record::Elapsed { nanoseconds, is_shared } => self.timings.add(nanoseconds, is_shared),
+            Record::SelectionFailure(failure) => self.failure = Some(failure),
             Record::FeatureTrial(trial) => self.trials.push(trial),
-            Record::Begin(stretch, node) => {
-                self.block.begin(stretch, node)?;
+            Record::Begin(span, node) => {
+                self.block.begin(span, node)?;
                 self.name_steps(None)?;
                 return self.send_steps();
             }
-            Record::Tick(tick) => {
-                self.block.tick(tick)?;
-                self.name_steps(Some(tick.node))?;
+            Record::CounterQuery(query) => {
+                self.block.counter_query(query)?;
+                self.name_steps(Some(query.node))?;
                 return self.send_steps();
             }
         }
@@ -132,45 +132,45 @@ impl<'a> Recorder<'a> {
         self.send(Event::Function(function))
     }
 
-    fn graph_changes(&mut self, mut news: GraphNews) -> Result<Option<End>> {
-        if let GraphNews::Node { node, .. } = &mut news {
+    fn graph_changes(&mut self, mut update: GraphUpdate) -> Result<Option<End>> {
+        if let GraphUpdate::Node { node, .. } = &mut update {
             node.ir_line = node.ir_line.and_then(|index| self.instruction_lines.get(index as usize).copied());
         }
-        self.block.graph_changes(news)?;
+        self.block.graph_changes(update)?;
         self.graph_reports += 1;
         let is_endless = self.budgets.timeout.is_none()
             && self.block.phase() != crate::trace::Phase::Build
-            && self.block.ledger().nodes_made() > NODES_PER_STEP;
+            && self.block.tracker().nodes_made() > NODES_PER_STEP;
         Ok(is_endless.then(|| {
             End::new(EndReason::Hang, format!("LLVM made {NODES_PER_STEP} nodes in one step and did not finish it"))
         }))
     }
 
-    /// Names the steps of the stretch that has ended. The next one is a pop if it has a node.
+    /// Names the steps of the span that has ended. The next one is a pop if it has a node.
     fn name_steps(&mut self, popped: Option<NodeId>) -> Result<()> {
         let mut events = std::mem::take(&mut self.block.events);
         for event in &mut events {
             if let Event::Step(step) = event {
-                for frames in self.namer.name(step, self.block.ledger()) {
+                for frames in self.namer.name(step, self.block.tracker()) {
                     self.sink.event(Event::Stack(frames))?;
                 }
             }
         }
         self.block.events = events;
-        self.namer.begin_stretch(popped.and_then(|id| self.block.ledger().get(id)).cloned());
+        self.namer.begin_span(popped.and_then(|id| self.block.tracker().get(id)).cloned());
         Ok(())
     }
 
     fn send_steps(&mut self) -> Result<Option<End>> {
         let mut events = std::mem::take(&mut self.block.events);
         for event in events.drain(..) {
-            if let Some(end) = self.runaway.admit(&event)? {
+            if let Some(end) = self.loop_detector.admit(&event)? {
                 return Ok(Some(end));
             }
             self.send(event)?;
         }
         self.block.events = events;
-        self.laps.end_stretch();
+        self.timings.end_span();
         if let (Some(verifier), Some(scan)) = (&mut self.verifier, self.scan.take()) {
             verifier.compare(&scan, self.block.current_pop()).map_err(|difference| self.mismatch(&difference))?;
         }
@@ -178,7 +178,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn send(&mut self, event: Event) -> Result<()> {
-        self.laps.follow(&event);
+        self.timings.follow(&event);
         self.steps += usize::from(matches!(event, Event::Step(_)));
         if let Some(verifier) = &mut self.verifier {
             verifier.replay(&event).map_err(|difference| self.mismatch(&difference))?;
@@ -201,10 +201,10 @@ impl<'a> Recorder<'a> {
 
     /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
     pub fn break_off(&mut self, mut end: End) -> Result<End> {
-        if let Some(failure) = self.stuck.take().filter(|_| end.reason != EndReason::Cancelled) {
+        if let Some(failure) = self.failure.take().filter(|_| end.reason != EndReason::Cancelled) {
             // A budget may have run out during the probe's trials, when LLVM had failed already.
             (end.reason, end.message) = (EndReason::CannotSelect, NO_INSTRUCTION.to_owned());
-            end.selection_failure = Some(Box::new(stuck::summarize(*failure, &self.trials)));
+            end.selection_failure = Some(Box::new(selection_failure::summarize(*failure, &self.trials)));
         }
         let function = self.function.as_deref().map(crate::trace::demangled);
         let place = match (self.activity(), function) {
@@ -216,7 +216,7 @@ impl<'a> Recorder<'a> {
         end.message = format!("{}, {place}.", end.message);
         if self.block.is_open() && end.step.is_none() {
             if matches!(end.reason, EndReason::Hang | EndReason::Limit) {
-                end.unfinished_work = Some(Box::new(self.block.ledger().churn(self.is_quiet)));
+                end.unfinished_work = Some(Box::new(self.block.tracker().unfinished_work(self.is_quiet)));
             }
             self.block.abandon();
             for event in std::mem::take(&mut self.block.events) {

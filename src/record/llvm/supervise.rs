@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::llc::Llc;
 use super::recorder::{Activity, NO_INSTRUCTION, Recorder};
 use super::symbols::{LoadedObject, Symbols};
-use super::toolchain::Misfit;
+use super::toolchain::IncompatibleProbe;
 use super::wire::{self, Record, Symbol};
 use crate::record::{Budgets, Cancel, Sink};
 use crate::trace::{End, EndReason};
@@ -29,10 +29,10 @@ const QUIET: Duration = Duration::from_secs(1);
 
 const POLL: Duration = Duration::from_millis(1);
 /// Reading right behind the probe slows it down, and so does waking often. The channel holds much more than this.
-const GATHERING: Duration = Duration::from_millis(4);
+const BATCH_INTERVAL: Duration = Duration::from_millis(4);
 const MEMORY_POLL: Duration = Duration::from_millis(50);
 /// How long llc may take to report where it is when it is told to stop.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+const TERMINATE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Supervisor<'a> {
     pub llc: Llc,
@@ -77,7 +77,7 @@ impl<'a> Supervisor<'a> {
                 None => {}
             }
             match (exit, self.overrun(Activity::Other)) {
-                (Some(status), _) => return Err(why_unheard(self.llc.name, status, &self.llc.messages()?)),
+                (Some(status), _) => return Err(why_no_records(self.llc.name, status, &self.llc.messages()?)),
                 (None, Some(end)) => bail!("{}, before {} had read its input", end.message, self.llc.name),
                 (None, None) => sleep(POLL),
             }
@@ -95,12 +95,12 @@ impl<'a> Supervisor<'a> {
 
     /// Where llc was when it died or hung. Empty for an end that was decided on its steps, since llc runs ahead.
     pub fn last_stack(&mut self, end: &End) -> Result<Vec<u64>> {
-        let is_stuck = matches!(end.reason, EndReason::Hang | EndReason::Crash | EndReason::CannotSelect);
-        if !(is_stuck || end.reason == EndReason::Limit && end.step.is_none()) {
+        let is_failure = matches!(end.reason, EndReason::Hang | EndReason::Crash | EndReason::CannotSelect);
+        if !(is_failure || end.reason == EndReason::Limit && end.step.is_none()) {
             return Ok(Vec::new());
         }
         self.llc.child.terminate();
-        let deadline = Instant::now() + LAST_WORDS;
+        let deadline = Instant::now() + TERMINATE_TIMEOUT;
         loop {
             let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
             match self.llc.channel.last_stack() {
@@ -136,7 +136,7 @@ impl<'a> Supervisor<'a> {
             }
             if exit.is_none() && !self.llc.channel.has_backlog() {
                 recorder.sink.idle()?;
-                sleep(GATHERING);
+                sleep(BATCH_INTERVAL);
             }
         }
     }
@@ -187,7 +187,7 @@ impl<'a> Supervisor<'a> {
     /// Stops llc and takes what it had reported until then.
     fn stop(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
         self.llc.child.terminate();
-        let deadline = Instant::now() + LAST_WORDS;
+        let deadline = Instant::now() + TERMINATE_TIMEOUT;
         loop {
             let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
             if is_over {
@@ -253,17 +253,17 @@ impl<'a> Supervisor<'a> {
 }
 
 /// Why llc ended before the probe reported anything.
-fn why_unheard(name: &str, status: ExitStatus, messages: &str) -> anyhow::Error {
+fn why_no_records(name: &str, status: ExitStatus, messages: &str) -> anyhow::Error {
     // llc goes on without a plugin that it cannot load, and then nothing intercepts the counter's lines.
     if let Some((cause, _)) = messages.split_once("-load request ignored") {
-        Misfit(format!(
+        IncompatibleProbe(format!(
             "llc cannot load the probe. It must be built from the headers that its llvm-config names, \
              with LLVM_ENABLE_PLUGINS=ON:\n{}",
             cause.trim_end()
         ))
         .into()
     } else if status.success() {
-        anyhow!("{name} ran without the probe hearing from its pass manager\n{messages}")
+        anyhow!("{name} ran, but its pass manager never called the probe\n{messages}")
     } else {
         anyhow!("{name} refused the input:\n{messages}")
     }

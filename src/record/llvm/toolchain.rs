@@ -19,26 +19,26 @@ pub struct Toolchain {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Unusable {
+pub enum UnusableLlvm {
     #[error("no llc of LLVM {SUPPORTED_MAJOR} was found")]
     NotFound,
     #[error("cannot run {}: {cause}", llc.display())]
     CannotRun { llc: PathBuf, cause: String },
     #[error("{0}, and the probe needs LLVM {SUPPORTED_MAJOR}")]
-    OtherVersion(Found),
+    OtherVersion(FoundLlc),
     #[error("{0}, and there is no llvm-config beside it; in a build tree, build the target `llvm-config`")]
-    NoConfig(Found),
+    NoConfig(FoundLlc),
     #[error("{0}, and its headers are missing")]
-    NoHeaders(Found),
+    NoHeaders(FoundLlc),
     #[error("{0}, and no C++ compiler was found to build the probe with (CXX names one)")]
-    NoCompiler(Found),
+    NoCompiler(FoundLlc),
     #[error("{0}, and {1}")]
-    Misfit(Found, Misfit),
+    IncompatibleProbe(FoundLlc, IncompatibleProbe),
 }
 
 /// An llc that runs.
 #[derive(Debug)]
-pub struct Found {
+pub struct FoundLlc {
     pub llc: PathBuf,
     pub version: String,
 }
@@ -46,27 +46,27 @@ pub struct Found {
 /// The probe does not compile against an LLVM, or does not load into it.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Misfit(pub String);
+pub struct IncompatibleProbe(pub String);
 
 impl Toolchain {
     /// The LLVM of `llc`, or else the first usable one on this machine.
-    pub fn find(llc: Option<&Path>) -> Result<Toolchain, Unusable> {
+    pub fn find(llc: Option<&Path>) -> Result<Toolchain, UnusableLlvm> {
         if let Some(llc) = llc {
             return Toolchain::inspect(llc);
         }
-        let mut nearest = Unusable::NotFound;
+        let mut nearest = UnusableLlvm::NotFound;
         for llc in installed() {
             match Toolchain::inspect(&llc) {
                 Ok(toolchain) => return Ok(toolchain),
-                Err(problem) if problem.promise() > nearest.promise() => nearest = problem,
+                Err(problem) if problem.usefulness() > nearest.usefulness() => nearest = problem,
                 Err(_) => {}
             }
         }
         Err(nearest)
     }
 
-    pub fn inspect(given: &Path) -> Result<Toolchain, Unusable> {
-        let cannot_run = |cause: String| Unusable::CannotRun { llc: given.into(), cause };
+    pub fn inspect(given: &Path) -> Result<Toolchain, UnusableLlvm> {
+        let cannot_run = |cause: String| UnusableLlvm::CannotRun { llc: given.into(), cause };
         let llc = which::which(given).map_err(|_| cannot_run("there is no such program".into()))?;
         let config = beside(&llc, "llvm-config")
             .and_then(|config| output_of(&config, &["--version", "--assertion-mode", "--cxxflags"]).ok());
@@ -76,63 +76,63 @@ impl Toolchain {
             None => own_version(&llc).map_err(cannot_run)?,
         };
         if version.split('.').next() != Some(SUPPORTED_MAJOR) {
-            return Err(Unusable::OtherVersion(Found { llc, version }));
+            return Err(UnusableLlvm::OtherVersion(FoundLlc { llc, version }));
         }
-        let [_, assertions, flags] = lines[..] else { return Err(Unusable::NoConfig(Found { llc, version })) };
+        let [_, assertions, flags] = lines[..] else { return Err(UnusableLlvm::NoConfig(FoundLlc { llc, version })) };
         let cxx_flags = shlex::split(flags).unwrap_or_default();
         let mut include_folders = cxx_flags.iter().filter_map(|flag| flag.strip_prefix("-I"));
         if !include_folders.any(|folder| Path::new(folder).join("llvm/CodeGen/SelectionDAG.h").exists()) {
-            return Err(Unusable::NoHeaders(Found { llc, version }));
+            return Err(UnusableLlvm::NoHeaders(FoundLlc { llc, version }));
         }
-        let Some(compiler) = compiler() else { return Err(Unusable::NoCompiler(Found { llc, version })) };
+        let Some(compiler) = compiler() else { return Err(UnusableLlvm::NoCompiler(FoundLlc { llc, version })) };
         Ok(Toolchain { llc, version, has_assertions: assertions == "ON", cxx_flags, compiler })
     }
 
     /// Makes a [`Misfit`] an [`Unusable`], and leaves other errors as they are.
     pub(super) fn blame(&self, error: anyhow::Error) -> anyhow::Error {
-        let found = Found { llc: self.llc.clone(), version: self.version.clone() };
-        error.downcast().map_or_else(|other| other, |misfit| Unusable::Misfit(found, misfit).into())
+        let found = FoundLlc { llc: self.llc.clone(), version: self.version.clone() };
+        error.downcast().map_or_else(|other| other, |cause| UnusableLlvm::IncompatibleProbe(found, cause).into())
     }
 }
 
-impl Found {
+impl FoundLlc {
     /// Only such an llc has a debug log.
     pub fn has_assertions(&self) -> bool {
         output_of(&self.llc, &["--version"]).is_ok_and(|text| text.contains("with assertions"))
     }
 }
 
-impl fmt::Display for Found {
+impl fmt::Display for FoundLlc {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} is LLVM {}", self.llc.display(), self.version)
     }
 }
 
-impl Unusable {
-    pub fn found(&self) -> Option<&Found> {
+impl UnusableLlvm {
+    pub fn found(&self) -> Option<&FoundLlc> {
         match self {
-            Unusable::NotFound | Unusable::CannotRun { .. } => None,
-            Unusable::OtherVersion(found)
-            | Unusable::NoConfig(found)
-            | Unusable::NoHeaders(found)
-            | Unusable::NoCompiler(found)
-            | Unusable::Misfit(found, _) => Some(found),
+            UnusableLlvm::NotFound | UnusableLlvm::CannotRun { .. } => None,
+            UnusableLlvm::OtherVersion(found)
+            | UnusableLlvm::NoConfig(found)
+            | UnusableLlvm::NoHeaders(found)
+            | UnusableLlvm::NoCompiler(found)
+            | UnusableLlvm::IncompatibleProbe(found, _) => Some(found),
         }
     }
 
     /// Orders llcs by how much can be done with them.
-    fn promise(&self) -> Option<(bool, bool)> {
-        self.found().map(|found| (found.has_assertions(), !matches!(self, Unusable::OtherVersion(_))))
+    fn usefulness(&self) -> Option<(bool, bool)> {
+        self.found().map(|found| (found.has_assertions(), !matches!(self, UnusableLlvm::OtherVersion(_))))
     }
 
-    pub fn ways_forward(&self) -> String {
+    pub fn advice(&self) -> String {
         let install = format!("To install what is missing: {}", self.remedy());
-        self.other_way().map_or(install.clone(), |other| format!("{other} {install}"))
+        self.alternative().map_or(install.clone(), |other| format!("{other} {install}"))
     }
 
     /// What can be done without the probe.
-    pub fn other_way(&self) -> Option<String> {
-        if matches!(self, Unusable::CannotRun { .. }) {
+    pub fn alternative(&self) -> Option<String> {
+        if matches!(self, UnusableLlvm::CannotRun { .. }) {
             return Some("Check the path, which --llc or DAGSCOPE_LLC gives.".to_owned());
         }
         Some(match self.found()?.has_assertions() {
@@ -151,8 +151,8 @@ impl Unusable {
     /// The command that installs what is missing, on Debian and Ubuntu.
     pub fn remedy(&self) -> String {
         let mut packages = match self {
-            Unusable::NoCompiler(_) => vec![],
-            Unusable::NoHeaders(_) => vec![format!("llvm-{SUPPORTED_MAJOR}-dev")],
+            UnusableLlvm::NoCompiler(_) => vec![],
+            UnusableLlvm::NoHeaders(_) => vec![format!("llvm-{SUPPORTED_MAJOR}-dev")],
             _ => vec![format!("llvm-{SUPPORTED_MAJOR}"), format!("llvm-{SUPPORTED_MAJOR}-dev")],
         };
         if compiler().is_none() {

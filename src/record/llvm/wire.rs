@@ -1,10 +1,10 @@
-//! The probe's records. The numbers follow `Tag` in `probe/channel.h` and `Stretch` in `probe/observer.h`.
+//! The probe's records. The numbers follow `Tag` in `probe/channel.h` and `WorkSpan` in `probe/observer.h`.
 
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
 
-use super::stuck::FeatureTrial;
+use super::selection_failure::FeatureTrial;
 use super::symbols::LoadedObject;
 use crate::graph::{Node, NodeClass, NodeId, Value};
 use crate::trace::{
@@ -27,33 +27,33 @@ pub enum Record {
     SkippedFunction(String),
     FunctionEnd,
     Block(Block),
-    Graph(GraphNews),
-    /// The changes that follow were found by a periodic sweep, and may be older than the current stretch.
+    Graph(GraphUpdate),
+    /// The changes that follow were found by a periodic sweep, and may be older than the current span.
     Sweep,
     Scan(Scan),
     /// The worklist's new entries, bottom first.
     Worklist(Vec<NodeId>),
-    Begin(Stretch, Option<NodeId>),
-    Tick(Tick),
-    NestedTick(u64),
+    Begin(WorkSpan, Option<NodeId>),
+    CounterQuery(CounterQuery),
+    NestedCounterQuery(u64),
     UseLists(Vec<UseList>),
     Objects(Vec<LoadedObject>),
     /// A call stack, innermost first. They count from 0.
     Stack(Vec<u64>),
-    Clue(Clue),
-    /// LLVM's time since the last lap. `is_shared`: not all of it need be the ending stretch's.
-    Lap {
+    RuleEvidence(RuleEvidence),
+    /// LLVM's time since the last such record. `is_shared`: not all of it need be the ending span's.
+    Elapsed {
         nanoseconds: u64,
         is_shared: bool,
     },
     SelectionFailure(Box<SelectionFailure>),
     FeatureTrial(FeatureTrial),
-    MatcherQuery(HookQuery),
+    HookQuery(HookQuery),
 }
 
-/// A sign of who is changing the graph.
+/// Tells which function is changing the graph.
 #[derive(Clone, Copy)]
-pub enum Clue {
+pub enum RuleEvidence {
     Made {
         node: NodeId,
         stack: usize,
@@ -66,7 +66,7 @@ pub enum Clue {
     TargetAsked,
     /// It has returned no value.
     TargetDeclined,
-    /// The popped node has changed, unheard, by the time that the target is asked.
+    /// The popped node has changed in place by the time that the target is asked.
     ChangedInPlace,
 }
 
@@ -75,7 +75,7 @@ pub struct Symbol {
     pub is_defined: bool,
 }
 
-pub enum GraphNews {
+pub enum GraphUpdate {
     /// A new or changed node. Its `ir_line` still counts instructions. `replaced`: LLVM announced a replacement.
     Node {
         node: Node,
@@ -86,7 +86,7 @@ pub enum GraphNews {
         operands: SmallVec<[Value; 4]>,
         replaced: bool,
     },
-    Gone {
+    Deleted {
         id: NodeId,
         was_popped: bool,
     },
@@ -107,8 +107,9 @@ pub struct ScannedNode {
     pub digest: Option<u32>,
 }
 
+/// `DAGCombiner::combine` asked the debug counter, which is how a pop shows.
 #[derive(Clone, Copy)]
-pub struct Tick {
+pub struct CounterQuery {
     pub node: NodeId,
     pub phase: Phase,
     pub counter: u64,
@@ -116,9 +117,9 @@ pub struct Tick {
     pub nothing_pushed_since_pop: bool,
 }
 
-/// A stretch of LLVM's work.
+/// What LLVM does between two points that the probe can see. Most become one step each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stretch {
+pub enum WorkSpan {
     Outside,
     Build,
     CombineStart,
@@ -134,23 +135,23 @@ pub enum Stretch {
     Postprocess,
 }
 
-const STRETCHES: [Stretch; 16] = [
-    Stretch::Outside,
-    Stretch::Build,
-    Stretch::CombineStart,
-    Stretch::Combine,
-    Stretch::Relegalize,
-    Stretch::CombineEnd,
-    Stretch::Legalize(Phase::LegalizeTypes),
-    Stretch::Legalize(Phase::LegalizeVectors),
-    Stretch::Legalize(Phase::LegalizeTypes2),
-    Stretch::Legalize(Phase::Legalize),
-    Stretch::Preprocess,
-    Stretch::Select,
-    Stretch::NestedSelect,
-    Stretch::SelectRest,
-    Stretch::BetweenSelections,
-    Stretch::Postprocess,
+const SPANS: [WorkSpan; 16] = [
+    WorkSpan::Outside,
+    WorkSpan::Build,
+    WorkSpan::CombineStart,
+    WorkSpan::Combine,
+    WorkSpan::Relegalize,
+    WorkSpan::CombineEnd,
+    WorkSpan::Legalize(Phase::LegalizeTypes),
+    WorkSpan::Legalize(Phase::LegalizeVectors),
+    WorkSpan::Legalize(Phase::LegalizeTypes2),
+    WorkSpan::Legalize(Phase::Legalize),
+    WorkSpan::Preprocess,
+    WorkSpan::Select,
+    WorkSpan::NestedSelect,
+    WorkSpan::SelectRest,
+    WorkSpan::BetweenSelections,
+    WorkSpan::Postprocess,
 ];
 
 /// `LegalizeAction` and `LegalizeTypeAction` in LLVM's `TargetLowering.h`.
@@ -183,44 +184,44 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         4 => Record::FunctionEnd,
         5 => Record::Block(Block { name: fields.string()?, number: fields.optional()? }),
         6 => Record::Graph(fields.node()?),
-        7 => Record::Graph(GraphNews::Operands {
+        7 => Record::Graph(GraphUpdate::Operands {
             id: fields.id()?,
             replaced: fields.flag()?,
             operands: fields.rest(Fields::value)?,
         }),
-        8 => Record::Graph(GraphNews::Gone {
+        8 => Record::Graph(GraphUpdate::Deleted {
             id: fields.id()?,
             was_popped: fields.word()?.cast_signed() == COMBINED_MARK,
         }),
-        9 => Record::Graph(GraphNews::Merged(fields.id()?, fields.id()?)),
-        10 => Record::Graph(GraphNews::Root(fields.value()?)),
+        9 => Record::Graph(GraphUpdate::Merged(fields.id()?, fields.id()?)),
+        10 => Record::Graph(GraphUpdate::Root(fields.value()?)),
         11 => Record::Sweep,
         12 => Record::Scan(Scan {
             root: Some(fields.value()?).filter(|root| root.node.0 != NONE),
             nodes: fields.rest(Fields::scanned_node)?,
         }),
         13 => Record::Worklist(fields.rest(Fields::id)?),
-        14 => Record::Begin(fields.one_of(&STRETCHES)?, fields.optional()?.map(NodeId)),
-        15 => Record::Tick(Tick {
+        14 => Record::Begin(fields.one_of(&SPANS)?, fields.optional()?.map(NodeId)),
+        15 => Record::CounterQuery(CounterQuery {
             node: fields.id()?,
             phase: fields.one_of(&[Phase::Combine1, Phase::CombineTypes, Phase::CombineVectors, Phase::Combine2])?,
             counter: fields.wide()?,
             executes: fields.flag()?,
             nothing_pushed_since_pop: fields.flag()?,
         }),
-        16 => Record::NestedTick(fields.wide()?),
+        16 => Record::NestedCounterQuery(fields.wide()?),
         17 => Record::UseLists(fields.rest(Fields::use_list)?),
         18 => Record::Objects(fields.rest(Fields::loaded_object)?),
         19 => Record::Stack(fields.rest(Fields::wide)?),
-        20 => Record::Clue(fields.clue()?),
-        21 => Record::Lap { nanoseconds: fields.wide()?, is_shared: fields.flag()? },
-        22 => Record::SelectionFailure(Box::new(fields.stuck()?)),
+        20 => Record::RuleEvidence(fields.evidence()?),
+        21 => Record::Elapsed { nanoseconds: fields.wide()?, is_shared: fields.flag()? },
+        22 => Record::SelectionFailure(Box::new(fields.selection_failure()?)),
         23 => Record::FeatureTrial(FeatureTrial {
             predicate: fields.word()?,
             feature: fields.string()?,
             implied: fields.rest(Fields::string)?,
         }),
-        24 => Record::MatcherQuery(HookQuery {
+        24 => Record::HookQuery(HookQuery {
             hook: fields.text()?.into(),
             arguments: fields.text()?.into(),
             answer: fields.flag()?,
@@ -257,7 +258,7 @@ impl<'a> Fields<'a> {
         Some(words.join(" "))
     }
 
-    fn node(&mut self) -> Option<GraphNews> {
+    fn node(&mut self) -> Option<GraphUpdate> {
         let (id, replaced) = (self.id()?, self.flag()?);
         let class = self.one_of(&[NodeClass::Generic, NodeClass::Target, NodeClass::Machine])?;
         let (divergent, ir_line) = (self.flag()?, self.optional()?);
@@ -278,7 +279,7 @@ impl<'a> Fields<'a> {
             ir_line,
             ssa: None,
         };
-        Some(GraphNews::Node { node, replaced })
+        Some(GraphUpdate::Node { node, replaced })
     }
 
     fn loaded_object(&mut self) -> Option<LoadedObject> {
@@ -286,14 +287,14 @@ impl<'a> Fields<'a> {
         Some(LoadedObject { path, bias, bounds: self.wide()?..self.wide()?, is_probe: self.flag()? })
     }
 
-    fn clue(&mut self) -> Option<Clue> {
+    fn evidence(&mut self) -> Option<RuleEvidence> {
         let (kind, node, stack) = (self.word()? as usize, self.id()?, self.word()? as usize);
         [
-            Clue::Made { node, stack },
-            Clue::Rewired { stack },
-            Clue::TargetAsked,
-            Clue::TargetDeclined,
-            Clue::ChangedInPlace,
+            RuleEvidence::Made { node, stack },
+            RuleEvidence::Rewired { stack },
+            RuleEvidence::TargetAsked,
+            RuleEvidence::TargetDeclined,
+            RuleEvidence::ChangedInPlace,
         ]
         .get(kind)
         .copied()
@@ -304,13 +305,13 @@ impl<'a> Fields<'a> {
         Some(ScannedNode { id, worklist_index, digest: Some(self.word()?).filter(|&digest| digest != 0) })
     }
 
-    fn stuck(&mut self) -> Option<SelectionFailure> {
+    fn selection_failure(&mut self) -> Option<SelectionFailure> {
         let (node, opcode, backend) = (self.id()?, self.text()?.into(), self.string()?);
-        let questions = (0..self.word()?).map(|_| self.question()).collect::<Option<_>>()?;
+        let questions = (0..self.word()?).map(|_| self.matcher_query()).collect::<Option<_>>()?;
         Some(SelectionFailure { node, opcode, backend, questions, actions: self.rest(Fields::legality)? })
     }
 
-    fn question(&mut self) -> Option<MatcherQuery> {
+    fn matcher_query(&mut self) -> Option<MatcherQuery> {
         let (kind, index, node) = (self.one_of(&MatcherQueryKind::ALL)?, self.word()?, self.optional()?.map(NodeId));
         Some(MatcherQuery { kind, index, node, answer: self.flag()?, name: None, true_with: Vec::new() })
     }

@@ -1,4 +1,4 @@
-//! LLVM's debug log as a source, whole or in part. `docs/logs.md` says what is read, and what is inferred.
+//! LLVM's debug log as a source, whole or in part. `docs/inputs.md` says what is read, and what is inferred.
 //!
 //! `lines` finds the lines and `marks` tells what each is. `reader` gathers those of one block, since later lines
 //! explain earlier ones. `rebuild` makes its steps, with `mirror` for the graph and `inference` for what LLVM does not

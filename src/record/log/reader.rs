@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
             self.line(&held)?;
         }
         let (is_in_block, steps_before) = (self.is_in_block(), self.steps);
-        let is_stuck = self.failure.as_ref().is_some_and(|end| end.reason == EndReason::CannotSelect);
+        let cannot_select = self.failure.as_ref().is_some_and(|end| end.reason == EndReason::CannotSelect);
         let is_unfinished = self.flush()?;
         let known = self.overrun.take().or(self.failure.take()).or(stop);
         if self.steps == 0 && known.as_ref().is_none_or(|end| end.reason == EndReason::Finished) {
@@ -105,8 +105,8 @@ impl<'a> Reader<'a> {
         let mut end = match known {
             Some(end) if end.reason == EndReason::Finished => end,
             Some(end) => {
-                let shows_it = self.steps > steps_before && if is_stuck { is_unfinished } else { is_in_block };
-                let message = format!("{}{}.", end.message, self.whereabouts(is_in_block));
+                let shows_it = self.steps > steps_before && if cannot_select { is_unfinished } else { is_in_block };
+                let message = format!("{}{}.", end.message, self.location(is_in_block));
                 End { message, step: shows_it.then(|| StepId(self.steps - 1)), ..end }
             }
             None if self.is_complete && self.has_function_ended => End::new(
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
         Ok(end)
     }
 
-    fn whereabouts(&self, is_in_block: bool) -> String {
+    fn location(&self, is_in_block: bool) -> String {
         match &self.function {
             None => String::new(),
             Some(name) if !is_in_block => format!("; `{}` was the last function in the log", demangled(name)),

@@ -10,8 +10,8 @@ use crate::graph::parse;
 use crate::record::Language;
 use crate::record::input::starts_like_dump;
 
-const FIRST_LOOK: u64 = 1 << 16;
-const LAST_LOOK: u64 = 64 << 20;
+const MIN_READ_BYTES: u64 = 1 << 16;
+const MAX_READ_BYTES: u64 = 64 << 20;
 
 /// Reads on into `bytes` until it knows, which for a module of a usual size is at its end.
 pub fn is_log(path: &Path, bytes: &mut Vec<u8>, rest: &mut impl Read) -> io::Result<bool> {
@@ -26,12 +26,12 @@ pub fn is_log(path: &Path, bytes: &mut Vec<u8>, rest: &mut impl Read) -> io::Res
     // Under -debug, any amount of other passes' output comes first.
     loop {
         let searched = bytes.iter().rposition(|&byte| byte == b'\n').unwrap_or(0);
-        let has_ended = rest.by_ref().take(FIRST_LOOK.max(bytes.len() as u64 / 4)).read_to_end(bytes)? == 0;
-        let unsearched = if bytes.len() as u64 <= 2 * FIRST_LOOK { &bytes[..] } else { &bytes[searched..] };
+        let has_ended = rest.by_ref().take(MIN_READ_BYTES.max(bytes.len() as u64 / 4)).read_to_end(bytes)? == 0;
+        let unsearched = if bytes.len() as u64 <= 2 * MIN_READ_BYTES { &bytes[..] } else { &bytes[searched..] };
         if PLAIN.is_match(unsearched) && !starts_like_dump(bytes) {
             return Ok(true);
         }
-        if bytes.len() as u64 > LAST_LOOK {
+        if bytes.len() as u64 > MAX_READ_BYTES {
             return Ok(false);
         }
         if has_ended {

@@ -15,7 +15,7 @@ use crate::record::child::shell_line;
 use crate::record::{Cancel, InputSource, Request};
 use crate::trace::EndReason;
 use search::Search;
-use trial::Judge;
+use trial::TrialRunner;
 
 pub const TEST_SECONDS: u64 = 120;
 /// Unless `--timeout` says otherwise, llc may take ten times as long as the recording did, and at least this.
@@ -38,15 +38,15 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progres
     // Every run then reads a copy, which an edit cannot change meanwhile.
     let path = rerun.module.path.take();
     let input = match (&rerun.request.input, path) {
-        (InputSource::File(_), Some(path)) => crate::record::llvm::llc::unmistakable(&path).display().to_string(),
+        (InputSource::File(_), Some(path)) => crate::record::llvm::llc::path_argument(&path).display().to_string(),
         _ if rerun.module.source.is_some() => {
-            let ir = crate::record::llvm::llc::unmistakable(format!("{}.ll", rerun.module.name).as_ref())
+            let ir = crate::record::llvm::llc::path_argument(format!("{}.ll", rerun.module.name).as_ref())
                 .display()
                 .to_string();
             progress(&format!("the llc commands read {ir}, which `dagscope record` saves with --ir"));
             ir
         }
-        _ => crate::record::llvm::llc::unmistakable(rerun.module.name.as_ref()).display().to_string(),
+        _ => crate::record::llvm::llc::path_argument(rerun.module.name.as_ref()).display().to_string(),
     };
 
     let started = Instant::now();
@@ -61,12 +61,12 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progres
     let llc_time = request.budgets.timeout.unwrap_or(MIN_LLC_TIME.max(started.elapsed() * 10));
 
     let mut search = Search::of(&trace).context("the combiner never ran")?;
-    let mut judge = Judge::new(&rerun, test, llc_time, cancel)?;
-    let mut any_is_good = check_ends(&search, &mut judge, rerun.request.function.as_deref(), progress)?;
+    let mut runner = TrialRunner::new(&rerun, test, llc_time, cancel)?;
+    let mut any_is_good = check_ends(&search, &mut runner, rerun.request.function.as_deref(), progress)?;
     while let Some(allowed) = search.next() {
         let std::ops::Range { start, end } = search.suspects;
         progress(&format!("counters {start} to {} are left; trying {}", end - 1, counters(allowed)));
-        let verdict = judge.try_candidate(allowed, progress)?.verdict;
+        let verdict = runner.try_candidate(allowed, progress)?.verdict;
         any_is_good |= verdict == Verdict::Good;
         search.learn(allowed, verdict);
     }
@@ -81,13 +81,13 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progres
         good_command: any_is_good.then(|| command(search.suspects.start, "good.s")),
         bad_command: command(search.suspects.end, "bad.s"),
         suspects: search.suspects,
-        trials: judge.trials,
+        trials: runner.trials,
         trace,
     })
 }
 
 /// Whether the lower end is good. It may be skipped, since many targets cannot select what was never combined.
-fn check_ends(search: &Search, judge: &mut Judge, function: Option<&str>, progress: Progress) -> Result<bool> {
+fn check_ends(search: &Search, runner: &mut TrialRunner, function: Option<&str>, progress: Progress) -> Result<bool> {
     let (all, none, elsewhere) = match function {
         None => ("every combine".to_owned(), "no combine".to_owned(), "the fault lies outside the combiner"),
         Some(name) => (
@@ -97,14 +97,14 @@ fn check_ends(search: &Search, judge: &mut Judge, function: Option<&str>, progre
         ),
     };
     progress(&format!("trying {all}"));
-    let upper = judge.try_candidate(search.suspects.end, progress)?;
+    let upper = runner.try_candidate(search.suspects.end, progress)?;
     match upper.verdict {
         Verdict::Bad => {}
         Verdict::Good => bail!("the test passes with {all}, so there is nothing to find. It must exit with 1 when bad"),
         Verdict::Skipped => bail!("the candidate with {all} cannot be judged: {}", upper.account()),
     }
     progress(&format!("trying {none}"));
-    let lower = judge.try_candidate(search.suspects.start, progress)?;
+    let lower = runner.try_candidate(search.suspects.start, progress)?;
     ensure!(
         lower.verdict != Verdict::Bad,
         "the test fails even with {none}, so the test is wrong or {elsewhere}: {}",

@@ -9,7 +9,7 @@ use std::ops::Range;
 use crate::analysis::bisection::{Verdict, counters_of};
 use crate::trace::Trace;
 
-/// After this many, a stretch that is skipped at both ends is not searched for a candidate that works.
+/// After this many, a range that is skipped at both ends is not searched for a candidate that works.
 const MAX_SKIPS: usize = 48;
 
 pub struct Search {

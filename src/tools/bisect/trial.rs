@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use super::{Test, counter_flag};
 use crate::analysis::bisection::{Trial, Verdict};
 use crate::record::Cancel;
-use crate::record::child::{Guarded, memory_file, shell_line, written_text};
+use crate::record::child::{GuardedChild, memory_file, shell_line, written_text};
 use crate::record::llvm::llc::input_path;
 use crate::record::llvm::supervise::MEMORY_MEGABYTES;
 use crate::tools::rerun::{Progress, Rerun};
@@ -25,7 +25,7 @@ const MAX_OUTPUT_MEGABYTES: u64 = 256;
 const KEPT_OUTPUT_BYTES: u64 = 2000;
 const POLL: Duration = Duration::from_millis(5);
 
-pub struct Judge<'a> {
+pub struct TrialRunner<'a> {
     pub trials: Vec<Trial>,
     rerun: &'a Rerun,
     test: &'a Test,
@@ -39,10 +39,10 @@ pub struct Judge<'a> {
 /// How a process ended, or which budget it overran.
 type Ending = Result<ExitStatus, String>;
 
-impl<'a> Judge<'a> {
+impl<'a> TrialRunner<'a> {
     pub(super) fn new(rerun: &'a Rerun, test: &'a Test, llc_time: Duration, cancel: &'a Cancel) -> Result<Self> {
         let input = input_path(&rerun.module).context("cannot write a temporary copy of the input")?;
-        Ok(Judge { trials: Vec::new(), rerun, test, llc_time, cancel, input, tested: HashMap::new() })
+        Ok(TrialRunner { trials: Vec::new(), rerun, test, llc_time, cancel, input, tested: HashMap::new() })
     }
 
     pub fn try_candidate(&mut self, allowed: u64, progress: Progress) -> Result<Trial> {
@@ -52,7 +52,7 @@ impl<'a> Judge<'a> {
         let assembly = std::path::absolute(folder.path().join("candidate.s"))?;
         let trial = match self.compile(allowed, &assembly)? {
             Some(reason) => Trial { allowed, verdict: Verdict::Skipped, reason, output: String::new() },
-            None => self.judge(allowed, &assembly)?,
+            None => self.run_test(allowed, &assembly)?,
         };
         if trial.verdict == Verdict::Skipped {
             progress(&format!("skipped: {}", trial.reason));
@@ -73,11 +73,11 @@ impl<'a> Judge<'a> {
         Ok(match (ending, error) {
             (Ok(status), _) if status.success() => None,
             (Ok(_), Some(error)) => Some(format!("llc failed: {error}")),
-            (ending, _) => Some(format!("llc {}", in_words(&ending))),
+            (ending, _) => Some(format!("llc {}", describe(&ending))),
         })
     }
 
-    fn judge(&mut self, allowed: u64, assembly: &Path) -> Result<Trial> {
+    fn run_test(&mut self, allowed: u64, assembly: &Path) -> Result<Trial> {
         let digest = Sha256::digest(std::fs::read(assembly).context("llc wrote no assembly")?).to_vec();
         if let Some(earlier) = self.tested.get(&digest) {
             return Ok(Trial { allowed, ..earlier.clone() });
@@ -92,7 +92,7 @@ impl<'a> Judge<'a> {
             Ok(Some(SKIP_STATUS)) | Err(_) => Verdict::Skipped,
             Ok(_) => Verdict::Bad,
         };
-        let trial = Trial { allowed, verdict, reason: format!("the test {}", in_words(&ending)), output };
+        let trial = Trial { allowed, verdict, reason: format!("the test {}", describe(&ending)), output };
         self.tested.insert(digest, trial.clone());
         Ok(trial)
     }
@@ -108,7 +108,7 @@ impl<'a> Judge<'a> {
         let (output, (limit, option)) = (memory_file()?, time);
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         let mut child =
-            Guarded::spawn(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
+            GuardedChild::spawn(command).with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let started = Instant::now();
         let ending = loop {
             ensure!(!self.cancel.is_requested(), "the bisection was cancelled");
@@ -128,7 +128,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn in_words(ending: &Ending) -> String {
+fn describe(ending: &Ending) -> String {
     match ending.as_ref().map(|status| (status.code(), status.signal())) {
         Ok((Some(code), _)) => format!("exited with {code}"),
         Ok((None, signal)) => {

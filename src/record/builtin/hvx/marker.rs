@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Graph, MARKER, Report, patterns};
 use crate::graph::dominated::{Algorithm, Edge, Run, sharer};
-use crate::graph::{NodeClass, NodeId};
+use crate::graph::{NodeClass, NodeId, Opcode};
 use crate::trace::{Effects, StepKind, UseList};
 
 const EDGES_NAMED: usize = 3;
@@ -72,11 +72,11 @@ fn sort(graph: &Graph, root: NodeId, algorithm: Algorithm) -> (Run, Vec<UseList>
 }
 
 fn is_pool_load(graph: &Graph, id: NodeId) -> bool {
-    let has_operands = |id, opcodes: &[&str]| {
-        graph.node(id).operands.iter().map(|operand| &graph.node(operand.node).opcode).eq(opcodes)
-    };
-    has_operands(id, &["EntryToken", "HexagonISD::CP", "undef"])
-        && has_operands(graph.node(id).operands[1].node, &["TargetConstantPool"])
+    let operands = |id| graph.node(id).operands.iter().map(|operand| graph.node(operand.node)).collect::<Vec<_>>();
+    let [chain, address, offset] = operands(id)[..] else { return false };
+    (chain.op(), offset.op()) == (Opcode::EntryToken, Opcode::Undef)
+        && address.opcode == "HexagonISD::CP"
+        && matches!(operands(address.id)[..], [pool] if pool.op() == Opcode::TargetConstantPool)
 }
 
 fn misorder(edges: &[Edge]) -> Option<String> {

@@ -12,20 +12,20 @@ mod tests;
 use anyhow::Result;
 
 use super::graph::Graph;
-use super::journal::Journal;
+use super::step_writer::StepWriter;
 use super::target::Target;
 use crate::graph::dominated::Algorithm;
-use crate::graph::{Node, NodeId};
+use crate::graph::{Node, NodeId, Opcode};
 use crate::trace::{Effects, Phase, StepKind};
 
 const MARKER: &str = "HexagonISD::ISEL";
 const SHUFFLE: &str = "vector_shuffle";
 
-pub fn select(graph: &mut Graph, journal: &mut Journal, target: &Target, old_order: bool) -> Result<()> {
+pub fn select(graph: &mut Graph, writer: &mut StepWriter, target: &Target, old_order: bool) -> Result<()> {
     let algorithm = if old_order { Algorithm::Old } else { Algorithm::Dominance };
     let length = target.hvx_bytes().map(|bytes| bytes as usize);
-    journal.phase(Phase::Select)?;
-    select_all(graph, length, algorithm, &mut |kind, node, effects| journal.step(kind, node, None, effects))
+    writer.phase(Phase::Select)?;
+    select_all(graph, length, algorithm, &mut |kind, node, effects| writer.step(kind, node, None, effects))
 }
 
 /// Takes each step as it is made, and may stop the selection.
@@ -39,14 +39,14 @@ fn select_all(graph: &mut Graph, length: Option<usize>, algorithm: Algorithm, re
     let is_hvx_shuffle = |node: &Node| length.is_some_and(|length| emit::fits(graph, node.id, length));
     let is_marker = |node: &Node| node.opcode == MARKER && node.operands.len() == 1;
     let nodes = || users_first.iter().map(|&id| graph.node(id));
-    let misfits = nodes().filter(|node| node.opcode == SHUFFLE && !is_hvx_shuffle(node)).count();
+    let other_shuffles = nodes().filter(|node| node.op() == Opcode::VectorShuffle && !is_hvx_shuffle(node)).count();
     let chosen = nodes().filter(|node| is_marker(node) || is_hvx_shuffle(node));
     let chosen: Vec<NodeId> = chosen.map(|node| node.id).collect();
 
-    let entry = nodes().find(|node| node.opcode == "EntryToken").map(|node| node.id);
+    let entry = nodes().find(|node| node.op() == Opcode::EntryToken).map(|node| node.id);
     let entry = entry.unwrap_or_else(|| nodes::generic(graph, "EntryToken", "ch,glue", &[]).node);
 
-    let mut note = Some(scope(length, misfits));
+    let mut note = Some(scope(length, other_shuffles));
     for id in chosen {
         if !graph.contains(id) {
             continue;
@@ -64,18 +64,18 @@ fn select_all(graph: &mut Graph, length: Option<usize>, algorithm: Algorithm, re
 }
 
 /// What this phase leaves undone, for a user who expects a compiler.
-fn scope(length: Option<usize>, misfits: usize) -> String {
+fn scope(length: Option<usize>, other_shuffles: usize) -> String {
     let shuffles = match length {
         Some(length) => format!("shuffles of {length}-byte HVX vectors"),
         None => "HVX shuffles (this target has no HVX)".to_owned(),
     };
-    let misfits = match misfits {
+    let other_shuffles = match other_shuffles {
         0 => String::new(),
         1 => ", as does 1 shuffle of another type".to_owned(),
         count => format!(", as do {count} shuffles of other types"),
     };
     format!(
         "The built-in engine selects only {shuffles} and the nodes under ISEL markers. \
-         All other nodes stay unselected{misfits}. Real LLVM selects them all."
+         All other nodes stay unselected{other_shuffles}. Real LLVM selects them all."
     )
 }

@@ -1,4 +1,4 @@
-//! The built-in IndVarSimplify. `docs/indvars-engine.md` describes it.
+//! The built-in IndVarSimplify. `docs/indvars.md` describes it.
 
 mod dead;
 mod eliminate;
@@ -16,7 +16,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, ensure};
 
 use super::ir;
-use super::journal::Stop;
+use super::step_writer::Stop;
 use super::units::{chosen, readable, refusal};
 use crate::record::input::Module;
 use crate::record::{Cancel, Request, Sink};

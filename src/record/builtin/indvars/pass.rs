@@ -173,7 +173,7 @@ impl Pass<'_, '_> {
             pending: self.pending.iter().rev().copied().filter(is_there).map(key).collect(),
             users: self.users.iter().rev().map(|&(user, _)| user).filter(is_there).map(key).collect(),
             widening: self.widening.iter().map(|(phi, extension)| (key(*phi), extension.to_string())).collect(),
-            evolutions: self.recorder.news(&self.scev),
+            evolutions: self.recorder.changed_evolutions(&self.scev),
         };
         self.recorder.step(&self.scev.function, kind, subject, outcome, Some(panel))
     }

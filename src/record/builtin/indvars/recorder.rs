@@ -1,4 +1,4 @@
-//! Writes the pass's steps to the journal, and stops it when a budget runs out.
+//! Writes the pass's steps to the step writer, and stops it when a budget runs out.
 
 use std::time::Instant;
 
@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::function::{Function, Id};
 use super::loops::Loop;
 use super::scev::Scev;
-use crate::record::builtin::journal::Stop;
-use crate::record::indvars::{Heir, Journal, Line, Rewrite, Snapshot};
+use crate::record::builtin::step_writer::Stop;
+use crate::record::indvars::{IrStepWriter, NewValue, Rewrite, Snapshot, SnapshotLine};
 use crate::record::{Budgets, Cancel, Sink};
 use crate::trace::{self, End, EndReason, IndvarsState, Moment, StepKind};
 
@@ -19,11 +19,11 @@ pub struct Outcome {
     pub rule: Option<&'static str>,
     pub note: String,
     /// What took over from the step's subject.
-    pub heir: Option<Id>,
+    pub replacement: Option<Id>,
 }
 
 pub struct Recorder<'a> {
-    journal: Journal<'a>,
+    writer: IrStepWriter<'a>,
     cancel: &'a Cancel,
     budgets: Budgets,
     started: Instant,
@@ -34,11 +34,11 @@ pub struct Recorder<'a> {
 
 impl Outcome {
     pub fn unchanged(note: impl Into<String>) -> Outcome {
-        Outcome { rule: None, note: note.into(), heir: None }
+        Outcome { rule: None, note: note.into(), replacement: None }
     }
 
-    pub fn changed(rule: &'static str, heir: Option<Id>, note: impl Into<String>) -> Outcome {
-        Outcome { rule: Some(rule), note: note.into(), heir }
+    pub fn changed(rule: &'static str, replacement: Option<Id>, note: impl Into<String>) -> Outcome {
+        Outcome { rule: Some(rule), note: note.into(), replacement }
     }
 }
 
@@ -51,13 +51,13 @@ impl<'a> Recorder<'a> {
         budgets: Budgets,
         started: Instant,
     ) -> Result<Self> {
-        let journal = Journal::begin(sink, described, &snapshot(function))?;
-        Ok(Recorder { journal, cancel, budgets, started, revision: function.revision, shown: FxHashMap::default() })
+        let writer = IrStepWriter::begin(sink, described, &snapshot(function))?;
+        Ok(Recorder { writer, cancel, budgets, started, revision: function.revision, shown: FxHashMap::default() })
     }
 
     pub fn begin_loop(&mut self, function: &Function, it: &Loop) {
         let blocks = function.blocks.iter().copied().filter(|block| it.blocks.contains(block));
-        self.journal.begin_loop(key(it.header), &blocks.map(key).collect::<Vec<_>>());
+        self.writer.begin_loop(key(it.header), &blocks.map(key).collect::<Vec<_>>());
     }
 
     /// Fails with a [`Stop`] when the recording must end.
@@ -70,13 +70,13 @@ impl<'a> Recorder<'a> {
         panel: Option<IndvarsState<u64>>,
     ) -> Result<()> {
         self.check_budgets()?;
-        let heir = outcome.heir.map(|id| match function[id].block {
-            Some(_) => Heir::Key(key(id)),
-            None => Heir::Text(function[id].name.clone()),
+        let replacement = outcome.replacement.map(|id| match function[id].block {
+            Some(_) => NewValue::Key(key(id)),
+            None => NewValue::Text(function[id].name.clone()),
         });
         let rewrite = Rewrite {
             subject: subject.map(key),
-            replaced: subject.map(key).zip(heir).into_iter().collect(),
+            replaced: subject.map(key).zip(replacement).into_iter().collect(),
             rule: outcome.rule.map(Into::into),
             note: Some(outcome.note),
             panel,
@@ -84,7 +84,7 @@ impl<'a> Recorder<'a> {
         };
         let changed = (self.revision != function.revision).then(|| snapshot(function));
         self.revision = function.revision;
-        self.journal.step(changed.as_ref(), rewrite)
+        self.writer.step(changed.as_ref(), rewrite)
     }
 
     fn check_budgets(&self) -> Result<()> {
@@ -95,7 +95,7 @@ impl<'a> Recorder<'a> {
             let message = format!("The engine had not finished after {} s (--timeout)", timeout.as_secs_f64());
             return Err(Stop(End::new(EndReason::Hang, message)).into());
         }
-        if let Some(budget) = self.budgets.steps_per_block.filter(|&budget| self.journal.steps() >= budget) {
+        if let Some(budget) = self.budgets.steps_per_block.filter(|&budget| self.writer.steps() >= budget) {
             let message = format!("The pass had not finished after {budget} steps (--max-steps)");
             return Err(Stop(End::new(EndReason::Limit, message)).into());
         }
@@ -103,7 +103,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// The evolutions that became known or changed since the last call.
-    pub fn news(&mut self, scev: &Scev) -> Vec<(u64, String)> {
+    pub fn changed_evolutions(&mut self, scev: &Scev) -> Vec<(u64, String)> {
         let known = scev.known().into_iter();
         let changed = known.filter(|(id, text)| self.shown.insert(*id, text.clone()).as_ref() != Some(text));
         changed.map(|(id, text)| (key(id), text)).collect()
@@ -112,7 +112,7 @@ impl<'a> Recorder<'a> {
     /// `scev` must not be the pass's own, whose later answers these questions would change.
     pub fn evolutions(&mut self, moment: Moment, mut scev: Scev) -> Result<()> {
         scev.evaluate_all();
-        self.journal.evolutions(moment, scev.known().into_iter().map(|(id, text)| (key(id), text)).collect())
+        self.writer.evolutions(moment, scev.known().into_iter().map(|(id, text)| (key(id), text)).collect())
     }
 }
 
@@ -124,11 +124,11 @@ fn snapshot(function: &Function) -> Snapshot {
     let (mut lines, mut records) = (Vec::new(), String::new());
     for &block in &function.blocks {
         for &id in std::iter::once(&block).chain(&function[block].instructions) {
-            // The journal takes a debug record as a part of the instruction after it.
+            // The step writer takes a debug record as a part of the instruction after it.
             if function[id].opcode.starts_with('#') {
                 records += &format!("{}\n  ", function.line(id));
             } else {
-                lines.push(Line { key: key(id), text: std::mem::take(&mut records) + &function.line(id) });
+                lines.push(SnapshotLine { key: key(id), text: std::mem::take(&mut records) + &function.line(id) });
             }
         }
     }

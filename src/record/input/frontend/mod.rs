@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use super::Module;
-use crate::record::llvm::{Companions, unmistakable};
+use crate::record::llvm::{LlvmTools, path_argument};
 use crate::record::{Cancel, InputSource, Request};
 use crate::trace::Pass;
 use target::Target;
@@ -93,7 +93,7 @@ pub(super) fn compile(
     // rustc skips a UTF-8 byte-order mark itself, and finds modules only beside the file that it is given.
     let is_fit = |path: &&Path| language == Language::Rust && path.is_file() && std::fs::read_to_string(path).is_ok();
     let file = match module.path.as_deref().or_else(|| original.filter(is_fit)) {
-        Some(path) => unmistakable(path),
+        Some(path) => path_argument(path),
         None => {
             let copy = scratch.path().join(&module.name);
             std::fs::write(&copy, &module.bytes).context("cannot write a temporary copy of the input")?;
@@ -108,7 +108,7 @@ pub(super) fn compile(
         flags: &request.frontend_flags,
         is_for_indvars: request.pass == Pass::Indvars,
     };
-    let (llvm, runner) = (Companions::of(request.llc.as_deref()), Runner { budgets: request.budgets, cancel });
+    let (llvm, runner) = (LlvmTools::of(request.llc.as_deref()), Runner { budgets: request.budgets, cancel });
     let (tool, mut command) = match language {
         Language::Rust => ("rustc", rustc::command(&job)?),
         Language::C | Language::Cpp => ("clang", clang::command(&job, language, &llvm.find("clang")?)),
@@ -145,7 +145,7 @@ fn renumbers_lines(source: &str) -> bool {
 
 /// Gives bitcode its text, for the trace and the built-in engine. llc still reads the bitcode itself.
 pub(super) fn disassemble(module: &mut Module, request: &Request, cancel: &Cancel) -> Result<()> {
-    let text = Companions::of(request.llc.as_deref()).find("llvm-dis").and_then(|program| {
+    let text = LlvmTools::of(request.llc.as_deref()).find("llvm-dis").and_then(|program| {
         // The order of a value's uses steers some passes, so the text needs it to compile to the same code.
         let mut command = Command::new(program);
         let text =

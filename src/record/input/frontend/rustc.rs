@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::tool::Runner;
 use super::{Job, paths};
-use crate::record::llvm::{Companions, llvm_major};
+use crate::record::llvm::{LlvmTools, llvm_major};
 
 pub fn command(job: &Job<'_>) -> Result<Command> {
     let name = std::env::var_os("RUSTC").filter(|name| !name.is_empty()).unwrap_or("rustc".into());
@@ -28,7 +28,7 @@ pub fn command(job: &Job<'_>) -> Result<Command> {
         ("--edition", Some("2021".to_owned())),
         ("--target", triple.map(|triple| nearest_target(&rustc, triple))),
     ];
-    // rustc refuses to hear these twice.
+    // rustc refuses these if they are given twice.
     for (option, value) in defaults {
         let is_given = job.flags.iter().any(|flag| flag.split('=').next() == Some(option));
         command.args(value.filter(|_| !is_given).map(|value| format!("{option}={value}")));
@@ -59,7 +59,7 @@ fn nearest_target(rustc: &Path, triple: &str) -> String {
 }
 
 /// IR of a newer LLVM is refused only if the older one really cannot read it.
-pub fn check_version(rustc: &Path, ir: &str, llvm: &Companions, runner: &Runner<'_>) -> Result<Option<String>> {
+pub fn check_version(rustc: &Path, ir: &str, llvm: &LlvmTools, runner: &Runner<'_>) -> Result<Option<String>> {
     let Some(major) = llvm_major(rustc, "-vV").filter(|&major| major > llvm.major) else { return Ok(None) };
     let fact = format!("rustc has LLVM {major}, which is newer than llc's {}", llvm.major);
     let read = |program| runner.filter(Command::new(program).arg("-disable-output"), ir.as_bytes());

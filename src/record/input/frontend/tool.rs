@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use crate::limits::{MODULE_BYTES, check_size};
-use crate::record::child::{Guarded, memory_file, written_text};
+use crate::record::child::{GuardedChild, memory_file, written_text};
 use crate::record::{Budgets, Cancel};
 
 const TIMEOUT: Duration = Duration::from_secs(600);
@@ -34,7 +34,7 @@ impl Runner<'_> {
         given.write_all(input)?;
         given.rewind()?;
         command.stdin(given).stdout(text.try_clone()?).stderr(messages.try_clone()?);
-        let mut child = Guarded::spawn(command).with_context(|| format!("cannot run {name}"))?;
+        let mut child = GuardedChild::spawn(command).with_context(|| format!("cannot run {name}"))?;
         let (started, timeout) = (Instant::now(), self.budgets.timeout.unwrap_or(TIMEOUT));
         let megabytes = self.budgets.memory_megabytes.unwrap_or(0).max(MIN_MEGABYTES);
         loop {

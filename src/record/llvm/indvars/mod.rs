@@ -1,7 +1,7 @@
-//! IndVarSimplify in real LLVM: the user's opt, watched by a pass plugin. `docs/indvars-probe.md` explains how.
+//! IndVarSimplify in real LLVM: the user's opt, watched by a pass plugin. `docs/probe.md` explains how.
 
+mod function_text;
 mod naming;
-mod picture;
 mod recorder;
 mod wire;
 
@@ -17,24 +17,24 @@ use super::recorder::Activity;
 use super::supervise::Supervisor;
 use super::toolchain::{Toolchain, beside};
 use super::wire::Symbol;
-use crate::record::indvars::Journal;
+use crate::record::indvars::IrStepWriter;
 use crate::record::input::Module;
 use crate::record::{Cancel, Request, Sink, function_name};
 use crate::trace::{End, EndReason, Engine, EngineKind, Event, Function, GraphKind, Header, StepId, demangled};
+use function_text::FunctionText;
 use naming::Namer;
-use picture::Picture;
 use recorder::Recorder;
 use wire::Record;
 
 const SOURCES: Sources = &[
     ("indvars.cpp", include_str!("probe/indvars.cpp")),
     ("evolutions.h", include_str!("probe/evolutions.h")),
-    ("picture.h", include_str!("probe/picture.h")),
+    ("function_text.h", include_str!("probe/function_text.h")),
     ("channel.h", include_str!("../probe/channel.h")),
     ("stack.h", include_str!("../probe/stack.h")),
 ];
 
-const SILENCE: &str = "LLVM announces only replacements and deletions. What else IndVarSimplify changes is found by \
+const LIMIT: &str = "LLVM announces only replacements and deletions. What else IndVarSimplify changes is found by \
     comparison, and shown in unattributed steps.";
 
 pub(in crate::record) fn record(
@@ -66,7 +66,7 @@ pub(in crate::record) fn record(
         input: module.for_trace(),
         flags: request.llc_flags.clone(),
         function: request.function.clone(),
-        limits: std::iter::once(SILENCE.into()).chain(symbols.advice.clone()).collect(),
+        limits: std::iter::once(LIMIT.into()).chain(symbols.advice.clone()).collect(),
         ..Header::default()
     })));
 
@@ -94,7 +94,7 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn follow(&mut self, header: &mut Option<Event>, sink: &mut dyn Sink) -> Result<End> {
-        let (mut picture, mut place) = (Picture::default(), "outside the recorded functions".to_owned());
+        let (mut text, mut place) = (FunctionText::default(), "outside the recorded functions".to_owned());
         loop {
             match self.supervisor.wait_for_record(wire::decode, Activity::UnrecordedFunction, sink)? {
                 ControlFlow::Break(end) if end.reason == EndReason::Finished => return Ok(end),
@@ -103,15 +103,15 @@ impl Run<'_> {
                 ControlFlow::Continue(Record::SkippedFunction(name)) => {
                     place = format!("in or after `{}`, which was not being recorded", demangled(&name));
                 }
-                ControlFlow::Continue(Record::Picture(news)) => picture.update(news),
+                ControlFlow::Continue(Record::FunctionText(update)) => text.update(update),
                 ControlFlow::Continue(Record::Function { function, is_optnone: true }) => {
                     self.optnone.push(function.display_name());
-                    picture = Picture::default();
+                    text = FunctionText::default();
                 }
                 ControlFlow::Continue(Record::Function { function, .. }) => {
                     place = format!("after `{}`", function.display_name());
                     header.take().map_or(Ok(()), |header| sink.event(header))?;
-                    if let Some(end) = self.follow_function(*function, std::mem::take(&mut picture), sink)? {
+                    if let Some(end) = self.follow_function(*function, std::mem::take(&mut text), sink)? {
                         return Ok(end);
                     }
                 }
@@ -121,25 +121,25 @@ impl Run<'_> {
     }
 
     /// Returns an end if opt does not get through the function.
-    fn follow_function(&mut self, function: Function, picture: Picture, sink: &mut dyn Sink) -> Result<Option<End>> {
-        let (name, snapshot) = (function.display_name(), picture.snapshot(&[]));
-        let journal = Journal::begin(sink, Function { ir: picture.text(), ..function }, &snapshot)?;
+    fn follow_function(&mut self, function: Function, text: FunctionText, sink: &mut dyn Sink) -> Result<Option<End>> {
+        let (name, snapshot) = (function.display_name(), text.snapshot(&[]));
+        let writer = IrStepWriter::begin(sink, Function { ir: text.print(), ..function }, &snapshot)?;
         let budget = self.request.budgets.steps_per_block.unwrap_or(20_000 + 200 * snapshot.lines.len());
-        let mut recorder = Recorder::new(journal, picture, &mut self.namer);
+        let mut recorder = Recorder::new(writer, text, &mut self.namer);
         let end = loop {
-            match self.supervisor.wait_for_record(wire::decode, Activity::Step, recorder.journal.sink())? {
+            match self.supervisor.wait_for_record(wire::decode, Activity::Step, recorder.writer.sink())? {
                 ControlFlow::Break(end) => break Some(end),
                 ControlFlow::Continue(Record::Failure(assumption)) => return Err(broken(&assumption)),
                 ControlFlow::Continue(Record::FunctionEnd) => break None,
                 ControlFlow::Continue(record) => recorder.handle(record)?,
             }
-            if recorder.journal.steps() > budget {
+            if recorder.writer.steps() > budget {
                 let message = format!("One function used up its budget of {budget} steps (--max-steps)");
-                let step = Some(self.steps + recorder.journal.steps() - 1);
+                let step = Some(self.steps + recorder.writer.steps() - 1);
                 break Some(End { step: step.map(StepId), ..End::new(EndReason::Limit, message) });
             }
         };
-        self.steps += recorder.journal.steps();
+        self.steps += recorder.writer.steps();
         Ok(end.map(|end| End { message: format!("{}, in `{name}`.", end.message), ..end }))
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use smol_str::SmolStr;
 
-use super::wire::Line;
+use super::wire::PrintedLine;
 use crate::record::Sink;
 use crate::record::llvm::symbols::Symbols;
 use crate::trace::{Event, Frame, StackId};
@@ -49,8 +49,13 @@ impl Namer {
 }
 
 /// The rewrite that an optimizing compiler has merged into `seen`, told by what it replaced with what.
-pub fn inlined_rewrite(seen: &str, old: &Line, heir: Option<&Line>, heir_text: &str) -> Option<&'static str> {
-    let opcodes = (old.opcode.as_str(), heir.map_or(heir_text, |heir| &heir.opcode));
+pub fn inlined_rewrite(
+    seen: &str,
+    old: &PrintedLine,
+    replacement: Option<&PrintedLine>,
+    replacement_text: &str,
+) -> Option<&'static str> {
+    let opcodes = (old.opcode.as_str(), replacement.map_or(replacement_text, |replacement| &replacement.opcode));
     Some(match seen {
         "WidenIV::createWideIV" | "createWideIV" => "WidenIV::widenIVUse",
         "SimplifyIndvar::simplifyUsers" | "SimplifyIndvar::eliminateIVUser" | "simplifyUsersOfIV" => match opcodes {
@@ -60,7 +65,9 @@ pub fn inlined_rewrite(seen: &str, old: &Line, heir: Option<&Line>, heir_text: &
             ("sdiv", "udiv") => "SimplifyIndvar::eliminateSDiv",
             ("extractvalue", _) => "SimplifyIndvar::eliminateOverflowIntrinsic",
             ("fptosi" | "fptoui", _) => "SimplifyIndvar::replaceFloatIVWithIntegerIV",
-            _ if heir.is_some_and(|heir| old.operands.contains(&heir.key)) => "SimplifyIndvar::eliminateIdentitySCEV",
+            _ if replacement.is_some_and(|replacement| old.operands.contains(&replacement.key)) => {
+                "SimplifyIndvar::eliminateIdentitySCEV"
+            }
             ("call", "add" | "sub") => "SimplifyIndvar::eliminateSaturatingIntrinsic",
             _ => return None,
         },
@@ -73,7 +80,7 @@ pub fn inlined_rewrite(seen: &str, old: &Line, heir: Option<&Line>, heir_text: &
 }
 
 /// What the names of new instructions suggest about who made them.
-pub fn hints<'a>(new: impl Iterator<Item = &'a Line>) -> impl Iterator<Item = &'static str> {
+pub fn hints<'a>(new: impl Iterator<Item = &'a PrintedLine>) -> impl Iterator<Item = &'static str> {
     const HINTS: [(&str, &str); 2] = [
         ("%indvars.iv", "A name like %indvars.iv suggests the widening of a variable (createWideIV)."),
         ("%exitcond", "A name like %exitcond suggests a rewritten exit test (linearFunctionTestReplace)."),

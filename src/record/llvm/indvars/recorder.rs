@@ -4,35 +4,35 @@
 
 use anyhow::{Context, Result, bail};
 
+use super::function_text::FunctionText;
 use super::naming::{self, Namer};
-use super::picture::Picture;
 use super::wire::{Record, Replacing};
-use crate::record::indvars::{Heir, Journal, Rewrite};
+use crate::record::indvars::{IrStepWriter, NewValue, Rewrite};
 use crate::trace::StepKind;
 
 pub struct Recorder<'a> {
-    pub journal: Journal<'a>,
-    picture: Picture,
+    pub writer: IrStepWriter<'a>,
+    text: FunctionText,
     namer: &'a mut Namer,
-    /// Announced, and waiting for the picture of its effect.
+    /// Announced, and waiting for the text of its effect.
     replacement: Option<Rewrite>,
     steps_before_loop: usize,
     is_simple_loop: bool,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(journal: Journal<'a>, mut picture: Picture, namer: &'a mut Namer) -> Self {
-        picture.mark_shown();
-        Recorder { journal, picture, namer, replacement: None, steps_before_loop: 0, is_simple_loop: true }
+    pub fn new(writer: IrStepWriter<'a>, mut text: FunctionText, namer: &'a mut Namer) -> Self {
+        text.mark_shown();
+        Recorder { writer, text, namer, replacement: None, steps_before_loop: 0, is_simple_loop: true }
     }
 
     pub fn handle(&mut self, record: Record) -> Result<()> {
         match record {
             Record::Stack(addresses) => self.namer.add_stack(addresses),
-            Record::Picture(news) => self.picture.update(news),
+            Record::FunctionText(update) => self.text.update(update),
             Record::Loop { is_simple, blocks } => {
-                self.journal.begin_loop(*blocks.first().context("the probe sent a loop with no header")?, &blocks);
-                (self.steps_before_loop, self.is_simple_loop) = (self.journal.steps(), is_simple);
+                self.writer.begin_loop(*blocks.first().context("the probe sent a loop with no header")?, &blocks);
+                (self.steps_before_loop, self.is_simple_loop) = (self.writer.steps(), is_simple);
             }
             Record::Replacing(replacing) => self.replacement = Some(self.begin_replacement(replacing)?),
             Record::Replaced => {
@@ -41,7 +41,7 @@ impl<'a> Recorder<'a> {
             }
             Record::Deleted { stack, key } => self.deletion(stack, key)?,
             Record::PassEnd(pass) => self.end_pass(&pass)?,
-            Record::Evolutions(moment, Some(values)) => self.journal.evolutions(moment, values)?,
+            Record::Evolutions(moment, Some(values)) => self.writer.evolutions(moment, values)?,
             Record::Evolutions(_, None) => {
                 let note = "Scalar evolutions are unknown here: the separate analysis crashed or ran out of time.";
                 self.step(Rewrite { note: Some(note.into()), ..Rewrite::new(StepKind::Unattributed) })?;
@@ -53,18 +53,18 @@ impl<'a> Recorder<'a> {
 
     fn begin_replacement(&mut self, replacing: Replacing) -> Result<Rewrite> {
         let Replacing { stack, old, new, new_text } = replacing;
-        let made = new.map(|heir| self.picture.made_for(heir)).unwrap_or_default();
-        if self.picture.has_changed_besides(&made) {
+        let made = new.map(|replacement| self.text.made_for(replacement)).unwrap_or_default();
+        if self.text.has_changed_besides(&made) {
             let rewrite = self.unannounced("before the next replacement", &made);
-            self.journal.step(Some(&self.picture.snapshot(&made)), rewrite)?;
+            self.writer.step(Some(&self.text.snapshot(&made)), rewrite)?;
         }
-        let (seen, stack) = self.namer.name(stack, self.journal.sink())?;
-        let heir = new.and_then(|key| self.picture.line(key));
-        let lines = seen.as_ref().zip(self.picture.line(old));
-        let inferred = lines.and_then(|(seen, old)| naming::inlined_rewrite(seen, old, heir, &new_text));
+        let (seen, stack) = self.namer.name(stack, self.writer.sink())?;
+        let replacement = new.and_then(|key| self.text.line(key));
+        let lines = seen.as_ref().zip(self.text.line(old));
+        let inferred = lines.and_then(|(seen, old)| naming::inlined_rewrite(seen, old, replacement, &new_text));
         Ok(Rewrite {
             subject: Some(old),
-            replaced: vec![(old, new.map_or(Heir::Text(new_text), Heir::Key))],
+            replaced: vec![(old, new.map_or(NewValue::Text(new_text), NewValue::Key))],
             rule_inferred: inferred.is_some(),
             rule: inferred.map(Into::into).or(seen),
             stack: Some(stack),
@@ -77,11 +77,11 @@ impl<'a> Recorder<'a> {
     }
 
     fn deletion(&mut self, stack: usize, key: u64) -> Result<()> {
-        // The instruction is gone by the time that LLVM tells of it, so there is no picture between the two.
-        let rewrite = if self.picture.has_changed_besides(&[key]) {
+        // The instruction is gone by the time that LLVM tells of it, so there is no text between the two.
+        let rewrite = if self.text.has_changed_besides(&[key]) {
             self.unannounced("before the deletion that this step also shows", &[])
         } else {
-            let (rule, stack) = self.namer.name(stack, self.journal.sink())?;
+            let (rule, stack) = self.namer.name(stack, self.writer.sink())?;
             Rewrite { subject: Some(key), rule, stack: Some(stack), ..Rewrite::new(StepKind::Dead) }
         };
         self.step(rewrite)
@@ -91,13 +91,13 @@ impl<'a> Recorder<'a> {
         let is_indvars = pass == "IndVarSimplifyPass";
         let named = |kind| Rewrite { rule: Some(pass.into()), ..Rewrite::new(kind) };
         let rewrite = match pass {
-            _ if !self.picture.is_shown() && is_indvars => self.unannounced("before it left this loop", &[]),
-            _ if is_indvars && self.journal.steps() == self.steps_before_loop => {
+            _ if !self.text.is_shown() && is_indvars => self.unannounced("before it left this loop", &[]),
+            _ if is_indvars && self.writer.steps() == self.steps_before_loop => {
                 let cause = if self.is_simple_loop { "" } else { ", which loop-simplify could not put into its form" };
                 let note = format!("IndVarSimplify changed nothing in this loop{cause}.");
                 Rewrite { note: Some(note), ..Rewrite::new(StepKind::Indvars) }
             }
-            _ if self.picture.is_shown() => return Ok(()),
+            _ if self.text.is_shown() => return Ok(()),
             "LoopSimplifyPass" => named(StepKind::LoopSimplify),
             "LCSSAPass" => named(StepKind::Lcssa),
             _ => named(StepKind::Unattributed),
@@ -109,14 +109,14 @@ impl<'a> Recorder<'a> {
         let mut note = format!(
             "IndVarSimplify made these changes unannounced, {when}. Which of its rewrites made them is not known."
         );
-        let new = self.picture.new_lines().filter(|line| !without.contains(&line.key));
+        let new = self.text.new_lines().filter(|line| !without.contains(&line.key));
         naming::hints(new).for_each(|hint| note += &format!(" {hint}"));
         Rewrite { note: Some(note), ..Rewrite::new(StepKind::Unattributed) }
     }
 
     fn step(&mut self, rewrite: Rewrite) -> Result<()> {
-        let snapshot = (!self.picture.is_shown()).then(|| self.picture.snapshot(&[]));
-        self.picture.mark_shown();
-        self.journal.step(snapshot.as_ref(), rewrite)
+        let snapshot = (!self.text.is_shown()).then(|| self.text.snapshot(&[]));
+        self.text.mark_shown();
+        self.writer.step(snapshot.as_ref(), rewrite)
     }
 }

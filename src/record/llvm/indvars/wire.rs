@@ -1,4 +1,4 @@
-//! The plugin's records. The numbers follow `Tag` in `../probe/channel.h` and `IRTag` in `probe/picture.h`.
+//! The plugin's records. The numbers follow `Tag` in `../probe/channel.h` and `IRTag` in `probe/function_text.h`.
 
 use crate::record::llvm::wire::Fields;
 use crate::trace::{Function, Moment};
@@ -8,24 +8,24 @@ pub enum Record {
     SkippedFunction(String),
     /// A call stack, innermost first. They count from 0.
     Stack(Vec<u64>),
-    /// It follows its first picture. Nothing more comes of one that is `optnone`.
+    /// It follows its first text. Nothing more comes of one that is `optnone`.
     Function {
         function: Box<Function>,
         is_optnone: bool,
     },
     FunctionEnd,
-    Picture(News),
+    FunctionText(TextUpdate),
     /// IndVarSimplify starts on these blocks, of which the first is the header.
     Loop {
         is_simple: bool,
         blocks: Vec<u64>,
     },
     PassEnd(String),
-    /// It follows the picture before the replacement.
+    /// It follows the text before the replacement.
     Replacing(Replacing),
-    /// It follows the picture after it.
+    /// It follows the text after it.
     Replaced,
-    /// It follows the picture without the instruction.
+    /// It follows the text without the instruction.
     Deleted {
         stack: usize,
         key: u64,
@@ -42,15 +42,15 @@ pub struct Replacing {
     pub new_text: String,
 }
 
-/// What differs from the last picture.
-pub struct News {
+/// What differs from the last text.
+pub struct TextUpdate {
     pub header: String,
     /// Empty if it is as it was.
     pub order: Vec<u64>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<PrintedLine>,
 }
 
-pub struct Line {
+pub struct PrintedLine {
     pub key: u64,
     /// False if only its text has changed: its numbers, comment or debug records.
     pub is_edited: bool,
@@ -74,7 +74,7 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
             Record::Function { function, is_optnone: fields.flag()? }
         }
         101 => Record::FunctionEnd,
-        102 => Record::Picture(News {
+        102 => Record::FunctionText(TextUpdate {
             header: fields.string()?,
             order: (0..fields.word()?).map(|_| key(fields)).collect::<Option<_>>()?,
             lines: fields.rest(line)?,
@@ -104,8 +104,8 @@ fn key(fields: &mut Fields) -> Option<u64> {
     fields.word().map(u64::from)
 }
 
-fn line(fields: &mut Fields) -> Option<Line> {
-    Some(Line {
+fn line(fields: &mut Fields) -> Option<PrintedLine> {
+    Some(PrintedLine {
         key: key(fields)?,
         is_edited: fields.flag()?,
         text: fields.string()?,

@@ -1,4 +1,4 @@
-//! Names the function that made a step's change. `docs/names.md` gives the rules.
+//! Names the function that made a step's change. `docs/history.md` gives the rules.
 //!
 //! Folds often build nodes and then give up, so not every stack of a step tells who changed the graph.
 
@@ -13,22 +13,22 @@ use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::ledger::Ledger;
+use super::change_tracker::ChangeTracker;
 use super::symbols::Symbols;
-use super::wire::Clue;
+use super::wire::RuleEvidence;
 use crate::graph::{Node, NodeClass, NodeId};
 use crate::trace::{Creator, Effects, Frame, Step, StepKind};
 use stacks::Stacks;
 
 pub struct Namer {
     stacks: Stacks,
-    /// The rest is about the current stretch. This is the node as it was popped.
+    /// The rest is about the current span. This is the node as it was popped.
     popped: Option<Arc<Node>>,
     stage: Stage,
     generic_changed_it: bool,
     /// In order of number.
-    made: Vec<(NodeId, Sighting)>,
-    rewirings: Vec<Sighting>,
+    made: Vec<(NodeId, CallSite)>,
+    rewirings: Vec<CallSite>,
 }
 
 /// `DAGCombiner::combine` tries these in turn, until one returns a value.
@@ -40,8 +40,9 @@ enum Stage {
     Last,
 }
 
+/// Where a node was made or rewired.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct CallSite {
     stack: usize,
     stage: Stage,
 }
@@ -63,32 +64,32 @@ impl Namer {
         self.stacks.add(addresses);
     }
 
-    pub fn hear(&mut self, clue: Clue) -> Result<()> {
-        if let Clue::Made { stack, .. } | Clue::Rewired { stack } = clue {
+    pub fn add_evidence(&mut self, evidence: RuleEvidence) -> Result<()> {
+        if let RuleEvidence::Made { stack, .. } | RuleEvidence::Rewired { stack } = evidence {
             ensure!(self.stacks.contains(stack), "the probe named a call stack that it had not sent");
         }
-        match clue {
-            Clue::Made { node, stack } => self.made.push((node, Sighting { stack, stage: self.stage })),
-            Clue::Rewired { stack } => self.rewirings.push(Sighting { stack, stage: self.stage }),
-            Clue::TargetAsked => self.stage = Stage::Target,
-            Clue::TargetDeclined => self.stage = Stage::Last,
-            Clue::ChangedInPlace => self.generic_changed_it = true,
+        match evidence {
+            RuleEvidence::Made { node, stack } => self.made.push((node, CallSite { stack, stage: self.stage })),
+            RuleEvidence::Rewired { stack } => self.rewirings.push(CallSite { stack, stage: self.stage }),
+            RuleEvidence::TargetAsked => self.stage = Stage::Target,
+            RuleEvidence::TargetDeclined => self.stage = Stage::Last,
+            RuleEvidence::ChangedInPlace => self.generic_changed_it = true,
         }
         Ok(())
     }
 
-    pub fn begin_stretch(&mut self, popped: Option<Arc<Node>>) {
+    pub fn begin_span(&mut self, popped: Option<Arc<Node>>) {
         (self.popped, self.stage, self.generic_changed_it) = (popped, Stage::Generic, false);
         self.made.clear();
         self.rewirings.clear();
     }
 
-    /// Names a step of the stretch that has just ended. Returns the stacks that must go into the trace before it.
-    pub fn name(&mut self, step: &mut Step, ledger: &Ledger) -> Vec<Vec<Frame>> {
+    /// Names a step of the span that has just ended. Returns the stacks that must go into the trace before it.
+    pub fn name(&mut self, step: &mut Step, tracker: &ChangeTracker) -> Vec<Vec<Frame>> {
         let (kind, node) = (step.kind, step.node);
         match (kind, step.effects_mut().filter(|effects| effects.change_the_graph())) {
             (StepKind::Build | StepKind::Dead | StepKind::Unattributed, _) | (_, None) => {}
-            (StepKind::Combine, Some(effects)) => self.name_combine(node, effects, ledger),
+            (StepKind::Combine, Some(effects)) => self.name_combine(node, effects, tracker),
             (StepKind::Legalize | StepKind::Preprocess | StepKind::Postprocess, Some(effects)) => {
                 self.name_creators(effects);
             }
@@ -102,68 +103,75 @@ impl Namer {
         self.stacks.symbols.last_frames(addresses, crashed)
     }
 
-    fn name_combine(&mut self, node: Option<NodeId>, effects: &mut Effects, ledger: &Ledger) {
+    fn name_combine(&mut self, node: Option<NodeId>, effects: &mut Effects, tracker: &ChangeTracker) {
         let acted =
             if self.stage == Stage::Target { Some(Stage::Target) } else { self.rewirings.last().map(|at| at.stage) };
         let only_adds = self.rewirings.is_empty() && effects.updated.is_empty() && effects.removed.is_empty();
-        let left_over = effects.added.last().filter(|_| only_adds).and_then(|node| self.making_of(node.id));
-        let mut sightings: Vec<Sighting> =
-            self.making_of_replacement(node, effects).or(left_over).into_iter().collect();
-        sightings.extend(self.rewirings.iter().rev());
-        sightings.retain(|sighting| acted.is_none_or(|stage| sighting.stage == stage));
-        for sighting in &sightings {
-            if let Some(fold) = self.stacks.resolve(sighting.stack).fold.clone() {
-                (effects.rule, effects.stack) = (Some(fold), self.stacks.number(sighting.stack));
+        let left_over = effects.added.last().filter(|_| only_adds).and_then(|node| self.creation_of(node.id));
+        let mut sites: Vec<CallSite> = self.creation_of_replacement(node, effects).or(left_over).into_iter().collect();
+        sites.extend(self.rewirings.iter().rev());
+        sites.retain(|site| acted.is_none_or(|stage| site.stage == stage));
+        for site in &sites {
+            if let Some(fold) = self.stacks.resolve(site.stack).fold.clone() {
+                (effects.rule, effects.stack) = (Some(fold), self.stacks.number(site.stack));
                 return;
             }
         }
 
-        let first = sightings.first();
-        effects.stack = first.and_then(|sighting| self.stacks.number(sighting.stack));
-        let dispatcher = first.and_then(|sighting| self.stacks.resolve(sighting.stack).actor.clone());
-        let opcode = self.popped.as_ref().map_or("", |node| &node.opcode);
-        let unsighted = if self.stage == Stage::Last && self.generic_changed_it { Stage::Generic } else { self.stage };
-        let (inferred, certain) = match first.map_or(unsighted, |sighting| sighting.stage) {
+        let first = sites.first();
+        effects.stack = first.and_then(|site| self.stacks.number(site.stack));
+        let dispatcher = first.and_then(|site| self.stacks.resolve(site.stack).actor.clone());
+        let popped = self.popped.as_deref();
+        let stage_without_stack =
+            if self.stage == Stage::Last && self.generic_changed_it { Stage::Generic } else { self.stage };
+        let (inferred, certain) = match first.map_or(stage_without_stack, |site| site.stage) {
             Stage::Target => {
                 let own = dispatcher.filter(|name| name.ends_with("::PerformDAGCombine"));
                 (None, own.unwrap_or("target combine".into()))
             }
-            _ if self.gave_way_to_its_mirror(effects, ledger) => (None, "generic combine".into()),
-            Stage::Generic => (roles::visitor(opcode).map(SmolStr::from), "generic combine".into()),
+            _ if self.was_replaced_by_commuted_node(effects, tracker) => (None, "generic combine".into()),
+            Stage::Generic => {
+                (popped.and_then(|node| roles::visitor(&node.opcode)).map(SmolStr::from), "generic combine".into())
+            }
             // Both declined, and one of them changed a node in place all the same.
             Stage::Last if first.is_none() => (None, "generic or target combine".into()),
-            Stage::Last => (roles::promoter(opcode).map(SmolStr::from), "generic combine".into()),
+            Stage::Last => {
+                (popped.and_then(|node| roles::promoter(node.op())).map(SmolStr::from), "generic combine".into())
+            }
         };
         effects.rule_inferred = inferred.is_some();
         effects.rule = inferred.or(Some(certain));
     }
 
     /// Whether an older node with the same operands, swapped, took over. `DAGCombiner::combine` does that itself.
-    fn gave_way_to_its_mirror(&self, effects: &Effects, ledger: &Ledger) -> bool {
+    fn was_replaced_by_commuted_node(&self, effects: &Effects, tracker: &ChangeTracker) -> bool {
         let Some(old) = &self.popped else { return false };
-        let heirs = effects.replaced.iter().filter(|pair| pair.0.node == old.id).map(|pair| pair.1.node);
-        heirs.filter(|&heir| self.making_of(heir).is_none()).filter_map(|heir| ledger.get(heir)).any(|new| {
-            old.operands.len() == 2 && new.opcode == old.opcode && new.operands.iter().rev().eq(&old.operands)
-        })
+        let replacements = effects.replaced.iter().filter(|pair| pair.0.node == old.id).map(|pair| pair.1.node);
+        replacements
+            .filter(|&replacement| self.creation_of(replacement).is_none())
+            .filter_map(|replacement| tracker.get(replacement))
+            .any(|new| {
+                old.operands.len() == 2 && new.opcode == old.opcode && new.operands.iter().rev().eq(&old.operands)
+            })
     }
 
     /// A selection or a re-legalization.
     fn name_by_stack(&mut self, node: Option<NodeId>, kind: StepKind, effects: &mut Effects) {
         // A selection that morphs its node in place often makes operands first, in functions that decide nothing.
         let product = effects.added.iter().rev().find(|node| kind.is_pop() || node.class == NodeClass::Machine);
-        let replaced = self.rewirings.last().and_then(|_| self.making_of_replacement(node, effects));
-        let made = replaced.or_else(|| self.making_of(product?.id));
-        let Some(sighting) = made.or(self.rewirings.last().copied()) else { return };
-        let resolved = self.stacks.resolve(sighting.stack);
+        let replaced = self.rewirings.last().and_then(|_| self.creation_of_replacement(node, effects));
+        let made = replaced.or_else(|| self.creation_of(product?.id));
+        let Some(site) = made.or(self.rewirings.last().copied()) else { return };
+        let resolved = self.stacks.resolve(site.stack);
         effects.rule = if resolved.in_matcher { Some(roles::MATCHER.into()) } else { resolved.actor.clone() };
-        effects.stack = self.stacks.number(sighting.stack);
+        effects.stack = self.stacks.number(site.stack);
     }
 
     /// A whole phase is the work of many functions, so each new node names its own.
     fn name_creators(&mut self, effects: &mut Effects) {
         let (mut places, mut creators) = (FxHashMap::default(), Vec::new());
         for node in &effects.added {
-            let Some(Sighting { stack, .. }) = self.making_of(node.id) else { continue };
+            let Some(CallSite { stack, .. }) = self.creation_of(node.id) else { continue };
             let Some(rule) = self.stacks.resolve(stack).actor.clone() else { continue };
             let Some(stack) = self.stacks.number(stack) else { continue };
             let place = *places.entry(stack).or_insert_with(|| {
@@ -176,14 +184,14 @@ impl Namer {
     }
 
     /// Of the node that replaced the step's own, or else of one that replaced another, or that an old node now uses.
-    fn making_of_replacement(&self, node: Option<NodeId>, effects: &Effects) -> Option<Sighting> {
+    fn creation_of_replacement(&self, node: Option<NodeId>, effects: &Effects) -> Option<CallSite> {
         let own = effects.replaced.iter().filter(|pair| Some(pair.0.node) == node);
-        let heirs = own.chain(&effects.replaced).map(|pair| pair.1.node);
+        let replacements = own.chain(&effects.replaced).map(|pair| pair.1.node);
         let operands = effects.updated.iter().flat_map(|user| &user.operands).map(|operand| operand.node);
-        heirs.chain(operands).find_map(|id| self.making_of(id))
+        replacements.chain(operands).find_map(|id| self.creation_of(id))
     }
 
-    fn making_of(&self, node: NodeId) -> Option<Sighting> {
+    fn creation_of(&self, node: NodeId) -> Option<CallSite> {
         self.made.binary_search_by_key(&node, |(id, _)| *id).ok().map(|at| self.made[at].1)
     }
 }

@@ -1,5 +1,7 @@
 //! What LLVM 22's functions are to a reader who asks which fold did something.
 
+use crate::graph::Opcode;
+
 /// These decide nothing: they build or replace what their caller asks for, or they drive a whole phase.
 const PLUMBING_SCOPES: [&str; 9] = [
     "SelectionDAG::",
@@ -106,12 +108,14 @@ pub fn visitor(opcode: &str) -> Option<String> {
 }
 
 /// The function that widens a node of this opcode, after the generic and the target's folds have declined it.
-pub fn promoter(opcode: &str) -> Option<&'static str> {
+pub fn promoter(opcode: Opcode) -> Option<&'static str> {
     Some(match opcode {
-        "add" | "and" | "mul" | "or" | "sub" | "xor" => "DAGCombiner::PromoteIntBinOp",
-        "shl" | "sra" | "srl" => "DAGCombiner::PromoteIntShiftOp",
-        "any_extend" | "sign_extend" | "zero_extend" => "DAGCombiner::PromoteExtend",
-        "load" => "DAGCombiner::PromoteLoad",
+        Opcode::Add | Opcode::And | Opcode::Mul | Opcode::Or | Opcode::Sub | Opcode::Xor => {
+            "DAGCombiner::PromoteIntBinOp"
+        }
+        Opcode::Shl | Opcode::Sra | Opcode::Srl => "DAGCombiner::PromoteIntShiftOp",
+        Opcode::AnyExtend | Opcode::SignExtend | Opcode::ZeroExtend => "DAGCombiner::PromoteExtend",
+        Opcode::Load => "DAGCombiner::PromoteLoad",
         _ => return None,
     })
 }

@@ -9,36 +9,36 @@ const NEW: NodeId = NodeId(2);
 enum Act {
     Makes(NodeId, &'static str),
     Rewires(&'static str),
-    Clue(Clue),
+    RuleEvidence(RuleEvidence),
 }
 
-const ASKS_TARGET: Act = Act::Clue(Clue::TargetAsked);
-const TARGET_DECLINES: Act = Act::Clue(Clue::TargetDeclined);
+const ASKS_TARGET: Act = Act::RuleEvidence(RuleEvidence::TargetAsked);
+const TARGET_DECLINES: Act = Act::RuleEvidence(RuleEvidence::TargetDeclined);
 const COMBINER_REPLACES: Act = Act::Rewires("SelectionDAG::ReplaceAllUsesWith DAGCombiner::Run");
 
-/// The name of a pop of an `add` in which `heir` replaces it. `?` is a frame with no name.
-fn name(acts: &[Act], heir: NodeId) -> String {
+/// The name of a pop of an `add` in which `replacement` replaces it. `?` is a frame with no name.
+fn name(acts: &[Act], replacement: NodeId) -> String {
     let mut namer = Namer::new(Symbols::new(Vec::new(), &mut Trace::default()));
     let node = |id: NodeId| {
         Arc::new(serde_json::from_value(serde_json::json!({"id": id, "op": "add", "types": "i32"})).unwrap())
     };
-    namer.begin_stretch(Some(node(POPPED)));
+    namer.begin_span(Some(node(POPPED)));
     for act in acts {
         let mut stack = |names: &str| {
             let frame = |name: &str| Frame { function: (name != "?").then(|| name.into()), ..Frame::default() };
             namer.stacks.add_resolved(names.split(' ').map(frame).collect())
         };
-        let clue = match *act {
-            Act::Makes(node, names) => Clue::Made { node, stack: stack(names) },
-            Act::Rewires(names) => Clue::Rewired { stack: stack(names) },
-            Act::Clue(clue) => clue,
+        let evidence = match *act {
+            Act::Makes(node, names) => RuleEvidence::Made { node, stack: stack(names) },
+            Act::Rewires(names) => RuleEvidence::Rewired { stack: stack(names) },
+            Act::RuleEvidence(evidence) => evidence,
         };
-        namer.hear(clue).unwrap();
+        namer.add_evidence(evidence).unwrap();
     }
-    let replaced = vec![Replacement(Value::from(POPPED), Value::from(heir))];
+    let replaced = vec![Replacement(Value::from(POPPED), Value::from(replacement))];
     let effects = Effects { removed: vec![POPPED], replaced, ..Effects::default() };
     let mut step = Step::new(StepKind::Combine, Some(POPPED), Some(0), effects);
-    namer.name(&mut step, &Ledger::default());
+    namer.name(&mut step, &ChangeTracker::default());
     step.effects().marked_rule().unwrap()
 }
 
@@ -66,6 +66,6 @@ fn a_fold_inlined_into_a_dispatcher_is_told_by_who_was_asked() {
 #[test]
 fn a_change_in_place_is_generic_only_if_it_was_seen_before_the_target_was_asked() {
     assert_eq!(name(&[ASKS_TARGET, TARGET_DECLINES], OLD), "generic or target combine");
-    let seen = [Act::Clue(Clue::ChangedInPlace), ASKS_TARGET, TARGET_DECLINES];
+    let seen = [Act::RuleEvidence(RuleEvidence::ChangedInPlace), ASKS_TARGET, TARGET_DECLINES];
     assert_eq!(name(&seen, OLD), "DAGCombiner::visitADD (inferred)");
 }

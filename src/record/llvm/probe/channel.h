@@ -30,16 +30,16 @@ enum class Tag : uint32_t {
   Scan,
   Worklist,
   Begin,
-  Tick,
-  NestedTick,
+  CounterQuery,
+  NestedCounterQuery,
   UseLists,
   Objects,
   Stack,
-  Clue,
-  Lap,
-  Stuck,
+  RuleEvidence,
+  Elapsed,
+  SelectionFailure,
   FeatureTrial,
-  Question,
+  HookQuery,
 };
 
 constexpr uint32_t None = ~0u;

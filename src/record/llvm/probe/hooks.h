@@ -73,10 +73,10 @@ private:
 };
 
 // Exists while a function is in instruction selection, recorded or not. Other passes get the target's own answers.
-class Questions {
+class HookQueries {
 public:
-  Questions(const TargetLowering &TLI, Observer *const &Watcher);
-  ~Questions() { Active = nullptr; }
+  HookQueries(const TargetLowering &TLI, Observer *const &Watcher);
+  ~HookQueries() { Active = nullptr; }
 
 private:
   template <class T> using Declared = std::conditional_t<std::is_same_v<T, Opcode>, unsigned, T>;
@@ -108,7 +108,7 @@ private:
       if (Active->Watcher && (Forced || !Active->IsInside) && Active->Watcher->knowsWhoAsks()) {
         ArgumentPrinter Printer(*Active->Watcher);
         (Printer.add(static_cast<Parameters>(Arguments)), ...);
-        Out.begin(Tag::Question).text(Name).text(Printer.Text).word(Answer).word(Forced ? *Forced : None).send();
+        Out.begin(Tag::HookQuery).text(Name).text(Printer.Text).word(Answer).word(Forced ? *Forced : None).send();
       }
       return Forced.value_or(Answer);
     }
@@ -120,12 +120,12 @@ private:
     return Rest.empty() ? std::nullopt : std::optional(Rest.starts_with("true"));
   }
 
-  static inline Questions *Active;
+  static inline HookQueries *Active;
   Observer *const &Watcher;
   bool IsInside = false, IsInsideForced = false;
 };
 
-inline Questions::Questions(const TargetLowering &TLI, Observer *const &Watcher) : Watcher(Watcher) {
+inline HookQueries::HookQueries(const TargetLowering &TLI, Observer *const &Watcher) : Watcher(Watcher) {
 #define HOOK(Name, ...)                                                                                                \
   Row<__LINE__, __VA_ARGS__>::install<Row<__LINE__, __VA_ARGS__>::overload(&TargetLowering::Name)>(TLI, #Name);
 #include "hooks.def"

@@ -29,7 +29,7 @@ public:
 
 private:
   enum Kind : uint32_t { PatternPredicate, NodePredicate, OperandsPredicate, ComplexPattern };
-  struct Question {
+  struct MatcherQuery {
     Kind Asked;
     uint32_t Index, About;
     bool Answer;
@@ -38,7 +38,7 @@ private:
   static bool note(Kind Asked, unsigned Index, const SDNode *About, bool Answer) {
     if (Innermost) {
       const Cell *C = Innermost->Graph->find(About);
-      Innermost->Questions.push_back({Asked, Index, C ? C->Id : None, Answer});
+      Innermost->Queries.push_back({Asked, Index, C ? C->Id : None, Answer});
     }
     return Answer;
   }
@@ -84,16 +84,18 @@ private:
   }
 
   void sendFailure(StringRef Message) const {
-    const SDNode *Stuck = nodeNamedIn(Message);
-    Out.begin(Tag::Stuck).word(Graph->get(Stuck).Id).text(Stuck->getOperationName(Selector.CurDAG));
-    Out.text(Selector.TM.getTarget().getBackendName()).word(Questions.size());
+    const SDNode *Unselected = nodeNamedIn(Message);
+    Out.begin(Tag::SelectionFailure)
+        .word(Graph->get(Unselected).Id)
+        .text(Unselected->getOperationName(Selector.CurDAG));
+    Out.text(Selector.TM.getTarget().getBackendName()).word(Queries.size());
     SmallSetVector<unsigned, 8> Failed;
-    for (auto [Asked, Index, About, Answer] : Questions) {
+    for (auto [Asked, Index, About, Answer] : Queries) {
       Out.word(Asked).word(Index).word(About).word(Answer);
       if (Asked == PatternPredicate && !Answer)
         Failed.insert(Index);
     }
-    addActions(Stuck);
+    addActions(Unselected);
     Out.send();
     FeatureTrials(Selector, Failed.getArrayRef()).send();
   }
@@ -137,7 +139,7 @@ private:
   const Mirror *Graph;
   const SDNode *Node;
   Selection *Outer;
-  SmallVector<Question, 32> Questions;
+  SmallVector<MatcherQuery, 32> Queries;
 };
 
 } // namespace dagscope

@@ -1,6 +1,6 @@
 // What dagscope has been told of the graph, and the search for what has changed since.
 //
-// Listeners hear of few changes, so the rest are found by comparing nodes with their mirror images.
+// Listeners are notified of few changes, so the rest are found by comparing nodes with their mirror images.
 #pragma once
 
 #include "describe.h"
@@ -11,11 +11,11 @@ namespace dagscope {
 // One cell of node memory. LLVM recycles cells, so a node is a cell together with a number.
 struct Cell {
   // All that a node's text depends on and that LLVM changes in place.
-  struct Look {
+  struct Attributes {
     uint32_t Opcode, Flags;
     uint16_t Bits;
     const void *Types, *Location;
-    bool operator==(const Look &Other) const {
+    bool operator==(const Attributes &Other) const {
       return Opcode == Other.Opcode && Flags == Other.Flags && Bits == Other.Bits && Types == Other.Types &&
              Location == Other.Location;
     }
@@ -28,8 +28,8 @@ struct Cell {
   };
 
   const SDNode *Node = nullptr;
-  Look Seen{};
-  // A digest of what the text takes from outside the node. Whether there is any follows from the look.
+  Attributes Seen{};
+  // A digest of what the text takes from outside the node. Whether there is any follows from the attributes.
   uint64_t Outside = 0;
   bool MayLookOutside = false;
   SmallVector<Operand, 3> Operands;
@@ -69,10 +69,10 @@ public:
   ArrayRef<Cell *> nodes() const { return Live; }
 
   // Deleted nodes go on top of the allocator's free list, so this finds each once, in order, at no cost.
-  // Reborn has just been taken off that list.
-  void noticeDeletions(const SDNode *Reborn = nullptr) {
+  // Reused has just been taken off that list.
+  void noticeDeletions(const SDNode *Reused = nullptr) {
     SmallVector<Cell *, 16> Deleted;
-    if (Cell *C = Reborn ? find(Reborn) : nullptr)
+    if (Cell *C = Reused ? find(Reused) : nullptr)
       Deleted.push_back(C);
     for (auto *Free = DAG.NodeAllocator.Base.FreeList; Free && Free != QuietFreeList; Free = Free->Next) {
       Cell *C = find(reinterpret_cast<const SDNode *>(Free));
@@ -105,10 +105,10 @@ public:
   // Reports the node if it differs from its image. Replaced says that LLVM announced a replacement.
   // Scans call this millions of times, nearly always in vain.
   __attribute__((always_inline)) bool refresh(Cell &C, bool Replaced = false) {
-    bool SameLook = lookOf(C.Node) == C.Seen && (!C.MayLookOutside || outsideOf(C.Node) == C.Outside);
-    if (SameLook && hasSameOperands(C))
+    bool SameAttributes = attributesOf(C.Node) == C.Seen && (!C.MayLookOutside || outsideOf(C.Node) == C.Outside);
+    if (SameAttributes && hasSameOperands(C))
       return false;
-    report(C, SameLook, Replaced);
+    report(C, SameAttributes, Replaced);
     return true;
   }
 
@@ -184,7 +184,7 @@ private:
     }
   }
 
-  void report(Cell &C, bool SameLook, bool Replaced) {
+  void report(Cell &C, bool SameAttributes, bool Replaced) {
     require(C.Node->getOpcode() != ISD::DELETED_NODE, "deleted nodes go to the allocator's free list");
     if (!hasSameOperands(C)) {
       releaseOperands(C);
@@ -194,11 +194,11 @@ private:
         C.Operands.push_back({Use.get(), &Target, Target.Id});
       }
     }
-    C.Seen = lookOf(C.Node);
+    C.Seen = attributesOf(C.Node);
     C.MayLookOutside = isa<MachineSDNode, MemSDNode, BasicBlockSDNode>(C.Node);
     C.Outside = outsideOf(C.Node);
     suspect(C);
-    send(C, SameLook, Replaced);
+    send(C, SameAttributes, Replaced);
   }
 
   __attribute__((always_inline)) bool hasSameOperands(const Cell &C) const {
@@ -211,7 +211,7 @@ private:
     return true;
   }
 
-  static Cell::Look lookOf(const SDNode *N) {
+  static Cell::Attributes attributesOf(const SDNode *N) {
     uint16_t Bits;
     memcpy(&Bits, N->RawSDNodeBits, sizeof Bits);
     return {N->getOpcode(), N->getFlags().Flags, Bits, N->ValueList, N->getDebugLoc().getAsMDNode()};

@@ -1,4 +1,4 @@
-// Follows one function through instruction selection, and says where each stretch of LLVM's work begins.
+// Follows one function through instruction selection, and says where each span of LLVM's work begins.
 // The changes reported after a beginning belong to it.
 #pragma once
 
@@ -14,7 +14,7 @@
 
 namespace dagscope {
 
-enum class Stretch : uint32_t {
+enum class WorkSpan : uint32_t {
   Outside,
   Build,
   CombineStart,
@@ -51,27 +51,27 @@ public:
     Busy Guard(*this);
     // SelectionDAG::clear inserts the entry token anew.
     if (N == DAG.getEntryNode().getNode()) {
-      require(Now == Stretch::Outside, "a DAG is cleared only after its selection");
+      require(Now == WorkSpan::Outside, "a DAG is cleared only after its selection");
       BlockIsOver = false;
       return;
     }
     if (BlockIsOver)
       return;
-    if (Now == Stretch::Outside)
+    if (Now == WorkSpan::Outside)
       beginBlock();
     Graph.noticeDeletions(N);
-    noticeStretch(N);
+    noticeSpan(N);
     Graph.insert(N, instructionOf(N));
-    if (Now != Stretch::Build)
-      sendClue(Clue::Made, Graph.get(N).Id, AllStacks.capture(this, Verify));
+    if (Now != WorkSpan::Build)
+      sendEvidence(RuleEvidence::Made, Graph.get(N).Id, AllStacks.capture(this, Verify));
   }
 
   void NodeUpdated(SDNode *N) override {
     Busy Guard(*this);
-    if (Now == Stretch::Outside)
+    if (Now == WorkSpan::Outside)
       return;
     Graph.noticeDeletions();
-    noticeStretch(N);
+    noticeSpan(N);
     if (Cell *C = Graph.find(N)) {
       noticeHvxRun(*C);
       Graph.refresh(*C, /*Replaced=*/true);
@@ -81,10 +81,10 @@ public:
 
   void NodeDeleted(SDNode *N, SDNode *Successor) override {
     Busy Guard(*this);
-    if (Now == Stretch::Outside)
+    if (Now == WorkSpan::Outside)
       return;
     Graph.noticeDeletions();
-    noticeStretch(Successor ? N : nullptr);
+    noticeSpan(Successor ? N : nullptr);
     if (Successor && Graph.find(N)) {
       Graph.refresh(Graph.get(N), /*Replaced=*/true);
       Out.begin(Tag::Merged).word(Graph.get(N).Id).word(Graph.get(Successor).Id).send();
@@ -94,15 +94,15 @@ public:
 
   void combinerStarts() {
     Busy Guard(*this);
-    if (Now == Stretch::Outside)
+    if (Now == WorkSpan::Outside)
       beginBlock();
-    begin(Stretch::CombineStart);
+    begin(WorkSpan::CombineStart);
     Combiner.startRun();
-    Ticks = 0;
+    CounterQueries = 0;
   }
 
   // DAGCombiner::combine has asked the debug counter. Stack is where the callers' saved registers begin.
-  void counterTicks(uint64_t Counter, bool Executes, SDNode *const volatile *Stack) {
+  void counterQueried(uint64_t Counter, bool Executes, SDNode *const volatile *Stack) {
     Busy Guard(*this);
     require(isCombining(), "a combiner asks the target about generic combines before its first pop");
     Listeners Active(*this);
@@ -110,57 +110,57 @@ public:
     PopMarks::Mark Mark = Marks.of(Active.Inner);
     if (Mark == PopMarks::Combining) {
       Unconfirmed = nullptr;
-      return Out.begin(Tag::NestedTick).wide(Counter).send();
+      return Out.begin(Tag::NestedCounterQuery).wide(Counter).send();
     }
     Marks.set(Active.Inner, PopMarks::Combining);
     Graph.noticeDeletions();
     Cell &Popped = Mark == PopMarks::Relegalizing ? *Subject : Combiner.poppedNode(Stack);
-    Watch.sendLap(/*IsShared=*/Now == Stretch::CombineStart);
-    endStretch(nullptr, /*EndsPhase=*/false);
+    Watch.sendElapsed(/*IsShared=*/Now == WorkSpan::CombineStart);
+    endSpan(nullptr, /*EndsPhase=*/false);
     Combiner.sendWorklist();
-    Out.begin(Tag::Tick).word(Popped.Id).word(Combiner.level()).wide(Counter).word(Executes);
+    Out.begin(Tag::CounterQuery).word(Popped.Id).word(Combiner.level()).wide(Counter).word(Executes);
     Out.word(Combiner.nothingPushedSincePop(Popped.Node)).send();
-    Now = Stretch::Combine;
+    Now = WorkSpan::Combine;
     Subject = &Popped;
     Unconfirmed = Popped.Node;
-    ++Ticks;
+    ++CounterQueries;
   }
 
   // Returns whether it is the popped node, and not one that a fold combines on its own.
   bool targetCombines(const SDNode *N) {
     const SDNode *Expected = std::exchange(Unconfirmed, nullptr);
     require(!Expected || Expected == N, "PerformDAGCombine receives the node that the probe saw popped");
-    bool IsPopped = Now == Stretch::Combine && Subject->Node == N;
+    bool IsPopped = Now == WorkSpan::Combine && Subject->Node == N;
     if (!IsPopped)
       return false;
     Busy Guard(*this);
     Graph.noticeDeletions();
     if (Subject->Live && Graph.refresh(*Subject))
-      sendClue(Clue::ChangedInPlace);
-    sendClue(Clue::TargetAsked);
+      sendEvidence(RuleEvidence::ChangedInPlace);
+    sendEvidence(RuleEvidence::TargetAsked);
     return true;
   }
 
   void targetDeclines() {
     Busy Guard(*this);
-    sendClue(Clue::TargetDeclined);
+    sendEvidence(RuleEvidence::TargetDeclined);
   }
 
   // The frames below this address are at work for the probe. Null if none are.
   const void *busyBelow() const { return IsBusy ? BusyAt : nullptr; }
 
-  void targetProcesses(Stretch Kind) {
+  void targetProcesses(WorkSpan Kind) {
     Busy Guard(*this);
-    require(Now != Stretch::Outside && Ticks, CounterIsHeard);
+    require(Now != WorkSpan::Outside && CounterQueries, CounterPrintsQueries);
     begin(Kind);
-    BlockIsOver = Kind == Stretch::Outside;
+    BlockIsOver = Kind == WorkSpan::Outside;
   }
 
   void selectionStarts(const SDNode *N) {
     Busy Guard(*this);
     Graph.noticeDeletions();
     Cell &Selected = Graph.get(N);
-    begin(Selections.empty() ? Stretch::Select : Stretch::NestedSelect, &Selected);
+    begin(Selections.empty() ? WorkSpan::Select : WorkSpan::NestedSelect, &Selected);
     if (std::exchange(HvxRunStarts, false) && !Selections.empty())
       sendUseLists(Selected);
     Selections.push_back(Selected.Id);
@@ -169,13 +169,13 @@ public:
   void selectionEnds() {
     Busy Guard(*this);
     Selections.pop_back();
-    begin(Selections.empty() ? Stretch::BetweenSelections : Stretch::SelectRest);
+    begin(Selections.empty() ? WorkSpan::BetweenSelections : WorkSpan::SelectRest);
   }
 
-  // Whether a question to the target comes from the current stretch, and not from one that has begun unheard.
+  // Whether a question to the target comes from the current span, and not from one that has begun unnoticed.
   bool knowsWhoAsks() const {
     if (!isCombining() && !isLegalizing())
-      return Now != Stretch::Outside;
+      return Now != WorkSpan::Outside;
     Listeners Active(*this);
     if (isLegalizing())
       return legalizer(Active) == Now;
@@ -184,16 +184,16 @@ public:
 
   const Mirror &graph() const { return Graph; }
 
-  // llc is dying or being stopped. If it has moved on unheard, the last pop must not get the blame.
+  // llc is dying or being stopped. If it has moved on unnoticed, the last pop must not get the blame.
   void takeLastLook() {
-    if (IsBusy || !isCombining() || !Ticks || Combiner.isRunning(Listeners(*this)))
+    if (IsBusy || !isCombining() || !CounterQueries || Combiner.isRunning(Listeners(*this)))
       return;
     Busy Guard(*this);
-    noticeStretch(nullptr);
+    noticeSpan(nullptr);
   }
 
 private:
-  static constexpr const char *CounterIsHeard = "the dagcombine debug counter prints each query through dbgs()";
+  static constexpr const char *CounterPrintsQueries = "the dagcombine debug counter prints each query through dbgs()";
 
   // A signal handler must keep out while a report is half made.
   struct Busy {
@@ -209,13 +209,13 @@ private:
     }
   };
 
-  bool isCombining() const { return Now >= Stretch::CombineStart && Now <= Stretch::CombineEnd; }
-  bool isLegalizing() const { return Now >= Stretch::LegalizeTypes && Now <= Stretch::Legalize; }
-  bool isSelecting() const { return Now >= Stretch::Select && Now <= Stretch::BetweenSelections; }
+  bool isCombining() const { return Now >= WorkSpan::CombineStart && Now <= WorkSpan::CombineEnd; }
+  bool isLegalizing() const { return Now >= WorkSpan::LegalizeTypes && Now <= WorkSpan::Legalize; }
+  bool isSelecting() const { return Now >= WorkSpan::Select && Now <= WorkSpan::BetweenSelections; }
 
   void noticeRewiring() {
-    if (Now == Stretch::Combine || Now == Stretch::Relegalize || isSelecting())
-      sendClue(Clue::Rewired, None, AllStacks.capture(this, Verify));
+    if (Now == WorkSpan::Combine || Now == WorkSpan::Relegalize || isSelecting())
+      sendEvidence(RuleEvidence::Rewired, None, AllStacks.capture(this, Verify));
   }
 
   void beginBlock() {
@@ -225,32 +225,32 @@ private:
     if (Source && !Source->hasName() && !Source->isEntryBlock())
       Name = itostr(Names.getLocalSlot(Source));
     Out.begin(Tag::Block).text(Name).word(Block->getNumber()).send();
-    Out.begin(Tag::Begin).word(uint32_t(Now = Stretch::Build)).word(None).send();
-    Watch.discardLap();
+    Out.begin(Tag::Begin).word(uint32_t(Now = WorkSpan::Build)).word(None).send();
+    Watch.discardElapsed();
     Graph.clear();
     Graph.insert(DAG.getEntryNode().getNode(), None);
     InstructionByOrder.clear();
     Subject = nullptr;
   }
 
-  // Changed is a node that the new stretch has made or changed already.
-  void begin(Stretch Next, Cell *Node = nullptr, const SDNode *Changed = nullptr) {
+  // Changed is a node that the new span has made or changed already.
+  void begin(WorkSpan Next, Cell *Node = nullptr, const SDNode *Changed = nullptr) {
     Graph.noticeDeletions();
-    // The last pop of a phase ends unheard, and so do legalizers that change nothing.
-    Watch.sendLap(/*IsShared=*/Now == Stretch::CombineStart || (isCombining() && Next != Stretch::Relegalize));
-    if (Now == Stretch::BetweenSelections && Next == Stretch::Select)
+    // The last pop of a phase ends with no callback, and so do legalizers that change nothing.
+    Watch.sendElapsed(/*IsShared=*/Now == WorkSpan::CombineStart || (isCombining() && Next != WorkSpan::Relegalize));
+    if (Now == WorkSpan::BetweenSelections && Next == WorkSpan::Select)
       Graph.refresh(*Node); // All that happens here is that a strict floating-point node may be relaxed.
     else
-      endStretch(Changed, /*EndsPhase=*/Next != Stretch::Relegalize && !(isSelecting() && Next < Stretch::Postprocess));
-    if (Next == Stretch::Relegalize)
+      endSpan(Changed, /*EndsPhase=*/Next != WorkSpan::Relegalize && !(isSelecting() && Next < WorkSpan::Postprocess));
+    if (Next == WorkSpan::Relegalize)
       Combiner.sendWorklist();
-    uint32_t Id = Node ? Node->Id : Next == Stretch::SelectRest ? Selections.back() : None;
+    uint32_t Id = Node ? Node->Id : Next == WorkSpan::SelectRest ? Selections.back() : None;
     Out.begin(Tag::Begin).word(uint32_t(Next)).word(Id).send();
     Now = Next;
     Subject = Node;
   }
 
-  void endStretch(const SDNode *Changed, bool EndsPhase) {
+  void endSpan(const SDNode *Changed, bool EndsPhase) {
     if (Subject)
       Graph.suspect(*Subject);
     if (isCombining() || isSelecting())
@@ -262,39 +262,39 @@ private:
   }
 
   // Nothing announces the legalizers or a re-legalization, so the first change that they make does.
-  void noticeStretch(const SDNode *Changed) {
+  void noticeSpan(const SDNode *Changed) {
     if (!isCombining() && !isLegalizing())
       return;
     Listeners Active(*this);
     if (isLegalizing() || !Combiner.isRunning(Active)) {
-      if (Stretch Next = legalizer(Active); Next > Now)
+      if (WorkSpan Next = legalizer(Active); Next > Now)
         begin(Next, nullptr, Changed);
     } else if (!Active.Inner) {
-      if (Now != Stretch::CombineEnd)
-        begin(Stretch::CombineEnd, nullptr, Changed);
+      if (Now != WorkSpan::CombineEnd)
+        begin(WorkSpan::CombineEnd, nullptr, Changed);
     } else if (Marks.of(Active.Inner) == PopMarks::Unmarked) {
       Combiner.attach(Active);
-      require(Combiner.level() == AfterLegalizeDAG || Ticks, CounterIsHeard);
+      require(Combiner.level() == AfterLegalizeDAG || CounterQueries, CounterPrintsQueries);
       require(Combiner.level() == AfterLegalizeDAG, "only the last combine phase works between calls of combine");
       Marks.set(Active.Inner, PopMarks::Relegalizing);
-      begin(Stretch::Relegalize, &Combiner.relegalizedNode(Active.Inner), Changed);
+      begin(WorkSpan::Relegalize, &Combiner.relegalizedNode(Active.Inner), Changed);
     }
   }
 
-  Stretch legalizer(const Listeners &Active) const {
+  WorkSpan legalizer(const Listeners &Active) const {
     static void **const DeletedListenerTable = [this] {
       SelectionDAG::DAGNodeDeletedListener Sample(DAG, nullptr);
       return vtableOf(&Sample);
     }();
     if (Combiner.level() == AfterLegalizeDAG)
-      return Stretch::Preprocess;
+      return WorkSpan::Preprocess;
     if (!DAG.NewNodesMustHaveLegalTypes)
-      return Stretch::LegalizeTypes;
+      return WorkSpan::LegalizeTypes;
     if (!DAG.getRoot().getNode())
-      return Stretch::LegalizeTypesAgain;
+      return WorkSpan::LegalizeTypesAgain;
     if (Combiner.level() == AfterLegalizeVectorOps || (Active.Outer && vtableOf(Active.Outer) == DeletedListenerTable))
-      return Stretch::Legalize;
-    return Stretch::LegalizeVectors;
+      return WorkSpan::Legalize;
+    return WorkSpan::LegalizeVectors;
   }
 
   // HvxSelector::select removes its ISEL marker just before it selects what was under it.
@@ -303,7 +303,7 @@ private:
       return;
     for (auto [Was, Is] : zip(User.Operands, User.Node->ops()))
       if (Was.isLive() && Was.Target->IsHvxMarker && Is != Was.Value) {
-        begin(Stretch::SelectRest, nullptr, User.Node);
+        begin(WorkSpan::SelectRest, nullptr, User.Node);
         Was.Target->IsHvxMarker = false;
         HvxRunStarts = true;
         return;
@@ -333,7 +333,7 @@ private:
   uint32_t instructionOf(const SDNode *N) {
     if (N->getIROrder() == 0)
       return None;
-    if (Now != Stretch::Build)
+    if (Now != WorkSpan::Build)
       return InstructionByOrder.lookup_or(N->getIROrder(), None);
     const Instruction *Current = *reinterpret_cast<const Instruction *const *>(Selector.SDB.get());
     if (!Current)
@@ -350,11 +350,11 @@ private:
   PopMarks Marks;
   DenseMap<const Instruction *, uint32_t> Instructions;
   DenseMap<unsigned, uint32_t> InstructionByOrder;
-  Stretch Now = Stretch::Outside;
+  WorkSpan Now = WorkSpan::Outside;
   Cell *Subject = nullptr;
   const SDNode *Unconfirmed = nullptr;
   SmallVector<uint32_t> Selections;
-  uint64_t Ticks = 0;
+  uint64_t CounterQueries = 0;
   bool BlockIsOver = false, HvxRunStarts = false;
   volatile sig_atomic_t IsBusy = false;
   const void *volatile BusyAt = nullptr;

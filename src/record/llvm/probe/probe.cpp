@@ -21,7 +21,7 @@ namespace {
 Observer *Current; // Null outside the functions that are recorded.
 TargetMachine *Target;
 Settings Asked;
-Stop ForDebugger;
+StopPoint ForDebugger;
 StringSet<> &Unwanted = *new StringSet<>;
 ModuleSlotTracker *Names;
 
@@ -31,8 +31,8 @@ __attribute__((noinline)) void onCounterLine(StringRef Line) {
   SDNode *volatile Anchor = nullptr;
   uint64_t Counter;
   if (Current && Line.consume_front("dagcombine=") && !Line.consumeInteger(10, Counter)) {
-    Current->counterTicks(Counter, Line.starts_with(" execute"), &Anchor);
-    ForDebugger.counterTicks(Counter, Current->Subject->Node, Current->DAG);
+    Current->counterQueried(Counter, Line.starts_with(" execute"), &Anchor);
+    ForDebugger.counterQueried(Counter, Current->Subject->Node, Current->DAG);
   }
 }
 
@@ -71,7 +71,7 @@ SDValue onTargetCombine(const TargetLowering *TLI, SDNode *N, TargetLowering::DA
   return Result;
 }
 
-template <auto Method, Stretch During, Stretch After> void onProcess(SelectionDAGISel *Selector) {
+template <auto Method, WorkSpan During, WorkSpan After> void onProcess(SelectionDAGISel *Selector) {
   if (Current)
     Current->targetProcesses(During);
   Hook<Method, onProcess<Method, During, After>>::original(Selector)(Selector);
@@ -79,7 +79,7 @@ template <auto Method, Stretch During, Stretch After> void onProcess(SelectionDA
     Current->targetProcesses(After);
 }
 
-template <auto Method, Stretch During, Stretch After> void hookProcess(SelectionDAGISel *Selector) {
+template <auto Method, WorkSpan During, WorkSpan After> void hookProcess(SelectionDAGISel *Selector) {
   Hook<Method, onProcess<Method, During, After>>::install(Selector);
 }
 
@@ -115,7 +115,7 @@ void sendFunction(const MachineFunction &MF) {
 
 bool onFunction(SelectionDAGISel *Selector, MachineFunction &MF) {
   std::optional<Observer> Watching;
-  Questions Asking(*MF.getSubtarget().getTargetLowering(), Current);
+  HookQueries Asking(*MF.getSubtarget().getTargetLowering(), Current);
   if (Unwanted.contains(MF.getName())) {
     Out.begin(Tag::SkippedFunction).text(MF.getName()).send();
   } else {
@@ -151,8 +151,8 @@ void onAddPass(legacy::PassManagerBase *Manager, Pass *P) {
     Hook<&SelectionDAGISel::runOnMachineFunction, onFunction>::install(Selector);
     Hook<&SelectionDAGISel::Select, onSelect>::install(Selector);
     Selection::install(Selector);
-    hookProcess<&SelectionDAGISel::PreprocessISelDAG, Stretch::Preprocess, Stretch::BetweenSelections>(Selector);
-    hookProcess<&SelectionDAGISel::PostprocessISelDAG, Stretch::Postprocess, Stretch::Outside>(Selector);
+    hookProcess<&SelectionDAGISel::PreprocessISelDAG, WorkSpan::Preprocess, WorkSpan::BetweenSelections>(Selector);
+    hookProcess<&SelectionDAGISel::PostprocessISelDAG, WorkSpan::Postprocess, WorkSpan::Outside>(Selector);
   }
   Hook<&legacy::PassManagerBase::add, onAddPass>::original(Manager)(Manager, P);
 }

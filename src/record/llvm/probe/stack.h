@@ -11,10 +11,10 @@
 
 namespace dagscope {
 
-enum class Clue : uint32_t { Made, Rewired, TargetAsked, TargetDeclined, ChangedInPlace };
+enum class RuleEvidence : uint32_t { Made, Rewired, TargetAsked, TargetDeclined, ChangedInPlace };
 
-inline void sendClue(Clue Kind, uint32_t Node = None, uint32_t Stack = None) {
-  Out.begin(Tag::Clue).word(uint32_t(Kind)).word(Node).word(Stack).send();
+inline void sendEvidence(RuleEvidence Kind, uint32_t Node = None, uint32_t Stack = None) {
+  Out.begin(Tag::RuleEvidence).word(uint32_t(Kind)).word(Node).word(Stack).send();
 }
 
 // The executable first, then each library: its path, its load bias, its bounds, and whether it is the probe.

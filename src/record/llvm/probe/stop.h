@@ -15,7 +15,7 @@ __attribute__((noinline)) void dagscopeStops() { asm volatile(""); }
 
 namespace dagscope {
 
-class Stop {
+class StopPoint {
 public:
   // "COUNTER N": the Nth selection after that counter, or with 0 the pop itself.
   bool read(const char *Setting) {
@@ -24,7 +24,7 @@ public:
 
   bool isSet() const { return IsSet; }
 
-  void counterTicks(uint64_t Now, const llvm::SDNode *Popped, const llvm::SelectionDAG &DAG) {
+  void counterQueried(uint64_t Now, const llvm::SDNode *Popped, const llvm::SelectionDAG &DAG) {
     if (!IsSet || Now != Counter)
       return;
     IsReached = true;

@@ -19,7 +19,7 @@ public:
 
   void pause() {
     if (IsOn && Pauses++ == 0)
-      Lap += std::max(now() - Resumed, ReadingCost) - ReadingCost;
+      Elapsed += std::max(now() - Resumed, ReadingCost) - ReadingCost;
   }
 
   void resume() {
@@ -27,12 +27,12 @@ public:
       Resumed = now();
   }
 
-  void discardLap() { Lap = 0; }
+  void discardElapsed() { Elapsed = 0; }
 
-  // IsShared says that the lap may hold work of more than the stretch that it ends.
-  void sendLap(bool IsShared) {
+  // IsShared says that the time may hold work of more than the span that it ends.
+  void sendElapsed(bool IsShared) {
     if (IsOn)
-      Out.begin(Tag::Lap).wide(std::exchange(Lap, 0)).word(IsShared).send();
+      Out.begin(Tag::Elapsed).wide(std::exchange(Elapsed, 0)).word(IsShared).send();
   }
 
 private:
@@ -58,7 +58,7 @@ private:
 
   bool IsOn = false;
   unsigned Pauses = 0;
-  uint64_t LastWall = 0, Reading = 0, Resumed = 0, Lap = 0, ReadingCost = UINT64_MAX;
+  uint64_t LastWall = 0, Reading = 0, Resumed = 0, Elapsed = 0, ReadingCost = UINT64_MAX;
 };
 
 inline Stopwatch Watch;

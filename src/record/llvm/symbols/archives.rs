@@ -22,7 +22,7 @@ use crate::record::Sink;
 use crate::record::llvm::probe_cache::{cache_folder, digest};
 
 /// Shorter functions are too alike for a match to mean much.
-const SHORTEST: usize = 24;
+const MIN_FUNCTION_BYTES: usize = 24;
 /// Part of the cached file's name. It changes with `Entry`.
 const INDEX_FORMAT: u32 = 1;
 
@@ -133,7 +133,7 @@ fn add_object(entries: &mut Vec<Entry>, archive: u64, offset: u64, bytes: &[u8])
     }
     for (index, symbol) in symbols.enumerate() {
         let size = symbol.st_size(endian);
-        if symbol.st_type() != elf::STT_FUNC || size < SHORTEST as u64 {
+        if symbol.st_type() != elf::STT_FUNC || size < MIN_FUNCTION_BYTES as u64 {
             continue;
         }
         let Some(section) = symbols.symbol_section(endian, symbol, index).ok()? else { continue };

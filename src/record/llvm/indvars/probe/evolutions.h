@@ -2,7 +2,7 @@
 // makes constants and value handles, so the questions are asked in a forked copy of opt.
 #pragma once
 
-#include "picture.h"
+#include "function_text.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
@@ -18,7 +18,7 @@ namespace dagscope {
 constexpr unsigned EvolutionSeconds = 5;
 
 // A line for each value: its key, a space, and its evolution.
-inline void printEvolutions(llvm::Function &F, const Picture &Keys, llvm::raw_ostream &OS) {
+inline void printEvolutions(llvm::Function &F, const FunctionText &Keys, llvm::raw_ostream &OS) {
   llvm::TargetLibraryInfoImpl Library(F.getParent()->getTargetTriple());
   llvm::TargetLibraryInfo TLI(Library, &F);
   llvm::AssumptionCache Assumptions(F);
@@ -30,7 +30,7 @@ inline void printEvolutions(llvm::Function &F, const Picture &Keys, llvm::raw_os
       OS << Keys.keyOf(&I) << ' ' << *SE.getSCEV(&I) << '\n';
 }
 
-inline void sendEvolutions(llvm::Function &F, const Picture &Keys, bool IsAfter) {
+inline void sendEvolutions(llvm::Function &F, const FunctionText &Keys, bool IsAfter) {
   int Pipe[2];
   require(pipe(Pipe) == 0, "opt can open a pipe");
   pid_t Child = fork();

@@ -1,4 +1,4 @@
-// dagscope's probe for opt: a pass plugin that reports what IndVarSimplify does. docs/indvars-probe.md explains it.
+// dagscope's probe for opt: a pass plugin that reports what IndVarSimplify does. docs/probe.md explains it.
 #include "evolutions.h"
 #include "stack.h"
 #include "llvm/ADT/DenseSet.h"
@@ -14,7 +14,7 @@ namespace {
 DenseSet<const Function *> &Wanted = *new DenseSet<const Function *>;
 ModuleSlotTracker *Names;
 Function *Subject;
-Picture *Current; // Null outside the functions that are recorded.
+FunctionText *Current; // Null outside the functions that are recorded.
 bool IsBeforeFirstLoop;
 const void *Floor; // Stacks end here, in the pass manager.
 
@@ -57,7 +57,7 @@ void beginFunction(Function &F) {
   if (!Wanted.contains(&F) || LoopInfo(DominatorTree(F)).empty())
     return Out.begin(Tag::SkippedFunction).text(F.getName()).send();
   Subject = &F;
-  Current = new Picture(F, *Names);
+  Current = new FunctionText(F, *Names);
   IsBeforeFirstLoop = true;
   Current->send();
   begin(IRTag::Function).text(F.getName()).text(F.getParent()->getTargetTriple().str());

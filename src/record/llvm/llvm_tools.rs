@@ -9,14 +9,14 @@ use regex::Regex;
 
 use super::toolchain::{SUPPORTED_MAJOR, Toolchain, beside, installed};
 
-pub struct Companions {
+pub struct LlvmTools {
     /// There may be none, since the built-in engine needs none.
     llc: Option<PathBuf>,
     pub major: u32,
 }
 
-impl Companions {
-    pub fn of(llc: Option<&Path>) -> Companions {
+impl LlvmTools {
+    pub fn of(llc: Option<&Path>) -> LlvmTools {
         let llc = match llc {
             Some(llc) => which::which(llc).ok(),
             None => {
@@ -24,7 +24,7 @@ impl Companions {
             }
         };
         let major = llc.as_deref().and_then(|llc| llvm_major(llc, "--version"));
-        Companions { llc, major: major.unwrap_or_else(|| SUPPORTED_MAJOR.parse().expect("it is a number")) }
+        LlvmTools { llc, major: major.unwrap_or_else(|| SUPPORTED_MAJOR.parse().expect("it is a number")) }
     }
 
     /// Beside llc, or else on `PATH`. An older one will do, since llc reads older IR.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use smol_str::SmolStr;
 
-use super::mirror::Mirror;
+use super::function_graph::FunctionGraph;
 use crate::graph::NodeId;
 use crate::record::Sink;
 use crate::trace::{
@@ -17,11 +17,11 @@ pub struct Snapshot {
     /// The `define` line, with or without its `{`.
     pub header: String,
     /// Every label and instruction, in order.
-    pub lines: Vec<Line>,
+    pub lines: Vec<SnapshotLine>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Line {
+pub struct SnapshotLine {
     /// Stands for this block or instruction in every snapshot, and never for another.
     pub key: u64,
     /// `loop:`, nothing for an unnamed entry block, or an instruction, which may follow its debug records' lines.
@@ -34,7 +34,7 @@ pub struct Rewrite {
     pub kind: StepKind,
     /// The value that was popped, rewritten or removed.
     pub subject: Option<u64>,
-    pub replaced: Vec<(u64, Heir)>,
+    pub replaced: Vec<(u64, NewValue)>,
     pub rule: Option<SmolStr>,
     pub rule_inferred: bool,
     pub stack: Option<StackId>,
@@ -44,16 +44,16 @@ pub struct Rewrite {
 
 /// What took over a value's users.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Heir {
+pub enum NewValue {
     Key(u64),
     /// A constant or an argument, as an operand: `false`, `%n`.
     Text(String),
 }
 
 /// The steps of one function. The module's resulting text follows the last function, as an [`Event::Assembly`].
-pub struct Journal<'a> {
+pub struct IrStepWriter<'a> {
     sink: &'a mut dyn Sink,
-    mirror: Mirror,
+    graph: FunctionGraph,
     next_loop: Option<Loop>,
     steps: usize,
 }
@@ -73,40 +73,38 @@ impl Rewrite {
     }
 }
 
-impl<'a> Journal<'a> {
+impl<'a> IrStepWriter<'a> {
     /// Writes the function and its build step.
-    pub fn begin(sink: &'a mut dyn Sink, function: Function, snapshot: &Snapshot) -> Result<Journal<'a>> {
-        let mut mirror = Mirror::default();
-        let effects = mirror.update(snapshot);
+    pub fn begin(sink: &'a mut dyn Sink, function: Function, snapshot: &Snapshot) -> Result<IrStepWriter<'a>> {
+        let mut graph = FunctionGraph::default();
+        let effects = graph.update(snapshot);
         sink.event(Event::Function(Box::new(function)))?;
         sink.event(Event::Block(Block { name: "function".into(), number: None }))?;
         sink.event(Event::Phase(Phase::Input))?;
         sink.event(Event::Step(Step::new(StepKind::Build, None, None, effects)))?;
         sink.event(Event::Phase(Phase::Prepare))?;
-        Ok(Journal { sink, mirror, next_loop: None, steps: 1 })
+        Ok(IrStepWriter { sink, graph, next_loop: None, steps: 1 })
     }
 
     /// The next steps work on this loop. Its blocks are those of the latest snapshot.
     pub fn begin_loop(&mut self, header: u64, blocks: &[u64]) {
-        let name = |key: &u64| self.mirror.name(*key);
+        let name = |key: &u64| self.graph.name(*key);
         self.next_loop = name(&header).map(|header| Loop { header, blocks: blocks.iter().filter_map(name).collect() });
     }
 
     /// Writes one step. `None` stands for an unchanged function.
     pub fn step(&mut self, snapshot: Option<&Snapshot>, rewrite: Rewrite) -> Result<()> {
         let Rewrite { kind, subject, replaced, rule, rule_inferred, stack, note, panel } = rewrite;
-        let subject = subject.and_then(|key| self.mirror.id(key)).filter(|&id| self.mirror.holds(id));
-        let mut effects = snapshot.map(|snapshot| self.mirror.update(snapshot)).unwrap_or_default();
-        for (old, heir) in replaced {
-            let heir = match heir {
-                Heir::Key(key) => self.mirror.id(key),
-                Heir::Text(text) => Some(self.mirror.operand(&text, &mut effects)),
+        let subject = subject.and_then(|key| self.graph.id(key)).filter(|&id| self.graph.holds(id));
+        let mut effects = snapshot.map(|snapshot| self.graph.update(snapshot)).unwrap_or_default();
+        for (old, new) in replaced {
+            let new = match new {
+                NewValue::Key(key) => self.graph.id(key),
+                NewValue::Text(text) => Some(self.graph.operand(&text, &mut effects)),
             };
-            effects
-                .replaced
-                .extend(self.mirror.id(old).zip(heir).map(|(old, new)| Replacement(old.into(), new.into())));
+            effects.replaced.extend(self.graph.id(old).zip(new).map(|(old, new)| Replacement(old.into(), new.into())));
         }
-        let ids = |keys: Vec<u64>| keys.into_iter().filter_map(|key| self.mirror.id(key)).collect();
+        let ids = |keys: Vec<u64>| keys.into_iter().filter_map(|key| self.graph.id(key)).collect();
         let panel = panel.map(|panel| IndvarsState {
             pending: ids(panel.pending),
             users: ids(panel.users),
@@ -144,7 +142,7 @@ impl<'a> Journal<'a> {
     fn by_node(&self, values: Vec<(u64, String)>) -> Vec<(NodeId, String)> {
         values
             .into_iter()
-            .filter_map(|(key, text)| Some((self.mirror.id(key)?, self.mirror.with_lasting_names(&text))))
+            .filter_map(|(key, text)| Some((self.graph.id(key)?, self.graph.with_stable_names(&text))))
             .collect()
     }
 }

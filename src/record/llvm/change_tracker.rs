@@ -1,4 +1,4 @@
-//! The graph as the probe has reported it, and the net effect of each stretch of reports.
+//! The graph as the probe has reported it, and the net effect of each span of reports.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -7,41 +7,41 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::wire::GraphNews;
+use super::wire::GraphUpdate;
 use crate::graph::{Dag, Node, NodeId, Value, syntax};
 use crate::trace::{Effects, NodeCount, Replacement, UnfinishedWork};
 
-/// How much is told of the nodes of a stretch that never ends.
-const CHURN_KINDS: usize = 8;
-const CHURN_NODES: usize = 4;
+/// How many kinds of node, and how many nodes, describe a span that never ends.
+const LISTED_KINDS: usize = 8;
+const LISTED_NODES: usize = 4;
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct ChangeTracker {
     /// By node number, which the probe counts up from 0.
     entries: Vec<Entry>,
     root: Option<Value>,
-    /// The rest is about the current stretch.
-    stretch: u64,
+    /// The rest is about the current span.
+    span: u64,
     first_new: usize,
     old_root: Option<Value>,
     originals: Vec<Arc<Node>>,
-    gone: Vec<Gone>,
+    deleted: Vec<Deleted>,
     rewirings: Vec<(Replacement, bool)>,
 }
 
 #[derive(Default)]
 struct Entry {
     node: Option<Arc<Node>>,
-    /// The last stretch in which the node gained or lost a user.
+    /// The last span in which the node gained or lost a user.
     used_in: Option<u64>,
     changed_in: Option<u64>,
     is_queued: bool,
 }
 
-struct Gone {
+struct Deleted {
     node: Arc<Node>,
-    /// It was popped with no users, or it had none throughout the stretch.
-    died_alone: bool,
+    /// It was popped with no users, or it had none throughout the span.
+    had_no_users: bool,
 }
 
 /// A node that was removed for having no users, and what was removed with it.
@@ -49,33 +49,32 @@ pub struct Removal {
     pub nodes: Vec<Arc<Node>>,
 }
 
-impl Ledger {
-    pub fn apply(&mut self, news: GraphNews) -> Result<()> {
-        match news {
-            GraphNews::Node { node, .. } if node.id.0 as usize == self.entries.len() => {
+impl ChangeTracker {
+    pub fn apply(&mut self, update: GraphUpdate) -> Result<()> {
+        match update {
+            GraphUpdate::Node { node, .. } if node.id.0 as usize == self.entries.len() => {
                 self.mark_used(&node);
                 self.entries.push(Entry { node: Some(Arc::new(node)), ..Entry::default() });
             }
-            GraphNews::Node { node, replaced } => self.update(node, replaced)?,
-            GraphNews::Operands { id, operands, replaced } => {
+            GraphUpdate::Node { node, replaced } => self.update(node, replaced)?,
+            GraphUpdate::Operands { id, operands, replaced } => {
                 self.update(Node { operands, ..Node::clone(self.require(id)?) }, replaced)?;
             }
-            GraphNews::Gone { id, was_popped } => {
+            GraphUpdate::Deleted { id, was_popped } => {
                 let node = self.require(id)?.clone();
                 self.mark_used(&node);
                 let entry = &mut self.entries[id.0 as usize];
-                let was_unused =
-                    entry.used_in != Some(self.stretch) && self.old_root.is_none_or(|root| root.node != id);
-                self.gone.push(Gone { node, died_alone: was_unused || (was_popped && entry.is_queued) });
+                let was_unused = entry.used_in != Some(self.span) && self.old_root.is_none_or(|root| root.node != id);
+                self.deleted.push(Deleted { node, had_no_users: was_unused || (was_popped && entry.is_queued) });
                 (entry.node, entry.is_queued) = (None, false);
             }
-            GraphNews::Merged(old, new) => {
+            GraphUpdate::Merged(old, new) => {
                 let results = self.require(old)?.value_types().len() as u16;
                 for result in 0..results {
                     self.rewirings.push((Replacement(Value { node: old, result }, Value { node: new, result }), true));
                 }
             }
-            GraphNews::Root(root) => {
+            GraphUpdate::Root(root) => {
                 self.rewirings.extend(self.root.replace(root).map(|old| (Replacement(old, root), false)));
             }
         }
@@ -91,7 +90,7 @@ impl Ledger {
             self.rewirings.extend(pairs.map(|(&old, &new)| (Replacement(old, new), replaced)));
         }
         let entry = &mut self.entries[node.id.0 as usize];
-        if (node.id.0 as usize) < self.first_new && entry.changed_in.replace(self.stretch) != Some(self.stretch) {
+        if (node.id.0 as usize) < self.first_new && entry.changed_in.replace(self.span) != Some(self.span) {
             self.originals.push(old);
         }
         entry.node = Some(Arc::new(node));
@@ -101,7 +100,7 @@ impl Ledger {
     fn mark_used(&mut self, user: &Node) {
         for operand in &user.operands {
             if let Some(entry) = self.entries.get_mut(operand.node.0 as usize) {
-                entry.used_in = Some(self.stretch);
+                entry.used_in = Some(self.span);
             }
         }
     }
@@ -124,55 +123,57 @@ impl Ledger {
         Ok(())
     }
 
-    /// How many nodes the current stretch has made, whether or not they still exist.
+    /// How many nodes the current span has made, whether or not they still exist.
     pub fn nodes_made(&self) -> usize {
         self.entries.len() - self.first_new
     }
 
     /// What kinds of node those are, and the newest of them.
-    pub fn churn(&self, quiet: bool) -> UnfinishedWork {
+    pub fn unfinished_work(&self, quiet: bool) -> UnfinishedWork {
         let living = || self.entries[self.first_new..].iter().filter_map(|entry| entry.node.as_ref());
         let mut counts = BTreeMap::new();
-        for node in living().chain(self.gone.iter().map(|gone| &gone.node).filter(|node| !self.is_old(node.id))) {
+        for node in
+            living().chain(self.deleted.iter().map(|deleted| &deleted.node).filter(|node| !self.is_old(node.id)))
+        {
             *counts.entry((node.opcode.text(), node.types.text())).or_default() += 1;
         }
         let kinds = counts.into_iter().map(|((opcode, types), count)| NodeCount { opcode, types, count });
         let mut kinds: Vec<NodeCount> = kinds.collect();
         kinds.sort_by_key(|kind| Reverse(kind.count));
-        kinds.truncate(CHURN_KINDS);
+        kinds.truncate(LISTED_KINDS);
         let line = |node: &Arc<Node>| {
             syntax::line(&node.operands.iter().filter_map(|value| self.get(value.node).cloned()).collect::<Dag>(), node)
         };
         let mut latest: Vec<String> =
-            living().rev().filter(|node| !node.is_leaf()).take(CHURN_NODES).map(line).collect();
+            living().rev().filter(|node| !node.is_leaf()).take(LISTED_NODES).map(line).collect();
         latest.reverse();
         UnfinishedWork { made: self.nodes_made(), kinds, latest, quiet }
     }
 
-    /// Ends the stretch, and returns what it did in all.
+    /// Ends the span, and returns what it did in all.
     pub fn close(&mut self) -> Result<Effects> {
         self.close_keeping(&[])
     }
 
-    /// Ends a stretch of the combiner. It removes unused nodes between pops, unheard; those removals are returned
-    /// apart. They start at the first node that died alone after the popped node, if that went too.
+    /// Ends a span of the combiner. It removes unused nodes between pops, which the probe cannot see
+    /// begin; those removals are returned apart. They start at the first unused node to go after the popped node.
     pub fn close_pop(&mut self, popped: Option<NodeId>) -> Result<(Effects, Vec<Removal>)> {
-        let own = self.gone.iter().position(|gone| Some(gone.node.id) == popped).map_or(0, |at| at + 1);
+        let own = self.deleted.iter().position(|deleted| Some(deleted.node.id) == popped).map_or(0, |at| at + 1);
         let first = match popped {
-            Some(_) => own + self.gone[own..].iter().take_while(|gone| !gone.died_alone).count(),
+            Some(_) => own + self.deleted[own..].iter().take_while(|deleted| !deleted.had_no_users).count(),
             None => 0,
         };
-        let later: FxHashSet<NodeId> = self.gone[first..].iter().map(|gone| gone.node.id).collect();
-        let mut operands = self.gone[first..].iter().flat_map(|gone| &gone.node.operands);
-        // A node that was rewired unheard just before it died cannot be shown as it then was.
+        let later: FxHashSet<NodeId> = self.deleted[first..].iter().map(|deleted| deleted.node.id).collect();
+        let mut operands = self.deleted[first..].iter().flat_map(|deleted| &deleted.node.operands);
+        // A node that was rewired without notice just before it died cannot be shown as it then was.
         if !operands.all(|operand| later.contains(&operand.node) || self.get(operand.node).is_some()) {
             return Ok((self.close()?, Vec::new()));
         }
         let mut removals: Vec<Removal> = Vec::new();
-        for gone in self.gone.split_off(first) {
+        for deleted in self.deleted.split_off(first) {
             match removals.last_mut() {
-                Some(removal) if !gone.died_alone => removal.nodes.push(gone.node),
-                _ => removals.push(Removal { nodes: vec![gone.node] }),
+                Some(removal) if !deleted.had_no_users => removal.nodes.push(deleted.node),
+                _ => removals.push(Removal { nodes: vec![deleted.node] }),
             }
         }
         Ok((self.close_keeping(&removals)?, removals))
@@ -187,11 +188,11 @@ impl Ledger {
         for node in kept() {
             self.entries[node.id.0 as usize].node = None;
         }
-        self.stretch += 1;
+        self.span += 1;
         self.first_new = self.entries.len();
         self.old_root = self.root;
         self.originals.clear();
-        self.gone.clear();
+        self.deleted.clear();
         self.rewirings.clear();
         effects
     }
@@ -204,7 +205,7 @@ impl Ledger {
                 .iter()
                 .filter_map(|old| self.get(old.id).filter(|&new| new != old).cloned())
                 .collect(),
-            removed: self.gone.iter().map(|gone| gone.node.id).filter(|&id| self.is_old(id)).collect(),
+            removed: self.deleted.iter().map(|deleted| deleted.node.id).filter(|&id| self.is_old(id)).collect(),
             root: self.root.filter(|_| self.root != self.old_root),
             replaced: self.replacements(),
             ..Effects::default()

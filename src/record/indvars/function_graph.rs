@@ -16,7 +16,7 @@ use crate::graph::{Dag, Node, NodeId};
 use crate::trace::Effects;
 
 #[derive(Default)]
-pub struct Mirror {
+pub struct FunctionGraph {
     dag: Dag,
     /// Removed nodes stay, since a step may still speak of them.
     ids: FxHashMap<Key, NodeId>,
@@ -44,7 +44,7 @@ struct Entry<'a> {
     text: &'a str,
 }
 
-impl Mirror {
+impl FunctionGraph {
     pub fn id(&self, key: u64) -> Option<NodeId> {
         self.ids.get(&Key::Line(key)).copied()
     }
@@ -58,7 +58,7 @@ impl Mirror {
     }
 
     /// Text in the latest snapshot's names, with the numbers that unnamed values keep.
-    pub fn with_lasting_names(&self, text: &str) -> String {
+    pub fn with_stable_names(&self, text: &str) -> String {
         text::renamed(text, |name| Some(self.part(*self.locals.get(name)?)?.name.to_string()))
     }
 
@@ -93,7 +93,7 @@ impl Mirror {
         let order: Vec<NodeId> = entries.iter().map(|entry| entry.id).collect();
         let (mut effects, mut nodes, mut block) = (Effects::default(), Vec::new(), SmolStr::default());
         for (entry, rank) in entries.iter().zip(self.ranks(&order)) {
-            let name = self.lasting_name(entry);
+            let name = self.stable_name(entry);
             if entry.role == Role::Label {
                 block = name.clone();
             }
@@ -156,7 +156,7 @@ impl Mirror {
     }
 
     /// An unnamed value keeps its first number, and a new one takes a number that none has had.
-    fn lasting_name(&mut self, entry: &Entry) -> SmolStr {
+    fn stable_name(&mut self, entry: &Entry) -> SmolStr {
         if !ssa::is_numbered(&entry.name) {
             return entry.name.clone();
         }

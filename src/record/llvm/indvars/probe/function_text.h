@@ -14,7 +14,7 @@ namespace dagscope {
 enum class IRTag : uint32_t {
   Function = 100,
   FunctionEnd,
-  Picture,
+  FunctionText,
   Loop,
   PassEnd,
   Replacing,
@@ -25,23 +25,23 @@ enum class IRTag : uint32_t {
 
 inline Channel &begin(IRTag Kind) { return Out.begin(Tag(Kind)); }
 
-class Picture {
+class FunctionText {
 public:
   // What the value handles announce. A replacement is yet to happen, and a deleted instruction has left its block.
   void (*OnReplace)(llvm::Value *Old, llvm::Value *New) = nullptr;
   void (*OnDelete)(uint32_t Key) = nullptr;
 
-  Picture(llvm::Function &F, llvm::ModuleSlotTracker &Names) : F(F), Names(Names) {}
+  FunctionText(llvm::Function &F, llvm::ModuleSlotTracker &Names) : F(F), Names(Names) {}
 
   uint32_t keyOf(const llvm::Value *V) const {
     auto Found = Lines.find(V);
     return Found == Lines.end() ? None : Found->second->Key;
   }
 
-  // Sends what has changed since the last call, if anything has. Nothing is printed unless an image differs.
-  // Images leave out debug records, so the last look at a pass's work must print a function that may have any.
+  // Sends what has changed since the last call, if anything has. Nothing is printed unless a hash differs.
+  // Hashes leave out debug records, so the last look at a pass's work must print a function that may have any.
   void send(bool IsLastLook = false) {
-    std::vector<Line *> Now;
+    std::vector<TrackedValue *> Now;
     std::vector<uint32_t> Keys;
     for (llvm::BasicBlock &Block : F) {
       Now.push_back(&watch(Block));
@@ -49,10 +49,10 @@ public:
         Now.push_back(&watch(I));
     }
     bool IsChanged = false;
-    for (Line *L : Now) {
+    for (TrackedValue *L : Now) {
       Keys.push_back(L->Key);
-      size_t Image = imageOf(*L->value());
-      IsChanged |= L->IsEdited = std::exchange(L->Image, Image) != Image;
+      size_t Hash = hashOf(*L->value());
+      IsChanged |= L->IsEdited = std::exchange(L->Hash, Hash) != Hash;
     }
     bool IsReordered = Keys != Order;
     if (!IsChanged && !IsReordered && !(IsLastLook && F.getParent()->getNamedMetadata("llvm.dbg.cu")))
@@ -61,7 +61,7 @@ public:
 
     std::vector<std::string> Texts = print();
     require(Texts.size() == Now.size() + 1, "a printed function has a line for each block and instruction");
-    begin(IRTag::Picture).text(Texts[0]).word(IsReordered ? Order.size() : 0);
+    begin(IRTag::FunctionText).text(Texts[0]).word(IsReordered ? Order.size() : 0);
     if (IsReordered)
       for (uint32_t Key : Order)
         Out.word(Key);
@@ -80,7 +80,7 @@ public:
     Out.send();
   }
 
-  // Sends the function as it will be once Old is replaced, since LLVM may change more before it is heard from again.
+  // Sends the function as it will be once Old is replaced, since LLVM may change more before its next callback.
   // The uses point at New only meanwhile, and stay linked as they are, so no use list changes its order.
   void sendAsReplaced(llvm::Value *Old, llvm::Value *New) {
     for (llvm::Use &U : Old->uses())
@@ -91,8 +91,8 @@ public:
   }
 
 private:
-  struct Line final : llvm::CallbackVH {
-    Line(llvm::Value &V, Picture &Owner) : CallbackVH(&V), Owner(Owner), Key(Owner.NextKey++) {}
+  struct TrackedValue final : llvm::CallbackVH {
+    TrackedValue(llvm::Value &V, FunctionText &Owner) : CallbackVH(&V), Owner(Owner), Key(Owner.NextKey++) {}
     llvm::Value *value() const { return getValPtr(); }
 
     void allUsesReplacedWith(llvm::Value *New) override {
@@ -108,34 +108,34 @@ private:
         Tell(Gone);
     }
 
-    Picture &Owner;
+    FunctionText &Owner;
     uint32_t Key;
-    size_t Image = 0;
+    size_t Hash = 0;
     bool IsEdited = false; // Its text also changes when unnamed values are renumbered.
     std::string Text;
   };
 
-  Line &watch(llvm::Value &V) {
-    std::unique_ptr<Line> &Slot = Lines[&V];
+  TrackedValue &watch(llvm::Value &V) {
+    std::unique_ptr<TrackedValue> &Slot = Lines[&V];
     if (!Slot)
-      Slot = std::make_unique<Line>(V, *this);
+      Slot = std::make_unique<TrackedValue>(V, *this);
     return *Slot;
   }
 
-  size_t imageOf(const llvm::Value &V) const {
-    llvm::hash_code Image = llvm::hash_value(V.getName());
+  size_t hashOf(const llvm::Value &V) const {
+    llvm::hash_code Hash = llvm::hash_value(V.getName());
     auto *I = llvm::dyn_cast<llvm::Instruction>(&V);
     if (!I)
-      return Image;
+      return Hash;
     // These hold the flags, and the predicate or alignment.
-    Image = llvm::hash_combine(Image, I->getType(), I->getRawSubclassOptionalData(), V.getSubclassDataFromValue());
+    Hash = llvm::hash_combine(Hash, I->getType(), I->getRawSubclassOptionalData(), V.getSubclassDataFromValue());
     for (const llvm::Value *Operand : I->operand_values())
-      Image = llvm::hash_combine(Image, Operand, keyOf(Operand)); // An address may be used again.
+      Hash = llvm::hash_combine(Hash, Operand, keyOf(Operand)); // An address may be used again.
     if (auto *Phi = llvm::dyn_cast<llvm::PHINode>(I))
-      Image = llvm::hash_combine(Image, llvm::hash_combine_range(Phi->blocks()));
+      Hash = llvm::hash_combine(Hash, llvm::hash_combine_range(Phi->blocks()));
     llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> Attached;
     I->getAllMetadata(Attached);
-    return llvm::hash_combine(Image, llvm::hash_combine_range(Attached));
+    return llvm::hash_combine(Hash, llvm::hash_combine_range(Attached));
   }
 
   // The define line, then each label and instruction. One print of all costs less than a few prints of one
@@ -166,7 +166,7 @@ private:
 
   llvm::Function &F;
   llvm::ModuleSlotTracker &Names;
-  llvm::DenseMap<const llvm::Value *, std::unique_ptr<Line>> Lines;
+  llvm::DenseMap<const llvm::Value *, std::unique_ptr<TrackedValue>> Lines;
   std::vector<uint32_t> Order;
   uint32_t NextKey = 0;
 };

@@ -3,16 +3,16 @@
 use std::time::Instant;
 
 use crate::graph::NodeId;
-use crate::record::loop_detector::Runaway;
+use crate::record::loop_detector::LoopDetector;
 use crate::record::{Budgets, Cancel, Sink};
 use crate::trace::{Effects, End, EndReason, Event, Phase, Step, StepKind};
 
 const STEPS_BETWEEN_FLUSHES: usize = 4096;
 
-pub struct Journal<'a> {
+pub struct StepWriter<'a> {
     sink: &'a mut dyn Sink,
     cancel: &'a Cancel,
-    runaway: Runaway,
+    loop_detector: LoopDetector,
     budgets: Budgets,
     started: Instant,
 }
@@ -22,9 +22,9 @@ pub struct Journal<'a> {
 #[error("{}", .0.message)]
 pub struct Stop(pub End);
 
-impl<'a> Journal<'a> {
+impl<'a> StepWriter<'a> {
     pub fn new(sink: &'a mut dyn Sink, cancel: &'a Cancel, budgets: Budgets) -> Self {
-        Journal { sink, cancel, runaway: Runaway::new(budgets), budgets, started: Instant::now() }
+        StepWriter { sink, cancel, loop_detector: LoopDetector::new(budgets), budgets, started: Instant::now() }
     }
 
     pub fn phase(&mut self, phase: Phase) -> anyhow::Result<()> {
@@ -47,11 +47,11 @@ impl<'a> Journal<'a> {
             return Err(Stop(End::new(EndReason::Hang, message)).into());
         }
         self.event(Event::Step(Step::new(kind, node, counter, effects)))?;
-        if self.runaway.steps().is_multiple_of(STEPS_BETWEEN_FLUSHES) { self.sink.idle() } else { Ok(()) }
+        if self.loop_detector.steps().is_multiple_of(STEPS_BETWEEN_FLUSHES) { self.sink.idle() } else { Ok(()) }
     }
 
     pub fn event(&mut self, event: Event) -> anyhow::Result<()> {
-        match self.runaway.admit(&event)? {
+        match self.loop_detector.admit(&event)? {
             Some(end) => Err(Stop(end).into()),
             None => self.sink.event(event),
         }

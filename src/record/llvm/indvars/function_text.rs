@@ -2,28 +2,28 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::wire::{Line, News};
+use super::wire::{PrintedLine, TextUpdate};
 use crate::record::indvars::{self, Snapshot};
 
 #[derive(Default)]
-pub struct Picture {
+pub struct FunctionText {
     header: String,
     order: Vec<u64>,
     /// Deleted ones stay.
-    lines: FxHashMap<u64, Line>,
+    lines: FxHashMap<u64, PrintedLine>,
     /// The rest is since the last step. This is the order at that step.
     shown: Vec<u64>,
     edited: FxHashSet<u64>,
     has_new_text: bool,
 }
 
-impl Picture {
-    pub fn update(&mut self, news: News) {
-        self.header = news.header;
-        if !news.order.is_empty() {
-            self.order = news.order;
+impl FunctionText {
+    pub fn update(&mut self, update: TextUpdate) {
+        self.header = update.header;
+        if !update.order.is_empty() {
+            self.order = update.order;
         }
-        for line in news.lines {
+        for line in update.lines {
             self.has_new_text = true;
             self.edited.extend(line.is_edited.then_some(line.key));
             self.lines.insert(line.key, line);
@@ -47,19 +47,19 @@ impl Picture {
             || !self.order.iter().filter(is_other).eq(self.shown.iter().filter(is_other))
     }
 
-    pub fn line(&self, key: u64) -> Option<&Line> {
+    pub fn line(&self, key: u64) -> Option<&PrintedLine> {
         self.lines.get(&key)
     }
 
     /// The lines that no step shows yet, in order.
-    pub fn new_lines(&self) -> impl Iterator<Item = &Line> {
+    pub fn new_lines(&self) -> impl Iterator<Item = &PrintedLine> {
         let shown: FxHashSet<u64> = self.shown.iter().copied().collect();
         self.in_order().filter(move |line| !shown.contains(&line.key))
     }
 
-    /// The new instructions that `heir` is computed from, itself included, and that serve nothing else.
+    /// The new instructions that `replacement` is computed from, itself included, and that serve nothing else.
     /// A new phi is never among them: it is a variable of its own, made before any of its users is looked at.
-    pub fn made_for(&self, heir: u64) -> Vec<u64> {
+    pub fn made_for(&self, replacement: u64) -> Vec<u64> {
         let new: FxHashSet<u64> = self.new_lines().filter(|line| line.opcode != "phi").map(|line| line.key).collect();
         let reach = |mut pending: Vec<u64>| {
             let mut found = Vec::new();
@@ -71,7 +71,7 @@ impl Picture {
             }
             found
         };
-        let mut made = reach(vec![heir]);
+        let mut made = reach(vec![replacement]);
         let others = self.edited.iter().filter(|key| !made.contains(key));
         let shared = reach(others.flat_map(|key| self.lines[key].operands.clone()).collect());
         made.retain(|key| !shared.contains(key));
@@ -80,16 +80,16 @@ impl Picture {
 
     pub fn snapshot(&self, without: &[u64]) -> Snapshot {
         let kept = self.in_order().filter(|line| !without.contains(&line.key));
-        let lines = kept.map(|line| indvars::Line { key: line.key, text: line.text.clone() }).collect();
+        let lines = kept.map(|line| indvars::SnapshotLine { key: line.key, text: line.text.clone() }).collect();
         Snapshot { header: self.header.clone(), lines }
     }
 
-    pub fn text(&self) -> String {
+    pub fn print(&self) -> String {
         let lines = self.in_order().map(|line| line.text.as_str()).filter(|text| !text.is_empty());
         format!("{}\n{}\n}}\n", self.header, lines.collect::<Vec<_>>().join("\n"))
     }
 
-    fn in_order(&self) -> impl Iterator<Item = &Line> {
+    fn in_order(&self) -> impl Iterator<Item = &PrintedLine> {
         self.order.iter().filter_map(|key| self.lines.get(key))
     }
 }

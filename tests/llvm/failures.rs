@@ -23,7 +23,7 @@ fn report(arguments: &[&str]) -> Value {
 }
 
 #[test]
-fn cannot_select_opens_on_the_stuck_node() {
+fn cannot_select_opens_on_the_unselected_node() {
     let report = report(&["assets/examples/hvx-cannot-select.ll"]);
     assert_eq!(report["verdict"], "cannot-select");
     assert_eq!((&report["at"]["kind"], &report["at"]["opcode"]), (&"select".into(), &"vselect".into()));

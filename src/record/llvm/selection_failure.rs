@@ -1,4 +1,4 @@
-//! Gives meaning to the matcher's questions, which the probe knows only by index.
+//! Explains `Cannot select`: names the matcher's predicates, which the probe knows only by index.
 
 use std::fs;
 use std::path::Path;
@@ -16,10 +16,10 @@ pub struct FeatureTrial {
 }
 
 /// The matcher asks again whenever it backtracks, so each question is kept once.
-pub fn summarize(mut stuck: SelectionFailure, trials: &[FeatureTrial]) -> SelectionFailure {
+pub fn summarize(mut failure: SelectionFailure, trials: &[FeatureTrial]) -> SelectionFailure {
     let mut seen = FxHashSet::default();
-    stuck.questions.retain(|asked| seen.insert((asked.kind, asked.index, asked.node, asked.answer)));
-    for question in stuck.questions.iter_mut().filter(|asked| asked.kind == MatcherQueryKind::PatternPredicate) {
+    failure.questions.retain(|asked| seen.insert((asked.kind, asked.index, asked.node, asked.answer)));
+    for question in failure.questions.iter_mut().filter(|asked| asked.kind == MatcherQueryKind::PatternPredicate) {
         let passing: Vec<_> = trials.iter().filter(|trial| trial.predicate == question.index).collect();
         // +vaes says nothing new where +aes is enough.
         let includes = |larger: &FeatureTrial, smaller: &FeatureTrial| larger.implied.contains(&smaller.feature);
@@ -27,13 +27,13 @@ pub fn summarize(mut stuck: SelectionFailure, trials: &[FeatureTrial]) -> Select
             passing.iter().filter(|it| !passing.iter().any(|other| includes(it, other) && !includes(other, it)));
         question.true_with = least.map(|trial| trial.feature.clone()).collect();
     }
-    stuck
+    failure
 }
 
 /// Names are nowhere in a binary, but an llc in its build tree has TableGen's output beside it.
-pub fn name_questions(stuck: &mut SelectionFailure, llc: &Path) {
-    let Some(source) = generated_selector(&stuck.backend, llc) else { return };
-    for question in &mut stuck.questions {
+pub fn name_predicates(failure: &mut SelectionFailure, llc: &Path) {
+    let Some(source) = generated_selector(&failure.backend, llc) else { return };
+    for question in &mut failure.questions {
         question.name = name_in(&source, question.kind, question.index);
     }
 }

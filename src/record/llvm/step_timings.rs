@@ -1,19 +1,19 @@
-//! Shares the probe's lap times out among the steps.
+//! Divides the times that the probe measures among the steps.
 
 use crate::trace::{Event, StepId, StepKind, Times};
 
 #[derive(Default)]
-pub struct Laps {
-    /// `None` until the probe reports a lap.
+pub struct StepTimings {
+    /// `None` until the probe reports a time.
     pub times: Option<Times>,
     block_start: usize,
     steps: usize,
-    /// The time of the stretch that has just ended, until its step comes.
+    /// The time of the span that has just ended, until its step comes.
     waiting: u64,
 }
 
-impl Laps {
-    pub fn lap(&mut self, nanoseconds: u64, is_shared: bool) {
+impl StepTimings {
+    pub fn add(&mut self, nanoseconds: u64, is_shared: bool) {
         self.times.get_or_insert_default();
         if is_shared { self.charge_block(nanoseconds) } else { self.waiting += nanoseconds }
     }
@@ -24,16 +24,16 @@ impl Laps {
             Event::Step(step) => {
                 self.steps += 1;
                 if let Some(times) = self.times.as_mut().filter(|_| !step.effects().unfinished) {
-                    let is_heard = !matches!(step.kind, StepKind::Dead | StepKind::Unattributed);
-                    times.steps.push(if is_heard { std::mem::take(&mut self.waiting) } else { 0 });
+                    let is_measured = !matches!(step.kind, StepKind::Dead | StepKind::Unattributed);
+                    times.steps.push(if is_measured { std::mem::take(&mut self.waiting) } else { 0 });
                 }
             }
             _ => {}
         }
     }
 
-    /// All steps of the stretch have come, if it had any.
-    pub fn end_stretch(&mut self) {
+    /// All steps of the span have come, if it had any.
+    pub fn end_span(&mut self) {
         let left = std::mem::take(&mut self.waiting);
         self.charge_block(left);
     }
