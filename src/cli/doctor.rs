@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::input::{Interrupted, load};
+use super::input::{load, was_interrupted};
 use super::{Outcome, inert, print};
 use crate::graph::Opcode;
-use crate::record::llvm::{self, Toolchain};
+use crate::record::llvm::probe_cache::cache_folder;
+use crate::record::toolchain::{Toolchain, installed};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::{EndReason, StepId, StepKind};
 
@@ -26,7 +27,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let say = |line: String| print(&(line + "\n"));
-    let found = llvm::installed();
+    let found = installed();
     say(format!("LLVMs found:{}", if found.is_empty() { " none" } else { "" }))?;
     for llc in found {
         match Toolchain::inspect(&llc) {
@@ -46,10 +47,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         }
     };
     say(format!("Using: {}", summary(&toolchain)))?;
-    say(format!("Compiler: {}\nCache: {}", toolchain.compiler.display(), llvm::cache_folder()?.display()))?;
+    say(format!("Compiler: {}\nCache: {}", toolchain.compiler.display(), cache_folder()?.display()))?;
     match test_probe(toolchain.llc, arguments.llc_flags) {
         Ok(result) => say(format!("Probe: ok, {result}"))?,
-        Err(error) if error.is::<Interrupted>() => return Err(error),
+        Err(error) if was_interrupted() => return Err(error),
         Err(error) => {
             say(format!("Probe: failed: {}", inert(&format!("{error:#}"))))?;
             return Ok(Outcome::Unusable);

@@ -1,22 +1,28 @@
 //! The options that every command takes with its input, and loading that input.
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM};
 
 use super::progress::ProgressSink;
 use super::{Outcome, tell};
-use crate::record::{self, Budgets, Cancel, EngineChoice, InputSource, Language, Request, RunLineChoice, Sink};
+use crate::record::{
+    self, Budgets, Cancel, Context, EngineChoice, InputSource, Language, RecordError, Request, RunLineChoice, Sink,
+};
 use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
 
 pub const INPUT_HELP: &str =
     "LLVM IR, bitcode, C, C++, Rust, a debug log, a .dag file, a trace, or - for standard input";
 const STOP_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 const INTERRUPT_TIMEOUT_SECONDS: u32 = 2;
+
+/// Set once a signal has ended a piece of work. Like the signal, it holds for the whole process.
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -80,10 +86,6 @@ pub struct Options {
 #[derive(Clone)]
 struct Words(Vec<String>);
 
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-pub struct Interrupted;
-
 impl Options {
     pub fn request(self, path: PathBuf) -> Request {
         Request {
@@ -129,12 +131,12 @@ pub fn source_at(path: PathBuf) -> InputSource {
 /// Records or reads the whole trace.
 pub fn load(request: &Request) -> Result<Trace> {
     let mut loading = Loading(Trace::default());
-    run_interruptibly(request, &mut loading)?;
+    run_interruptibly(request, &mut loading).map_err(RecordError::into_error)?;
     Ok(loading.0)
 }
 
 /// Runs a source. Ctrl-C ends its trace in good order; a second one, or one afterwards, ends dagscope at once.
-pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
+pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<(), RecordError> {
     // A source that waits for its input cannot see that it is cancelled, and has no trace to end yet.
     let is_waiting = Arc::new(AtomicBool::new(true));
     signal_hook::flag::register_conditional_shutdown(SIGALRM, Outcome::Interrupted as i32, is_waiting.clone())?;
@@ -142,19 +144,27 @@ pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<()> {
         // SAFETY: alarm may be called in a signal handler.
         unsafe { signal_hook::low_level::register(signal, || _ = libc::alarm(INTERRUPT_TIMEOUT_SECONDS)) }?;
     }
-    interruptibly(|cancel| record::run(request, cancel, &mut ProgressSink::new(sink, is_waiting)))
+    interruptibly(|cancel| {
+        record::run_in(&mut Context { request, cancel, sink: &mut ProgressSink::new(sink, is_waiting) })
+    })
 }
 
-pub fn interruptibly<T>(work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
+pub fn interruptibly<T, E: From<anyhow::Error> + From<io::Error>>(
+    work: impl FnOnce(&Cancel) -> Result<T, E>,
+) -> Result<T, E> {
     let cancel = Cancel::default();
     for signal in STOP_SIGNALS {
         signal_hook::flag::register_conditional_default(signal, cancel.0.clone())?;
         signal_hook::flag::register(signal, cancel.0.clone())?;
     }
     let result = work(&cancel);
-    let was_interrupted = cancel.is_requested();
+    INTERRUPTED.store(cancel.is_requested(), Ordering::Relaxed);
     cancel.request();
-    if was_interrupted { Err(Interrupted.into()) } else { result }
+    if was_interrupted() { Err(anyhow!("interrupted").into()) } else { result }
+}
+
+pub fn was_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
 }
 
 /// Passes on LLVM's warnings, and says so if the recording ended badly.

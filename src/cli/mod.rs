@@ -129,11 +129,5 @@ fn report(error: anyhow::Error) -> Outcome {
         return Outcome::Done;
     }
     tell(&format!("error: {error:#}"));
-    if error.is::<input::Interrupted>() {
-        Outcome::Interrupted
-    } else if error.is::<crate::record::llvm::Mismatch>() {
-        Outcome::Finding
-    } else {
-        Outcome::Unusable
-    }
+    if input::was_interrupted() { Outcome::Interrupted } else { Outcome::Unusable }
 }

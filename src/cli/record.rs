@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::input::{Input, Interrupted, run_interruptibly, tell_end};
+use super::input::{Input, run_interruptibly, tell_end, was_interrupted};
 use super::{Outcome, tell};
 use crate::files::{self, OutputFile};
-use crate::record::{Request, Sink};
+use crate::record::{RecordError, Request, Sink};
 use crate::trace::{End, EndReason, Event, Pass, StepKind, file};
 
 #[derive(clap::Args)]
@@ -44,11 +44,15 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Saver { out, seen, failure, .. } = saver;
     // The source would report it as a fault of its input.
     if let Some(failure) = failure {
-        return Err(failure).context(files::cannot_write(&output));
+        return Err(failure);
     }
-    let was_interrupted = result.as_ref().is_err_and(|error| error.is::<Interrupted>());
-    if !was_interrupted || seen.end.is_none() {
-        result?;
+    match result {
+        Err(RecordError::Mismatch(difference)) => {
+            tell(&format!("error: {difference}"));
+            return Ok(Outcome::Finding);
+        }
+        Err(error) if !was_interrupted() || seen.end.is_none() => return Err(error.into_error()),
+        _ => {}
     }
     let end = seen.end.context("the recording has no end")?;
     out.commit()?;
@@ -78,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         output.display()
     ));
     Ok(match end.reason {
-        _ if was_interrupted => Outcome::Interrupted,
+        _ if was_interrupted() => Outcome::Interrupted,
         EndReason::Finished => Outcome::Done,
         _ => Outcome::Finding,
     })
@@ -89,7 +93,7 @@ struct Saver<'a> {
     out: OutputFile,
     path: &'a Path,
     seen: Summary,
-    failure: Option<io::Error>,
+    failure: Option<anyhow::Error>,
 }
 
 #[derive(Default)]
@@ -106,7 +110,11 @@ struct Summary {
 }
 
 impl Saver<'_> {
-    fn fail(&mut self, error: io::Error) -> anyhow::Error {
+    fn fail_to_write(&mut self, error: io::Error) -> anyhow::Error {
+        self.fail(anyhow!(error).context(files::cannot_write(self.path)))
+    }
+
+    fn fail(&mut self, error: anyhow::Error) -> anyhow::Error {
         self.failure.get_or_insert(error);
         anyhow!(files::cannot_write(self.path))
     }
@@ -114,7 +122,7 @@ impl Saver<'_> {
 
 impl Sink for Saver<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
-        file::write_event(&mut self.out, &event).map_err(|error| self.fail(error))?;
+        file::write_event(&mut self.out, &event).map_err(|error| self.fail_to_write(error))?;
         match event {
             Event::Header(header) => {
                 (self.seen.engine, self.seen.pass) = (header.engine_name(), header.pass);
@@ -122,8 +130,8 @@ impl Sink for Saver<'_> {
             }
             Event::Step(step) => {
                 if self.seen.steps == 0 {
-                    self.out.flush().map_err(|error| self.fail(error))?;
-                    self.out.reveal_if_new()?;
+                    self.out.flush().map_err(|error| self.fail_to_write(error))?;
+                    self.out.reveal_if_new().map_err(|error| self.fail(error))?;
                 }
                 self.seen.steps += 1;
                 self.seen.changes += usize::from(step.changed() && step.kind != StepKind::Build);
@@ -142,6 +150,6 @@ impl Sink for Saver<'_> {
     }
 
     fn idle(&mut self) -> Result<()> {
-        self.out.flush().map_err(|error| self.fail(error))
+        self.out.flush().map_err(|error| self.fail_to_write(error))
     }
 }

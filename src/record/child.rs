@@ -1,10 +1,14 @@
-//! Child processes that cannot outlive dagscope.
+//! Child processes that cannot outlive dagscope, their arguments and their output.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::FromRawFd;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 /// A process and all that it starts. They are killed when this is dropped, or when dagscope dies in any way.
 pub struct GuardedChild {
@@ -14,7 +18,11 @@ pub struct GuardedChild {
 }
 
 impl GuardedChild {
-    pub fn spawn(command: &mut Command) -> io::Result<GuardedChild> {
+    pub fn spawn(command: &mut Command) -> Result<GuardedChild> {
+        GuardedChild::try_spawn(command).with_context(|| format!("cannot run {}", command.get_program().display()))
+    }
+
+    fn try_spawn(command: &mut Command) -> io::Result<GuardedChild> {
         let mut guard = Command::new("/bin/sh")
             .args(["-c", "read line; kill -s KILL 0"])
             .stdin(Stdio::piped())
@@ -39,11 +47,11 @@ impl GuardedChild {
         }
     }
 
-    /// Resident memory, in megabytes.
-    pub fn memory(&self) -> Option<u64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.split_whitespace().next()?;
-        Some(kilobytes.parse::<u64>().ok()? / 1024)
+    /// Resident memory, or 0 once it has ended.
+    pub fn megabytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap_or_default();
+        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
+        kilobytes.and_then(|text| text.parse::<u64>().ok()).unwrap_or(0) / 1024
     }
 }
 
@@ -72,6 +80,26 @@ pub fn written_text(mut file: &File, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub fn total_bytes(files: &[&File]) -> u64 {
+    files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
+}
+
+/// What a program that answers at once prints.
+pub fn output_of(program: &Path, arguments: &[&str]) -> io::Result<String> {
+    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output()?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn temporary_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("dagscope-").tempdir()
+}
+
+/// llc would read a path that starts with `-` as an option, and one with `@` as a file of options.
+pub fn path_argument(path: &Path) -> PathBuf {
+    let is_misread = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@'));
+    if is_misread { Path::new(".").join(path) } else { path.into() }
 }
 
 /// Words as a shell reads them back. shlex alone would quote every flag that has an `=`.

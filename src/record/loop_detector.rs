@@ -10,9 +10,6 @@ use rustc_hash::FxHashMap;
 use super::Budgets;
 use crate::trace::{End, EndReason, Event, ReplayError, State, Step, StepId, Worklist};
 
-/// The default step budget of a block is this many steps, and so many more for each node of its largest graph.
-const BASE_STEPS: usize = 20_000;
-const STEPS_PER_NODE: usize = 200;
 /// A phase is first checked after this many changes, and again whenever they have doubled.
 const FIRST_CHECK: usize = 16;
 /// Each step pays for hashing this many nodes, which keeps the search linear in the steps.
@@ -20,7 +17,7 @@ const HASHED_NODES_PER_STEP: usize = 2;
 
 #[derive(Default)]
 pub struct LoopDetector {
-    budget: Option<usize>,
+    budgets: Budgets,
     state: State,
     steps: usize,
     block_start: usize,
@@ -49,7 +46,7 @@ struct Checkpoint {
 
 impl LoopDetector {
     pub fn new(budgets: Budgets) -> LoopDetector {
-        LoopDetector { budget: budgets.steps_per_block, ..LoopDetector::default() }
+        LoopDetector { budgets, ..LoopDetector::default() }
     }
 
     pub fn steps(&self) -> usize {
@@ -81,11 +78,8 @@ impl LoopDetector {
     }
 
     fn overrun(&self) -> Option<End> {
-        let budget = step_budget(self.budget, self.largest_graph);
-        (self.steps - self.block_start >= budget).then(|| End {
-            step: self.steps.checked_sub(1).map(StepId),
-            ..End::new(EndReason::Limit, format!("One block used up its budget of {budget} steps (--max-steps)"))
-        })
+        let overrun = self.budgets.check_steps(self.steps - self.block_start, self.largest_graph)?;
+        Some(End { step: self.steps.checked_sub(1).map(StepId), ..overrun.end("One block") })
     }
 
     fn look_for_loop(&mut self, step: &Step) {
@@ -118,11 +112,6 @@ impl LoopDetector {
             None => {}
         }
     }
-}
-
-/// How many steps a block may take, unless the user has `chosen` that.
-pub fn step_budget(chosen: Option<usize>, largest_graph: usize) -> usize {
-    chosen.unwrap_or(STEPS_PER_NODE.saturating_mul(largest_graph).saturating_add(BASE_STEPS))
 }
 
 /// The same for two states that differ only in their nodes' numbers.

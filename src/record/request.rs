@@ -1,13 +1,11 @@
-//! What to record, and where the events go.
+//! What to record.
 
 use std::fmt;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Language, RunLineChoice};
-use crate::trace::{Event, Input, Pass, Trace, WhatIf};
+use crate::trace::{Input, Pass, WhatIf};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
@@ -32,6 +30,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// Whether the user's own flags drive the `dagcombine` debug counter.
+    pub fn sets_combine_counter(&self) -> bool {
+        self.llc_flags.iter().any(|flag| flag.contains("dagcombine="))
+    }
+
     /// How to run it again with more flags. Alone, they would replace those of its RUN line.
     pub fn advice_to_add(&self, flags: &str) -> String {
         match self.run_line {
@@ -77,7 +80,7 @@ pub enum EngineChoice {
     Builtin,
 }
 
-/// `None` stands for the default.
+/// `None` stands for the default, which the watchdog knows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Budgets {
     pub steps_per_block: Option<usize>,
@@ -85,35 +88,75 @@ pub struct Budgets {
     pub memory_megabytes: Option<u64>,
 }
 
-/// Receives a source's events. An error stops the source.
-pub trait Sink {
-    fn event(&mut self, event: Event) -> anyhow::Result<()>;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
+    C,
+    #[value(name = "c++")]
+    Cpp,
+    Rust,
+}
 
-    /// Says what a source that has no steps to show yet is busy with.
-    fn status(&mut self, _message: &str) {}
+impl Language {
+    pub const EXTENSIONS: [(&str, Language); 9] = [
+        ("c", Language::C),
+        ("i", Language::C),
+        ("cpp", Language::Cpp),
+        ("cc", Language::Cpp),
+        ("cxx", Language::Cpp),
+        ("c++", Language::Cpp),
+        ("C", Language::Cpp),
+        ("ii", Language::Cpp),
+        ("rs", Language::Rust),
+    ];
 
-    /// The source has nothing more for the moment: a time to pass on what is buffered.
-    fn idle(&mut self) -> anyhow::Result<()> {
-        Ok(())
+    pub fn of_file(path: &Path) -> Option<Language> {
+        let find = |extension: &str| Language::EXTENSIONS.into_iter().find(|(known, _)| *known == extension);
+        // Case matters only for `.C`, which compilers take for C++.
+        let extension = path.extension()?.to_str()?;
+        Some(find(extension).or_else(|| find(&extension.to_ascii_lowercase()))?.1)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Language::C => "c",
+            Language::Cpp => "c++",
+            Language::Rust => "rust",
+        }
     }
 }
 
-impl Sink for Trace {
-    fn event(&mut self, event: Event) -> anyhow::Result<()> {
-        Ok(self.push(event)?)
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RunLineChoice {
+    /// `First`, unless the request has llc flags of its own.
+    #[default]
+    Auto,
+    /// The first that runs llc, if any does.
+    First,
+    /// From 1, among all RUN lines.
+    Number(usize),
+    None,
+}
+
+impl RunLineChoice {
+    /// The value of `--run-line` that chooses the same.
+    pub fn argument(self) -> Option<String> {
+        match self {
+            RunLineChoice::Auto => None,
+            RunLineChoice::First => Some("first".into()),
+            RunLineChoice::Number(number) => Some(number.to_string()),
+            RunLineChoice::None => Some("none".into()),
+        }
     }
 }
 
-/// Asks a running source to stop. It ends its trace as cancelled.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(pub Arc<AtomicBool>);
+impl FromStr for RunLineChoice {
+    type Err = &'static str;
 
-impl Cancel {
-    pub fn request(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "first" => Ok(RunLineChoice::First),
+            "none" => Ok(RunLineChoice::None),
+            _ => text.parse().map(RunLineChoice::Number).map_err(|_| "expected a number, `first` or `none`"),
+        }
     }
 }

@@ -51,6 +51,16 @@ impl Request {
         self.llc_flags.extend(more);
     }
 
+    /// Refuses the options that a trace, which is recorded already, cannot follow.
+    pub(super) fn check_for_replay(&self) -> Result<()> {
+        ensure!(
+            self.llc_flags.is_empty() && !self.verify && self.what_if.is_empty(),
+            "{} is a trace, which is recorded already; llc flags, --verify and what-if options need IR",
+            self.input
+        );
+        self.check_for_trace()
+    }
+
     /// Refuses the options that shape an input before it is recorded.
     pub fn check_for_trace(&self) -> Result<()> {
         ensure!(

@@ -4,28 +4,26 @@ use std::io::{BufRead, BufReader};
 
 use anyhow::Result;
 
-use super::{Cancel, Sink, function_name};
+use super::{Context, function_name};
 use crate::trace::file::Reader;
-use crate::trace::{End, EndReason, Event, ReplayError, StepId};
+use crate::trace::{End, EndReason, Event, StepId};
 
 /// Enough to give several threads a piece each.
 const BUFFER_BYTES: usize = 1 << 20;
 
 /// Passes on the events of a trace, or only those of one function.
-pub fn replay(text: impl BufRead, function: Option<&str>, cancel: &Cancel, sink: &mut dyn Sink) -> Result<()> {
+pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
     let mut reader = Reader::new(BufReader::with_capacity(BUFFER_BYTES, text));
-    let mut filter = function.map(Filter::new);
+    let mut filter = context.request.function.as_deref().map(Filter::new);
     while let Some(event) = reader.next_event()? {
-        if cancel.is_requested() && matches!(event, Event::Step(_)) {
-            return sink.event(Event::End(End::new(EndReason::Cancelled, "Reading the trace was cancelled.")));
+        if context.cancel.is_requested() && matches!(event, Event::Step(_)) {
+            return context.sink.event(Event::End(End::new(EndReason::Cancelled, "Reading the trace was cancelled.")));
         }
         let event = match &mut filter {
             Some(filter) => filter.pass(event)?,
             None => Some(event),
         };
-        if let Some(Err(error)) = event.map(|event| sink.event(event)) {
-            return Err(if error.is::<ReplayError>() { reader.damaged(error).into() } else { error });
-        }
+        event.map_or(Ok(()), |event| context.sink.event(event)).map_err(|error| reader.damaged(error))?;
     }
     Ok(())
 }

@@ -8,13 +8,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
-use super::rerun::{Progress, Rerun};
-use crate::record::child::memory_file;
-use crate::record::llvm::toolchain::SUPPORTED_MAJOR;
+use super::rerun::{ProgressOnly, Rerun};
+use crate::record::child::{memory_file, path_argument};
 use crate::record::llvm::{llc, probe_cache};
-use crate::record::{Cancel, Request};
+use crate::record::toolchain::SUPPORTED_MAJOR;
+use crate::record::{Cancel, Context, RecordError, Request};
 use crate::trace::{StepId, StepKind, Trace};
 
 const GDB_COMMANDS: [&str; 8] = [
@@ -55,14 +55,20 @@ pub struct StopPoint {
 
 impl StopPoint {
     /// With no `step`, the last.
-    pub fn find(request: &Request, step: Option<StepId>, cancel: &Cancel, progress: Progress) -> Result<StopPoint> {
-        let mut rerun = Rerun::open(request, cancel, progress)?;
+    pub fn find(
+        request: &Request,
+        step: Option<StepId>,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(&str),
+    ) -> Result<StopPoint> {
+        let context = &mut Context { request, cancel, sink: &mut ProgressOnly(progress) };
+        let mut rerun = Rerun::open(context)?;
         let saved = rerun.saved.take();
         let step = saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
         let is_enough = |trace: &Trace| {
             step.is_some_and(|step| trace.steps().contains(step) && can_stop(trace, trace.steps().last()))
         };
-        let trace = rerun.record(&is_enough, cancel, progress)?;
+        let trace = rerun.record(&is_enough, context)?;
         if let (Some(saved), Some(step)) = (&saved, step) {
             ensure!(
                 repeats(saved, &trace, step),
@@ -73,7 +79,8 @@ impl StopPoint {
             );
         }
         let step = stoppable_step(&trace, step)?;
-        let probe = probe_cache::probe_for(&rerun.toolchain, cancel, &mut Trace::default())?;
+        let probe = probe_cache::compiled(probe_cache::ISEL_PROBE, &rerun.toolchain, context)
+            .map_err(RecordError::into_error)?;
         Ok(StopPoint { trace, step, rerun, probe })
     }
 
@@ -141,7 +148,7 @@ impl Debugger {
     pub fn take_over(&self, stop: &StopPoint) -> Result<std::convert::Infallible> {
         let Rerun { toolchain, module, request, .. } = &stop.rerun;
         let (input, _copy) = match &module.path {
-            Some(path) => (llc::path_argument(path), None),
+            Some(path) => (path_argument(path), None),
             None => inherited_copy(&module.bytes).map(|(path, file)| (path, Some(file)))?,
         };
         let mut llc = llc::probed(toolchain, &stop.probe, request);

@@ -1,11 +1,11 @@
 //! An input made ready for more runs of real LLVM: IR as it is, or the IR that a trace holds.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use crate::record::input::prepare::prepare;
 use crate::record::input::{self, Module, Opened};
-use crate::record::llvm::Toolchain;
-use crate::record::{Cancel, EngineChoice, Request, Sink, saved};
+use crate::record::toolchain::Toolchain;
+use crate::record::{Context, EngineChoice, RecordError, Request, Sink, llvm, saved};
 use crate::trace::{EngineKind, Event, Pass, Trace};
 
 pub(super) struct Rerun {
@@ -16,12 +16,9 @@ pub(super) struct Rerun {
     pub saved: Option<Trace>,
 }
 
-/// Hears what a long job is busy with.
-pub type Progress<'a> = &'a mut dyn FnMut(&str);
-
 impl Rerun {
-    pub fn open(request: &Request, cancel: &Cancel, progress: Progress) -> Result<Rerun> {
-        let mut request = request.clone();
+    pub fn open(context: &mut Context) -> Result<Rerun> {
+        let mut request = context.request.clone();
         let source = request.input.clone();
         let (mut module, saved) = match input::open(&source)? {
             Opened::Module(module) => (module, None),
@@ -29,9 +26,9 @@ impl Rerun {
             Opened::Trace(text) => {
                 request.check_for_trace()?;
                 let mut trace = Trace::default();
-                saved::replay(text, request.function.as_deref(), cancel, &mut trace)
+                saved::replay(text, &mut Context { request: &request, cancel: context.cancel, sink: &mut trace })
                     .with_context(|| format!("cannot open {source}"))?;
-                (unpack(&trace, &mut request, progress)?, Some(trace))
+                (unpack(&trace, &mut request, context.sink)?, Some(trace))
             }
         };
         ensure!(
@@ -44,27 +41,29 @@ impl Rerun {
         );
         let toolchain =
             Toolchain::find(request.llc.as_deref()).map_err(|problem| anyhow!("{problem}. {}", problem.advice()))?;
-        let request = prepare(&mut module, &request, cancel, progress)?;
+        let request = prepare(&mut module, &mut context.with_request(&request))?;
         Ok(Rerun { toolchain, module, request, saved })
     }
 
     /// Records until LLVM ends, or until `is_enough` holds after a step.
-    pub fn record(&self, is_enough: &dyn Fn(&Trace) -> bool, cancel: &Cancel, progress: Progress) -> Result<Trace> {
-        let mut sink = Collector { trace: Trace::default(), is_enough, progress };
-        match crate::record::llvm::record(&self.toolchain, &self.module, &self.request, cancel, &mut sink) {
-            Err(error) if !error.is::<Enough>() => Err(error),
-            _ => Ok(sink.trace),
+    pub fn record(&self, is_enough: &dyn Fn(&Trace) -> bool, context: &mut Context) -> Result<Trace> {
+        let mut sink = Collector { trace: Trace::default(), is_enough, has_enough: false, progress: context.sink };
+        let mut context = Context { request: &self.request, cancel: context.cancel, sink: &mut sink };
+        match llvm::record(&self.toolchain, &self.module, &mut context) {
+            Ok(()) => Ok(sink.trace),
+            Err(RecordError::IncompatibleProbe(cause)) => Err(self.toolchain.incompatible(cause).into()),
+            Err(error) => Err(error.into_error()),
         }
     }
 }
 
 /// The trace's module. Its settings go into `request`, under those that the user gave.
-fn unpack(trace: &Trace, request: &mut Request, progress: Progress) -> Result<Module> {
+fn unpack(trace: &Trace, request: &mut Request, progress: &mut dyn Sink) -> Result<Module> {
     let header = trace.header().context("the trace has no header")?;
     ensure!(trace.capabilities().what_if, "the trace was rebuilt from a debug log; this needs IR, and the probe");
     ensure!(header.engine.kind == EngineKind::Llvm, "this needs real LLVM, and the trace is the built-in engine's");
     ensure!(!header.input.text.is_empty(), "the trace does not hold its input; give the bitcode itself");
-    request.take_input_from(header)?.inspect(|remark| progress(remark));
+    request.take_input_from(header)?.inspect(|remark| progress.status(remark));
     if request.what_if.is_empty() {
         request.what_if = header.what_if.clone();
     }
@@ -74,24 +73,41 @@ fn unpack(trace: &Trace, request: &mut Request, progress: Progress) -> Result<Mo
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the recording has gone far enough")]
-struct Enough;
-
 struct Collector<'a> {
     trace: Trace,
     is_enough: &'a dyn Fn(&Trace) -> bool,
-    progress: Progress<'a>,
+    has_enough: bool,
+    progress: &'a mut dyn Sink,
 }
 
 impl Sink for Collector<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
-        let is_step = matches!(event, Event::Step(_));
-        self.trace.push(event)?;
-        if is_step && (self.is_enough)(&self.trace) { Err(Enough.into()) } else { Ok(()) }
+        if !self.has_enough {
+            let is_step = matches!(event, Event::Step(_));
+            self.trace.push(event)?;
+            self.has_enough = is_step && (self.is_enough)(&self.trace);
+        }
+        Ok(())
     }
 
     fn status(&mut self, message: &str) {
-        (self.progress)(message);
+        self.progress.status(message);
+    }
+
+    fn has_enough(&self) -> bool {
+        self.has_enough
+    }
+}
+
+/// A tool returns an answer and no events, so its own sink takes only progress.
+pub(super) struct ProgressOnly<'a>(pub &'a mut dyn FnMut(&str));
+
+impl Sink for ProgressOnly<'_> {
+    fn event(&mut self, _: Event) -> Result<()> {
+        Ok(())
+    }
+
+    fn status(&mut self, message: &str) {
+        (self.0)(message);
     }
 }

@@ -1,11 +1,10 @@
 //! The combiner: pops a node, tries the folds on it, and queues what the change may have enabled.
 
-use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::folds::{self, Level, Rewrite, Site};
 use super::graph::Graph;
-use super::step_writer::StepWriter;
+use super::step_writer::{StepWriter, Stop};
 use super::target::Target;
 use super::worklist::Worklist;
 use crate::graph::NodeId;
@@ -28,7 +27,7 @@ struct Run {
 
 impl Combiner<'_> {
     /// One phase. The last of `nodes` is popped first.
-    pub fn run(&mut self, level: Level, nodes: Vec<NodeId>, writer: &mut StepWriter) -> Result<()> {
+    pub fn run(&mut self, level: Level, nodes: Vec<NodeId>, writer: &mut StepWriter) -> Result<(), Stop> {
         let mut run = Run::default();
         run.worklist.extend(nodes.iter().copied());
         run.worklist.take_pushes(self.graph);

@@ -7,7 +7,7 @@ mod folds;
 mod graph;
 mod hooks;
 mod hvx;
-pub(super) mod indvars;
+mod indvars;
 mod integer;
 mod ir;
 mod lower;
@@ -21,9 +21,9 @@ mod worklist;
 
 use anyhow::{Result, bail, ensure};
 
+use super::Context;
 use super::input::Module;
-use super::{Cancel, Request, Sink};
-use crate::trace::{Commit, Effects, End, EndReason, Engine, EngineKind, Event, Header, Phase, StepKind, WhatIf};
+use crate::trace::{Commit, Effects, End, EndReason, EngineKind, Event, Pass, Phase, StepKind, WhatIf};
 use combiner::Combiner;
 use folds::Level;
 use graph::Graph;
@@ -37,14 +37,16 @@ const LIMITS: [&str; 2] = [
 ];
 
 /// `reason` says why this engine runs, if the user did not ask for it.
-pub(super) fn record(
-    module: &Module,
-    request: &Request,
-    reason: Option<String>,
-    cancel: &Cancel,
-    sink: &mut dyn Sink,
-) -> Result<()> {
-    ensure!(!request.verify, "--verify compares with real LLVM, and this is the built-in engine");
+pub(super) fn record(module: &Module, reason: Option<String>, context: &mut Context) -> Result<()> {
+    ensure!(!context.request.verify, "--verify compares with real LLVM, and this is the built-in engine");
+    match context.request.pass {
+        Pass::Isel => record_isel(module, reason, context),
+        Pass::Indvars => indvars::record(module, reason, context),
+    }
+}
+
+fn record_isel(module: &Module, reason: Option<String>, context: &mut Context) -> Result<()> {
+    let request = context.request;
     if let Some(hook) = request.what_if.overrides.keys().find(|hook| !hooks::ALL.contains(&hook.as_str())) {
         bail!("the built-in engine has no hook `{hook}`; it has {}", hooks::ALL.join(" and "));
     }
@@ -52,29 +54,35 @@ pub(super) fn record(
     let units = units::of(module, &flags, request.function.as_deref())?;
     let refusals: Vec<&str> = units.iter().filter_map(|unit| unit.function.refusal.as_deref()).collect();
     ensure!(refusals.len() < units.len(), "{}", refusals.join("\n"));
-    let ignored = (!flags.ignored.is_empty()).then(|| format!("These flags were ignored: {}", flags.ignored.join(" ")));
-    ignored.as_deref().into_iter().chain(refusals).for_each(|remark| sink.status(remark));
+    let remarks = ignored_flags(&flags.ignored).into_iter().collect();
+    begin(module, reason, remarks, &refusals, LIMITS, context)?;
 
-    sink.event(Event::Header(Box::new(Header {
-        engine: Engine { kind: EngineKind::Builtin, version: env!("CARGO_PKG_VERSION").into() },
-        input: module.for_trace(),
-        flags: request.llc_flags.clone(),
-        function: request.function.clone(),
-        limits: reason.into_iter().chain(ignored).chain(LIMITS.map(String::from)).collect(),
-        what_if: request.what_if.clone(),
-        ..Header::default()
-    })))?;
-    let mut run = Run { writer: StepWriter::new(sink, cancel, request.budgets), what_if: &request.what_if, counter: 0 };
-    let mut end = End::new(EndReason::Finished, "");
+    let mut run = Run { writer: StepWriter::new(context), what_if: &request.what_if, counter: 0 };
     for unit in units {
         let name = unit.function.display_name();
-        if let Err(error) = run.function(unit) {
-            let Stop(stop) = error.downcast()?;
-            end = End { message: format!("{}, in `{name}`.", stop.message), ..stop };
-            break;
+        if let Err(stop) = run.function(unit) {
+            return context.sink.event(stop.into_event(&name)?);
         }
     }
-    sink.event(Event::End(end))
+    context.sink.event(Event::End(End::new(EndReason::Finished, "")))
+}
+
+/// Tells the user the remarks and why functions were refused, and sends the header.
+fn begin(
+    module: &Module,
+    reason: Option<String>,
+    remarks: Vec<String>,
+    refusals: &[&str],
+    limits: [&str; 2],
+    context: &mut Context,
+) -> Result<()> {
+    remarks.iter().map(String::as_str).chain(refusals.iter().copied()).for_each(|text| context.sink.status(text));
+    let limits = reason.into_iter().chain(remarks).chain(limits.map(String::from)).collect();
+    context.sink.event(context.header(EngineKind::Builtin, env!("CARGO_PKG_VERSION"), module.for_trace(), limits))
+}
+
+fn ignored_flags(flags: &[String]) -> Option<String> {
+    (!flags.is_empty()).then(|| format!("These flags were ignored: {}", flags.join(" ")))
 }
 
 struct Run<'a> {
@@ -84,7 +92,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn function(&mut self, unit: Unit) -> Result<()> {
+    fn function(&mut self, unit: Unit) -> Result<(), Stop> {
         self.writer.event(Event::Function(Box::new(unit.function)))?;
         let Some((target, blocks)) = unit.body else { return Ok(()) };
         for (block, mut graph) in blocks {
@@ -94,7 +102,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn block(&mut self, graph: &mut Graph, target: &Target) -> Result<()> {
+    fn block(&mut self, graph: &mut Graph, target: &Target) -> Result<(), Stop> {
         let Run { writer, what_if, counter } = self;
         writer.phase(Phase::Build)?;
         writer.step(StepKind::Build, None, None, graph.take_effects())?;

@@ -1,59 +1,76 @@
 //! Where the engine's steps go, and what stops it.
 
-use std::time::Instant;
-
 use crate::graph::NodeId;
 use crate::record::loop_detector::LoopDetector;
-use crate::record::{Budgets, Cancel, Sink};
-use crate::trace::{Effects, End, EndReason, Event, Phase, Step, StepKind};
+use crate::record::watchdog::{Overrun, Watchdog};
+use crate::record::{Context, Sink};
+use crate::trace::{Effects, End, Event, Phase, Step, StepKind};
 
 const STEPS_BETWEEN_FLUSHES: usize = 4096;
 
 pub struct StepWriter<'a> {
     sink: &'a mut dyn Sink,
-    cancel: &'a Cancel,
+    watchdog: Watchdog<'a>,
     loop_detector: LoopDetector,
-    budgets: Budgets,
-    started: Instant,
 }
 
-/// Not a failure: the recording is over, and this is its end.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", .0.message)]
-pub struct Stop(pub End);
+/// Why the engine leaves a function unfinished.
+#[derive(Debug)]
+pub enum Stop {
+    /// Not a failure: the recording is over, and this is its end.
+    End(Box<End>),
+    Error(anyhow::Error),
+}
 
 impl<'a> StepWriter<'a> {
-    pub fn new(sink: &'a mut dyn Sink, cancel: &'a Cancel, budgets: Budgets) -> Self {
-        StepWriter { sink, cancel, loop_detector: LoopDetector::new(budgets), budgets, started: Instant::now() }
+    pub fn new(context: &'a mut Context) -> Self {
+        let budgets = context.request.budgets;
+        let watchdog = Watchdog::with_timeout(context, budgets.timeout);
+        StepWriter { sink: context.sink, watchdog, loop_detector: LoopDetector::new(budgets) }
     }
 
-    pub fn phase(&mut self, phase: Phase) -> anyhow::Result<()> {
+    pub fn phase(&mut self, phase: Phase) -> Result<(), Stop> {
         self.event(Event::Phase(phase))
     }
 
-    /// Fails with a [`Stop`] when the recording must end.
     pub fn step(
         &mut self,
         kind: StepKind,
         node: Option<NodeId>,
         counter: Option<u64>,
         effects: Effects,
-    ) -> anyhow::Result<()> {
-        if self.cancel.is_requested() {
-            return Err(Stop(End::new(EndReason::Cancelled, "The recording was cancelled")).into());
-        }
-        if let Some(timeout) = self.budgets.timeout.filter(|&timeout| self.started.elapsed() > timeout) {
-            let message = format!("The engine had not finished after {} s (--timeout)", timeout.as_secs_f64());
-            return Err(Stop(End::new(EndReason::Hang, message)).into());
-        }
+    ) -> Result<(), Stop> {
+        self.watchdog.check().map_or(Ok(()), Err)?;
         self.event(Event::Step(Step::new(kind, node, counter, effects)))?;
-        if self.loop_detector.steps().is_multiple_of(STEPS_BETWEEN_FLUSHES) { self.sink.idle() } else { Ok(()) }
+        if self.loop_detector.steps().is_multiple_of(STEPS_BETWEEN_FLUSHES) { Ok(self.sink.idle()?) } else { Ok(()) }
     }
 
-    pub fn event(&mut self, event: Event) -> anyhow::Result<()> {
-        match self.loop_detector.admit(&event)? {
-            Some(end) => Err(Stop(end).into()),
-            None => self.sink.event(event),
+    pub fn event(&mut self, event: Event) -> Result<(), Stop> {
+        match self.loop_detector.admit(&event).map_err(anyhow::Error::from)? {
+            Some(end) => Err(Stop::End(Box::new(end))),
+            None => Ok(self.sink.event(event)?),
         }
+    }
+}
+
+impl Stop {
+    /// The last event of a recording that stopped in `function`.
+    pub fn into_event(self, function: &str) -> anyhow::Result<Event> {
+        match self {
+            Stop::End(end) => Ok(Event::End(End { message: format!("{}, in `{function}`.", end.message), ..*end })),
+            Stop::Error(error) => Err(error),
+        }
+    }
+}
+
+impl From<anyhow::Error> for Stop {
+    fn from(error: anyhow::Error) -> Stop {
+        Stop::Error(error)
+    }
+}
+
+impl From<Overrun> for Stop {
+    fn from(overrun: Overrun) -> Stop {
+        Stop::End(Box::new(overrun.end("The engine")))
     }
 }

@@ -9,11 +9,27 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffOp};
 use smol_str::{SmolStr, format_smolstr};
 
-use super::Snapshot;
 use super::text::{self, Tokens};
 use crate::graph::ssa::{self, Role, Ssa};
 use crate::graph::{Dag, Node, NodeId};
 use crate::trace::Effects;
+
+/// A function at one moment, as LLVM prints it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Snapshot {
+    /// The `define` line, with or without its `{`.
+    pub header: String,
+    /// Every label and instruction, in order.
+    pub lines: Vec<SnapshotLine>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SnapshotLine {
+    /// Stands for this block or instruction in every snapshot, and never for another.
+    pub key: u64,
+    /// `loop:`, nothing for an unnamed entry block, or an instruction, which may follow its debug records' lines.
+    pub text: String,
+}
 
 #[derive(Default)]
 pub struct FunctionGraph {

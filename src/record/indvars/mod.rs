@@ -11,7 +11,8 @@ use anyhow::{Result, bail, ensure};
 use super::Request;
 use super::input::Module;
 use crate::trace::Pass;
-pub use step_writer::{IrStepWriter, NewValue, Rewrite, Snapshot, SnapshotLine};
+pub use function_graph::{Snapshot, SnapshotLine};
+pub use step_writer::{IrStepWriter, NewValue, Rewrite};
 
 /// Refuses the options that belong to the other pass.
 pub(super) fn check_options(module: &Module, request: &Request) -> Result<()> {

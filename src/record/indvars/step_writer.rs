@@ -3,30 +3,13 @@
 use anyhow::Result;
 use smol_str::SmolStr;
 
-use super::function_graph::FunctionGraph;
+use super::function_graph::{FunctionGraph, Snapshot};
 use crate::graph::NodeId;
 use crate::record::Sink;
 use crate::trace::{
     Block, Effects, Event, Evolutions, Function, IndvarsEffects, IndvarsState, Loop, Moment, PassEffects, Phase,
     Replacement, StackId, Step, StepKind,
 };
-
-/// A function at one moment, as LLVM prints it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Snapshot {
-    /// The `define` line, with or without its `{`.
-    pub header: String,
-    /// Every label and instruction, in order.
-    pub lines: Vec<SnapshotLine>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SnapshotLine {
-    /// Stands for this block or instruction in every snapshot, and never for another.
-    pub key: u64,
-    /// `loop:`, nothing for an unnamed entry block, or an instruction, which may follow its debug records' lines.
-    pub text: String,
-}
 
 /// What an engine knows of a step, beyond the difference between two snapshots.
 #[derive(Clone, Debug)]

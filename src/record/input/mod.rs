@@ -4,18 +4,19 @@ pub mod flags;
 pub mod frontend;
 pub mod prepare;
 pub mod run_line;
+mod sniff;
 
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use regex::bytes::Regex;
+use tempfile::TempDir;
 
 use super::InputSource;
+use super::child::{path_argument, temporary_folder};
 use crate::limits::{self, Bounded, MODULE_BYTES, TRACE_BYTES};
 use crate::trace::{Input, file};
 
@@ -40,6 +41,12 @@ pub struct Module {
     pub notes: Vec<String>,
 }
 
+/// A module as a file for LLVM to read: the user's own, or else a temporary copy.
+pub struct ModuleFile {
+    pub path: PathBuf,
+    copy: Option<TempDir>,
+}
+
 pub fn open(source: &InputSource) -> Result<Opened<'_>> {
     read(source).with_context(|| format!("cannot read {source}"))
 }
@@ -61,7 +68,7 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
         return Ok(Opened::Trace(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
     }
     let name = path.file_name().map_or("input.ll".into(), |name| name.to_string_lossy()).into_owned();
-    if super::log::is_log(&path, &mut bytes, &mut decoded)? {
+    if sniff::is_log(&path, &mut bytes, &mut decoded)? {
         return Ok(Opened::Log(name, Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
     }
     bounded(decoded, MODULE_BYTES, "a module")?.read_to_end(&mut bytes)?;
@@ -74,12 +81,6 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
     Ok(Opened::Module(Module { name, bytes, path: is_the_file.then_some(path), source, ..Module::default() }))
 }
 
-pub fn starts_like_dump(bytes: &[u8]) -> bool {
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?-u)\A(\s*;.*\n)*\s*(t\d+: .* = |SelectionDAG has )").expect("it is valid"));
-    START.is_match(bytes)
-}
-
 impl Module {
     pub fn is_bitcode(&self) -> bool {
         // The second is the wrapper that Darwin's bitcode has.
@@ -88,7 +89,7 @@ impl Module {
 
     /// Whether it is in LLVM's dump syntax: by its name, or by its first line that is no comment.
     pub fn is_dag(&self) -> bool {
-        self.name.ends_with(".dag") || starts_like_dump(&self.bytes)
+        self.name.ends_with(".dag") || sniff::starts_like_dump(&self.bytes)
     }
 
     pub fn text(&self) -> Result<Cow<'_, str>> {
@@ -99,9 +100,31 @@ impl Module {
         text.with_context(|| format!("{} is bitcode, which the built-in engine reads only through llvm-dis", self.name))
     }
 
+    /// The file's name ends up in the assembly, so a copy keeps it.
+    pub fn file(&self) -> Result<ModuleFile> {
+        if let Some(path) = &self.path {
+            return Ok(ModuleFile { path: path_argument(path), copy: None });
+        }
+        let copy = temporary_folder().and_then(|folder| {
+            let path = folder.path().join(&self.name);
+            std::fs::write(&path, &self.bytes).map(|()| ModuleFile { path, copy: Some(folder) })
+        });
+        copy.context("cannot write a temporary copy of the input")
+    }
+
     /// What a trace keeps of the module.
     pub fn for_trace(&self) -> Input {
         let text = self.text().unwrap_or_default().into_owned();
         Input { name: self.name.clone(), text, source: self.source.clone(), notes: self.notes.clone() }
+    }
+}
+
+impl ModuleFile {
+    /// Takes a copy's folder out of what LLVM printed, since it differs in every run.
+    pub fn hide_folder(&self, text: String) -> String {
+        match &self.copy {
+            Some(folder) => text.replace(&format!("{}/", folder.path().display()), ""),
+            None => text,
+        }
     }
 }

@@ -1,33 +1,20 @@
 //! The `RUN:` lines of an LLVM test. They are only read: no command in them is run.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use regex::Regex;
 
 use super::flags;
-use crate::record::Request;
 use crate::record::child::shell_line;
+use crate::record::{Request, RunLineChoice};
 use crate::trace::Pass;
 
 /// All of llc's flags that mean the same to opt.
 const TARGET_FLAGS: [&str; 4] = ["mtriple", "march", "mcpu", "mattr"];
 /// Words for the start and the end of a branch of lit's `%if`.
 const BRANCH: [&str; 2] = ["%branch", "%end"];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RunLineChoice {
-    /// `First`, unless the request has llc flags of its own.
-    #[default]
-    Auto,
-    /// The first that runs llc, if any does.
-    First,
-    /// From 1, among all RUN lines.
-    Number(usize),
-    None,
-}
 
 /// What a RUN line gives llc.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -177,29 +164,5 @@ impl fmt::Display for RunLine {
             write!(out, "; {} before llc is not run, so llc reads the file as it is", self.earlier.join(" and "))?;
         }
         out.write_str(if self.must_fail { "; the test expects llc to fail" } else { "" })
-    }
-}
-
-impl RunLineChoice {
-    /// The value of `--run-line` that chooses the same.
-    pub fn argument(self) -> Option<String> {
-        match self {
-            RunLineChoice::Auto => None,
-            RunLineChoice::First => Some("first".into()),
-            RunLineChoice::Number(number) => Some(number.to_string()),
-            RunLineChoice::None => Some("none".into()),
-        }
-    }
-}
-
-impl FromStr for RunLineChoice {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "first" => Ok(RunLineChoice::First),
-            "none" => Ok(RunLineChoice::None),
-            _ => text.parse().map(RunLineChoice::Number).map_err(|_| "expected a number, `first` or `none`"),
-        }
     }
 }

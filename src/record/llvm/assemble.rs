@@ -10,8 +10,8 @@ use super::wire::{CounterQuery, GraphUpdate, WorkSpan};
 use crate::graph::{NodeId, Opcode};
 use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
-pub const AFTER_THE_LAST_POP: &str =
-    "LLVM made these changes without notifying a listener, after the last pop: most likely the next legalizer did.";
+const AFTER_LAST_POP_NOTE: &str = "LLVM made these changes without notifying a listener, after the last pop: most \
+    likely the next legalizer did.";
 
 pub struct Assembler {
     /// Finished events, for the caller to take.
@@ -25,6 +25,8 @@ pub struct Assembler {
     new_entries: Vec<NodeId>,
     phase: Phase,
     announced_phase: Option<Phase>,
+    /// The next unattributed step holds what followed a phase's last pop.
+    has_legalizer_step: bool,
 }
 
 struct OpenSpan {
@@ -56,6 +58,7 @@ impl Assembler {
             new_entries: Vec::new(),
             phase: Phase::Build,
             announced_phase: None,
+            has_legalizer_step: false,
         }
     }
 
@@ -209,12 +212,13 @@ impl Assembler {
     }
 
     /// The entry token is a phase's last pop, and no fold changes it. So what changed then is a legalizer's work.
-    fn split_off_legalizer_changes(&self, changes: &mut Effects) -> Option<PendingStep> {
+    fn split_off_legalizer_changes(&mut self, changes: &mut Effects) -> Option<PendingStep> {
         if self.current.span != WorkSpan::Combine || changes.updated.is_empty() {
             return None;
         }
         self.tracker.get(self.current.node?).filter(|node| node.op() == Opcode::EntryToken)?;
-        let note = Some(AFTER_THE_LAST_POP.into());
+        self.has_legalizer_step = true;
+        let note = Some(AFTER_LAST_POP_NOTE.into());
         Some(PendingStep::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
     }
 
@@ -268,6 +272,13 @@ impl Assembler {
                 Some(format!("Nodes made before LLVM stopped: {made}. The graph is shown without them."));
         }
         self.emit(vec![step]);
+    }
+
+    /// To be asked once of each step, in order. What follows the last pop is seen in time, though not who did it.
+    pub fn was_noticed_late(&mut self, step: &Step) -> bool {
+        step.kind == StepKind::Unattributed
+            && !step.effects().unfinished
+            && !std::mem::take(&mut self.has_legalizer_step)
     }
 
     pub fn is_open(&self) -> bool {

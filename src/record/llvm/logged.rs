@@ -1,58 +1,43 @@
 //! An llc that the probe cannot load into, but that has assertions: it runs with its debug log on.
 
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{ChildStderr, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context as _, Result, bail};
 
 use super::llc;
-use super::supervise::{MEMORY_MEGABYTES, ONE_STEP, STARTING_MEGABYTES, WHOLE_RUN};
-use super::toolchain::FoundLlc;
+use super::supervise::end_of;
+use crate::record::Context;
 use crate::record::child::{GuardedChild, memory_file, written_text};
 use crate::record::input::Module;
 use crate::record::log::{self, Reader};
-use crate::record::{Budgets, Cancel, Request, Sink};
-use crate::trace::{End, EndReason, Event};
-
-pub const DEBUG_FLAG: &str = "-debug-only=dagcombine,isel,selectiondag,legalizedag";
+use crate::record::toolchain::{DEBUG_FLAG, FoundLlc};
+use crate::record::watchdog::{Activity, Overrun, Watchdog};
+use crate::trace::{End, EndReason, EngineKind, Event};
 
 const POLL: Duration = Duration::from_millis(20);
 const KEPT_MESSAGE_BYTES: usize = 4096;
 
 /// `problem` is why the probe is not used.
-pub fn record(
-    found: &FoundLlc,
-    problem: &str,
-    module: &Module,
-    request: &Request,
-    cancel: &Cancel,
-    sink: &mut dyn Sink,
-) -> Result<()> {
+pub fn record(found: &FoundLlc, problem: &str, module: &Module, context: &mut Context) -> Result<()> {
+    let request = context.request;
     llc::check_flags(&request.llc_flags)?;
     let remark = format!("The steps come from the debug log of this llc, which has assertions, because {problem}.");
-    sink.status(&remark);
-    let mut header = log::header(found.version.clone(), module.for_trace(), request);
-    header.limits.insert(0, remark);
+    context.sink.status(&remark);
+    let limits = std::iter::once(remark).chain(log::LIMITS.map(String::from)).collect();
+    let header = context.header(EngineKind::Log, &found.version, module.for_trace(), limits);
 
-    let (input, copy) = llc::input_path(module).context("cannot write a temporary copy of the input")?;
-    let without_copy = |text: &str| match &copy {
-        Some(folder) => text.replace(&format!("{}/", folder.path().display()), ""),
-        None => text.to_owned(),
-    };
-    let assembly = memory_file()?;
+    let (input, assembly) = (module.file()?, memory_file()?);
     let mut command = Command::new(&found.llc);
-    command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(input).args(["-o", "-"]);
+    command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(&input.path).args(["-o", "-"]);
     command.stdin(Stdio::null()).stdout(assembly.try_clone()?).stderr(Stdio::piped());
-    let mut child = GuardedChild::spawn(&mut command).with_context(|| format!("cannot run {}", found.llc.display()))?;
+    let (child, watchdog) = (GuardedChild::spawn(&mut command)?, Watchdog::new(context));
 
-    let mut reader = Reader::new(header, request, sink);
-    let mut stderr_tail = Vec::new();
-    let mut stop = follow(&mut child, &mut reader, &mut stderr_tail, request.budgets, cancel)?;
-    drop(child);
-    let stderr_tail = without_copy(String::from_utf8_lossy(&stderr_tail).trim_end());
+    let (mut reader, mut stderr_tail) = (Reader::new(header, context), Vec::new());
+    let mut stop = follow(child, watchdog, &mut reader, &mut stderr_tail)?;
+    let stderr_tail = input.hide_folder(String::from_utf8_lossy(&stderr_tail).trim_end().into());
     match stop.reason {
         EndReason::Crash if reader.is_empty() => bail!("llc refused the input:\n{stderr_tail}"),
         EndReason::Finished if reader.is_empty() => bail!(
@@ -64,22 +49,20 @@ pub fn record(
     }
     let end = reader.finish(Some(stop))?;
     if end.reason == EndReason::Finished {
-        sink.event(Event::Assembly(without_copy(&written_text(&assembly, u64::MAX)?)))?;
+        context.sink.event(Event::Assembly(input.hide_folder(written_text(&assembly, u64::MAX)?)))?;
     }
-    sink.event(Event::End(End { output: without_copy(&end.output), ..end }))
+    context.sink.event(Event::End(End { output: input.hide_folder(end.output), ..end }))
 }
 
 /// Feeds the reader until llc ends or a budget runs out.
 fn follow(
-    child: &mut GuardedChild,
+    mut child: GuardedChild,
+    mut watchdog: Watchdog,
     reader: &mut Reader,
     stderr_tail: &mut Vec<u8>,
-    budgets: Budgets,
-    cancel: &Cancel,
 ) -> Result<End> {
     let pieces = pieces_of(child.process.stderr.take().context("llc has no standard error")?);
-    let started = Instant::now();
-    let (mut progress, mut last_progress, mut last_look) = (0, started, started);
+    let (mut progress, mut last_idle) = (0, Instant::now());
     loop {
         match pieces.recv_timeout(POLL) {
             Ok(piece) => {
@@ -89,34 +72,25 @@ fn follow(
             }
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => match child.process.try_wait()? {
-                Some(status) => return Ok(verdict(status)),
+                Some(status) => return Ok(end_of("llc", status)),
                 None => std::thread::sleep(POLL),
             },
         }
-        if reader.is_over() || cancel.is_requested() {
-            return Ok(End::new(EndReason::Cancelled, "The recording was cancelled"));
+        if reader.is_over() {
+            // The reader's own reason takes the place of this one.
+            return Ok(Overrun::Cancelled.end("llc"));
         }
-        if last_look.elapsed() < POLL {
-            continue;
+        if last_idle.elapsed() >= POLL {
+            reader.idle()?;
+            last_idle = Instant::now();
         }
-        reader.idle()?;
-        last_look = Instant::now();
         if std::mem::replace(&mut progress, reader.progress) != reader.progress || !reader.is_in_block() {
-            last_progress = last_look;
+            watchdog.note_progress();
         }
-        let whole = budgets.timeout.unwrap_or(WHOLE_RUN);
-        let memory = budgets.memory_megabytes.unwrap_or(MEMORY_MEGABYTES);
-        let memory = if reader.is_empty() { memory.max(STARTING_MEGABYTES) } else { memory };
-        let (reason, message) = if started.elapsed() > whole {
-            (EndReason::Hang, format!("LLVM had not finished after {} s (--timeout)", whole.as_secs_f64()))
-        } else if budgets.timeout.is_none() && last_progress.elapsed() > ONE_STEP {
-            (EndReason::Hang, format!("LLVM finished no step in {} s (--timeout gives it longer)", ONE_STEP.as_secs()))
-        } else if child.memory().unwrap_or(0) > memory {
-            (EndReason::Limit, format!("llc used more than {memory} MB of memory (--max-memory)"))
-        } else {
-            continue;
-        };
-        return Ok(End::new(reason, message));
+        watchdog.is_starting = reader.is_empty();
+        if let Some(end) = watchdog.check_llvm("llc", Activity::Step, || child.megabytes()) {
+            return Ok(end);
+        }
     }
 }
 
@@ -130,12 +104,4 @@ fn pieces_of(mut pipe: ChildStderr) -> Receiver<Vec<u8>> {
         {}
     });
     receiver
-}
-
-fn verdict(status: ExitStatus) -> End {
-    match (status.code(), status.signal().and_then(signal_hook::low_level::signal_name)) {
-        (Some(0), _) => End::new(EndReason::Finished, ""),
-        (_, Some(signal)) => End::new(EndReason::Crash, format!("llc died of {signal}")),
-        (code, None) => End::new(EndReason::Crash, format!("llc failed with exit status {}", code.unwrap_or(1))),
-    }
 }

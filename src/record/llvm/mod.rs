@@ -5,98 +5,74 @@ mod change_tracker;
 mod channel;
 pub(super) mod indvars;
 pub mod llc;
-mod llvm_tools;
 pub(super) mod logged;
 mod naming;
 pub mod probe_cache;
 mod recorder;
 mod selection_failure;
 mod step_timings;
-pub mod supervise;
+mod supervise;
 mod symbols;
-pub mod toolchain;
 mod verify;
 mod what_if;
 mod wire;
 
-use anyhow::{Result, bail};
-
-pub(super) use llc::path_argument;
-pub(super) use llvm_tools::{LlvmTools, llvm_major};
-pub use probe_cache::cache_folder;
-pub use recorder::Mismatch;
-pub use toolchain::{Toolchain, UnusableLlvm, installed};
+use anyhow::{Result, anyhow, ensure};
 
 use super::input::Module;
-use super::{Cancel, Request, Sink, function_name};
-use crate::trace::{End, EndReason, Engine, EngineKind, Event, Header};
+use super::toolchain::Toolchain;
+use super::{Context, RecordError, Request, function_name};
+use crate::trace::{EndReason, EngineKind};
 use llc::Llc;
 use naming::Namer;
+use probe_cache::ISEL_PROBE;
 use recorder::Recorder;
 use supervise::Supervisor;
 use wire::Symbol;
 
-pub fn record(
-    toolchain: &Toolchain,
-    module: &Module,
-    request: &Request,
-    cancel: &Cancel,
-    sink: &mut dyn Sink,
-) -> Result<()> {
+pub fn record(toolchain: &Toolchain, module: &Module, context: &mut Context) -> Result<(), RecordError> {
+    let request = context.request;
     llc::check_flags(&request.llc_flags)?;
     what_if::check(request)?;
-    let probe = probe_cache::probe_for(toolchain, cancel, sink).map_err(|error| toolchain.blame(error))?;
-    let mut supervisor = Supervisor::new(Llc::start(toolchain, &probe, module, request)?, request.budgets, cancel);
+    let probe = probe_cache::compiled(ISEL_PROBE, toolchain, context)?;
+    let mut supervisor =
+        Supervisor::start(Llc::spawn("llc", llc::probed(toolchain, &probe, request), module)?, context)?;
+    require_definition(&supervisor.functions, request.function.as_deref())?;
+    let symbols = supervisor.resume(context)?;
+    let limits = symbols.advice.iter().cloned().collect();
+    context.sink.event(context.header(EngineKind::Llvm, &toolchain.version, module.for_trace(), limits))?;
 
-    let (functions, uses_global_isel) = supervisor.wait_for_module().map_err(|error| toolchain.blame(error))?;
-    supervisor.llc.choose_functions(&choose(&functions, request.function.as_deref())?)?;
-    let symbols = supervisor.read_symbols(sink);
-    symbols.advice.iter().for_each(|advice| sink.status(advice));
-    sink.event(Event::Header(Box::new(Header {
-        engine: Engine { kind: EngineKind::Llvm, version: toolchain.version.clone() },
-        input: module.for_trace(),
-        flags: request.llc_flags.clone(),
-        function: request.function.clone(),
-        limits: symbols.advice.iter().cloned().collect(),
-        what_if: request.what_if.clone(),
-        ..Header::default()
-    })))?;
-
-    let mut recorder = Recorder::new(sink, Namer::new(symbols), request.budgets, request.verify);
+    let mut recorder = Recorder::new(Namer::new(symbols), context);
     let mut end = supervisor.follow(&mut recorder)?;
     end.times = recorder.timings.times.take().map(Box::new);
     if end.reason != EndReason::Finished {
-        end.stack = recorder.namer.last_frames(&supervisor.last_stack(&end)?, end.reason == EndReason::Crash);
+        end.stack = supervisor.last_stack(&end, recorder.namer.symbols())?;
         end = recorder.break_off(end)?;
     } else if recorder.steps == 0 {
-        bail!("{}", why_no_dag(request, uses_global_isel, recorder.function.is_some()));
-    } else {
-        sink.event(Event::Assembly(supervisor.llc.assembly()?))?;
+        return Err(anyhow!(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
     if let Some(failure) = &mut end.selection_failure {
         selection_failure::name_predicates(failure, &toolchain.llc);
     }
-    sink.event(Event::End(End { output: supervisor.llc.messages()?, ..end }))
+    Ok(supervisor.finish(end, context.sink)?)
 }
 
-/// Whether to record each function.
-fn choose(functions: &[Symbol], wanted: Option<&str>) -> Result<Vec<bool>> {
-    let defined = || functions.iter().filter(|function| function.is_defined);
+fn require_definition(functions: &[Symbol], wanted: Option<&str>) -> Result<()> {
+    let is_defined = |function: &Symbol| function.is_defined;
     let Some(wanted) = wanted else {
-        anyhow::ensure!(defined().next().is_some(), "the module defines no function, so there is no DAG to record");
-        return Ok(vec![true; functions.len()]);
+        ensure!(functions.iter().any(is_defined), "the module defines no function, so there is no DAG to record");
+        return Ok(());
     };
-    let chosen: Vec<bool> = functions.iter().map(|function| function_name::matches(wanted, &function.name)).collect();
-    if !chosen.contains(&true) {
-        return Err(function_name::unknown(
-            wanted,
-            &defined().map(|function| function.name.clone()).collect::<Vec<_>>(),
-        ));
-    }
-    if !functions.iter().zip(&chosen).any(|(function, &chosen)| chosen && function.is_defined) {
-        bail!("`{wanted}` is only a declaration in this module, so it never becomes a DAG");
-    }
-    Ok(chosen)
+    let mut named = functions.iter().filter(|function| function_name::matches(wanted, &function.name)).peekable();
+    ensure!(
+        named.peek().is_none() || named.any(is_defined),
+        "`{wanted}` is only a declaration in this module, so it never becomes a DAG"
+    );
+    Ok(())
+}
+
+fn broken_assumption(assumption: &str) -> String {
+    format!("the probe stopped, because this LLVM breaks one of its assumptions: {assumption}")
 }
 
 fn why_no_dag(request: &Request, uses_global_isel: bool, reached_selector: bool) -> String {

@@ -1,8 +1,9 @@
 //! Follows the probe's records through the module, and passes events to the sink.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 use super::assemble::Assembler;
+use super::broken_assumption;
 use super::naming::Namer;
 use super::selection_failure::{self, FeatureTrial};
 use super::step_timings::StepTimings;
@@ -10,30 +11,9 @@ use super::verify::Verifier;
 use super::wire::{GraphUpdate, Record, Scan};
 use crate::graph::NodeId;
 use crate::record::loop_detector::LoopDetector;
-use crate::record::{Budgets, Sink};
-use crate::trace::{End, EndReason, Event, Function, SelectionFailure, StepId};
-
-/// A step that makes more nodes than this is taken to be making them for ever.
-const NODES_PER_STEP: usize = 1_000_000;
-
-pub const NO_INSTRUCTION: &str = "LLVM found no instruction for a node";
-
-/// `--verify` found that the trace is not what LLVM did.
-#[derive(Debug, thiserror::Error)]
-#[error("verification failed after step {step}, in {function}: {difference}")]
-pub struct Mismatch {
-    step: usize,
-    function: String,
-    difference: String,
-}
-
-/// What llc is busy with.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Activity {
-    Step,
-    UnrecordedFunction,
-    Other,
-}
+use crate::record::watchdog::{Activity, Overrun};
+use crate::record::{Budgets, Context, RecordError, Request, Sink, cannot_select};
+use crate::trace::{End, EndReason, Event, Function, Phase, SelectionFailure, StepId};
 
 pub struct Recorder<'a> {
     pub sink: &'a mut dyn Sink,
@@ -58,9 +38,10 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(sink: &'a mut dyn Sink, namer: Namer, budgets: Budgets, verify: bool) -> Self {
+    pub fn new(namer: Namer, context: &'a mut Context) -> Self {
+        let Request { budgets, verify, .. } = *context.request;
         Recorder {
-            sink,
+            sink: context.sink,
             steps: 0,
             function: None,
             namer,
@@ -81,13 +62,13 @@ impl<'a> Recorder<'a> {
     }
 
     /// Returns an end when a budget has run out.
-    pub fn handle(&mut self, record: Record) -> Result<Option<End>> {
+    pub fn handle(&mut self, record: Record) -> Result<Option<End>, RecordError> {
         match record {
-            Record::Failure(assumption) => bail!(
-                "the probe stopped, because this LLVM breaks one of its assumptions: {assumption}. \
-                 `dagscope doctor` tests the probe on a known function"
-            ),
-            Record::Module { .. } | Record::Objects(_) => bail!("llc started on a second module"),
+            Record::Failure(assumption) => {
+                let advice = "`dagscope doctor` tests the probe on a known function";
+                return Err(anyhow!("{}. {advice}", broken_assumption(&assumption)).into());
+            }
+            Record::Module { .. } | Record::Objects(_) => return Err(anyhow!("llc started on a second module").into()),
             Record::Function(function) => self.begin_function(function)?,
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
@@ -122,7 +103,7 @@ impl<'a> Recorder<'a> {
         Ok(None)
     }
 
-    fn begin_function(&mut self, function: Box<Function>) -> Result<()> {
+    fn begin_function(&mut self, function: Box<Function>) -> Result<(), RecordError> {
         self.function = Some(function.name.clone());
         self.is_hexagon = function.triple.starts_with("hexagon");
         // An instruction's first line has an indent of two; debug records and further lines have more.
@@ -132,18 +113,14 @@ impl<'a> Recorder<'a> {
         self.send(Event::Function(function))
     }
 
-    fn graph_changes(&mut self, mut update: GraphUpdate) -> Result<Option<End>> {
+    fn graph_changes(&mut self, mut update: GraphUpdate) -> Result<Option<End>, RecordError> {
         if let GraphUpdate::Node { node, .. } = &mut update {
             node.ir_line = node.ir_line.and_then(|index| self.instruction_lines.get(index as usize).copied());
         }
         self.block.graph_changes(update)?;
         self.graph_reports += 1;
-        let is_endless = self.budgets.timeout.is_none()
-            && self.block.phase() != crate::trace::Phase::Build
-            && self.block.tracker().nodes_made() > NODES_PER_STEP;
-        Ok(is_endless.then(|| {
-            End::new(EndReason::Hang, format!("LLVM made {NODES_PER_STEP} nodes in one step and did not finish it"))
-        }))
+        let overrun = self.budgets.check_new_nodes(self.block.tracker().nodes_made());
+        Ok(overrun.filter(|_| self.block.phase() != Phase::Build).map(|overrun| overrun.end("LLVM")))
     }
 
     /// Names the steps of the span that has ended. The next one is a pop if it has a node.
@@ -161,13 +138,16 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
-    fn send_steps(&mut self) -> Result<Option<End>> {
+    fn send_steps(&mut self) -> Result<Option<End>, RecordError> {
         let mut events = std::mem::take(&mut self.block.events);
         for event in events.drain(..) {
             if let Some(end) = self.loop_detector.admit(&event)? {
                 return Ok(Some(end));
             }
             self.send(event)?;
+            if self.sink.has_enough() {
+                return Ok(Some(Overrun::Cancelled.end("LLVM")));
+            }
         }
         self.block.events = events;
         self.timings.end_span();
@@ -177,18 +157,19 @@ impl<'a> Recorder<'a> {
         Ok(None)
     }
 
-    fn send(&mut self, event: Event) -> Result<()> {
+    fn send(&mut self, event: Event) -> Result<(), RecordError> {
         self.timings.follow(&event);
         self.steps += usize::from(matches!(event, Event::Step(_)));
         if let Some(verifier) = &mut self.verifier {
-            verifier.replay(&event).map_err(|difference| self.mismatch(&difference))?;
+            let is_late = matches!(&event, Event::Step(step) if self.block.was_noticed_late(step));
+            verifier.replay(&event, is_late).map_err(|difference| self.mismatch(&difference))?;
         }
-        self.sink.event(event)
+        Ok(self.sink.event(event)?)
     }
 
-    fn mismatch(&self, difference: &anyhow::Error) -> Mismatch {
-        let function = self.function.clone().unwrap_or_default();
-        Mismatch { step: self.steps.saturating_sub(1), function, difference: difference.to_string() }
+    fn mismatch(&self, difference: &anyhow::Error) -> RecordError {
+        let (step, function) = (self.steps.saturating_sub(1), self.function.as_deref().unwrap_or_default());
+        RecordError::Mismatch(format!("verification failed after step {step}, in {function}: {difference}"))
     }
 
     pub fn activity(&self) -> Activity {
@@ -200,10 +181,10 @@ impl<'a> Recorder<'a> {
     }
 
     /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
-    pub fn break_off(&mut self, mut end: End) -> Result<End> {
+    pub fn break_off(&mut self, mut end: End) -> Result<End, RecordError> {
         if let Some(failure) = self.failure.take().filter(|_| end.reason != EndReason::Cancelled) {
             // A budget may have run out during the probe's trials, when LLVM had failed already.
-            (end.reason, end.message) = (EndReason::CannotSelect, NO_INSTRUCTION.to_owned());
+            End { reason: end.reason, message: end.message, .. } = cannot_select();
             end.selection_failure = Some(Box::new(selection_failure::summarize(*failure, &self.trials)));
         }
         let function = self.function.as_deref().map(crate::trace::demangled);

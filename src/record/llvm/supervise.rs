@@ -6,23 +6,16 @@ use std::process::ExitStatus;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow};
+use signal_hook::low_level::signal_name;
 
 use super::llc::Llc;
-use super::recorder::{Activity, NO_INSTRUCTION, Recorder};
+use super::recorder::Recorder;
 use super::symbols::{LoadedObject, Symbols};
-use super::toolchain::IncompatibleProbe;
 use super::wire::{self, Record, Symbol};
-use crate::record::{Budgets, Cancel, Sink};
-use crate::trace::{End, EndReason};
-
-/// The defaults. `--timeout` replaces all three times.
-pub const WHOLE_RUN: Duration = Duration::from_secs(600);
-pub const ONE_STEP: Duration = Duration::from_secs(15);
-const ONE_UNRECORDED_FUNCTION: Duration = Duration::from_secs(120);
-pub const MEMORY_MEGABYTES: u64 = 4096;
-/// Allowed until the first step, so that the outcome of a small budget does not hang on how fast llc starts.
-pub const STARTING_MEGABYTES: u64 = 256;
+use crate::record::watchdog::{Activity, Watchdog};
+use crate::record::{Context, RecordError, Sink, cannot_select, function_name};
+use crate::trace::{End, EndReason, Event, Frame};
 
 /// A graph that has not changed for this long has stood still.
 const QUIET: Duration = Duration::from_secs(1);
@@ -30,71 +23,70 @@ const QUIET: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(1);
 /// Reading right behind the probe slows it down, and so does waking often. The channel holds much more than this.
 const BATCH_INTERVAL: Duration = Duration::from_millis(4);
-const MEMORY_POLL: Duration = Duration::from_millis(50);
 /// How long llc may take to report where it is when it is told to stop.
 const TERMINATE_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Supervisor<'a> {
     pub llc: Llc,
+    /// The module's functions, and whether GlobalISel will select them.
+    pub functions: Vec<Symbol>,
+    pub uses_global_isel: bool,
     objects: Vec<LoadedObject>,
-    budgets: Budgets,
-    cancel: &'a Cancel,
-    started: Instant,
-    last_progress: Instant,
-    last_memory_check: Instant,
-    is_starting: bool,
+    watchdog: Watchdog<'a>,
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(llc: Llc, budgets: Budgets, cancel: &'a Cancel) -> Self {
-        let now = Instant::now();
-        Supervisor {
-            llc,
-            objects: Vec::new(),
-            budgets,
-            cancel,
-            started: now,
-            last_progress: now,
-            last_memory_check: now,
-            is_starting: false,
-        }
-    }
-
-    /// The module's functions, and whether GlobalISel will select them. llc has accepted the input by then.
-    pub fn wait_for_module(&mut self) -> Result<(Vec<Symbol>, bool)> {
-        self.is_starting = true;
-        loop {
-            let exit = self.llc.child.process.try_wait()?;
-            while self.llc.channel.receive() {}
-            match self.next_record()? {
-                Some(Record::Module { functions, uses_global_isel }) => return Ok((functions, uses_global_isel)),
-                Some(Record::Objects(objects)) => {
-                    self.objects = objects;
-                    continue;
+    /// Waits until llc has accepted its input.
+    pub fn start(mut llc: Llc, context: &Context<'a>) -> Result<Self, RecordError> {
+        let (mut watchdog, mut objects) = (Watchdog::new(context), Vec::new());
+        let error = loop {
+            let exit = llc.child.process.try_wait()?;
+            while llc.channel.receive() {}
+            match llc.next_record(wire::decode)? {
+                Some(Record::Module { functions, uses_global_isel }) => {
+                    return Ok(Supervisor { llc, functions, uses_global_isel, objects, watchdog });
                 }
-                Some(Record::Failure(assumption)) => bail!("this LLVM breaks an assumption of the probe: {assumption}"),
-                Some(_) => bail!("the probe reported on a function before the module"),
-                None => {}
+                Some(Record::Objects(loaded)) => objects = loaded,
+                Some(Record::Failure(what)) => break anyhow!("this LLVM breaks an assumption of the probe: {what}"),
+                Some(_) => break anyhow!("the probe reported on a function before the module"),
+                None => match (exit, watchdog.check_llvm(llc.name, Activity::Other, || llc.megabytes())) {
+                    (Some(status), _) => return Err(why_no_records(llc.name, status, &llc.messages()?)),
+                    (None, Some(end)) => break anyhow!("{}, before {} had read its input", end.message, llc.name),
+                    (None, None) => sleep(POLL),
+                },
             }
-            match (exit, self.overrun(Activity::Other)) {
-                (Some(status), _) => return Err(why_no_records(self.llc.name, status, &self.llc.messages()?)),
-                (None, Some(end)) => bail!("{}, before {} had read its input", end.message, self.llc.name),
-                (None, None) => sleep(POLL),
-            }
-        }
+        };
+        Err(error.into())
     }
 
-    /// llc may run on meanwhile, until the channel is full. The time that it takes is not LLVM's.
-    pub fn read_symbols(&mut self, sink: &mut dyn Sink) -> Symbols {
+    /// Tells the probe which functions to record, and reads LLVM's symbols while llc starts on them.
+    pub fn resume(&mut self, context: &mut Context) -> Result<Symbols> {
+        let wanted = context.request.function.as_deref();
+        let is_chosen = |function: &Symbol| {
+            wanted.is_none_or(|wanted| function.is_defined && function_name::matches(wanted, &function.name))
+        };
+        if let Some(wanted) = wanted.filter(|_| !self.functions.iter().any(is_chosen)) {
+            let defined = self.functions.iter().filter(|function| function.is_defined);
+            return Err(function_name::unknown(wanted, &Vec::from_iter(defined.map(|it| it.name.clone()))));
+        }
+        self.llc.choose_functions(self.functions.iter().map(is_chosen))?;
         let before = Instant::now();
-        let symbols = Symbols::new(std::mem::take(&mut self.objects), sink);
-        self.started += before.elapsed();
-        self.last_progress = Instant::now();
-        symbols
+        let symbols = Symbols::new(std::mem::take(&mut self.objects), context.sink);
+        self.watchdog.discount(before.elapsed());
+        symbols.advice.iter().for_each(|advice| context.sink.status(advice));
+        Ok(symbols)
+    }
+
+    /// Sends llc's output if it finished, and the end.
+    pub fn finish(self, end: End, sink: &mut dyn Sink) -> Result<()> {
+        if end.reason == EndReason::Finished {
+            sink.event(Event::Assembly(self.llc.assembly()?))?;
+        }
+        sink.event(Event::End(End { output: self.llc.messages()?, ..end }))
     }
 
     /// Where llc was when it died or hung. Empty for an end that was decided on its steps, since llc runs ahead.
-    pub fn last_stack(&mut self, end: &End) -> Result<Vec<u64>> {
+    pub fn last_stack(&mut self, end: &End, symbols: &mut Symbols) -> Result<Vec<Frame>> {
         let is_failure = matches!(end.reason, EndReason::Hang | EndReason::Crash | EndReason::CannotSelect);
         if !(is_failure || end.reason == EndReason::Limit && end.step.is_none()) {
             return Ok(Vec::new());
@@ -104,13 +96,15 @@ impl<'a> Supervisor<'a> {
         loop {
             let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
             match self.llc.channel.last_stack() {
-                stack if is_over || !stack.is_empty() => return Ok(stack),
+                stack if is_over || !stack.is_empty() => {
+                    return Ok(symbols.last_frames(&stack, end.reason == EndReason::Crash));
+                }
                 _ => sleep(POLL),
             }
         }
     }
 
-    pub fn follow(&mut self, recorder: &mut Recorder) -> Result<End> {
+    pub fn follow(&mut self, recorder: &mut Recorder) -> Result<End, RecordError> {
         let mut last_report = (recorder.graph_reports, Instant::now());
         loop {
             // Asked first, so that all that a dead llc wrote is there to be read below.
@@ -121,15 +115,15 @@ impl<'a> Supervisor<'a> {
                 return Ok(end);
             }
             if before != (recorder.steps, recorder.activity(), recorder.function.clone()) {
-                self.last_progress = Instant::now();
+                self.watchdog.note_progress();
             }
             if last_report.0 != recorder.graph_reports {
                 last_report = (recorder.graph_reports, Instant::now());
             }
             if let (Some(status), false) = (exit, busy) {
-                return self.verdict(status);
+                return Ok(self.end_of(status)?);
             }
-            self.is_starting = recorder.steps == 0;
+            self.watchdog.is_starting = recorder.steps == 0;
             if let Some(end) = self.overrun(recorder.activity()) {
                 recorder.is_quiet = last_report.1.elapsed() > QUIET;
                 return Ok(self.stop(recorder)?.unwrap_or(end));
@@ -148,20 +142,20 @@ impl<'a> Supervisor<'a> {
         activity: Activity,
         sink: &mut dyn Sink,
     ) -> Result<ControlFlow<End, R>> {
-        self.is_starting &= activity != Activity::Step;
+        self.watchdog.is_starting &= activity != Activity::Step;
         // The time since the last call was the reader's.
-        self.last_progress = Instant::now();
+        self.watchdog.note_progress();
         loop {
             if let Some(end) = self.overrun(activity) {
                 return Ok(ControlFlow::Break(end));
             }
-            if let Some(bytes) = self.llc.channel.next_record() {
-                return decode(bytes).map(ControlFlow::Continue).context("the probe sent a malformed record");
+            if let Some(record) = self.llc.next_record(decode)? {
+                return Ok(ControlFlow::Continue(record));
             }
             let exit = self.llc.child.process.try_wait()?;
             match (self.llc.channel.receive(), exit) {
                 (true, _) => {}
-                (false, Some(status)) => return self.verdict(status).map(ControlFlow::Break),
+                (false, Some(status)) => return self.end_of(status).map(ControlFlow::Break),
                 (false, None) => {
                     sink.idle()?;
                     sleep(POLL);
@@ -170,8 +164,8 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    fn pass_on(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
-        while let Some(record) = self.next_record()? {
+    fn pass_on(&mut self, recorder: &mut Recorder) -> Result<Option<End>, RecordError> {
+        while let Some(record) = self.llc.next_record(wire::decode)? {
             if let Some(end) = recorder.handle(record)? {
                 return Ok(Some(end));
             }
@@ -179,13 +173,8 @@ impl<'a> Supervisor<'a> {
         Ok(None)
     }
 
-    fn next_record(&mut self) -> Result<Option<Record>> {
-        let bytes = self.llc.channel.next_record();
-        bytes.map(|bytes| wire::decode(bytes).context("the probe sent a malformed record")).transpose()
-    }
-
     /// Stops llc and takes what it had reported until then.
-    fn stop(&mut self, recorder: &mut Recorder) -> Result<Option<End>> {
+    fn stop(&mut self, recorder: &mut Recorder) -> Result<Option<End>, RecordError> {
         self.llc.child.terminate();
         let deadline = Instant::now() + TERMINATE_TIMEOUT;
         loop {
@@ -203,68 +192,37 @@ impl<'a> Supervisor<'a> {
     }
 
     fn overrun(&mut self, activity: Activity) -> Option<End> {
-        if self.cancel.is_requested() {
-            return Some(End::new(EndReason::Cancelled, "The recording was cancelled"));
-        }
-        let whole = self.budgets.timeout.unwrap_or(WHOLE_RUN);
-        if self.started.elapsed() > whole {
-            let message = format!("LLVM had not finished after {} s (--timeout)", whole.as_secs_f64());
-            return Some(End::new(EndReason::Hang, message));
-        }
-        let patience = match activity {
-            _ if self.budgets.timeout.is_some() => whole,
-            Activity::Step => ONE_STEP,
-            Activity::UnrecordedFunction => ONE_UNRECORDED_FUNCTION,
-            Activity::Other => whole,
-        };
-        if self.last_progress.elapsed() > patience {
-            let message = format!("LLVM finished no step in {} s (--timeout gives it longer)", patience.as_secs());
-            return Some(End::new(EndReason::Hang, message));
-        }
-        if self.last_memory_check.elapsed() < MEMORY_POLL {
-            return None;
-        }
-        self.last_memory_check = Instant::now();
-        let allowed = self.budgets.memory_megabytes.unwrap_or(MEMORY_MEGABYTES);
-        let allowed = if self.is_starting { allowed.max(STARTING_MEGABYTES) } else { allowed };
-        (self.llc.memory() > allowed).then(|| {
-            End::new(
-                EndReason::Limit,
-                format!("{} used more than {allowed} MB of memory (--max-memory)", self.llc.name),
-            )
-        })
+        self.watchdog.check_llvm(self.llc.name, activity, || self.llc.megabytes())
     }
 
-    fn verdict(&self, status: ExitStatus) -> Result<End> {
-        Ok(if status.success() {
-            End::new(EndReason::Finished, "")
-        } else if self.llc.messages()?.contains("LLVM ERROR: Cannot select") {
-            End::new(EndReason::CannotSelect, NO_INSTRUCTION)
-        } else if let Some(signal) = status.signal() {
-            let name = signal_hook::low_level::signal_name(signal).map_or(format!("signal {signal}"), str::to_owned);
-            End::new(EndReason::Crash, format!("{} died of {name}", self.llc.name))
-        } else {
-            End::new(
-                EndReason::Crash,
-                format!("{} failed with exit status {}", self.llc.name, status.code().unwrap_or(1)),
-            )
-        })
+    fn end_of(&self, status: ExitStatus) -> Result<End> {
+        let is_unselected = !status.success() && self.llc.messages()?.contains("LLVM ERROR: Cannot select");
+        Ok(if is_unselected { cannot_select() } else { end_of(self.llc.name, status) })
     }
 }
 
+/// How a recording ends when the program `name` does.
+pub fn end_of(name: &str, status: ExitStatus) -> End {
+    let message = match status.signal() {
+        _ if status.success() => return End::new(EndReason::Finished, ""),
+        Some(signal) => format!("died of {}", signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)),
+        None => format!("failed with exit status {}", status.code().unwrap_or(1)),
+    };
+    End::new(EndReason::Crash, format!("{name} {message}"))
+}
+
 /// Why llc ended before the probe reported anything.
-fn why_no_records(name: &str, status: ExitStatus, messages: &str) -> anyhow::Error {
+fn why_no_records(name: &str, status: ExitStatus, messages: &str) -> RecordError {
     // llc goes on without a plugin that it cannot load, and then nothing intercepts the counter's lines.
     if let Some((cause, _)) = messages.split_once("-load request ignored") {
-        IncompatibleProbe(format!(
+        RecordError::IncompatibleProbe(format!(
             "llc cannot load the probe. It must be built from the headers that its llvm-config names, \
              with LLVM_ENABLE_PLUGINS=ON:\n{}",
             cause.trim_end()
         ))
-        .into()
     } else if status.success() {
-        anyhow!("{name} ran, but its pass manager never called the probe\n{messages}")
+        anyhow!("{name} ran, but its pass manager never called the probe\n{messages}").into()
     } else {
-        anyhow!("{name} refused the input:\n{messages}")
+        anyhow!("{name} refused the input:\n{messages}").into()
     }
 }

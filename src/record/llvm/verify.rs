@@ -3,10 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use rustc_hash::FxHashMap;
 
-use super::assemble::AFTER_THE_LAST_POP;
 use super::wire::{COMBINED_MARK, Scan};
 use crate::graph::{Node, NodeId, syntax};
-use crate::trace::{Event, State, Step, StepKind, Worklist};
+use crate::trace::{Event, State, Step, Worklist};
 
 #[derive(Default)]
 pub struct Verifier {
@@ -15,14 +14,12 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    pub fn replay(&mut self, event: &Event) -> Result<()> {
+    pub fn replay(&mut self, event: &Event, is_late: bool) -> Result<()> {
         match event {
             Event::Block(_) => *self = Verifier::default(),
             Event::Phase(_) => self.state.worklist = Worklist::default(),
             Event::Step(step) => {
-                // What follows the last pop is seen at the first chance, though not who did it.
-                let is_prompt = step.effects().unfinished || step.effects().note.as_deref() == Some(AFTER_THE_LAST_POP);
-                ensure!(step.kind != StepKind::Unattributed || is_prompt, "a change was noticed late");
+                ensure!(!is_late, "a change was noticed late");
                 self.state.apply(step)?;
                 for node in step.effects().written() {
                     self.digests.insert(node.id, digest(node));
@@ -76,7 +73,7 @@ mod tests {
 
     use super::super::wire::ScannedNode;
     use super::*;
-    use crate::trace::Effects;
+    use crate::trace::{Effects, StepKind};
 
     #[test]
     fn every_kind_of_difference_is_reported() {
@@ -84,7 +81,7 @@ mod tests {
         let mut effects = Effects { added: vec![Arc::new(entry.clone())], ..Effects::default() };
         effects.isel_mut().worklist = Some(vec![]);
         let mut verifier = Verifier::default();
-        verifier.replay(&Event::Step(Step::new(StepKind::Build, None, None, effects))).unwrap();
+        verifier.replay(&Event::Step(Step::new(StepKind::Build, None, None, effects)), false).unwrap();
         let mut compare = |nodes: &[(&Node, i32)], popped: bool| {
             let scanned = |&(node, worklist_index): &(&Node, i32)| ScannedNode {
                 id: node.id,

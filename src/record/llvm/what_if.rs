@@ -18,7 +18,7 @@ pub fn check(request: &Request) -> Result<()> {
     if let Some(counter) = skips.last() {
         ensure!(*counter < LAST_COUNTER, "LLVM's counter never reaches {counter}");
         ensure!(
-            !request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")),
+            !request.sets_combine_counter(),
             "--skip sets llc's dagcombine counter, so it cannot go with a -debug-counter flag that does too"
         );
     }

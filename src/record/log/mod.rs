@@ -13,19 +13,17 @@ mod mirror;
 mod pending;
 mod reader;
 mod rebuild;
-mod sniff;
 
 use std::io::BufRead;
 
 use anyhow::{Result, ensure};
 
 pub use reader::Reader;
-pub use sniff::is_log;
 
-use super::{Cancel, EngineChoice, Request, Sink};
-use crate::trace::{Capabilities, End, EndReason, Engine, EngineKind, Event, Header, Input, Pass};
+use super::{Context, EngineChoice};
+use crate::trace::{End, EndReason, EngineKind, Event, Input, Pass};
 
-const LIMITS: [&str; 4] = [
+pub const LIMITS: [&str; 4] = [
     "These steps are rebuilt from LLVM's debug log. It prints pops, new nodes and replacements; the rewired users and \
      the deletions are inferred. What a later line shows to differ is in a step of the kind `unattributed`.",
     "A log does not show the worklist, the rules, the counters, the target or its hooks.",
@@ -36,19 +34,16 @@ const LIMITS: [&str; 4] = [
 ];
 
 /// Passes on the steps of a log that the user brought.
-pub(super) fn replay(
-    name: String,
-    mut text: impl BufRead,
-    request: &Request,
-    cancel: &Cancel,
-    sink: &mut dyn Sink,
-) -> Result<()> {
+pub(super) fn replay(name: String, mut text: impl BufRead, context: &mut Context) -> Result<()> {
+    let (request, cancel) = (context.request, context.cancel);
     ensure!(
         request.llc_flags.is_empty() && !request.verify && request.what_if.is_empty() && request.pass == Pass::Isel,
         "it is a debug log, which is recorded already; llc flags, --pass, --verify and what-if options need IR"
     );
     ensure!(request.engine != EngineChoice::Builtin, "it is a debug log; the built-in engine needs IR or a .dag file");
-    let mut reader = Reader::new(header(String::new(), Input { name, ..Input::default() }, request), request, sink);
+    let header =
+        context.header(EngineKind::Log, "", Input { name, ..Input::default() }, LIMITS.map(String::from).into());
+    let mut reader = Reader::new(header, context);
     let stop = loop {
         if cancel.is_requested() {
             break Some(End::new(EndReason::Cancelled, "Reading the log was cancelled"));
@@ -63,18 +58,5 @@ pub(super) fn replay(
         text.consume(length);
     };
     let end = reader.finish(stop)?;
-    sink.event(Event::End(end))
-}
-
-/// `version` is empty where it is unknown.
-pub(super) fn header(version: String, input: Input, request: &Request) -> Header {
-    Header {
-        engine: Engine { kind: EngineKind::Log, version },
-        capabilities: Capabilities::all(false),
-        input,
-        flags: request.llc_flags.clone(),
-        function: request.function.clone(),
-        limits: LIMITS.map(String::from).into(),
-        ..Header::default()
-    }
+    context.sink.event(Event::End(end))
 }

@@ -10,8 +10,8 @@ use super::pending::Pending;
 use super::rebuild;
 use crate::graph::line::{self, DumpLine, Name};
 use crate::limits;
-use crate::record::{Request, Sink, function_name, loop_detector};
-use crate::trace::{Block, End, EndReason, Event, Function, Header, Phase, StepId, StepKind, demangled};
+use crate::record::{Context, Request, Sink, cannot_select, function_name};
+use crate::trace::{Block, End, EndReason, Event, Function, Phase, StepId, StepKind, demangled};
 
 const UNNAMED: &str = "(unnamed function)";
 const KEPT_MESSAGE_BYTES: usize = 1 << 16;
@@ -22,7 +22,7 @@ pub struct Reader<'a> {
     sink: &'a mut dyn Sink,
     request: &'a Request,
     /// It waits for the first block, since llc may yet refuse its input.
-    header: Option<Header>,
+    header: Option<Event>,
     lines: Lines,
     was_blank: bool,
     function: Option<String>,
@@ -38,11 +38,11 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(header: Header, request: &'a Request, sink: &'a mut dyn Sink) -> Reader<'a> {
+    pub fn new(header: Event, context: &'a mut Context) -> Reader<'a> {
         Reader {
             progress: 0,
-            sink,
-            request,
+            sink: context.sink,
+            request: context.request,
             header: Some(header),
             lines: Lines::default(),
             was_blank: false,
@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
             self.line(&held)?;
         }
         let (is_in_block, steps_before) = (self.is_in_block(), self.steps);
-        let cannot_select = self.failure.as_ref().is_some_and(|end| end.reason == EndReason::CannotSelect);
+        let is_unselected = self.failure.as_ref().is_some_and(|end| end.reason == EndReason::CannotSelect);
         let is_unfinished = self.flush()?;
         let known = self.overrun.take().or(self.failure.take()).or(stop);
         if self.steps == 0 && known.as_ref().is_none_or(|end| end.reason == EndReason::Finished) {
@@ -105,7 +105,7 @@ impl<'a> Reader<'a> {
         let mut end = match known {
             Some(end) if end.reason == EndReason::Finished => end,
             Some(end) => {
-                let shows_it = self.steps > steps_before && if cannot_select { is_unfinished } else { is_in_block };
+                let shows_it = self.steps > steps_before && if is_unselected { is_unfinished } else { is_in_block };
                 let message = format!("{}{}.", end.message, self.location(is_in_block));
                 End { message, step: shows_it.then(|| StepId(self.steps - 1)), ..end }
             }
@@ -167,7 +167,7 @@ impl<'a> Reader<'a> {
                 let block = self.block.get_or_insert_default();
                 block.entries.push(Entry::SelectionFailure);
                 block.listed = line::starts_node(node).then(FxHashSet::default);
-                self.failure = Some(End::new(EndReason::CannotSelect, "LLVM found no instruction for a node"));
+                self.failure = Some(cannot_select());
                 self.add_to_failure(text, Mark::Node(Role::Listed, node));
             }
             Mark::Crash => {
@@ -241,10 +241,8 @@ impl<'a> Reader<'a> {
             self.progress += 1;
             self.has_function_ended = false;
             let block = self.block.get_or_insert_default();
-            let budget = loop_detector::step_budget(self.request.budgets.steps_per_block, block.max_nodes);
-            if block.steps >= budget {
-                let message = format!("One block used up its budget of {budget} steps (--max-steps)");
-                self.overrun = Some(End::new(EndReason::Limit, message));
+            if let Some(overrun) = self.request.budgets.check_steps(block.steps, block.max_nodes) {
+                self.overrun = Some(overrun.end("One block"));
                 return Ok(());
             }
             block.steps += usize::from(matches!(role, Role::Visit(_)) || text.starts_with("0x"));
@@ -337,6 +335,6 @@ impl<'a> Reader<'a> {
     }
 
     fn send_header(&mut self) -> Result<()> {
-        self.header.take().map_or(Ok(()), |header| self.sink.event(Event::Header(Box::new(header))))
+        self.header.take().map_or(Ok(()), |header| self.sink.event(header))
     }
 }

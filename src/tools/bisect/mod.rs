@@ -7,12 +7,12 @@ mod trial;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
-use super::rerun::{Progress, Rerun};
+use super::rerun::{ProgressOnly, Rerun};
 use crate::analysis::bisection::{Bisection, Verdict};
-use crate::record::child::shell_line;
-use crate::record::{Cancel, InputSource, Request};
+use crate::record::child::{path_argument, shell_line};
+use crate::record::{Cancel, Context, InputSource, Request};
 use crate::trace::EndReason;
 use search::Search;
 use trial::TrialRunner;
@@ -27,30 +27,29 @@ pub struct Test {
     pub timeout: Duration,
 }
 
-pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progress) -> Result<Bisection> {
+pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: &mut dyn FnMut(&str)) -> Result<Bisection> {
     ensure!(test.command.contains("{}"), "the test must have `{{}}` where the assembly file goes");
-    let mut rerun = Rerun::open(request, cancel, progress)?;
+    let context = &mut Context { request, cancel, sink: &mut ProgressOnly(progress) };
+    let mut rerun = Rerun::open(context)?;
     ensure!(rerun.request.what_if.is_empty(), "bisection runs plain llc, which has no what-if options");
     ensure!(
-        !rerun.request.llc_flags.iter().any(|flag| flag.contains("dagcombine=")),
+        !rerun.request.sets_combine_counter(),
         "bisection sets the dagcombine counter itself, so leave it out of llc's flags"
     );
     // Every run then reads a copy, which an edit cannot change meanwhile.
     let path = rerun.module.path.take();
     let input = match (&rerun.request.input, path) {
-        (InputSource::File(_), Some(path)) => crate::record::llvm::llc::path_argument(&path).display().to_string(),
-        _ if rerun.module.source.is_some() => {
-            let ir = crate::record::llvm::llc::path_argument(format!("{}.ll", rerun.module.name).as_ref())
-                .display()
-                .to_string();
-            progress(&format!("the llc commands read {ir}, which `dagscope record` saves with --ir"));
-            ir
-        }
-        _ => crate::record::llvm::llc::path_argument(rerun.module.name.as_ref()).display().to_string(),
+        (InputSource::File(_), Some(path)) => path,
+        _ if rerun.module.source.is_some() => format!("{}.ll", rerun.module.name).into(),
+        _ => rerun.module.name.clone().into(),
     };
+    let input = path_argument(&input).display().to_string();
+    if rerun.module.source.is_some() {
+        context.sink.status(&format!("the llc commands read {input}, which `dagscope record` saves with --ir"));
+    }
 
     let started = Instant::now();
-    let trace = rerun.record(&|_| false, cancel, progress)?;
+    let trace = rerun.record(&|_| false, context)?;
     let end = trace.end().context("the recording has no end")?;
     ensure!(
         end.reason == EndReason::Finished,
@@ -61,12 +60,12 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progres
     let llc_time = request.budgets.timeout.unwrap_or(MIN_LLC_TIME.max(started.elapsed() * 10));
 
     let mut search = Search::of(&trace).context("the combiner never ran")?;
-    let mut runner = TrialRunner::new(&rerun, test, llc_time, cancel)?;
-    let mut any_is_good = check_ends(&search, &mut runner, rerun.request.function.as_deref(), progress)?;
+    let mut runner = TrialRunner::new(&rerun, test, llc_time)?;
+    let mut any_is_good = check_ends(&search, &mut runner, rerun.request.function.as_deref(), context)?;
     while let Some(allowed) = search.next() {
         let std::ops::Range { start, end } = search.suspects;
-        progress(&format!("counters {start} to {} are left; trying {}", end - 1, counters(allowed)));
-        let verdict = runner.try_candidate(allowed, progress)?.verdict;
+        context.sink.status(&format!("counters {start} to {} are left; trying {}", end - 1, counters(allowed)));
+        let verdict = runner.try_candidate(allowed, context)?.verdict;
         any_is_good |= verdict == Verdict::Good;
         search.learn(allowed, verdict);
     }
@@ -87,7 +86,12 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: Progres
 }
 
 /// Whether the lower end is good. It may be skipped, since many targets cannot select what was never combined.
-fn check_ends(search: &Search, runner: &mut TrialRunner, function: Option<&str>, progress: Progress) -> Result<bool> {
+fn check_ends(
+    search: &Search,
+    runner: &mut TrialRunner,
+    function: Option<&str>,
+    context: &mut Context,
+) -> Result<bool> {
     let (all, none, elsewhere) = match function {
         None => ("every combine".to_owned(), "no combine".to_owned(), "the fault lies outside the combiner"),
         Some(name) => (
@@ -96,15 +100,15 @@ fn check_ends(search: &Search, runner: &mut TrialRunner, function: Option<&str>,
             "the fault lies before that function or outside the combiner",
         ),
     };
-    progress(&format!("trying {all}"));
-    let upper = runner.try_candidate(search.suspects.end, progress)?;
+    context.sink.status(&format!("trying {all}"));
+    let upper = runner.try_candidate(search.suspects.end, context)?;
     match upper.verdict {
         Verdict::Bad => {}
         Verdict::Good => bail!("the test passes with {all}, so there is nothing to find. It must exit with 1 when bad"),
         Verdict::Skipped => bail!("the candidate with {all} cannot be judged: {}", upper.account()),
     }
-    progress(&format!("trying {none}"));
-    let lower = runner.try_candidate(search.suspects.start, progress)?;
+    context.sink.status(&format!("trying {none}"));
+    let lower = runner.try_candidate(search.suspects.start, context)?;
     ensure!(
         lower.verdict != Verdict::Bad,
         "the test fails even with {none}, so the test is wrong or {elsewhere}: {}",

@@ -3,16 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use anyhow::Result;
-
-use super::{Graph, MARKER, Report, patterns};
+use super::{Graph, MARKER, Report, Stop, patterns};
 use crate::graph::dominated::{Algorithm, Edge, Run, sharer};
 use crate::graph::{NodeClass, NodeId, Opcode};
 use crate::trace::{Effects, StepKind, UseList};
 
 const EDGES_NAMED: usize = 3;
 
-pub fn run(graph: &mut Graph, marker: NodeId, algorithm: Algorithm, report: &mut Report) -> Result<()> {
+pub fn run(graph: &mut Graph, marker: NodeId, algorithm: Algorithm, report: &mut Report) -> Result<(), Stop> {
     // Two equal control vectors of one shuffle share a marker.
     if !graph.contains(marker) {
         return Ok(());

@@ -9,10 +9,8 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
-use anyhow::Result;
-
 use super::graph::Graph;
-use super::step_writer::StepWriter;
+use super::step_writer::{StepWriter, Stop};
 use super::target::Target;
 use crate::graph::dominated::Algorithm;
 use crate::graph::{Node, NodeId, Opcode};
@@ -21,7 +19,7 @@ use crate::trace::{Effects, Phase, StepKind};
 const MARKER: &str = "HexagonISD::ISEL";
 const SHUFFLE: &str = "vector_shuffle";
 
-pub fn select(graph: &mut Graph, writer: &mut StepWriter, target: &Target, old_order: bool) -> Result<()> {
+pub fn select(graph: &mut Graph, writer: &mut StepWriter, target: &Target, old_order: bool) -> Result<(), Stop> {
     let algorithm = if old_order { Algorithm::Old } else { Algorithm::Dominance };
     let length = target.hvx_bytes().map(|bytes| bytes as usize);
     writer.phase(Phase::Select)?;
@@ -29,10 +27,10 @@ pub fn select(graph: &mut Graph, writer: &mut StepWriter, target: &Target, old_o
 }
 
 /// Takes each step as it is made, and may stop the selection.
-type Report<'a> = dyn FnMut(StepKind, Option<NodeId>, Effects) -> Result<()> + 'a;
+type Report<'a> = dyn FnMut(StepKind, Option<NodeId>, Effects) -> Result<(), Stop> + 'a;
 
 /// `length` is the bytes in an HVX vector, or `None` without HVX.
-fn select_all(graph: &mut Graph, length: Option<usize>, algorithm: Algorithm, report: &mut Report) -> Result<()> {
+fn select_all(graph: &mut Graph, length: Option<usize>, algorithm: Algorithm, report: &mut Report) -> Result<(), Stop> {
     // A dead user would make a node under a marker look shared.
     graph.remove_dead_nodes();
     let users_first: Vec<NodeId> = graph.topological_order().into_iter().rev().collect();

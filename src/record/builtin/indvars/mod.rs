@@ -11,16 +11,14 @@ mod scev;
 mod widen;
 mod widen_user;
 
-use std::time::Instant;
-
 use anyhow::{Result, anyhow, ensure};
 
-use super::ir;
-use super::step_writer::Stop;
 use super::units::{chosen, readable, refusal};
+use super::{begin, ignored_flags, ir};
+use crate::record::Context;
 use crate::record::input::Module;
-use crate::record::{Cancel, Request, Sink};
-use crate::trace::{self, Commit, End, EndReason, Engine, EngineKind, Event, GraphKind, Header};
+use crate::record::watchdog::Watchdog;
+use crate::trace::{self, Commit, End, EndReason, Event};
 use function::Function;
 use loops::Loops;
 use read::Reader;
@@ -35,15 +33,9 @@ const LIMITS: [&str; 2] = [
 const INSTRUCTION_LIMIT: usize = 5000;
 
 /// `reason` says why this engine runs, if the user did not ask for it.
-pub fn record(
-    module: &Module,
-    request: &Request,
-    reason: Option<String>,
-    cancel: &Cancel,
-    sink: &mut dyn Sink,
-) -> Result<()> {
-    let (file, started) = (&module.name, Instant::now());
-    ensure!(!request.verify, "--verify compares with real LLVM, and this is the built-in engine");
+pub fn record(module: &Module, reason: Option<String>, context: &mut Context) -> Result<()> {
+    let (file, request) = (&module.name, context.request);
+    let watchdog = Watchdog::with_timeout(context, request.budgets.timeout);
     // The result is pieced together from this text, so its line ends must be the printer's.
     let parsed = ir::parse(&module.text()?.replace("\r\n", "\n"))
         .map_err(|error| anyhow!("{file}:{}: {}", error.line, error.cause))?;
@@ -55,23 +47,12 @@ pub fn record(
     let refusals: Vec<&str> = units.iter().filter_map(|(_, unit)| Some(unit.as_ref().err()?.as_str())).collect();
     ensure!(refusals.len() < units.len(), "{}", refusals.join("\n"));
 
-    let (native, flags) = (reader.native_widths(), &request.llc_flags);
-    let ignored = (!flags.is_empty()).then(|| format!("These flags were ignored: {}", flags.join(" ")));
+    let native = reader.native_widths();
     let narrow =
         native.is_empty().then(|| "The data layout has no native integer widths, so nothing is widened.".into());
-    let remarks: Vec<String> = ignored.into_iter().chain(narrow).collect();
-    remarks.iter().map(String::as_str).chain(refusals).for_each(|remark| sink.status(remark));
-    sink.event(Event::Header(Box::new(Header {
-        engine: Engine { kind: EngineKind::Builtin, version: env!("CARGO_PKG_VERSION").into() },
-        graph: GraphKind::Ir,
-        pass: crate::trace::Pass::Indvars,
-        input: module.for_trace(),
-        flags: flags.clone(),
-        function: request.function.clone(),
-        limits: reason.into_iter().chain(remarks).chain(LIMITS.map(String::from)).collect(),
-        what_if: request.what_if.clone(),
-        ..Header::default()
-    })))?;
+    let remarks = ignored_flags(&request.llc_flags).into_iter().chain(narrow).collect();
+    begin(module, reason, remarks, &refusals, LIMITS, context)?;
+    let sink = &mut *context.sink;
 
     let options = pass::Options { native, defers_widening: request.what_if.has(Commit::DeferredWidening) };
     let (mut result, mut copied) = (String::new(), 0);
@@ -89,7 +70,7 @@ pub fn record(
             continue;
         };
         let name = described.display_name();
-        let recorder = Recorder::begin(sink, described, &function, cancel, request.budgets, started)?;
+        let recorder = Recorder::begin(sink, described, &function, &watchdog)?;
         match pass::run(function, &options, recorder) {
             Ok(function) => {
                 result += &parsed.source[copied..definition.span.start];
@@ -99,10 +80,7 @@ pub fn record(
                 let after = if parsed.source[copied..].starts_with('\n') { "" } else { "\n" };
                 result += &format!("{before}{}{after}", function.print());
             }
-            Err(error) => {
-                let Stop(stop) = error.downcast()?;
-                return sink.event(Event::End(End { message: format!("{}, in `{name}`.", stop.message), ..stop }));
-            }
+            Err(stop) => return sink.event(stop.into_event(&name)?),
         }
         sink.idle()?;
     }

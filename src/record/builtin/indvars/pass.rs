@@ -1,6 +1,5 @@
 //! The order of the work: for each loop, the users of all header phis, then widening, and again for the wide phis.
 
-use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::function::{Function, Id};
@@ -9,6 +8,7 @@ use super::recorder::{Outcome, Recorder, key};
 use super::scev::Scev;
 use super::widen::{Extension, Widening};
 use super::{dead, eliminate};
+use crate::record::builtin::step_writer::Stop;
 use crate::trace::{IndvarsState, Moment, StepKind};
 
 pub struct Options {
@@ -29,7 +29,7 @@ struct Pass<'a, 'r> {
     widening: Vec<(Id, Extension)>,
 }
 
-pub fn run(mut function: Function, options: &Options, mut recorder: Recorder) -> Result<Function> {
+pub fn run(mut function: Function, options: &Options, mut recorder: Recorder) -> Result<Function, Stop> {
     let given = Loops::of(&function);
     if given.all.is_empty() {
         return Ok(function);
@@ -62,7 +62,7 @@ pub fn run(mut function: Function, options: &Options, mut recorder: Recorder) ->
 }
 
 impl Pass<'_, '_> {
-    fn simplify_and_widen(&mut self) -> Result<()> {
+    fn simplify_and_widen(&mut self) -> Result<(), Stop> {
         let it = &self.scev.loops.all[self.of];
         self.recorder.begin_loop(&self.scev.function, it);
         self.pending = self.scev.function.phis(it.header);
@@ -80,7 +80,7 @@ impl Pass<'_, '_> {
         Ok(())
     }
 
-    fn simplify_users(&mut self, phi: Id) -> Result<()> {
+    fn simplify_users(&mut self, phi: Id) -> Result<(), Stop> {
         let mut seen = FxHashSet::from_iter([phi]);
         let outcome = match self.scev.evolution(phi) {
             Some(evolution) if !self.scev.function[phi].is_removed => {
@@ -135,7 +135,7 @@ impl Pass<'_, '_> {
         Outcome::unchanged(format!("{} is noted for widening: {widest}.", narrow.name))
     }
 
-    fn widen(&mut self, phi: Id, extension: Extension) -> Result<()> {
+    fn widen(&mut self, phi: Id, extension: Extension) -> Result<(), Stop> {
         let (widening, outcome) = Widening::begin(&mut self.scev, phi, extension);
         self.pending.extend(widening.as_ref().map(Widening::phi));
         self.step(StepKind::Indvars, Some(phi), outcome)?;
@@ -148,7 +148,7 @@ impl Pass<'_, '_> {
         Ok(())
     }
 
-    fn remove_dead_values(&mut self) -> Result<()> {
+    fn remove_dead_values(&mut self) -> Result<(), Stop> {
         let mut dead = dead::values(&self.scev.function, &self.scev.loops.all[self.of]);
         while let Some(at) = dead.iter().rposition(|&id| self.scev.function[id].users.is_empty()) {
             self.remove(dead.remove(at))?;
@@ -159,12 +159,12 @@ impl Pass<'_, '_> {
         self.step(StepKind::Dead, Some(first), outcome)
     }
 
-    fn remove(&mut self, id: Id) -> Result<()> {
+    fn remove(&mut self, id: Id) -> Result<(), Stop> {
         self.scev.function.remove(id);
         self.step(StepKind::Dead, Some(id), Outcome::changed("remove-dead", None, "Nothing uses it."))
     }
 
-    fn step(&mut self, kind: StepKind, subject: Option<Id>, mut outcome: Outcome) -> Result<()> {
+    fn step(&mut self, kind: StepKind, subject: Option<Id>, mut outcome: Outcome) -> Result<(), Stop> {
         for finding in self.scev.findings.drain(..) {
             outcome.note = format!("{} {finding}", outcome.note);
         }

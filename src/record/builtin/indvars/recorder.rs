@@ -1,16 +1,14 @@
 //! Writes the pass's steps to the step writer, and stops it when a budget runs out.
 
-use std::time::Instant;
-
-use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::function::{Function, Id};
 use super::loops::Loop;
 use super::scev::Scev;
+use crate::record::Sink;
 use crate::record::builtin::step_writer::Stop;
 use crate::record::indvars::{IrStepWriter, NewValue, Rewrite, Snapshot, SnapshotLine};
-use crate::record::{Budgets, Cancel, Sink};
+use crate::record::watchdog::Watchdog;
 use crate::trace::{self, End, EndReason, IndvarsState, Moment, StepKind};
 
 /// What one step did.
@@ -24,9 +22,7 @@ pub struct Outcome {
 
 pub struct Recorder<'a> {
     writer: IrStepWriter<'a>,
-    cancel: &'a Cancel,
-    budgets: Budgets,
-    started: Instant,
+    watchdog: &'a Watchdog<'a>,
     revision: u64,
     /// The evolutions as the panel has them.
     shown: FxHashMap<Id, String>,
@@ -47,12 +43,10 @@ impl<'a> Recorder<'a> {
         sink: &'a mut dyn Sink,
         described: trace::Function,
         function: &Function,
-        cancel: &'a Cancel,
-        budgets: Budgets,
-        started: Instant,
-    ) -> Result<Self> {
+        watchdog: &'a Watchdog<'a>,
+    ) -> anyhow::Result<Self> {
         let writer = IrStepWriter::begin(sink, described, &snapshot(function))?;
-        Ok(Recorder { writer, cancel, budgets, started, revision: function.revision, shown: FxHashMap::default() })
+        Ok(Recorder { writer, watchdog, revision: function.revision, shown: FxHashMap::default() })
     }
 
     pub fn begin_loop(&mut self, function: &Function, it: &Loop) {
@@ -60,7 +54,6 @@ impl<'a> Recorder<'a> {
         self.writer.begin_loop(key(it.header), &blocks.map(key).collect::<Vec<_>>());
     }
 
-    /// Fails with a [`Stop`] when the recording must end.
     pub fn step(
         &mut self,
         function: &Function,
@@ -68,7 +61,7 @@ impl<'a> Recorder<'a> {
         subject: Option<Id>,
         outcome: Outcome,
         panel: Option<IndvarsState<u64>>,
-    ) -> Result<()> {
+    ) -> Result<(), Stop> {
         self.check_budgets()?;
         let replacement = outcome.replacement.map(|id| match function[id].block {
             Some(_) => NewValue::Key(key(id)),
@@ -84,20 +77,15 @@ impl<'a> Recorder<'a> {
         };
         let changed = (self.revision != function.revision).then(|| snapshot(function));
         self.revision = function.revision;
-        self.writer.step(changed.as_ref(), rewrite)
+        Ok(self.writer.step(changed.as_ref(), rewrite)?)
     }
 
-    fn check_budgets(&self) -> Result<()> {
-        if self.cancel.is_requested() {
-            return Err(Stop(End::new(EndReason::Cancelled, "The recording was cancelled")).into());
-        }
-        if let Some(timeout) = self.budgets.timeout.filter(|&timeout| self.started.elapsed() > timeout) {
-            let message = format!("The engine had not finished after {} s (--timeout)", timeout.as_secs_f64());
-            return Err(Stop(End::new(EndReason::Hang, message)).into());
-        }
-        if let Some(budget) = self.budgets.steps_per_block.filter(|&budget| self.writer.steps() >= budget) {
+    fn check_budgets(&self) -> Result<(), Stop> {
+        self.watchdog.check().map_or(Ok(()), Err)?;
+        // This pass always ends, so its steps have no default budget.
+        if let Some(budget) = self.watchdog.budgets.steps_per_block.filter(|&budget| self.writer.steps() >= budget) {
             let message = format!("The pass had not finished after {budget} steps (--max-steps)");
-            return Err(Stop(End::new(EndReason::Limit, message)).into());
+            return Err(Stop::End(Box::new(End::new(EndReason::Limit, message))));
         }
         Ok(())
     }
@@ -110,7 +98,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// `scev` must not be the pass's own, whose later answers these questions would change.
-    pub fn evolutions(&mut self, moment: Moment, mut scev: Scev) -> Result<()> {
+    pub fn evolutions(&mut self, moment: Moment, mut scev: Scev) -> anyhow::Result<()> {
         scev.evaluate_all();
         self.writer.evolutions(moment, scev.known().into_iter().map(|(id, text)| (key(id), text)).collect())
     }

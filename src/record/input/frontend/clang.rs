@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Job, Language, paths};
+use super::{Job, paths};
+use crate::record::Language;
 
 /// The architectures for which clang takes the CPU as `-march`.
 const CPU_IS_ARCH: [&str; 11] =

@@ -10,57 +10,20 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use regex::Regex;
 
 use super::Module;
-use crate::record::llvm::{LlvmTools, path_argument};
-use crate::record::{Cancel, InputSource, Request};
+use crate::record::child::{path_argument, temporary_folder};
+use crate::record::llvm_tools::LlvmTools;
+use crate::record::{Context, EngineChoice, InputSource, Language, Request};
 use crate::trace::Pass;
 use target::Target;
-use tool::Runner;
 
 /// An optimizing front end has run IndVarSimplify already. These passes leave loops much as it would find them.
 const BEFORE_INDVARS: &str = "-passes=cgscc(inline,function(sroa,early-cse,instcombine<no-verify-fixpoint>,\
     simplifycfg,jump-threading)),globaldce,\
     function(loop-mssa(loop-rotate,licm),simplifycfg,instcombine<no-verify-fixpoint>)";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Language {
-    C,
-    #[value(name = "c++")]
-    Cpp,
-    Rust,
-}
-
-impl Language {
-    pub const EXTENSIONS: [(&str, Language); 9] = [
-        ("c", Language::C),
-        ("i", Language::C),
-        ("cpp", Language::Cpp),
-        ("cc", Language::Cpp),
-        ("cxx", Language::Cpp),
-        ("c++", Language::Cpp),
-        ("C", Language::Cpp),
-        ("ii", Language::Cpp),
-        ("rs", Language::Rust),
-    ];
-
-    pub fn of_file(path: &Path) -> Option<Language> {
-        let find = |extension: &str| Language::EXTENSIONS.into_iter().find(|(known, _)| *known == extension);
-        // Case matters only for `.C`, which compilers take for C++.
-        let extension = path.extension()?.to_str()?;
-        Some(find(extension).or_else(|| find(&extension.to_ascii_lowercase()))?.1)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Language::C => "c",
-            Language::Cpp => "c++",
-            Language::Rust => "rust",
-        }
-    }
-}
 
 /// What a front end is asked to do.
 struct Job<'a> {
@@ -81,14 +44,9 @@ pub(super) fn language_of(module: &Module, request: &Request) -> Option<Language
 }
 
 /// Replaces the module's source code with its IR.
-pub(super) fn compile(
-    module: &mut Module,
-    language: Language,
-    request: &Request,
-    cancel: &Cancel,
-    progress: &mut dyn FnMut(&str),
-) -> Result<()> {
-    let scratch = tempfile::Builder::new().prefix("dagscope-").tempdir().context("cannot make a temporary folder")?;
+pub(super) fn compile(module: &mut Module, language: Language, context: &mut Context) -> Result<()> {
+    let request = context.request;
+    let scratch = temporary_folder().context("cannot make a temporary folder")?;
     let original = if let InputSource::File(path) = &request.input { Some(path.as_path()) } else { None };
     // rustc skips a UTF-8 byte-order mark itself, and finds modules only beside the file that it is given.
     let is_fit = |path: &&Path| language == Language::Rust && path.is_file() && std::fs::read_to_string(path).is_ok();
@@ -108,28 +66,28 @@ pub(super) fn compile(
         flags: &request.frontend_flags,
         is_for_indvars: request.pass == Pass::Indvars,
     };
-    let (llvm, runner) = (LlvmTools::of(request.llc.as_deref()), Runner { budgets: request.budgets, cancel });
+    let llvm = LlvmTools::of(request.llc.as_deref());
     let (tool, mut command) = match language {
         Language::Rust => ("rustc", rustc::command(&job)?),
         Language::C | Language::Cpp => ("clang", clang::command(&job, language, &llvm.find("clang")?)),
     };
-    progress(&format!("compiling {} with {tool}", module.name));
-    let output = runner.run(&mut command, &[])?;
+    context.sink.status(&format!("compiling {} with {tool}", module.name));
+    let output = tool::run(&mut command, &[], context)?;
     let messages = output.messages.replace(&format!("{}/", scratch.path().display()), "");
     anyhow::ensure!(output.status.success(), "{tool} cannot compile {} ({}):\n{messages}", module.name, output.status);
     if !messages.is_empty() {
-        progress(&format!("{tool} said:\n{messages}"));
+        context.sink.status(&format!("{tool} said:\n{messages}"));
     }
 
     let (source, mut ir) = (String::from_utf8_lossy(&module.bytes).replace("\r\n", "\n"), output.text);
     if language == Language::Rust {
-        if request.engine != crate::record::EngineChoice::Builtin {
-            module.notes.extend(rustc::check_version(command.get_program().as_ref(), &ir, &llvm, &runner)?);
+        if request.engine != EngineChoice::Builtin {
+            module.notes.extend(rustc::check_version(command.get_program().as_ref(), &ir, &llvm, context)?);
         }
         module.notes.extend(rustc::check_functions(&source, &ir, request.function.as_deref())?);
     }
     if job.is_for_indvars {
-        ir = runner.filter(Command::new(llvm.find("opt")?).args(["-S", BEFORE_INDVARS]), ir.as_bytes())?;
+        ir = tool::filter(Command::new(llvm.find("opt")?).args(["-S", BEFORE_INDVARS]), ir.as_bytes(), context)?;
     }
     (module.bytes, module.path) = (paths::without_folders(&ir, &file, &module.name).into_bytes(), None);
     module.source = Some(if renumbers_lines(&source) { String::new() } else { source });
@@ -144,17 +102,16 @@ fn renumbers_lines(source: &str) -> bool {
 }
 
 /// Gives bitcode its text, for the trace and the built-in engine. llc still reads the bitcode itself.
-pub(super) fn disassemble(module: &mut Module, request: &Request, cancel: &Cancel) -> Result<()> {
-    let text = LlvmTools::of(request.llc.as_deref()).find("llvm-dis").and_then(|program| {
+pub(super) fn disassemble(module: &mut Module, context: &Context) -> Result<()> {
+    let text = LlvmTools::of(context.request.llc.as_deref()).find("llvm-dis").and_then(|program| {
         // The order of a value's uses steers some passes, so the text needs it to compile to the same code.
         let mut command = Command::new(program);
-        let text =
-            Runner { budgets: request.budgets, cancel }.filter(command.arg("-preserve-ll-uselistorder"), &module.bytes);
-        text.with_context(|| format!("llvm-dis cannot read the bitcode in {}", module.name))
+        tool::filter(command.arg("-preserve-ll-uselistorder"), &module.bytes, context)
+            .with_context(|| format!("llvm-dis cannot read the bitcode in {}", module.name))
     });
     match text {
         Ok(text) => module.disassembly = Some(text),
-        Err(error) if cancel.is_requested() => return Err(error),
+        Err(error) if context.cancel.is_requested() => return Err(error),
         // llc may read it all the same, and otherwise says why not.
         Err(problem) => module.notes.push(format!("The trace will not hold its input, because {problem}")),
     }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use regex::Regex;
 
-use super::tool::Runner;
-use super::{Job, paths};
-use crate::record::llvm::{LlvmTools, llvm_major};
+use super::{Job, paths, tool};
+use crate::record::Context;
+use crate::record::child::output_of;
+use crate::record::llvm_tools::{LlvmTools, llvm_major};
 
 pub fn command(job: &Job<'_>) -> Result<Command> {
     let name = std::env::var_os("RUSTC").filter(|name| !name.is_empty()).unwrap_or("rustc".into());
@@ -43,8 +44,7 @@ pub fn command(job: &Job<'_>) -> Result<Command> {
 
 /// rustc knows targets only by their whole names: `aarch64` must become `aarch64-unknown-linux-gnu`.
 fn nearest_target(rustc: &Path, triple: &str) -> String {
-    let output = Command::new(rustc).args(["--print", "target-list"]).stdin(Stdio::null()).output();
-    let list = output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let list = output_of(rustc, &["--print", "target-list"]).unwrap_or_default();
     let mut parts = triple.split('-').filter(|part| !matches!(*part, "" | "unknown" | "pc"));
     let arch = parts.next().map_or("", |arch| if arch == "arm64" { "aarch64" } else { arch });
     let fits = |known: &&str| {
@@ -59,10 +59,10 @@ fn nearest_target(rustc: &Path, triple: &str) -> String {
 }
 
 /// IR of a newer LLVM is refused only if the older one really cannot read it.
-pub fn check_version(rustc: &Path, ir: &str, llvm: &LlvmTools, runner: &Runner<'_>) -> Result<Option<String>> {
+pub fn check_version(rustc: &Path, ir: &str, llvm: &LlvmTools, context: &Context) -> Result<Option<String>> {
     let Some(major) = llvm_major(rustc, "-vV").filter(|&major| major > llvm.major) else { return Ok(None) };
     let fact = format!("rustc has LLVM {major}, which is newer than llc's {}", llvm.major);
-    let read = |program| runner.filter(Command::new(program).arg("-disable-output"), ir.as_bytes());
+    let read = |program| tool::filter(Command::new(program).arg("-disable-output"), ir.as_bytes(), context);
     llvm.find("llvm-as").ok().map(read).transpose().with_context(|| {
         format!("{fact}, and llc cannot read its IR. Choose an older Rust with RUSTUP_TOOLCHAIN or RUSTC")
     })?;

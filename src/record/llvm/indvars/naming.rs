@@ -6,14 +6,14 @@ use smol_str::SmolStr;
 use super::wire::PrintedLine;
 use crate::record::Sink;
 use crate::record::llvm::symbols::Symbols;
-use crate::trace::{Event, Frame, StackId};
+use crate::trace::{Event, StackId};
 
 /// How the names of the functions start that carry out a change for another.
 const PLUMBING: [&str; 8] =
     ["Value::", "ValueHandleBase::", "User::", "Instruction::", "ilist", "iplist", "SymbolTableList", "std::"];
 
 pub struct Namer {
-    symbols: Symbols,
+    pub symbols: Symbols,
     /// By the probe's numbers, with the trace's number once it has one.
     stacks: Vec<(Vec<u64>, Option<StackId>)>,
     sent: u32,
@@ -41,10 +41,6 @@ impl Namer {
             sink.event(Event::Stack(frames))?;
         }
         Ok((actor.flatten(), id))
-    }
-
-    pub fn last_frames(&mut self, addresses: &[u64], crashed: bool) -> Vec<Frame> {
-        self.symbols.last_frames(addresses, crashed)
     }
 }
 

@@ -98,9 +98,8 @@ impl Namer {
         std::mem::take(&mut self.stacks.unsent)
     }
 
-    /// Where llc was when it died or was stopped.
-    pub fn last_frames(&mut self, addresses: &[u64], crashed: bool) -> Vec<Frame> {
-        self.stacks.symbols.last_frames(addresses, crashed)
+    pub fn symbols(&mut self) -> &mut Symbols {
+        &mut self.stacks.symbols
     }
 
     fn name_combine(&mut self, node: Option<NodeId>, effects: &mut Effects, tracker: &ChangeTracker) {

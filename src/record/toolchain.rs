@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use super::logged::DEBUG_FLAG;
+use super::child::output_of;
 
 pub const SUPPORTED_MAJOR: &str = "22";
+/// Turns on the debug log that dagscope can read.
+pub const DEBUG_FLAG: &str = "-debug-only=dagcombine,isel,selectiondag,legalizedag";
 
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -33,7 +34,7 @@ pub enum UnusableLlvm {
     #[error("{0}, and no C++ compiler was found to build the probe with (CXX names one)")]
     NoCompiler(FoundLlc),
     #[error("{0}, and {1}")]
-    IncompatibleProbe(FoundLlc, IncompatibleProbe),
+    IncompatibleProbe(FoundLlc, String),
 }
 
 /// An llc that runs.
@@ -42,11 +43,6 @@ pub struct FoundLlc {
     pub llc: PathBuf,
     pub version: String,
 }
-
-/// The probe does not compile against an LLVM, or does not load into it.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct IncompatibleProbe(pub String);
 
 impl Toolchain {
     /// The LLVM of `llc`, or else the first usable one on this machine.
@@ -88,10 +84,9 @@ impl Toolchain {
         Ok(Toolchain { llc, version, has_assertions: assertions == "ON", cxx_flags, compiler })
     }
 
-    /// Makes a [`Misfit`] an [`Unusable`], and leaves other errors as they are.
-    pub(super) fn blame(&self, error: anyhow::Error) -> anyhow::Error {
-        let found = FoundLlc { llc: self.llc.clone(), version: self.version.clone() };
-        error.downcast().map_or_else(|other| other, |cause| UnusableLlvm::IncompatibleProbe(found, cause).into())
+    /// For when the probe turns out not to compile against this LLVM, or not to load into it.
+    pub fn incompatible(&self, cause: String) -> UnusableLlvm {
+        UnusableLlvm::IncompatibleProbe(FoundLlc { llc: self.llc.clone(), version: self.version.clone() }, cause)
     }
 }
 
@@ -193,13 +188,7 @@ pub(super) fn beside(llc: &Path, tool: &str) -> Option<PathBuf> {
 }
 
 fn own_version(llc: &Path) -> Result<String, String> {
-    let text = output_of(llc, &["--version"])?;
+    let text = output_of(llc, &["--version"]).map_err(|error| error.to_string())?;
     let version = text.split_once("LLVM version ").and_then(|(_, rest)| rest.split_whitespace().next());
     version.map(str::to_owned).ok_or_else(|| "its --version names no LLVM version".into())
-}
-
-fn output_of(program: &Path, arguments: &[&str]) -> Result<String, String> {
-    let output =
-        Command::new(program).args(arguments).stdin(Stdio::null()).output().map_err(|error| error.to_string())?;
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -8,7 +8,6 @@ use regex::bytes::Regex;
 
 use crate::graph::parse;
 use crate::record::Language;
-use crate::record::input::starts_like_dump;
 
 const MIN_READ_BYTES: u64 = 1 << 16;
 const MAX_READ_BYTES: u64 = 64 << 20;
@@ -42,6 +41,12 @@ pub fn is_log(path: &Path, bytes: &mut Vec<u8>, rest: &mut impl Read) -> io::Res
         true => parse::graph(&String::from_utf8_lossy(bytes)).is_err(),
         false => !CODE.is_match(bytes) && IN_COMMENT.is_match(bytes),
     })
+}
+
+pub fn starts_like_dump(bytes: &[u8]) -> bool {
+    static START: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\A(\s*;.*\n)*\s*(t\d+: .* = |SelectionDAG has )").expect("it is valid"));
+    START.is_match(bytes)
 }
 
 /// A line that only a log has.

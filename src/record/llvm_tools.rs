@@ -1,12 +1,12 @@
 //! The other tools of the LLVM whose llc will read their output.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use regex::Regex;
 
+use super::child::output_of;
 use super::toolchain::{SUPPORTED_MAJOR, Toolchain, beside, installed};
 
 pub struct LlvmTools {
@@ -48,6 +48,5 @@ impl LlvmTools {
 pub fn llvm_major(program: &Path, flag: &str) -> Option<u32> {
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:LLVM|clang) version:? (\d+)").expect("it is valid"));
-    let output = Command::new(program).arg(flag).stdin(Stdio::null()).output().ok()?;
-    VERSION.captures(&String::from_utf8_lossy(&output.stdout))?[1].parse().ok()
+    VERSION.captures(&output_of(program, &[flag]).ok()?)?[1].parse().ok()
 }
