@@ -14,7 +14,7 @@ use super::{Outcome, tell};
 use crate::record::{
     self, Budgets, Cancel, Context, EngineChoice, InputSource, Language, RecordError, Request, RunLineChoice, Sink,
 };
-use crate::trace::{Commit, End, EndReason, Event, Pass, Trace, WhatIf};
+use crate::trace::{Commit, End, EndReason, Pass, Trace, WhatIf};
 
 pub const INPUT_HELP: &str =
     "LLVM IR, bitcode, C, C++, Rust, a debug log, a .dag file, a trace, or - for standard input";
@@ -130,9 +130,9 @@ pub fn source_at(path: PathBuf) -> InputSource {
 
 /// Records or reads the whole trace.
 pub fn load(request: &Request) -> Result<Trace> {
-    let mut loading = Loading(Trace::default());
-    run_interruptibly(request, &mut loading).map_err(RecordError::into_error)?;
-    Ok(loading.0)
+    let mut trace = Trace::default();
+    run_interruptibly(request, &mut trace).map_err(RecordError::into_error)?;
+    Ok(trace)
 }
 
 /// Runs a source. Ctrl-C ends its trace in good order; a second one, or one afterwards, ends dagscope at once.
@@ -175,18 +175,6 @@ pub fn tell_end(end: &End) {
     if end.reason != EndReason::Finished {
         let step = end.step.map_or(String::new(), |step| format!(" at step {step}"));
         tell(&format!("{}{step}: {}", end.reason.name(), end.message));
-    }
-}
-
-struct Loading(Trace);
-
-impl Sink for Loading {
-    fn event(&mut self, event: Event) -> Result<()> {
-        self.0.event(event)
-    }
-
-    fn status(&mut self, message: &str) {
-        tell(message);
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::tell;
 use crate::record::Sink;
 use crate::trace::{Event, Header};
 
@@ -21,7 +22,7 @@ fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(&format!("dagscope: {template}")).expect("the template is well formed")
 }
 
-/// Passes a source's events on, and shows how far it has come.
+/// Passes a source's events on, and shows its status messages and how far it has come.
 pub struct ProgressSink<'a> {
     sink: &'a mut dyn Sink,
     bar: ProgressBar,
@@ -82,7 +83,7 @@ impl Sink for ProgressSink<'_> {
     }
 
     fn status(&mut self, message: &str) {
-        self.bar.suspend(|| self.sink.status(message));
+        self.bar.suspend(|| tell(message));
         self.start();
     }
 

@@ -145,10 +145,6 @@ impl Sink for Saver<'_> {
         Ok(())
     }
 
-    fn status(&mut self, message: &str) {
-        tell(message);
-    }
-
     fn idle(&mut self) -> Result<()> {
         self.out.flush().map_err(|error| self.fail_to_write(error))
     }

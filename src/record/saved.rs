@@ -14,7 +14,7 @@ const BUFFER_BYTES: usize = 1 << 20;
 /// Passes on the events of a trace, or only those of one function.
 pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
     let mut reader = Reader::new(BufReader::with_capacity(BUFFER_BYTES, text));
-    let mut filter = context.request.function.as_deref().map(Filter::new);
+    let mut filter = context.request.function.as_deref().map(|wanted| Filter { wanted, ..Filter::default() });
     while let Some(event) = reader.next_event()? {
         if context.cancel.is_requested() && matches!(event, Event::Step(_)) {
             return context.sink.event(Event::End(End::new(EndReason::Cancelled, "Reading the trace was cancelled.")));
@@ -28,6 +28,7 @@ pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
     Ok(())
 }
 
+#[derive(Default)]
 struct Filter<'a> {
     wanted: &'a str,
     symbols: Vec<String>,
@@ -38,11 +39,7 @@ struct Filter<'a> {
     found: bool,
 }
 
-impl<'a> Filter<'a> {
-    fn new(wanted: &'a str) -> Self {
-        Filter { wanted, symbols: Vec::new(), passed: Vec::new(), steps: 0, in_wanted: false, found: false }
-    }
-
+impl Filter<'_> {
     fn pass(&mut self, mut event: Event) -> Result<Option<Event>> {
         match &mut event {
             Event::Header(header) => header.function = Some(self.wanted.to_owned()),

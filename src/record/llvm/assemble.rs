@@ -29,6 +29,7 @@ pub struct Assembler {
     has_legalizer_step: bool,
 }
 
+#[derive(Default)]
 struct OpenSpan {
     span: WorkSpan,
     node: Option<NodeId>,
@@ -53,7 +54,7 @@ impl Assembler {
             events: Vec::new(),
             tracker: ChangeTracker::default(),
             is_hexagon,
-            current: OpenSpan::new(WorkSpan::Outside, None),
+            current: OpenSpan::default(),
             closed: None,
             new_entries: Vec::new(),
             phase: Phase::Build,
@@ -302,7 +303,7 @@ impl Assembler {
 
 impl OpenSpan {
     fn new(span: WorkSpan, node: Option<NodeId>) -> OpenSpan {
-        OpenSpan { span, node, counter: None, asked: FxHashSet::default(), effects: Effects::default() }
+        OpenSpan { span, node, ..OpenSpan::default() }
     }
 }
 
@@ -312,8 +313,8 @@ impl PendingStep {
     }
 
     fn removal(removal: &Removal) -> PendingStep {
-        let removed: Vec<NodeId> = removal.nodes.iter().map(|node| node.id).collect();
-        let released = removal.nodes.iter().flat_map(|node| &node.operands).map(|operand| operand.node).collect();
+        let removed: Vec<NodeId> = removal.iter().map(|node| node.id).collect();
+        let released = removal.iter().flat_map(|node| &node.operands).map(|operand| operand.node).collect();
         PendingStep {
             released,
             ..PendingStep::new(StepKind::Dead, removed.first().copied(), Effects { removed, ..Effects::default() })

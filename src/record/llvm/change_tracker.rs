@@ -20,7 +20,7 @@ pub struct ChangeTracker {
     /// By node number, which the probe counts up from 0.
     entries: Vec<Entry>,
     root: Option<Value>,
-    /// The rest is about the current span.
+    /// Counts the spans. The fields below are about the current one.
     span: u64,
     first_new: usize,
     old_root: Option<Value>,
@@ -45,9 +45,7 @@ struct Deleted {
 }
 
 /// A node that was removed for having no users, and what was removed with it.
-pub struct Removal {
-    pub nodes: Vec<Arc<Node>>,
-}
+pub type Removal = Vec<Arc<Node>>;
 
 impl ChangeTracker {
     pub fn apply(&mut self, update: GraphUpdate) -> Result<()> {
@@ -172,15 +170,15 @@ impl ChangeTracker {
         let mut removals: Vec<Removal> = Vec::new();
         for deleted in self.deleted.split_off(first) {
             match removals.last_mut() {
-                Some(removal) if !deleted.had_no_users => removal.nodes.push(deleted.node),
-                _ => removals.push(Removal { nodes: vec![deleted.node] }),
+                Some(removal) if !deleted.had_no_users => removal.push(deleted.node),
+                _ => removals.push(vec![deleted.node]),
             }
         }
         Ok((self.close_keeping(&removals)?, removals))
     }
 
     fn close_keeping(&mut self, kept: &[Removal]) -> Result<Effects> {
-        let kept = || kept.iter().flat_map(|removal| &removal.nodes);
+        let kept = || kept.iter().flatten();
         for node in kept() {
             self.entries[node.id.0 as usize].node = Some(node.clone());
         }

@@ -118,8 +118,9 @@ pub struct CounterQuery {
 }
 
 /// What LLVM does between two points that the probe can see. Most become one step each.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum WorkSpan {
+    #[default]
     Outside,
     Build,
     CombineStart,

@@ -11,7 +11,7 @@ pub struct FunctionText {
     order: Vec<u64>,
     /// Deleted ones stay.
     lines: FxHashMap<u64, PrintedLine>,
-    /// The rest is since the last step. This is the order at that step.
+    /// The order at the last step. The fields below are about what has happened since.
     shown: Vec<u64>,
     edited: FxHashSet<u64>,
     has_new_text: bool,

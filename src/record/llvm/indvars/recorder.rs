@@ -14,7 +14,7 @@ pub struct Recorder<'a> {
     pub writer: IrStepWriter<'a>,
     text: FunctionText,
     namer: &'a mut Namer,
-    /// Announced, and waiting for the text of its effect.
+    /// Announced, and waiting for the function's text after it.
     replacement: Option<Rewrite>,
     steps_before_loop: usize,
     is_simple_loop: bool,
@@ -77,7 +77,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn deletion(&mut self, stack: usize, key: u64) -> Result<()> {
-        // The instruction is gone by the time that LLVM tells of it, so there is no text between the two.
+        // The instruction is gone by the time that LLVM tells of it, so the deletion cannot be shown alone.
         let rewrite = if self.text.has_changed_besides(&[key]) {
             self.unannounced("before the deletion that this step also shows", &[])
         } else {

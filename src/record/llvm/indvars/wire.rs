@@ -8,7 +8,7 @@ pub enum Record {
     SkippedFunction(String),
     /// A call stack, innermost first. They count from 0.
     Stack(Vec<u64>),
-    /// It follows its first text. Nothing more comes of one that is `optnone`.
+    /// It follows its first `FunctionText`. Nothing more comes of one that is `optnone`.
     Function {
         function: Box<Function>,
         is_optnone: bool,
@@ -21,11 +21,11 @@ pub enum Record {
         blocks: Vec<u64>,
     },
     PassEnd(String),
-    /// It follows the text before the replacement.
+    /// It follows a `FunctionText` from before the replacement.
     Replacing(Replacing),
-    /// It follows the text after it.
+    /// It follows one from after it.
     Replaced,
-    /// It follows the text without the instruction.
+    /// It follows one without the instruction.
     Deleted {
         stack: usize,
         key: u64,
@@ -42,7 +42,7 @@ pub struct Replacing {
     pub new_text: String,
 }
 
-/// What differs from the last text.
+/// What differs from the function as it was last sent.
 pub struct TextUpdate {
     pub header: String,
     /// Empty if it is as it was.

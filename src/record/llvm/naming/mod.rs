@@ -20,9 +20,10 @@ use crate::graph::{Node, NodeClass, NodeId};
 use crate::trace::{Creator, Effects, Frame, Step, StepKind};
 use stacks::Stacks;
 
+#[derive(Default)]
 pub struct Namer {
     stacks: Stacks,
-    /// The rest is about the current span. This is the node as it was popped.
+    /// The node as it was popped. This and the fields below are about the current span.
     popped: Option<Arc<Node>>,
     stage: Stage,
     generic_changed_it: bool,
@@ -32,8 +33,9 @@ pub struct Namer {
 }
 
 /// `DAGCombiner::combine` tries these in turn, until one returns a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Stage {
+    #[default]
     Generic,
     Target,
     /// Promotion to a wider type, and the search for an equal node with swapped operands.
@@ -49,15 +51,7 @@ struct CallSite {
 
 impl Namer {
     pub fn new(symbols: Symbols) -> Namer {
-        let stacks = Stacks::new(symbols);
-        Namer {
-            stacks,
-            popped: None,
-            stage: Stage::Generic,
-            generic_changed_it: false,
-            made: Vec::new(),
-            rewirings: Vec::new(),
-        }
+        Namer { stacks: Stacks::new(symbols), ..Namer::default() }
     }
 
     pub fn add_stack(&mut self, addresses: Vec<u64>) {

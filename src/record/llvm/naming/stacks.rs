@@ -7,6 +7,7 @@ use super::roles::{MATCHER, is_dispatcher, is_plumbing};
 use crate::record::llvm::symbols::Symbols;
 use crate::trace::{Frame, StackId};
 
+#[derive(Default)]
 pub struct Stacks {
     pub symbols: Symbols,
     /// Those that have got a number and are not yet in the trace.
@@ -28,7 +29,7 @@ pub struct Resolved {
 
 impl Stacks {
     pub fn new(symbols: Symbols) -> Stacks {
-        Stacks { symbols, unsent: Vec::new(), captured: Vec::new(), numbers: FxHashMap::default() }
+        Stacks { symbols, ..Stacks::default() }
     }
 
     pub fn add(&mut self, addresses: Vec<u64>) {

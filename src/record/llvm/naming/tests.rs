@@ -1,6 +1,6 @@
 use super::*;
 use crate::graph::Value;
-use crate::trace::{Replacement, Trace};
+use crate::trace::Replacement;
 
 const POPPED: NodeId = NodeId(1);
 const OLD: NodeId = NodeId(0);
@@ -18,7 +18,7 @@ const COMBINER_REPLACES: Act = Act::Rewires("SelectionDAG::ReplaceAllUsesWith DA
 
 /// The name of a pop of an `add` in which `replacement` replaces it. `?` is a frame with no name.
 fn name(acts: &[Act], replacement: NodeId) -> String {
-    let mut namer = Namer::new(Symbols::new(Vec::new(), &mut Trace::default()));
+    let mut namer = Namer::default();
     let node = |id: NodeId| {
         Arc::new(serde_json::from_value(serde_json::json!({"id": id, "op": "add", "types": "i32"})).unwrap())
     };

@@ -29,7 +29,7 @@ public:
 
   void discardElapsed() { Elapsed = 0; }
 
-  // IsShared says that the time may hold work of more than the span that it ends.
+  // IsShared says that the time may include work outside the span that is ending.
   void sendElapsed(bool IsShared) {
     if (IsOn)
       Out.begin(Tag::Elapsed).wide(std::exchange(Elapsed, 0)).word(IsShared).send();

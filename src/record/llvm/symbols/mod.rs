@@ -28,6 +28,7 @@ pub struct LoadedObject {
     pub is_probe: bool,
 }
 
+#[derive(Default)]
 pub struct Symbols {
     objects: Vec<LoadedObject>,
     /// By index in `objects`, once opened; `None` for one that cannot be read.
@@ -42,14 +43,7 @@ pub struct Symbols {
 impl Symbols {
     /// `objects` starts with the executable.
     pub fn new(objects: Vec<LoadedObject>, sink: &mut dyn Sink) -> Symbols {
-        let mut symbols = Symbols {
-            objects,
-            binaries: FxHashMap::default(),
-            archives: None,
-            known: FxHashMap::default(),
-            debug_folder: debug_file::system_folder(),
-            advice: None,
-        };
+        let mut symbols = Symbols { objects, debug_folder: debug_file::system_folder(), ..Symbols::default() };
         let llvm = (0..symbols.objects.len()).find(|&index| symbols.holds_llvm(index));
         if let Some(llvm) = llvm.filter(|&llvm| symbols.binary(llvm).is_none_or(Binary::is_stripped)) {
             let prefix = symbols.objects[0].path.ancestors().nth(2).unwrap_or(Path::new("/"));
