@@ -28,11 +28,14 @@ mod view;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cli::{Allocator, main, reserve_sparingly};
+    pub use crate::eval::{Datum, FastMath, FloatFormat, Lane, Program, Shape, TargetInfo, Undef};
+    pub use crate::eval::{byte_sources, random_bits, sample, sample_float, signed};
     pub use crate::export::{Format, render};
-    pub use crate::graph::Change;
+    pub use crate::graph::parse::graph as parse_graph;
+    pub use crate::graph::{Change, Dag, Node, NodeId, Type, Value};
     pub use crate::layout::{Ends, Graph, Item, Layout, Link, LiveRange, Point, Rect};
     pub use crate::report::values::ValueSource;
     pub use crate::trace::file::Reader;
-    pub use crate::trace::{Effects, StepId, Trace};
+    pub use crate::trace::{BooleanContents, Effects, Function, StepId, Trace};
     pub use crate::view::{Scene, SceneCache, SceneEdge, SceneNode, TextRun, View};
 }

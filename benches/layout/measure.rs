@@ -4,13 +4,14 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
+use dagscope::internal::{
+    self as internal, Ends, Format, Graph, Item, Layout, Link, LiveRange, Scene, SceneCache, SceneEdge, StepId, Trace,
+    View,
+};
 use serde_json::json;
 
 use crate::drawing::{self, Line};
 use crate::stillness::load;
-use dagscope::internal::{self as internal, Format, Scene, SceneCache, SceneEdge, View};
-use dagscope::internal::{Ends, Graph, Item, Layout, Link, LiveRange};
-use dagscope::internal::{StepId, Trace};
 
 /// Lays out the graph after `step` by itself, and has dot lay out the same nodes, ports and edges.
 pub fn against_dot(name: &str, trace: &Trace, step: StepId) {

@@ -4,7 +4,7 @@ use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, ones};
 use super::fast_math::FastMathRules;
 use super::float_lanes::FloatLaneOp;
-use super::format::Format;
+use super::format::FloatFormat;
 use super::int_lanes::IntLaneOp;
 use super::{Undef, float, integer};
 use crate::graph::Opcode;
@@ -82,7 +82,7 @@ impl Test {
     }
 }
 
-fn select(bit: &Lane, arms: [&Lane; 2], rules: FastMathRules, format: Option<Format>, undef: Undef) -> Lane {
+fn select(bit: &Lane, arms: [&Lane; 2], rules: FastMathRules, format: Option<FloatFormat>, undef: Undef) -> Lane {
     let picked = bit.pick(arms[0], arms[1]);
     match format {
         // Some folds read the flags as a promise about both arms.

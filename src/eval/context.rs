@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::datum::{Datum, Lane, Shape};
-use super::format::Format;
+use super::format::FloatFormat;
 use super::{TargetInfo, Undef};
 use crate::graph::{Dag, Node, Opcode, Type, Value};
 use crate::trace::BooleanContents;
@@ -87,12 +87,12 @@ impl<'a> NodeContext<'a> {
         self.dag.type_of(*self.node.operands.get(index)?)
     }
 
-    pub fn format(&self) -> Option<Format> {
-        Format::of(self.result_type()?)
+    pub fn format(&self) -> Option<FloatFormat> {
+        FloatFormat::of(self.result_type()?)
     }
 
-    pub fn operand_format(&self, index: usize) -> Option<Format> {
-        Format::of(self.operand_type(index)?)
+    pub fn operand_format(&self, index: usize) -> Option<FloatFormat> {
+        FloatFormat::of(self.operand_type(index)?)
     }
 
     /// The width of the lanes of a `ValueType` operand.

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::Undef;
 use super::context::NodeContext;
 use super::datum::Lane;
-use super::format::Format;
+use super::format::FloatFormat;
 use crate::graph::{Flags, Node, Opcode, Parse};
 
 /// Whether a node may give results besides those evaluated, too many to list.
@@ -66,14 +66,14 @@ impl FastMathRules {
     }
 
     /// Whether the lane may be a value that the flags rule out.
-    pub fn forbids(&self, lane: &Lane, format: Format, undef: Undef) -> bool {
+    pub fn forbids(&self, lane: &Lane, format: FloatFormat, undef: Undef) -> bool {
         let FastMath { nnan, ninf, .. } = self.flags(undef);
         let (least, greatest) = (lane.low_bits(), lane.low_bits() | lane.low_free());
         greatest & format.infinity() == format.infinity()
             && (nnan && greatest & format.fraction() != 0 || ninf && least & format.fraction() == 0)
     }
 
-    pub fn operand(&self, lane: Lane, format: Format, undef: Undef) -> Lane {
+    pub fn operand(&self, lane: Lane, format: FloatFormat, undef: Undef) -> Lane {
         if self.forbids(&lane, format, undef) {
             Lane::POISON
         } else if undef.covers() && self.allowed.nsz && format.magnitude(lane.low_bits()) == 0 {
@@ -83,7 +83,7 @@ impl FastMathRules {
         }
     }
 
-    pub fn result(&self, lane: Lane, format: Format, undef: Undef) -> Lane {
+    pub fn result(&self, lane: Lane, format: FloatFormat, undef: Undef) -> Lane {
         let is_zero = !lane.poison && format.magnitude(lane.low_bits()) == 0;
         match undef {
             Undef::Choose(seed) if self.own.nsz && is_zero && self.coin(seed) => {

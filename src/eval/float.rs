@@ -7,7 +7,7 @@ use rustc_apfloat::Round;
 
 use super::context::NodeContext;
 use super::datum::{ones, signed};
-use super::format::Format;
+use super::format::FloatFormat;
 use super::integer::{clamp_signed, clamp_unsigned};
 use crate::graph::CondCode;
 use crate::graph::Opcode::{self, *};
@@ -28,12 +28,12 @@ pub enum Outcome {
 
 type Apply = dyn Fn(&[IBig]) -> Outcome + Send + Sync;
 /// Operands that the operation lacks are zero.
-type SameFormatOp = fn(Format, [u128; 3]) -> Outcome;
+type SameFormatOp = fn(FloatFormat, [u128; 3]) -> Outcome;
 
 pub struct Operation {
     /// `None` is an integer.
-    pub operands: Vec<Option<Format>>,
-    pub result: Option<Format>,
+    pub operands: Vec<Option<FloatFormat>>,
+    pub result: Option<FloatFormat>,
     /// Whether some operands make poison.
     pub is_partial: bool,
     pub apply: Box<Apply>,
@@ -41,8 +41,8 @@ pub struct Operation {
 
 impl Operation {
     fn new(
-        operands: &[Option<Format>],
-        result: Option<Format>,
+        operands: &[Option<FloatFormat>],
+        result: Option<FloatFormat>,
         apply: impl Fn(&[IBig]) -> Outcome + Send + Sync + 'static,
     ) -> Operation {
         Operation { operands: operands.into(), result, is_partial: false, apply: Box::new(apply) }
@@ -50,7 +50,7 @@ impl Operation {
 }
 
 /// An operation whose operands and result have one format.
-pub fn arithmetic(opcode: Opcode, result: u16, format: Format) -> Option<Operation> {
+pub fn arithmetic(opcode: Opcode, result: u16, format: FloatFormat) -> Option<Operation> {
     use Outcome::{Either, Float};
     let (count, apply): (usize, SameFormatOp) = match (opcode, result) {
         (Fmodf, 0) => (1, |f, [x, ..]| {
@@ -94,7 +94,7 @@ pub fn arithmetic(opcode: Opcode, result: u16, format: Format) -> Option<Operati
 /// An operation between formats, or with an integer on one side.
 pub fn conversion(cx: &NodeContext) -> Option<Operation> {
     let (opcode, width, from_width) = (cx.node.op(), cx.shape.width, cx.operands.first()?.width);
-    let between = |from: Format, to: Format, round: Round, is_exact: bool| {
+    let between = |from: FloatFormat, to: FloatFormat, round: Round, is_exact: bool| {
         let converted = move |x: &[IBig]| match from.convert(bits(&x[0]), to, round) {
             y if is_exact && !to.is_nan(y) && to.convert(y, from, round) != bits(&x[0]) => Outcome::Promised(y),
             y => Outcome::Float(y),
@@ -110,10 +110,10 @@ pub fn conversion(cx: &NodeContext) -> Option<Operation> {
                 [Round::TowardZero, even, Round::TowardPositive, Round::TowardNegative, Round::NearestTiesToAway];
             between(from, to, *modes.get(cx.immediate(1)?)?, false)
         }
-        (Fp16ToFp, None, Some(to)) if from_width >= 16 => between(Format::Half, to, even, false),
-        (Bf16ToFp, None, Some(to)) if from_width >= 16 => between(Format::BFloat, to, even, false),
-        (FpToFp16, Some(from), None) if width >= 16 => between(from, Format::Half, even, false),
-        (FpToBf16, Some(from), None) if width >= 16 => between(from, Format::BFloat, even, false),
+        (Fp16ToFp, None, Some(to)) if from_width >= 16 => between(FloatFormat::Half, to, even, false),
+        (Bf16ToFp, None, Some(to)) if from_width >= 16 => between(FloatFormat::BFloat, to, even, false),
+        (FpToFp16, Some(from), None) if width >= 16 => between(from, FloatFormat::Half, even, false),
+        (FpToBf16, Some(from), None) if width >= 16 => between(from, FloatFormat::BFloat, even, false),
         (SintToFp, None, Some(to)) => {
             Operation::new(&[None], Some(to), move |x| Outcome::Float(to.nearest(signed(&x[0], from_width))))
         }
@@ -163,7 +163,7 @@ pub fn conversion(cx: &NodeContext) -> Option<Operation> {
 }
 
 /// A condition code, as 0 or 1.
-pub fn comparison(code: CondCode, format: Format) -> Operation {
+pub fn comparison(code: CondCode, format: FloatFormat) -> Operation {
     // The bits of a code's number say whether it holds for equal, greater, less and unordered operands.
     let code = code as usize;
     Operation::new(&[Some(format); 2], None, move |x| {
@@ -179,7 +179,7 @@ pub fn comparison(code: CondCode, format: Format) -> Operation {
 }
 
 /// Whether a number is in one of some classes, as 0 or 1.
-pub fn class_test(classes: usize, format: Format) -> Operation {
+pub fn class_test(classes: usize, format: FloatFormat) -> Operation {
     Operation::new(&[Some(format)], None, move |x| {
         Outcome::Integer(u8::from(format.class(bits(&x[0])) & classes != 0).into())
     })
@@ -190,7 +190,7 @@ pub fn bits(number: &IBig) -> u128 {
 }
 
 /// A NaN wins, and -0 is less than +0.
-fn extreme(format: Format, x: u128, y: u128, side: Ordering) -> u128 {
+fn extreme(format: FloatFormat, x: u128, y: u128, side: Ordering) -> u128 {
     match format.compare(x, y) {
         None => format.quiet() | if format.is_nan(x) { x } else { y },
         Some(order) if order.then(y.cmp(&x)) == side => x,
@@ -199,7 +199,7 @@ fn extreme(format: Format, x: u128, y: u128, side: Ordering) -> u128 {
 }
 
 /// A NaN loses.
-fn extreme_number(format: Format, x: u128, y: u128, side: Ordering) -> u128 {
+fn extreme_number(format: FloatFormat, x: u128, y: u128, side: Ordering) -> u128 {
     match (format.is_nan(x), format.is_nan(y)) {
         (true, false) => y,
         (false, true) => x,
@@ -208,7 +208,7 @@ fn extreme_number(format: Format, x: u128, y: u128, side: Ordering) -> u128 {
 }
 
 /// LLVM's folds and its documents disagree on signalling NaNs and on the order of zeros, so both readings hold.
-fn loose_extreme(format: Format, x: u128, y: u128, side: Ordering) -> Outcome {
+fn loose_extreme(format: FloatFormat, x: u128, y: u128, side: Ordering) -> Outcome {
     let number = extreme_number(format, x, y, side);
     if format.is_signalling(x) || format.is_signalling(y) {
         Outcome::Either(number, extreme(format, x, y, side))

@@ -8,7 +8,7 @@ use super::context::{NodeContext, OpSemantics};
 use super::datum::{Datum, Lane, ones};
 use super::fast_math::FastMathRules;
 use super::float::{self, Operation, Outcome, bits};
-use super::format::Format;
+use super::format::FloatFormat;
 use crate::graph::{Node, Opcode, bracketed};
 
 /// An operand with more free bits than this is not tried value by value.
@@ -147,7 +147,7 @@ impl FloatLaneOp {
         }
     }
 
-    fn float(&self, result: u128, format: Format, operands: &[IBig], undef: Undef) -> Lane {
+    fn float(&self, result: u128, format: FloatFormat, operands: &[IBig], undef: Undef) -> Lane {
         let lane = self.rules.result(Lane::new(result, format.width()), format, undef);
         if !undef.covers() {
             return lane;
@@ -167,7 +167,7 @@ impl FloatLaneOp {
 }
 
 /// Numbers that stand for all that a lane may be, if they are few.
-fn candidates(lane: Lane, format: Option<Format>, flush: bool) -> Option<SmallVec<[IBig; 2]>> {
+fn candidates(lane: Lane, format: Option<FloatFormat>, flush: bool) -> Option<SmallVec<[IBig; 2]>> {
     let least = lane.low_bits();
     let mut free = match format {
         Some(format) if format.is_nan(least) => lane.free & IBig::from(format.sign() | format.quiet()),
@@ -190,12 +190,12 @@ fn candidates(lane: Lane, format: Option<Format>, flush: bool) -> Option<SmallVe
 }
 
 /// The sign as one bit, xored with `flip`.
-fn sign_of(lane: &Lane, format: Format, flip: u128) -> Lane {
+fn sign_of(lane: &Lane, format: FloatFormat, flip: u128) -> Lane {
     let at = format.width() - 1;
     if lane.poison { Lane::POISON } else { Lane::new(lane.low_bits() >> at ^ flip, 1).with_free(&lane.free >> at) }
 }
 
-fn with_sign(lane: &Lane, sign: &Lane, format: Format) -> Lane {
+fn with_sign(lane: &Lane, sign: &Lane, format: FloatFormat) -> Lane {
     let at = format.width() - 1;
     let joined = |rest: &IBig, sign: &IBig| rest & ones(at) | sign << at;
     match lane.poison || sign.poison {
@@ -213,10 +213,11 @@ fn constant(node: &Node) -> Option<u128> {
     if let Some(digits) = text.strip_prefix("APFloat(") {
         return digits.strip_suffix(')')?.parse().ok();
     }
-    let format = Format::of(node.value_type(0)?).filter(|format| matches!(format, Format::Single | Format::Double))?;
+    let format = FloatFormat::of(node.value_type(0)?)
+        .filter(|format| matches!(format, FloatFormat::Single | FloatFormat::Double))?;
     let number = format.read(text).filter(|&number| !format.is_nan(number))?;
     let printed = |x: u128| {
-        let double = format.convert(x, Format::Double, rustc_apfloat::Round::NearestTiesToEven);
+        let double = format.convert(x, FloatFormat::Double, rustc_apfloat::Round::NearestTiesToEven);
         format!("{:.6e}", f64::from_bits(double as u64))
     };
     let neighbours = [number + 1, number.saturating_sub(1)];

@@ -10,7 +10,7 @@ use crate::graph::{Scalar, Type};
 
 /// `ppcf128` is none: LLVM does not fix how its operations round.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum FloatFormat {
     Half,
     BFloat,
     Single,
@@ -26,7 +26,7 @@ macro_rules! in_format {
     };
     ($format:expr, $float:ident, $body:expr, $($ours:ident $theirs:ident),*) => {
         match $format {
-            $(Format::$ours => {
+            $(FloatFormat::$ours => {
                 type $float = ieee::$theirs;
                 $body
             })*
@@ -34,22 +34,22 @@ macro_rules! in_format {
     };
 }
 
-impl Format {
+impl FloatFormat {
     /// Of a type's lanes.
-    pub fn of(ty: Type) -> Option<Format> {
+    pub fn of(ty: Type) -> Option<FloatFormat> {
         Some(match ty.scalar {
-            Scalar::F16 => Format::Half,
-            Scalar::Bf16 => Format::BFloat,
-            Scalar::F32 => Format::Single,
-            Scalar::F64 => Format::Double,
-            Scalar::F80 => Format::X87,
-            Scalar::F128 => Format::Quad,
+            Scalar::F16 => FloatFormat::Half,
+            Scalar::Bf16 => FloatFormat::BFloat,
+            Scalar::F32 => FloatFormat::Single,
+            Scalar::F64 => FloatFormat::Double,
+            Scalar::F80 => FloatFormat::X87,
+            Scalar::F128 => FloatFormat::Quad,
             _ => return None,
         })
     }
 
-    pub fn of_width(width: usize) -> Option<Format> {
-        [Format::Half, Format::Single, Format::Double, Format::X87, Format::Quad]
+    pub fn of_width(width: usize) -> Option<FloatFormat> {
+        [FloatFormat::Half, FloatFormat::Single, FloatFormat::Double, FloatFormat::X87, FloatFormat::Quad]
             .into_iter()
             .find(|x| x.width() == width)
     }
@@ -101,7 +101,7 @@ impl Format {
 
     /// The x87 stores the leading bit, and what it makes of a wrong one is not defined.
     pub fn canonical(self, x: u128) -> u128 {
-        if self == Format::X87 { x & !(1 << 63) | u128::from(self.magnitude(x) >> 64 != 0) << 63 } else { x }
+        if self == FloatFormat::X87 { x & !(1 << 63) | u128::from(self.magnitude(x) >> 64 != 0) << 63 } else { x }
     }
 
     /// The bit of LLVM's `FPClassTest`.
@@ -179,7 +179,7 @@ impl Format {
         (in_format!(self, F => F::from_bits(x).frexp(&mut exponent).to_bits()), exponent)
     }
 
-    pub fn convert(self, x: u128, to: Format, round: Round) -> u128 {
+    pub fn convert(self, x: u128, to: FloatFormat, round: Round) -> u128 {
         // Every format fits the widest, so this rounds once.
         let wide: ieee::Quad = in_format!(self, F => F::from_bits(x).convert(&mut false).value);
         in_format!(to, F => FloatConvert::<F>::convert_r(wide, round, &mut false).value.to_bits())
@@ -207,7 +207,7 @@ impl Format {
     /// A finite magnitude as digits times a power of two.
     fn parts(self, x: u128) -> (UBig, i32) {
         let point = self.precision() - 1;
-        let biased = (self.magnitude(x) >> (point + usize::from(self == Format::X87))) as i32;
+        let biased = (self.magnitude(x) >> (point + usize::from(self == FloatFormat::X87))) as i32;
         let digits = x & self.fraction() | u128::from(biased != 0) << point;
         (digits.into(), biased.max(1) - 1 + in_format!(self, F => F::MIN_EXP) - point as i32)
     }

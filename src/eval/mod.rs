@@ -1,4 +1,4 @@
-//! What a graph's values are, for given inputs. It shares no code with the folds that it judges.
+//! What a graph's values are, for given inputs. It shares no code with the folds that it checks.
 //!
 //! The meanings are those of LLVM's LangRef and `ISDOpcodes.h`, and of the HVX instruction set. A node that
 //! has none here (a load, a call, a sine, a node of ill-fitting types) is an input.
@@ -19,8 +19,6 @@ mod lanewise;
 mod program;
 mod sample;
 mod structure;
-#[cfg(test)]
-mod tests;
 mod text;
 mod undef;
 mod vector;
@@ -30,8 +28,9 @@ pub use byte_sources::byte_sources;
 pub use context::shape_of;
 pub use datum::{Datum, Lane, Shape, signed};
 pub use fast_math::{FastMath, is_approximate};
+pub use format::FloatFormat;
 pub use program::{Program, knows};
-pub use sample::{random_bits, sample};
+pub use sample::{random_bits, sample, sample_float};
 pub use undef::Undef;
 
 use crate::graph::Type;

@@ -4,13 +4,13 @@ use dashu_int::IBig;
 use fastrand::Rng;
 
 use super::datum::{Datum, Lane, Shape, ones};
-use super::format::Format;
+use super::format::FloatFormat;
 
 /// Each lane is an edge value or random bits. None is undefined or poison.
 ///
 /// Lanes as wide as a floating-point type get its edge values too, since a bitcast can make one of any integer.
 pub fn sample(shape: Shape, random: &mut Rng) -> Datum {
-    let (width, format) = (shape.width, Format::of_width(shape.width));
+    let (width, format) = (shape.width, FloatFormat::of_width(shape.width));
     shape.filled(|_| {
         let number = match (random.u8(..if format.is_some() { 14 } else { 10 }), format) {
             (0 | 1, _) => random.i8(-2..=2).into(),
@@ -18,7 +18,7 @@ pub fn sample(shape: Shape, random: &mut Rng) -> Datum {
             (3, _) => (IBig::ONE << random.usize(..width)) - random.u8(..2),
             (4, _) => !ones(random.usize(..width)),
             (5, _) => random.usize(..=width).into(),
-            (10, Some(Format::Half)) => sample_float(Format::BFloat, random).into(),
+            (10, Some(FloatFormat::Half)) => sample_float(FloatFormat::BFloat, random).into(),
             (10.., Some(format)) => sample_float(format, random).into(),
             _ => random_bits(width, random),
         };
@@ -27,11 +27,11 @@ pub fn sample(shape: Shape, random: &mut Rng) -> Datum {
 }
 
 /// A number where arithmetic, rounding or conversion changes its ways, or one of moderate size.
-pub fn sample_float(format: Format, random: &mut Rng) -> u128 {
+pub fn sample_float(format: FloatFormat, random: &mut Rng) -> u128 {
     let (infinity, fraction) = (format.infinity(), format.fraction());
     let one = format.nearest(IBig::ONE);
     // The lowest bit of the exponent.
-    let unit = (fraction + 1) << u8::from(format == Format::X87);
+    let unit = (fraction + 1) << u8::from(format == FloatFormat::X87);
     let magnitude = match random.u8(..12) {
         0 | 1 => 0,
         2 => infinity,

@@ -5,7 +5,7 @@ use std::fmt;
 use dashu_int::IBig;
 
 use super::datum::{Datum, Lane, Shape, ones};
-use super::format::Format;
+use super::format::FloatFormat;
 use crate::graph::{Type, bracketed};
 
 impl Datum {
@@ -18,7 +18,7 @@ impl Datum {
 
     /// In a floating-point type, every decimal is a number and only `0x` gives bits.
     pub fn parse_typed(text: &str, shape: Shape, ty: Type) -> Result<Datum, String> {
-        let Some(format) = Format::of(ty) else { return Datum::parse(text, shape) };
+        let Some(format) = FloatFormat::of(ty) else { return Datum::parse(text, shape) };
         Datum::parse_lanes(text, shape, |lane| {
             format.read(lane).map_or_else(|| parse_lane(lane, shape.width), |bits| Ok(Lane::new(bits, shape.width)))
         })
@@ -48,7 +48,7 @@ fn parse_lane(text: &str, width: usize) -> Result<Lane, String> {
         "poison" => Ok(Lane::POISON),
         "undef" => Ok(Lane::undef(width)),
         _ if text.parse::<IBig>().is_err() && text.parse::<f64>().is_ok() => {
-            let format = Format::of_width(width).ok_or(format!("no floating-point type has {width} bits"))?;
+            let format = FloatFormat::of_width(width).ok_or(format!("no floating-point type has {width} bits"))?;
             format.read(text).map_or_else(|| integer(text), |bits| Ok(Lane::new(bits, width)))
         }
         _ => integer(text),

@@ -38,6 +38,10 @@ impl Dag {
         self.nodes.len()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     pub fn is_ir(&self) -> bool {
         self.nodes().next().is_some_and(|node| node.ssa.is_some())
     }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use dagscope::internal::{Point, Rect};
-use dagscope::internal::{Scene, SceneNode, TextRun};
+use dagscope::internal::{Point, Rect, Scene, SceneNode, TextRun};
 
 /// Touching is not overlapping.
 const TOLERANCE: f32 = 0.5;

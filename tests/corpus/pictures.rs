@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
+use dagscope::internal::{Point, Scene, SceneCache, View};
+
 use crate::common::{Scratch, command, run};
 use crate::stillness::{Stillness, load};
 use crate::{clearness, manifest};
-use dagscope::internal::Point;
-use dagscope::internal::{Scene, SceneCache, View};
 
 #[test]
 fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {

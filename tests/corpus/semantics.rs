@@ -46,7 +46,7 @@ fn a_large_module_raises_no_false_alarm() {
     let scratch = Scratch::new();
     let (source, module) =
         (concat!(env!("CARGO_MANIFEST_DIR"), "/benches/workloads/large-module.cpp"), scratch.path("large.ll"));
-    run(Command::new("clang++-22").args(["-O2", "-S", "-emit-llvm", &source, "-o", &module])).expect(0);
+    run(Command::new("clang++-22").args(["-O2", "-S", "-emit-llvm", source, "-o", &module])).expect(0);
     let report = json_lines(&dagscope(["check", &module, "--semantics", "--json", "--llc", "llc-22"]).expect(0));
     assert!(report[0]["semantics"]["no_difference"].as_u64().unwrap() > 4000, "{}", report[0]);
 }

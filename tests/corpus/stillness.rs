@@ -6,10 +6,7 @@ use std::io::BufReader;
 use std::ops::AddAssign;
 use std::path::Path;
 
-use dagscope::internal::Change;
-use dagscope::internal::Reader;
-use dagscope::internal::{Effects, StepId, Trace};
-use dagscope::internal::{Scene, SceneCache, SceneNode, View};
+use dagscope::internal::{Change, Effects, Reader, Scene, SceneCache, SceneNode, StepId, Trace, View};
 
 /// One file of the corpus has nearly as many steps as all the others, and would drown them out.
 const STEPS_PER_TRACE: usize = 10_000;

@@ -1,11 +1,12 @@
+//! The evaluator, against LLVM's own tools, an emulator, and values derived from the definitions.
+
 use std::path::Path;
 
+use dagscope::internal::{
+    Dag, Datum, Node, NodeId, Program, Reader, Shape, StepId, TargetInfo, Trace, Type, Undef, Value, byte_sources,
+    sample,
+};
 use fastrand::Rng;
-
-use super::*;
-use crate::graph::{Dag, Node, NodeId, Type, Value};
-use crate::trace::file::Reader;
-use crate::trace::{StepId, Trace};
 
 #[cfg(feature = "llvm-tests")]
 mod against_lli;

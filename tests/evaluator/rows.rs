@@ -3,9 +3,9 @@
 //! `T` is the type under test, of `N` bits. An operand is an input of a type, a constant (`#3`), a type (`:i8`) or a
 //! condition code. In the IR, the inputs are `%a`, `%b` and so on, and the last instruction is the result.
 
+use dagscope::internal::{Dag, Datum, Program, Shape, TargetInfo, Type, Undef, Value};
+
 use super::{add, shape_named};
-use crate::eval::{Datum, Program, Shape, TargetInfo, Undef};
-use crate::graph::{Dag, Type, Value};
 
 /// What LLVM's constant folder knows. `W` is wider than twice `T`, and `%za` and `%sa` are `%a` extended to it.
 /// `%bad` makes the result poison, since the folder itself ignores flags.

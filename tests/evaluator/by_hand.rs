@@ -1,10 +1,8 @@
 //! Nodes that IR has no counterpart of, and undefined bits, against values worked out from their definitions.
 
 use super::shape_named;
-use crate::eval::{Datum, FastMath, Program, Shape, TargetInfo, Undef, byte_sources};
-use crate::graph::{Dag, Type, parse};
-use crate::trace::BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
-use crate::trace::Function;
+use dagscope::internal::BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
+use dagscope::internal::{Dag, Datum, FastMath, Function, Program, TargetInfo, Type, Undef, byte_sources, parse_graph};
 
 const OPERANDS: &str = "
     t1: i8 = Constant<-127>
@@ -15,7 +13,7 @@ const OPERANDS: &str = "
     t6: i16 = Constant<-32767>";
 
 fn value(node: &str, target: TargetInfo) -> String {
-    let dump = parse::graph(&format!("{OPERANDS}\nt9: {node}")).unwrap();
+    let dump = parse_graph(&format!("{OPERANDS}\nt9: {node}")).unwrap();
     let dag: Dag = dump.nodes.into_iter().map(Into::into).collect();
     let program = Program::new(&dag, &[dump.root], target, |_| false).unwrap();
     if program.inputs().next().is_some() {
@@ -176,7 +174,7 @@ fn hvx_alignments_count_from_the_second_operand() {
         ("V6_vlalignb t1, t2, Constant:i32<67>", 64 + 61, 60),
         ("V6_vror t1, Constant:i32<-1>", 63, 62),
     ] {
-        let dump = parse::graph(&format!("t1: v64i8 = input\nt2: v16i32 = input\nt3: v64i8 = {node}")).unwrap();
+        let dump = parse_graph(&format!("t1: v64i8 = input\nt2: v16i32 = input\nt3: v64i8 = {node}")).unwrap();
         let inputs = [dump.nodes[0].id.into(), dump.nodes[1].id.into()];
         let sources =
             byte_sources(&dump.nodes.into_iter().map(Into::into).collect(), &[dump.root], &inputs).unwrap().remove(0);

@@ -4,16 +4,13 @@
 
 use std::process::Command;
 
+use dagscope::internal::{Datum, FloatFormat, Lane, TargetInfo, Type, Undef, sample, sample_float};
 use dashu_int::IBig;
 use fastrand::Rng;
 use regex::{Captures, Regex};
 
 use super::rows::{Row, executed_rows};
 use super::shape_named;
-use crate::eval::format::Format;
-use crate::eval::sample::{sample, sample_float};
-use crate::eval::{Datum, Lane, Shape, TargetInfo, Undef};
-use crate::graph::Type;
 
 const CASES: usize = 100;
 /// The same code on every x86-64. With AVX2 and no AVX-512, LLVM 22 never ends on the row `find_last_active`.
@@ -70,7 +67,7 @@ fn is_executable(row: &str) -> bool {
 
 fn input(ty: &str, random: &mut Rng) -> Datum {
     let shape = shape_named(ty);
-    match Format::of(Type::parse(ty)) {
+    match FloatFormat::of(Type::parse(ty)) {
         Some(format) => {
             let any = |random: &mut Rng| format.canonical(random.u128(..) >> (128 - shape.width));
             let number =

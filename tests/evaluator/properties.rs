@@ -1,11 +1,10 @@
 //! What holds for every node of the tables.
 
+use dagscope::internal::{Datum, Lane, TargetInfo, Undef, random_bits, sample};
 use fastrand::Rng;
 
 use super::rows::{INTEGER, Row, executed_rows, integer_row};
 use super::shape_named;
-use crate::eval::sample::{random_bits, sample};
-use crate::eval::{Datum, Lane, Shape, TargetInfo, Undef};
 
 fn all_rows() -> Vec<String> {
     INTEGER.lines().flat_map(|row| [3, 32, 65].map(|width| integer_row(row, width))).chain(executed_rows()).collect()

@@ -5,12 +5,10 @@
 use std::fmt::Write;
 use std::process::Command;
 
+use dagscope::internal::{Dag, Datum, Lane, Node, NodeId, Program, Shape, TargetInfo, Undef, Value};
 use fastrand::Rng;
 
 use super::shape_named;
-use crate::eval::hvx::bytes;
-use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef};
-use crate::graph::{Dag, Node, NodeId, Value};
 
 const CASES: usize = 24;
 /// Each operand and result has this many bytes of memory.
@@ -104,7 +102,9 @@ fn datum(kind: &str, slot: &[u8]) -> Datum {
     let shape = shape_named(types(kind).0);
     match kind {
         "Q" => shape.filled(|at| Lane::new(slot[at], 1)),
-        _ => bytes(shape.bits() / 8, |at| Lane::new(slot[at], 8)).bitcast_to(shape.width, false),
+        _ => Shape { lanes: shape.bits() / 8, width: 8 }
+            .filled(|at| Lane::new(slot[at], 8))
+            .bitcast_to(shape.width, false),
     }
 }
 

@@ -2,12 +2,11 @@
 
 use std::process::Command;
 
+use dagscope::internal::{Datum, Lane, Shape, TargetInfo, Undef, sample, signed};
 use fastrand::Rng;
 
 use super::rows::{INTEGER, Row, integer_row};
 use super::shape_named;
-use crate::eval::datum::{Lane, signed};
-use crate::eval::{Datum, Shape, TargetInfo, Undef, sample};
 
 #[test]
 fn random_operations_equal_llvms_constant_folding() {
