@@ -29,7 +29,8 @@ named! {
         CopyToReg "CopyToReg", Register "Register", BasicBlock "BasicBlock", SrcValue "SrcValue", MdNode "MDNode",
         ValueType "ValueType", FrameIndex "FrameIndex", GlobalAddress "GlobalAddress",
         GlobalTlsAddress "GlobalTLSAddress", ExternalSymbol "ExternalSymbol", ConstantPool "ConstantPool",
-        TargetConstantPool "TargetConstantPool", Constant "Constant", TargetConstant "TargetConstant",
+        TargetExternalSymbol "TargetExternalSymbol", TargetConstantPool "TargetConstantPool",
+        Constant "Constant", TargetConstant "TargetConstant",
         OpaqueConstant "OpaqueConstant", OpaqueTargetConstant "OpaqueTargetConstant", ConstantFp "ConstantFP",
         TargetConstantFp "TargetConstantFP", Undef "undef", Poison "poison", Freeze "freeze", AssertZext "AssertZext",
         AssertSext "AssertSext", AssertAlign "AssertAlign", AssertNoFpClass "AssertNoFPClass", Load "load",
@@ -107,6 +108,32 @@ impl Opcode {
         matches!(self, Opcode::Undef | Opcode::Poison)
     }
 
+    /// The bitwise and wrapping integer operations, minima and maxima whose operands may be reordered at will.
+    pub fn is_reassociable(self) -> bool {
+        use Opcode::*;
+        matches!(self, Add | Mul | And | Or | Xor | Smin | Smax | Umin | Umax)
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self, Opcode::Shl | Opcode::Srl | Opcode::Sra)
+    }
+
+    /// One of IR's binary integer instructions, or a minimum or maximum.
+    pub fn is_integer_binary(self) -> bool {
+        use Opcode::*;
+        self.is_reassociable() || self.is_shift() || matches!(self, Sub | Udiv | Sdiv | Urem | Srem)
+    }
+
+    /// As LLVM's `ISD::isExtOpcode`.
+    pub fn is_extension(self) -> bool {
+        matches!(self, Opcode::ZeroExtend | Opcode::SignExtend | Opcode::AnyExtend)
+    }
+
+    /// A cast that only adds, drops or reinterprets bits.
+    pub fn is_bitwise_cast(self) -> bool {
+        self.is_extension() || matches!(self, Opcode::Truncate | Opcode::Bitcast)
+    }
+
     /// Whether the node's glue result is a carry bit.
     pub fn carries_in_glue(self) -> bool {
         matches!(self, Opcode::Addc | Opcode::Adde | Opcode::Subc | Opcode::Sube)
@@ -139,5 +166,29 @@ impl Opcode {
             VecreduceFmax => Fmaxnum,
             _ => return None,
         })
+    }
+}
+
+impl CondCode {
+    /// Whether it is one of the ten that compare integers. The methods below are only for those.
+    pub fn is_integer(&self) -> bool {
+        use CondCode::*;
+        matches!(self, Eq | Ne | Lt | Le | Gt | Ge | Ult | Ule | Ugt | Uge)
+    }
+
+    /// The condition that gives the same answer for swapped operands.
+    pub fn swapped(self) -> CondCode {
+        use CondCode::*;
+        self.partner(&[(Lt, Gt), (Le, Ge), (Ult, Ugt), (Ule, Uge)])
+    }
+
+    pub fn inverted(self) -> CondCode {
+        use CondCode::*;
+        self.partner(&[(Eq, Ne), (Lt, Ge), (Le, Gt), (Ult, Uge), (Ule, Ugt)])
+    }
+
+    fn partner(self, pairs: &[(CondCode, CondCode)]) -> CondCode {
+        let mut both_ways = pairs.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
+        both_ways.find(|pair| pair.0 == self).map_or(self, |pair| pair.1)
     }
 }

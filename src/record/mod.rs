@@ -14,6 +14,7 @@ mod request;
 mod rerun;
 pub mod saved;
 pub mod toolchain;
+mod tracked_graph;
 pub mod watchdog;
 
 use anyhow::{Context as _, Result, anyhow, ensure};

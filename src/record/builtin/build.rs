@@ -1,34 +1,57 @@
-//! Making nodes. Like `SelectionDAG::getNode`, these return something simpler where that is plain to see.
+//! Making nodes. Like `SelectionDAG::getNode`, these return something simpler where that is trivial.
 
 use smol_str::{SmolStr, ToSmolStr, format_smolstr};
 
 use super::graph::Graph;
 use super::integer::{self, ones, signed};
-use super::op::{Condition, Flags, Op};
-use crate::graph::{Node, NodeClass, Type, Value, syntax};
+use crate::graph::{CondCode, Flags, Node, NodeClass, Opcode, Type, Value, syntax};
 
 impl Graph {
-    /// Any node, as it is. An opcode with `::` is a target's.
-    pub fn make(&mut self, opcode: &str, types: &[Type], operands: &[Value]) -> Value {
-        self.intern(draft(opcode, types, operands)).into()
+    /// A generic node, with no simplification.
+    pub fn make(&mut self, op: Opcode, types: &[Type], operands: &[Value]) -> Value {
+        self.make_named(NodeClass::Generic, op.name(), types, operands)
+    }
+
+    /// For the opcodes that are known only by name, such as a target's own.
+    pub fn make_named(&mut self, class: NodeClass, opcode: &str, types: &[Type], operands: &[Value]) -> Value {
+        self.intern(Node { class, ..new_node(opcode, types, operands) })
     }
 
     /// `detail` has its punctuation: `<7>`, ` %0`.
-    pub fn leaf(&mut self, opcode: &str, ty: Type, detail: &str) -> Value {
-        self.intern(Node { detail: detail.into(), ..draft(opcode, &[ty], &[]) }).into()
+    pub fn make_with_detail(&mut self, op: Opcode, types: &[Type], operands: &[Value], detail: &str) -> Value {
+        self.intern(Node { detail: detail.into(), ..new_node(op.name(), types, operands) })
+    }
+
+    pub fn leaf(&mut self, op: Opcode, ty: Type, detail: &str) -> Value {
+        self.make_with_detail(op, &[ty], &[], detail)
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
-        self.leaf("undef", ty, "")
+        self.leaf(Opcode::Undef, ty, "")
     }
 
     pub fn poison(&mut self, ty: Type) -> Value {
-        self.leaf("poison", ty, "")
+        self.leaf(Opcode::Poison, ty, "")
+    }
+
+    /// The operand that names a type.
+    pub fn value_type(&mut self, named: Type) -> Value {
+        self.leaf(Opcode::ValueType, Type::CHAIN, &format!(":{named}"))
+    }
+
+    pub fn cond_code(&mut self, code: CondCode) -> Value {
+        self.make_named(NodeClass::Generic, code.name(), &[Type::CHAIN], &[])
     }
 
     /// The number is cut to the type, and is in every lane of a vector.
     pub fn constant(&mut self, ty: Type, number: u128) -> Value {
-        let scalar = self.leaf("Constant", ty.element(), &format_smolstr!("<{}>", signed(number, ty.scalar_bits())));
+        let scalar =
+            self.leaf(Opcode::Constant, ty.element(), &format_smolstr!("<{}>", signed(number, ty.scalar_bits())));
+        self.broadcast(ty, scalar)
+    }
+
+    /// The scalar in every lane of `ty`, or the scalar itself if `ty` is no vector.
+    pub fn broadcast(&mut self, ty: Type, scalar: Value) -> Value {
         if ty.is_vector() { self.build_vector(ty, &vec![scalar; ty.lanes() as usize]) } else { scalar }
     }
 
@@ -38,78 +61,82 @@ impl Graph {
     }
 
     pub fn build_vector(&mut self, ty: Type, lanes: &[Value]) -> Value {
-        self.make(Op::BuildVector.name(), &[ty], lanes)
+        self.make(Opcode::BuildVector, &[ty], lanes)
     }
 
-    pub fn binary(&mut self, op: Op, mut left: Value, mut right: Value, flags: Flags) -> Value {
-        if op.is_commutative() && self.is_constant(left) && !self.is_constant(right) {
+    pub fn binary(&mut self, op: Opcode, mut left: Value, mut right: Value, flags: Flags) -> Value {
+        if op.is_reassociable() && self.is_constant(left) && !self.is_constant(right) {
             (left, right) = (right, left);
         }
-        self.computed_binary(op, left, right).or_else(|| self.without_neutral(op, left, right)).unwrap_or_else(|| {
-            let node = draft(op.name(), &[self.type_of(left)], &[left, right]);
-            self.intern(Node { flags: flags.text().into(), ..node }).into()
-        })
+        self.constant_fold_binary(op, left, right)
+            .or_else(|| self.drop_identity_operand(op, left, right))
+            .unwrap_or_else(|| {
+                let named =
+                    [(flags.nuw, "nuw"), (flags.nsw, "nsw"), (flags.exact, "exact"), (flags.disjoint, "disjoint")];
+                let flags = named.iter().filter(|flag| flag.0).map(|flag| flag.1).collect::<Vec<_>>().join(" ").into();
+                self.intern(Node { flags, ..new_node(op.name(), &[self.type_of(left)], &[left, right]) })
+            })
     }
 
-    pub(super) fn computed_binary(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
+    pub(super) fn constant_fold_binary(&mut self, op: Opcode, left: Value, right: Value) -> Option<Value> {
         let (ty, lanes) = (self.type_of(left), self.constant_lanes(left)?.into_iter().zip(self.constant_lanes(right)?));
         let numbers: Option<Vec<u128>> =
             lanes.map(|(left, right)| integer::binary(op, left, right, ty.scalar_bits())).collect();
         Some(self.constant_of_lanes(ty, &numbers?))
     }
 
-    pub(super) fn without_neutral(&self, op: Op, left: Value, right: Value) -> Option<Value> {
+    pub(super) fn drop_identity_operand(&self, op: Opcode, left: Value, right: Value) -> Option<Value> {
         let neutral = match op {
-            Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Srl | Op::Sra => 0,
-            Op::And => ones(self.type_of(left).scalar_bits()),
+            Opcode::Add | Opcode::Sub | Opcode::Or | Opcode::Xor | Opcode::Shl | Opcode::Srl | Opcode::Sra => 0,
+            Opcode::And => ones(self.type_of(left).scalar_bits()),
             _ => return None,
         };
         (self.splat(right)? == neutral).then_some(left)
     }
 
     /// An extension, a truncation or a bitcast.
-    pub fn cast(&mut self, op: Op, ty: Type, value: Value) -> Value {
+    pub fn cast(&mut self, op: Opcode, ty: Type, value: Value) -> Value {
         if self.type_of(value) == ty {
             return value;
         }
-        let simpler = self.computed_cast(op, ty, value).or_else(|| self.merged_casts(op, ty, value));
-        simpler.unwrap_or_else(|| self.make(op.name(), &[ty], &[value]))
+        let simpler = self.constant_fold_cast(op, ty, value).or_else(|| self.merged_casts(op, ty, value));
+        simpler.unwrap_or_else(|| self.make(op, &[ty], &[value]))
     }
 
     /// Truncates, or extends with `extension`, as the widths ask.
-    pub fn resize(&mut self, extension: Op, ty: Type, value: Value) -> Value {
-        self.cast(if ty.bits() < self.type_of(value).bits() { Op::Truncate } else { extension }, ty, value)
+    pub fn resize(&mut self, extension: Opcode, ty: Type, value: Value) -> Value {
+        self.cast(if ty.bits() < self.type_of(value).bits() { Opcode::Truncate } else { extension }, ty, value)
     }
 
-    pub(super) fn computed_cast(&mut self, op: Op, ty: Type, value: Value) -> Option<Value> {
+    pub(super) fn constant_fold_cast(&mut self, op: Opcode, ty: Type, value: Value) -> Option<Value> {
         let from = self.type_of(value).scalar_bits();
-        let convert = |number| if op == Op::SignExtend { signed(number, from).cast_unsigned() } else { number };
+        let convert = |number| if op == Opcode::SignExtend { signed(number, from).cast_unsigned() } else { number };
         let numbers: Vec<u128> = self.constant_lanes(value)?.into_iter().map(convert).collect();
-        (op != Op::Bitcast).then(|| self.constant_of_lanes(ty, &numbers))
+        (op != Opcode::Bitcast).then(|| self.constant_of_lanes(ty, &numbers))
     }
 
-    pub(super) fn merged_casts(&mut self, outer: Op, ty: Type, value: Value) -> Option<Value> {
+    pub(super) fn merged_casts(&mut self, outer: Opcode, ty: Type, value: Value) -> Option<Value> {
         let inner = self.op(value);
-        let [source] = self.operands(value, inner).filter(|_| inner.is_cast())?;
+        let [source] = self.operands(value, inner).filter(|_| inner.is_bitwise_cast())?;
         let merged = match (outer, inner) {
             _ if outer == inner => inner,
-            (Op::AnyExtend, _) | (Op::Truncate, _) if inner.is_extension() => inner,
-            (Op::SignExtend, Op::ZeroExtend) => inner,
+            (Opcode::AnyExtend, _) | (Opcode::Truncate, _) if inner.is_extension() => inner,
+            (Opcode::SignExtend, Opcode::ZeroExtend) => inner,
             _ => return None,
         };
         // It is not merged further, so that a chain of any length costs no stack.
-        let narrows = merged != Op::Bitcast && ty.bits() < self.type_of(source).bits();
-        let name = if narrows { Op::Truncate.name() } else { merged.name() };
-        Some(if self.type_of(source) == ty { source } else { self.make(name, &[ty], &[source]) })
+        let narrows = merged != Opcode::Bitcast && ty.bits() < self.type_of(source).bits();
+        let op = if narrows { Opcode::Truncate } else { merged };
+        Some(if self.type_of(source) == ty { source } else { self.make(op, &[ty], &[source]) })
     }
 
-    pub fn setcc(&mut self, ty: Type, left: Value, right: Value, condition: Condition) -> Value {
-        let code = self.leaf(condition.name(), Type::CHAIN, "");
-        let computed = self.computed_setcc(ty, left, right, condition);
-        computed.unwrap_or_else(|| self.make(Op::SetCc.name(), &[ty], &[left, right, code]))
+    pub fn setcc(&mut self, ty: Type, left: Value, right: Value, condition: CondCode) -> Value {
+        let code = self.cond_code(condition);
+        let computed = self.constant_fold_setcc(ty, left, right, condition);
+        computed.unwrap_or_else(|| self.make(Opcode::Setcc, &[ty], &[left, right, code]))
     }
 
-    pub(super) fn computed_setcc(&mut self, ty: Type, left: Value, right: Value, code: Condition) -> Option<Value> {
+    pub(super) fn constant_fold_setcc(&mut self, ty: Type, left: Value, right: Value, code: CondCode) -> Option<Value> {
         let bits = self.type_of(left).scalar_bits();
         let lanes = self.constant_lanes(left)?.into_iter().zip(self.constant_lanes(right)?);
         let answers: Vec<u128> = lanes.map(|(left, right)| integer::holds(code, left, right, bits).into()).collect();
@@ -118,12 +145,12 @@ impl Graph {
 
     /// A `vselect` if the condition is a vector.
     pub fn select(&mut self, condition: Value, one: Value, other: Value) -> Value {
-        let op = if self.type_of(condition).is_vector() { Op::VSelect } else { Op::Select };
-        let plain = self.plain_choice(condition, one, other);
-        plain.unwrap_or_else(|| self.make(op.name(), &[self.type_of(one)], &[condition, one, other]))
+        let op = if self.type_of(condition).is_vector() { Opcode::Vselect } else { Opcode::Select };
+        let simpler = self.simplify_select(condition, one, other);
+        simpler.unwrap_or_else(|| self.make(op, &[self.type_of(one)], &[condition, one, other]))
     }
 
-    pub(super) fn plain_choice(&self, condition: Value, one: Value, other: Value) -> Option<Value> {
+    pub(super) fn simplify_select(&self, condition: Value, one: Value, other: Value) -> Option<Value> {
         if one == other { Some(one) } else { self.splat(condition).map(|truth| if truth == 0 { other } else { one }) }
     }
 
@@ -143,21 +170,24 @@ impl Graph {
                 right = self.undef(ty);
             }
             mask.iter_mut().flatten().for_each(|lane| *lane %= lanes);
-            if mask.iter().enumerate().all(|(index, lane)| lane.is_none_or(|lane| lane == index)) {
+            if follows(&mask, |index| index) {
                 return left;
             }
         }
-        let node = draft(Op::Shuffle.name(), &[ty], &[left, right]);
-        self.intern(Node { detail: syntax::mask(&mask).into(), ..node }).into()
+        self.make_with_detail(Opcode::VectorShuffle, &[ty], &[left, right], &syntax::mask(&mask))
     }
 }
 
-/// A node for [`Graph::intern`], with no flags and no detail.
-pub fn draft(opcode: &str, types: &[Type], operands: &[Value]) -> Node {
+/// A generic node for [`Graph::intern`], with no flags and no detail.
+pub fn new_node(opcode: &str, types: &[Type], operands: &[Value]) -> Node {
     let types = match types {
         [only] => only.to_smolstr(),
         _ => SmolStr::from(types.iter().map(Type::to_string).collect::<Vec<_>>().join(",")),
     };
-    let class = if opcode.contains("::") { NodeClass::Target } else { NodeClass::Generic };
-    Node { opcode: opcode.into(), types: types.into(), operands: operands.into(), class, ..Node::default() }
+    Node { opcode: opcode.into(), types: types.into(), operands: operands.into(), ..Node::default() }
+}
+
+/// Whether each lane of a shuffle mask is `pattern` of its index. An undefined lane fits any pattern.
+pub fn follows(mask: &[Option<usize>], pattern: impl Fn(usize) -> usize) -> bool {
+    mask.iter().enumerate().all(|(index, lane)| lane.is_none_or(|lane| lane == pattern(index)))
 }

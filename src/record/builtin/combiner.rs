@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::folds::{self, Level, Rewrite, Site};
+use super::folds::{self, FoldContext, Level, Rewrite};
 use super::graph::Graph;
 use super::step_writer::{StepWriter, Stop};
 use super::target::Target;
@@ -68,9 +68,9 @@ impl Combiner<'_> {
         }
         let (ir_line, location) = (self.graph.node(id).ir_line, self.graph.node(id).location.clone());
         self.graph.set_origin(ir_line, location);
-        let mut site = Site::new(self.graph, id.into(), level, self.target, self.what_if);
-        let rewrite = folds::try_all(&mut site);
-        let Site { told: mut details, queued, .. } = site;
+        let mut cx = FoldContext::new(self.graph, id.into(), level, self.target, self.what_if);
+        let rewrite = folds::try_all(&mut cx);
+        let FoldContext { effects: mut details, queued, .. } = cx;
         run.worklist.extend(queued);
         if let Some(Rewrite { rule, value, is_silent }) = rewrite {
             details.rule = Some(rule.into());

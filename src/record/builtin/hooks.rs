@@ -1,9 +1,9 @@
-//! Each target's answers to the questions that folds ask.
+//! The `TargetLowering` hooks that folds query, for each target.
 
+use super::build::follows;
 use super::graph::Graph;
-use super::op::Op;
 use super::target::{Arch, Target};
-use crate::graph::{Type, Value};
+use crate::graph::{Opcode, Type, Value};
 use crate::trace::{Commit, WhatIf};
 
 pub const COMMUTE_WITH_SHIFT: &str = "isDesirableToCommuteWithShift";
@@ -14,7 +14,7 @@ pub const ALL: [&str; 2] = [COMMUTE_WITH_SHIFT, SHUFFLE_MASK_LEGAL];
 pub fn commutes_with_shift(graph: &Graph, shift: Value, is_early: bool, target: &Target, what_if: &WhatIf) -> bool {
     match target.arch {
         // Later, ARM's own fold moves left shifts the other way.
-        Arch::Arm | Arch::Thumb2 => !what_if.has(Commit::CommuteHook) || is_early || graph.op(shift) != Op::Shl,
+        Arch::Arm | Arch::Thumb2 => !what_if.has(Commit::CommuteHook) || is_early || graph.op(shift) != Opcode::Shl,
         Arch::AArch64 => !is_bit_field(graph, graph.node(shift.node).operands[0]),
         Arch::Thumb1 | Arch::X86_64 | Arch::Hexagon => true,
     }
@@ -22,11 +22,11 @@ pub fn commutes_with_shift(graph: &Graph, shift: Value, is_early: bool, target: 
 
 /// `and (srl x, c), low bits`, which is one `ubfx`.
 fn is_bit_field(graph: &Graph, value: Value) -> bool {
-    let Some((inner, mask)) = graph.with_constant(value, Op::And) else { return false };
+    let Some((inner, mask)) = graph.with_constant(value, Opcode::And) else { return false };
     [Type::int(32), Type::int(64)].contains(&graph.type_of(value))
         && mask != 0
         && (mask + 1).is_power_of_two()
-        && graph.with_constant(inner, Op::Srl).is_some()
+        && graph.with_constant(inner, Opcode::Srl).is_some()
 }
 
 pub fn is_legal_mask(mask: &[Option<usize>], ty: Type, target: &Target) -> bool {
@@ -76,9 +76,4 @@ fn is_one_insertion(mask: &[Option<usize>]) -> bool {
     let moved =
         |base| mask.iter().enumerate().filter(|(index, lane)| lane.is_some_and(|it| it != base + index)).count();
     moved(0) == 1 || moved(mask.len()) == 1
-}
-
-/// An undefined lane fits any pattern.
-fn follows(mask: &[Option<usize>], pattern: impl Fn(usize) -> usize) -> bool {
-    mask.iter().enumerate().all(|(index, lane)| lane.is_none_or(|lane| lane == pattern(index)))
 }

@@ -2,7 +2,6 @@
 
 mod build;
 mod combiner;
-mod facts;
 mod folds;
 mod graph;
 mod hooks;
@@ -11,11 +10,12 @@ mod indvars;
 mod integer;
 mod ir;
 mod lower;
-mod op;
+mod matchers;
 #[cfg(test)]
 mod properties;
 mod step_writer;
 mod target;
+mod typing;
 mod units;
 mod worklist;
 

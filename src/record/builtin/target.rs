@@ -22,7 +22,7 @@ pub enum Arch {
     Hexagon,
 }
 
-/// The llc flags that the engine heeds, and the rest.
+/// The llc flags that the engine uses, and the rest.
 #[derive(Clone, Debug, Default)]
 pub struct TargetFlags {
     triple: Option<String>,
@@ -51,7 +51,8 @@ impl TargetFlags {
 }
 
 impl Target {
-    /// `triple` is the module's, `cpu` and `features` are the function's, and any may be empty. Flags rank as in llc.
+    /// `triple` is the module's, `cpu` and `features` are the function's, and any may be empty.
+    /// Flags take precedence as in llc.
     pub fn new(flags: &TargetFlags, triple: &str, cpu: &str, features: &str) -> Result<Target> {
         let triple = flags.triple.as_deref().unwrap_or(triple);
         let triple = match flags.arch.as_deref().map(|arch| arch.replace('-', "_")) {

@@ -1,4 +1,4 @@
-//! From an input to its functions' initial graphs.
+//! Reads an input, IR or a dump, into the initial graphs of its functions.
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -62,13 +62,13 @@ pub fn refusal(file: &str, line: u32, name: &str, what: &dyn std::fmt::Display) 
 
 fn of_definition(file: &str, module: &ir::Module, definition: &ir::Definition, flags: &TargetFlags) -> Unit {
     let name = &definition.name;
-    let outside = |line: u32, what: &dyn std::fmt::Display| refusal(file, line, name, what);
+    let refuse = |line: u32, what: &dyn std::fmt::Display| refusal(file, line, name, what);
     let lowered = || {
         let function = readable(file, definition)?;
         let [cpu, features] = ["target-cpu", "target-features"].map(|key| function.attributes.get(key).unwrap_or(""));
         let target =
-            Target::new(flags, &module.triple, cpu, features).map_err(|what| outside(definition.line, &what))?;
-        let blocks = lower::function(module, function, &target).map_err(|error| outside(error.line, &error.cause))?;
+            Target::new(flags, &module.triple, cpu, features).map_err(|what| refuse(definition.line, &what))?;
+        let blocks = lower::function(module, function, &target).map_err(|error| refuse(error.line, &error.cause))?;
         Ok((target, blocks))
     };
     let ir = module.source[definition.span.clone()].lines().flat_map(|line| [line, "\n"]).collect();
@@ -107,7 +107,7 @@ fn of_dump(name: &str, text: &str, flags: &TargetFlags) -> Result<Unit> {
     Ok(Unit { function, body: Some((target, vec![(block, Graph::from_dag(nodes, root))])) })
 }
 
-/// A dump names no target, but its target nodes give it away. Flags override this.
+/// A dump names no target, but its target nodes imply one. Flags override this.
 fn implied_target(nodes: &[Node]) -> (&'static str, &'static str) {
     let has_type =
         |bits| nodes.iter().any(|node| node.value_type(0).is_some_and(|ty| ty.is_fixed() && ty.bits() == bits));

@@ -1,4 +1,4 @@
-//! The lines of one block that matter, and an index of what is yet to be said of each node.
+//! The lines of one block that matter, and an index that finds the later lines about each node.
 
 use rustc_hash::FxHashMap;
 
@@ -30,15 +30,15 @@ pub enum Role {
     /// What replaces the popped node.
     Into,
     /// A node that the next entry replaces.
-    Old(Form),
+    Old(Replaced),
     With,
     /// What the node being selected has become.
     Morphed,
 }
 
-/// What a replacement covers.
+/// Which results of a node a replacement covers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum Replaced {
     /// Every result, by those of one node.
     Node,
     /// Every result, of which the log shows the first.
@@ -68,21 +68,21 @@ impl Entry {
 impl Role {
     /// Old versions announce no pop, so a replacement is the only sign of one.
     pub fn shows_a_step(self) -> bool {
-        matches!(self, Role::Visit(_) | Role::Old(_)) && self != Role::Old(Form::Legalized)
+        matches!(self, Role::Visit(_) | Role::Old(_)) && self != Role::Old(Replaced::Legalized)
     }
 }
 
 /// Positions are indices into the entries.
 #[derive(Default)]
-pub struct Index<'a> {
+pub struct LineIndex<'a> {
     lines: FxHashMap<Name, Vec<(usize, &'a DumpLine)>>,
     leaves: FxHashMap<LeafKey, Vec<(usize, &'a DumpLine)>>,
     last_mentions: FxHashMap<Name, usize>,
 }
 
-impl<'a> Index<'a> {
-    pub fn of(entries: &'a [Entry]) -> Index<'a> {
-        let mut index = Index::default();
+impl<'a> LineIndex<'a> {
+    pub fn of(entries: &'a [Entry]) -> LineIndex<'a> {
+        let mut index = LineIndex::default();
         for (at, line) in entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.line()?))) {
             index.lines.entry(line.name).or_default().push((at, line));
             if line.operands.is_empty() {

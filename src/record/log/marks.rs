@@ -1,6 +1,6 @@
 //! What one line of a log is.
 
-use super::entries::{Form, Role};
+use super::entries::{Replaced, Role};
 use crate::graph::line::starts_node;
 use crate::trace::{Block, Phase, StepKind};
 
@@ -46,7 +46,7 @@ const TITLES: [(&str, Phase); 12] = [
 ];
 
 /// What stands before a node.
-const LEADS: [(&str, Role); 23] = [
+const NODE_PREFIXES: [(&str, Role); 23] = [
     ("Combining:", Role::Visit(StepKind::Combine)),
     ("ISEL: Starting selection on root node:", Role::Visit(StepKind::Select)),
     ("ISEL: Starting pattern match on root node:", Role::Visit(StepKind::Select)),
@@ -59,11 +59,11 @@ const LEADS: [(&str, Role); 23] = [
     ("Creating new machine node:", Role::Made),
     ("Created node:", Role::Made),
     ("... into:", Role::Into),
-    ("Replacing.1", Role::Old(Form::Values)),
-    ("Replacing.2", Role::Old(Form::Value)),
-    ("Replacing.6", Role::Old(Form::Chain)),
-    ("Promoting", Role::Old(Form::Values)),
-    ("... replacing:", Role::Old(Form::Legalized)),
+    ("Replacing.1", Role::Old(Replaced::Values)),
+    ("Replacing.2", Role::Old(Replaced::Value)),
+    ("Replacing.6", Role::Old(Replaced::Chain)),
+    ("Promoting", Role::Old(Replaced::Values)),
+    ("... replacing:", Role::Old(Replaced::Legalized)),
     ("With:", Role::With),
     ("With chain:", Role::With),
     ("with:", Role::With),
@@ -89,7 +89,7 @@ pub fn bare(line: &str) -> &str {
 
 pub fn classify(line: &str) -> Mark<'_> {
     let text = bare(line);
-    if let Some((role, node)) = lead(text).filter(|(_, node)| starts_node(node)) {
+    if let Some((role, node)) = split_prefix(text).filter(|(_, node)| starts_node(node)) {
         return Mark::Node(role, node);
     }
     if text.is_empty() || line.contains("```") && !text.contains(' ') {
@@ -132,9 +132,9 @@ pub fn classify(line: &str) -> Mark<'_> {
     }
 }
 
-fn lead(text: &str) -> Option<(Role, &str)> {
-    let known = LEADS.iter().find_map(|&(lead, role)| Some((role, text.strip_prefix(lead)?)));
-    let numbered = || Some((Role::Old(Form::Node), text.strip_prefix("Replacing.")?.get(1..)?));
+fn split_prefix(text: &str) -> Option<(Role, &str)> {
+    let known = NODE_PREFIXES.iter().find_map(|&(prefix, role)| Some((role, text.strip_prefix(prefix)?)));
+    let numbered = || Some((Role::Old(Replaced::Node), text.strip_prefix("Replacing.")?.get(1..)?));
     let (role, node) = known.or_else(numbered).unwrap_or((Role::Listed, text));
     Some((role, node.trim_start())).filter(|(_, node)| node.starts_with(['t', '0']))
 }

@@ -1,7 +1,7 @@
 //! LLVM's debug log as a source, whole or in part. `docs/inputs.md` says what is read, and what is inferred.
 //!
 //! `lines` finds the lines and `marks` tells what each is. `reader` gathers those of one block, since later lines
-//! explain earlier ones. `rebuild` makes its steps, with `mirror` for the graph and `inference` for what LLVM does not
+//! explain earlier ones. `rebuild` makes its steps, with `graph` for the nodes and `inference` for what LLVM does not
 //! print.
 
 mod entries;
@@ -9,7 +9,6 @@ mod graph;
 mod inference;
 mod lines;
 mod marks;
-mod mirror;
 mod pending;
 mod reader;
 mod rebuild;

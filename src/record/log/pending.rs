@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::entries::{Entry, Form, Role};
+use super::entries::{Entry, Replaced, Role};
+use crate::graph::Opcode;
 use crate::graph::line::{DumpLine, Name};
 use crate::limits;
 use crate::trace::{Block, Phase, StepKind};
@@ -64,7 +65,7 @@ impl Pending {
         let number = line.name.number().filter(|_| self.last_dump.is_none())?;
         let replaced = match role {
             Role::Into => self.popped,
-            Role::Old(Form::Value) if line.node.value_types().len() == 1 => Some(line.name),
+            Role::Old(Replaced::Value) if line.node.value_types().len() == 1 => Some(line.name),
             _ => None,
         };
         self.opcodes.extend(replaced.map(|name| (name, SmolStr::default())));
@@ -79,7 +80,7 @@ impl Pending {
             let entries = self.entries.split_off(self.phase_end.unwrap_or(usize::MAX).min(self.entries.len()));
             return Some(Pending { entries, is_stepping: true, ..Pending::default() });
         }
-        if line.node.opcode == "EntryToken" {
+        if line.node.op() == Opcode::EntryToken {
             self.phase_end = Some(self.entries.len() + 1);
         }
         None

@@ -1,16 +1,16 @@
 //! Turns the entries of one block into steps.
 //!
 //! Between two dumps the graph follows the log's replacements. Each line that shows it to be wrong corrects it, in a
-//! step that is charged to no pop.
+//! step that is attributed to no pop.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::entries::{Entry, Form, Index, Role};
+use super::entries::{Entry, LineIndex, Replaced, Role};
+use super::graph::LogGraph;
 use super::inference::chain;
-use super::mirror::Mirror;
-use crate::graph::NodeId;
 use crate::graph::line::{DumpLine, Name, Operand};
 use crate::graph::parse::leaf_key;
+use crate::graph::{NodeId, Opcode};
 use crate::trace::{Phase, Replacement, Step, StepKind};
 
 const INFERRED: &str = "Rebuilt from the log: rewired users and deletions are inferred.";
@@ -25,6 +25,9 @@ const PART: &str = "The log shows only a part of this graph. Other nodes and use
 const ALWAYS_DUMPED: [Phase; 6] =
     [Phase::Build, Phase::Combine1, Phase::LegalizeTypes, Phase::Legalize, Phase::Combine2, Phase::Postprocess];
 
+/// Two such leaves that print alike are one node.
+const UNIQUE_LEAVES: [Opcode; 4] = [Opcode::Constant, Opcode::TargetConstant, Opcode::Register, Opcode::Undef];
+
 pub struct Rebuilt {
     pub steps: Vec<(Phase, Step)>,
     /// Whether the log follows the block from its first dump to its last, with no sign of a cut.
@@ -32,8 +35,8 @@ pub struct Rebuilt {
 }
 
 pub fn block(entries: &[Entry]) -> Rebuilt {
-    let mut builder = Builder {
-        mirror: Mirror::new(Index::of(entries)),
+    let mut builder = StepBuilder {
+        graph: LogGraph::new(LineIndex::of(entries)),
         entries,
         steps: Vec::new(),
         phase: Phase::Unknown,
@@ -52,7 +55,7 @@ pub fn block(entries: &[Entry]) -> Rebuilt {
         builder.follow(start, head);
         match entries.get(head) {
             Some(&Entry::Dump { phase, size }) => builder.dump(phase, size, &lines, &entries[start..head]),
-            Some(_) => builder.stuck(&lines),
+            Some(_) => builder.selection_failure(&lines),
             None => builder.close(),
         }
         start = end;
@@ -61,28 +64,35 @@ pub fn block(entries: &[Entry]) -> Rebuilt {
     Rebuilt { steps: builder.steps, is_complete }
 }
 
-struct Builder<'a> {
-    mirror: Mirror<'a>,
+struct StepBuilder<'a> {
+    graph: LogGraph<'a>,
     entries: &'a [Entry],
     steps: Vec<(Phase, Step)>,
     phase: Phase,
-    open: Option<Open>,
+    open: Option<OpenStep>,
     dumped: Vec<Phase>,
     /// Whether the latest dump showed every node.
     is_whole: bool,
     has_gap: bool,
 }
 
-struct Open {
+/// The step that the log is in the middle of.
+struct OpenStep {
     kind: StepKind,
     /// The legalizer's is known once it is replaced.
     node: Option<NodeId>,
     is_announced: bool,
     /// What replaced a node last. Its users may be outside the part that the log shows.
-    heir: Option<NodeId>,
+    replacement: Option<NodeId>,
 }
 
-impl<'a> Builder<'a> {
+impl OpenStep {
+    fn announced(kind: StepKind, node: Option<NodeId>) -> OpenStep {
+        OpenStep { kind, node, is_announced: true, replacement: None }
+    }
+}
+
+impl<'a> StepBuilder<'a> {
     /// Takes the entries between two dumps. The last step stays open.
     fn follow(&mut self, start: usize, end: usize) {
         let entries = self.entries;
@@ -90,33 +100,30 @@ impl<'a> Builder<'a> {
         let combine_phase = self.combine_phase(entries.get(end));
         let mut old = None;
         if has_steps {
-            self.mirror.at = start;
+            self.graph.at = start;
             self.prepare(&entries[start..end], combine_phase);
         }
         for (at, entry) in entries.iter().enumerate().take(end).skip(start) {
-            self.mirror.at = at;
-            self.hear(entry.line());
+            self.graph.at = at;
+            self.graph.note_numbers(entry.line());
             self.has_gap |= matches!(entry, Entry::Gap);
             let replaced = old.take();
             match entry {
                 _ if !has_steps => {}
                 Entry::Node(Role::Visit(kind), line) => self.begin(*kind, line, combine_phase, true),
-                Entry::Node(Role::Old(form), line) => old = Some((self.old_node(*form, line, combine_phase), *form)),
-                Entry::Node(role, line) => self.work(*role, line, replaced),
+                Entry::Node(Role::Old(results), line) => {
+                    old = Some((self.old_node(*results, line, combine_phase), *results))
+                }
+                Entry::Node(role, line) => self.apply_line(*role, line, replaced),
                 Entry::Legalizing if self.phase != Phase::Select => {
                     self.close();
-                    self.open = Some(Open { kind: StepKind::Relegalize, node: None, is_announced: true, heir: None });
+                    self.open = Some(OpenStep::announced(StepKind::Relegalize, None));
                 }
                 Entry::Gap => self.close(),
                 _ => {}
             }
         }
-        self.mirror.at = end;
-    }
-
-    fn hear(&mut self, line: Option<&DumpLine>) {
-        let names = line.into_iter().flat_map(|line| line.references().chain([line.name]));
-        self.mirror.newest = names.filter_map(Name::number).fold(self.mirror.newest, u32::max);
+        self.graph.at = end;
     }
 
     /// The combine phase between the latest dump and the next.
@@ -147,12 +154,11 @@ impl<'a> Builder<'a> {
             let from_a_step = entries.iter().skip_while(|entry| entry.role() != first);
             let until_a_change = from_a_step.take_while(|entry| entry.role().is_none_or(Role::shows_a_step));
             let lines: Vec<&DumpLine> = until_a_change.filter_map(Entry::line).collect();
-            lines.iter().for_each(|&line| self.hear(Some(line)));
-            self.mirror.observe_all(&lines);
+            self.graph.observe_all(&lines);
             self.emit(StepKind::Build, None, PART);
         } else if self.is_whole {
-            self.mirror.graph.released = self.mirror.graph.ids();
-            self.mirror.collect(&[]);
+            self.graph.released = self.graph.nodes.ids();
+            self.graph.remove_unused(&[]);
             self.emit(StepKind::Dead, None, DEAD);
         }
     }
@@ -160,62 +166,61 @@ impl<'a> Builder<'a> {
     fn begin(&mut self, kind: StepKind, line: &'a DumpLine, combine_phase: Phase, is_announced: bool) {
         self.close();
         self.phase = if kind == StepKind::Combine { combine_phase } else { Phase::Select };
-        let id = self.mirror.observe(line);
-        self.mirror.made.clear();
-        self.mirror.collect(&[id]);
+        let id = self.graph.observe(line);
+        self.graph.made.clear();
+        self.graph.remove_unused(&[id]);
         self.emit(StepKind::Unattributed, None, NEXT_LINE);
         if kind == StepKind::HvxSelect {
-            let users: Vec<NodeId> = self.mirror.graph.users(id).map(|user| user.id).collect();
-            users.into_iter().for_each(|marker| self.mirror.dissolve(marker));
-            self.mirror.collect(&[id]);
+            self.graph.users(id).into_iter().for_each(|marker| self.graph.forward_operands(marker));
+            self.graph.remove_unused(&[id]);
             self.emit(StepKind::SelectRest, None, INFERRED);
         }
-        self.open = Some(Open { kind, node: Some(id), is_announced, heir: None });
+        self.open = Some(OpenStep { kind, node: Some(id), is_announced, replacement: None });
     }
 
-    fn old_node(&mut self, form: Form, line: &'a DumpLine, combine_phase: Phase) -> NodeId {
-        let is_inside = |open: &Open| form == Form::Legalized || open.is_announced && open.kind != StepKind::Relegalize;
-        if form != Form::Legalized && !self.open.as_ref().is_some_and(is_inside) {
+    fn old_node(&mut self, results: Replaced, line: &'a DumpLine, combine_phase: Phase) -> NodeId {
+        let is_inside =
+            |open: &OpenStep| results == Replaced::Legalized || open.is_announced && open.kind != StepKind::Relegalize;
+        if results != Replaced::Legalized && !self.open.as_ref().is_some_and(is_inside) {
             self.begin(StepKind::Combine, line, combine_phase, false);
         }
-        let id = self.mirror.observe(line);
-        let open =
-            self.open.get_or_insert(Open { kind: StepKind::Relegalize, node: None, is_announced: true, heir: None });
-        open.node = open.node.or((!self.mirror.graph.is_new(id)).then_some(id));
+        let id = self.graph.observe(line);
+        let open = self.open.get_or_insert(OpenStep::announced(StepKind::Relegalize, None));
+        open.node = open.node.or((!self.graph.nodes.is_new(id)).then_some(id));
         id
     }
 
-    fn work(&mut self, role: Role, line: &'a DumpLine, replaced: Option<(NodeId, Form)>) {
+    fn apply_line(&mut self, role: Role, line: &'a DumpLine, replaced: Option<(NodeId, Replaced)>) {
         let Some(open) = &mut self.open else { return };
         let replaced = match (role, open.node) {
             (Role::Morphed, Some(subject)) if self.phase == Phase::Select => {
-                self.mirror.morph_selected(subject, line);
-                open.heir = self.mirror.id(line.name);
+                self.graph.morph_selected(subject, line);
+                open.replacement = self.graph.id(line.name);
                 return;
             }
             (Role::Made, _) => {
-                let id = self.mirror.observe(line);
-                return self.mirror.graph.released.push(id);
+                let id = self.graph.observe(line);
+                return self.graph.released.push(id);
             }
-            (Role::Into, Some(subject)) if open.kind == StepKind::Combine => Some((subject, Form::Node)),
+            (Role::Into, Some(subject)) if open.kind == StepKind::Combine => Some((subject, Replaced::Node)),
             (Role::With, _) => replaced,
             _ => None,
         };
-        if let Some((old, form)) = replaced {
-            let new = self.mirror.observe(line);
-            self.mirror.replace(old, new, form);
-            open.heir = Some(new);
+        if let Some((old, results)) = replaced {
+            let new = self.graph.observe(line);
+            self.graph.replace(old, new, results);
+            open.replacement = Some(new);
         }
     }
 
     fn close(&mut self) {
-        let Some(Open { kind, node, is_announced, heir }) = self.open.take() else { return };
-        match (kind, node, heir) {
-            (StepKind::Select | StepKind::HvxSelect, Some(node), None) => self.mirror.conclude_selection(node),
-            (StepKind::Combine, Some(node), None) => self.mirror.dissolve(node),
+        let Some(OpenStep { kind, node, is_announced, replacement }) = self.open.take() else { return };
+        match (kind, node, replacement) {
+            (StepKind::Select | StepKind::HvxSelect, Some(node), None) => self.graph.conclude_selection(node),
+            (StepKind::Combine, Some(node), None) => self.graph.forward_operands(node),
             _ => {}
         }
-        self.mirror.collect(heir.filter(|_| !self.is_whole).as_slice());
+        self.graph.remove_unused(replacement.filter(|_| !self.is_whole).as_slice());
         match node {
             Some(_) => self.emit(kind, node, if is_announced { INFERRED } else { UNANNOUNCED }),
             None => self.emit(StepKind::Unattributed, None, INFERRED),
@@ -232,19 +237,18 @@ impl<'a> Builder<'a> {
         self.dumped.extend(phase.filter(|phase| !self.dumped.contains(phase)));
         let legalized = self.legalized(since);
 
-        lines.iter().for_each(|&line| self.hear(Some(line)));
-        let ids = self.mirror.observe_all(lines);
-        self.mirror.made.clear();
-        if let Some(root) = ids.last().and_then(|&id| self.mirror.graph.get(id)).filter(|_| self.is_whole) {
-            self.mirror.graph.root = Some(chain(root).unwrap_or(root.id.into()));
-            self.mirror.keep_only(ids);
+        let ids = self.graph.observe_all(lines);
+        self.graph.made.clear();
+        if let Some(root) = ids.last().and_then(|&id| self.graph.nodes.get(id)).filter(|_| self.is_whole) {
+            self.graph.nodes.root = Some(chain(root).unwrap_or(root.id.into()));
+            self.graph.keep_only(ids);
         } else {
             let listed: FxHashSet<NodeId> = ids.into_iter().collect();
-            self.mirror.graph.released.retain(|id| !listed.contains(id));
-            self.mirror.collect(&[]);
+            self.graph.released.retain(|id| !listed.contains(id));
+            self.graph.remove_unused(&[]);
         }
-        let heirs = legalized.into_iter().filter_map(|(old, new)| Some((old, self.mirror.id(new)?)));
-        self.mirror.graph.replaced = heirs.map(|(old, new)| Replacement(old.into(), new.into())).collect();
+        let replacements = legalized.into_iter().filter_map(|(old, new)| Some((old, self.graph.id(new)?)));
+        self.graph.nodes.replaced = replacements.map(|(old, new)| Replacement(old.into(), new.into())).collect();
 
         let kind = match phase {
             _ if self.steps.is_empty() => StepKind::Build,
@@ -268,17 +272,17 @@ impl<'a> Builder<'a> {
         self.emit(kind, None, note);
     }
 
-    /// The nodes that a legalization phase says it replaced, each with the name of its last heir.
+    /// The nodes that a legalization phase says it replaced, each with the name of its last replacement.
     fn legalized(&self, entries: &[Entry]) -> Vec<(NodeId, Name)> {
-        let (mut heirs, mut pairs) = (FxHashMap::default(), Vec::new());
+        let (mut replacements, mut pairs) = (FxHashMap::default(), Vec::new());
         if !entries.iter().filter_map(Entry::role).any(Role::shows_a_step) {
             for pair in entries.windows(2).rev() {
                 if let [Entry::Node(Role::Old(_), old), Entry::Node(Role::With, new)] = pair
                     && old.node.type_name(0) == new.node.type_name(0)
                 {
-                    let heir = heirs.get(&new.name).copied().unwrap_or(new.name);
-                    heirs.insert(old.name, heir);
-                    pairs.extend(self.mirror.id(old.name).map(|id| (id, heir)));
+                    let replacement = replacements.get(&new.name).copied().unwrap_or(new.name);
+                    replacements.insert(old.name, replacement);
+                    pairs.extend(self.graph.id(old.name).map(|id| (id, replacement)));
                 }
             }
         }
@@ -286,33 +290,32 @@ impl<'a> Builder<'a> {
     }
 
     /// "Cannot select", with the node and its operands if the message has them.
-    fn stuck(&mut self, lines: &[&'a DumpLine]) {
-        let named = lines.first().map(|line| self.mirror.id(line.name));
-        let is_open = |open: &Open| self.phase == Phase::Select && named.is_none_or(|id| id == open.node);
+    fn selection_failure(&mut self, lines: &[&'a DumpLine]) {
+        let named = lines.first().map(|line| self.graph.id(line.name));
+        let is_open = |open: &OpenStep| self.phase == Phase::Select && named.is_none_or(|id| id == open.node);
         if !self.open.as_ref().is_some_and(is_open) {
             self.close();
             if lines.is_empty() {
                 return;
             }
             self.phase = Phase::Select;
-            lines.iter().for_each(|&line| self.hear(Some(line)));
-            let node = self.mirror.observe_all(lines).first().copied();
+            let node = self.graph.observe_all(lines).first().copied();
             match self.steps.is_empty() {
                 true => self.emit(StepKind::Build, None, PART),
                 false => self.emit(StepKind::Unattributed, None, NEXT_LINE),
             }
-            self.open = Some(Open { kind: StepKind::Select, node, is_announced: true, heir: None });
+            self.open = Some(OpenStep::announced(StepKind::Select, node));
         }
-        let Some(Open { kind, node, .. }) = self.open.take() else { return };
-        let mut effects = self.mirror.graph.take_effects();
+        let Some(OpenStep { kind, node, .. }) = self.open.take() else { return };
+        let mut effects = self.graph.take_effects();
         effects.unfinished = true;
         self.steps.push((self.phase, Step::new(kind, node, None, effects)));
     }
 
     /// A step without a node is left out if it changes nothing.
     fn emit(&mut self, kind: StepKind, node: Option<NodeId>, note: &str) {
-        let mut effects = self.mirror.graph.take_effects();
-        self.mirror.made.clear();
+        let mut effects = self.graph.take_effects();
+        self.graph.made.clear();
         let has_changed = effects.change_the_graph();
         if has_changed && !note.is_empty() {
             effects.note = Some(note.to_owned());
@@ -327,17 +330,17 @@ impl<'a> Builder<'a> {
 /// Whether a dump defines all that it refers to, and has as many nodes as its title says.
 fn is_whole(lines: &[&DumpLine], size: usize) -> bool {
     let names: FxHashSet<Name> = lines.iter().map(|line| line.name).collect();
-    let (mut leaves, mut lookalikes) = (FxHashSet::default(), 0);
+    let (mut leaves, mut ambiguous) = (FxHashSet::default(), 0);
     for operand in lines.iter().flat_map(|line| &line.operands) {
         match operand {
             Operand::Reference(name, _) if !names.contains(name) => return false,
             Operand::Reference(..) => {}
-            Operand::Leaf(leaf) if matches!(&*leaf.opcode, "Constant" | "TargetConstant" | "Register" | "undef") => {
+            Operand::Leaf(leaf) if UNIQUE_LEAVES.contains(&leaf.op()) => {
                 leaves.insert(leaf_key(leaf));
             }
             // Two register masks, say, print alike.
-            Operand::Leaf(_) => lookalikes += 1,
+            Operand::Leaf(_) => ambiguous += 1,
         }
     }
-    !lines.is_empty() && names.len() + leaves.len() + lookalikes >= size
+    !lines.is_empty() && names.len() + leaves.len() + ambiguous >= size
 }

@@ -3,35 +3,31 @@
 mod arithmetic;
 mod arm;
 mod casts;
-mod choices;
 mod commute;
+mod context;
+mod selects;
 mod shifts;
-mod site;
 mod vectors;
 
-pub use site::{Level, Site};
+pub use context::{FoldContext, Level};
 
-use super::op::Op;
-use crate::graph::Value;
+use crate::graph::{Opcode, Value};
 
 pub struct Rewrite {
     pub rule: &'static str,
     pub value: Value,
-    /// The uses are replaced, and the worklist is told nothing.
+    /// The uses are replaced, but nothing is pushed onto the worklist.
     pub is_silent: bool,
 }
 
-struct Fold {
-    name: &'static str,
-    run: fn(&mut Site) -> Option<Value>,
-}
+type Fold = fn(&mut FoldContext) -> Option<Value>;
 
 macro_rules! folds {
-    ($($module:ident :: $name:ident),* $(,)?) => { &[$(Fold { name: stringify!($name), run: $module::$name }),*] };
+    ($($module:ident :: $name:ident),* $(,)?) => { &[$((stringify!($name), $module::$name)),*] };
 }
 
 /// The first that applies wins. As in LLVM, the target's come after the generic ones.
-const FOLDS: &[Fold] = folds![
+const FOLDS: &[(&str, Fold)] = folds![
     arithmetic::compute_constants,
     arithmetic::move_constant_right,
     arithmetic::drop_neutral_operand,
@@ -57,28 +53,27 @@ const FOLDS: &[Fold] = folds![
     casts::merge_casts,
     casts::mask_extended_truncation,
     casts::sign_extend_truncation,
-    choices::compute_comparison,
-    choices::compare_constant_right,
-    choices::invert_comparison,
-    choices::make_plain_choice,
-    choices::swap_negated_choice,
+    selects::compute_comparison,
+    selects::compare_constant_right,
+    selects::invert_comparison,
+    selects::make_plain_choice,
+    selects::swap_negated_choice,
     vectors::extract_known_lane,
     vectors::canonicalize_shuffle,
     vectors::merge_shuffle_pair,
     arm::pull_shift_outside,
 ];
 
-pub fn try_all(site: &mut Site) -> Option<Rewrite> {
-    if matches!(site.op, Op::Other | Op::Constant | Op::CopyFromReg) {
+pub fn try_all(cx: &mut FoldContext) -> Option<Rewrite> {
+    if matches!(cx.op, Opcode::Other | Opcode::Constant | Opcode::CopyFromReg) {
         return None;
     }
-    let node = site.node;
-    let (rule, value) =
-        FOLDS.iter().find_map(|fold| Some((fold.name, (fold.run)(site).filter(|&new| new != node)?)))?;
-    Some(Rewrite { rule, value, is_silent: site.is_silent })
+    let node = cx.node;
+    let (rule, value) = FOLDS.iter().find_map(|&(name, fold)| Some((name, fold(cx).filter(|&new| new != node)?)))?;
+    Some(Rewrite { rule, value, is_silent: cx.is_silent })
 }
 
 #[cfg(test)]
 pub fn names() -> impl Iterator<Item = &'static str> {
-    FOLDS.iter().map(|fold| fold.name)
+    FOLDS.iter().map(|&(name, _)| name)
 }

@@ -1,11 +1,11 @@
 //! Replaces a shuffle with the nodes of its plan.
 
 use super::network::Mask;
-use super::nodes::{WORD, constant, existing, generic, immediate, machine, pool_load, register, spell, target};
+use super::nodes::{WORD, constant, existing, immediate, machine, pool_load, target};
 use super::plan::{Plan, plan};
 use super::{Graph, MARKER};
-use crate::graph::{NodeClass, NodeId, Value};
-use crate::record::builtin::op::Op;
+use crate::graph::{NodeId, Opcode, Type, Value};
+use crate::record::builtin::build::new_node;
 
 /// `V6_valignbi` has a three-bit immediate.
 pub const ALIGN_IMMEDIATES: usize = 8;
@@ -13,7 +13,9 @@ pub const ALIGN_IMMEDIATES: usize = 8;
 /// Whether the node is a shuffle that fills a vector of `length` bytes with elements of whole bytes.
 pub fn fits(graph: &Graph, id: NodeId, length: usize) -> bool {
     let ty = graph.type_of(id.into());
-    graph.op(id.into()) == Op::Shuffle && ty.bits() as usize == 8 * length && ty.scalar_bits().is_multiple_of(8)
+    graph.op(id.into()) == Opcode::VectorShuffle
+        && ty.bits() as usize == 8 * length
+        && ty.scalar_bits().is_multiple_of(8)
 }
 
 /// Selects a shuffle that fits, and returns the markers it made, the one nearest to the result first.
@@ -26,14 +28,15 @@ pub fn shuffle(graph: &mut Graph, id: NodeId, entry: Value) -> Vec<NodeId> {
 
     graph.set_origin(shuffle.ir_line, shuffle.location.clone());
     let sources = [first, second];
-    let mut emitter = Emitter { graph, entry, sources, length, bytes: format!("v{length}i8"), markers: Vec::new() };
+    let (ty, bytes) = (graph.type_of(first), Type::vector(length as u32, Type::int(8)));
+    let mut emitter = Emitter { graph, entry, sources, length, bytes, markers: Vec::new() };
     let result = match plan(&mask) {
         Some(Plan::Operand(operand)) => sources[operand],
         Some(plan) => emitter.emit(&plan),
         None => emitter.element_by_element(&mask),
     };
     let bypassed = emitter.bypass_cast_to_bytes(id, result);
-    let result = emitter.cast(result, &shuffle.types);
+    let result = emitter.cast(result, ty);
     let markers = emitter.markers.into_iter().rev().collect();
     graph.replace_value(id.into(), result);
     for unused in bypassed.into_iter().chain([id]) {
@@ -48,7 +51,7 @@ struct Emitter<'a> {
     sources: [Value; 2],
     length: usize,
     /// The type of a vector of bytes.
-    bytes: String,
+    bytes: Type,
     markers: Vec<NodeId>,
 }
 
@@ -76,33 +79,33 @@ impl Emitter<'_> {
                 let (first, second) = (self.emit(&inputs[0]), self.emit(&inputs[1]));
                 let flags: Vec<u8> = from_first.iter().map(|&first| if first { 0xff } else { 0 }).collect();
                 let compared = [self.control(&flags), self.instruction("V6_vd0", &[])];
-                let from_second = machine(self.graph, "V6_veqb", &format!("v{}i1", self.length), &compared);
+                let from_second = machine(self.graph, "V6_veqb", self.bytes.with_element(Type::int(1)), &compared);
                 self.instruction("V6_vmux", &[from_second, second, first])
             }
         }
     }
 
     fn align(&mut self, low: Value, high: Value, start: usize) -> Value {
+        let amount = immediate(self.graph, start as i32);
         if start < ALIGN_IMMEDIATES {
-            let start = immediate(self.graph, start as i32);
-            return self.instruction("V6_valignbi", &[high, low, start]);
+            return self.instruction("V6_valignbi", &[high, low, amount]);
         }
-        let start = register(self.graph, start);
+        let start = machine(self.graph, "A2_tfrsi", WORD, &[amount]);
         match low == high {
             true => self.instruction("V6_vror", &[low, start]),
             false => self.instruction("V6_valignb", &[high, low, start]),
         }
     }
 
-    /// HVX can insert only word 0, so the vector turns by a word after each, which is one full turn in all.
+    /// HVX can insert only word 0, so the vector rotates by a word after each, which is one full rotation in all.
     fn element_by_element(&mut self, mask: &Mask) -> Value {
         let mut vector = self.instruction("V6_vd0", &[]);
         for lanes in mask.chunks(4) {
             if let Some(word) = self.word(lanes) {
-                vector = target(self.graph, "HexagonISD::VINSERTW0", &self.bytes, &[vector, word]);
+                vector = target(self.graph, "HexagonISD::VINSERTW0", self.bytes, &[vector, word]);
             }
-            let turn = constant(self.graph, 4);
-            vector = target(self.graph, "HexagonISD::VROR", &self.bytes, &[vector, turn]);
+            let distance = constant(self.graph, 4);
+            vector = target(self.graph, "HexagonISD::VROR", self.bytes, &[vector, distance]);
         }
         self.mark(vector)
     }
@@ -116,9 +119,9 @@ impl Emitter<'_> {
                 let mut part = self.extract(source, field.len());
                 if place > 0 {
                     let shift = constant(self.graph, 8 * place);
-                    part = generic(self.graph, "shl", WORD, &[part, shift]);
+                    part = self.graph.make(Opcode::Shl, &[WORD], &[part, shift]);
                 }
-                word = Some(word.map_or(part, |lower| generic(self.graph, "or", WORD, &[lower, part])));
+                word = Some(word.map_or(part, |lower| self.graph.make(Opcode::Or, &[WORD], &[lower, part])));
             }
             place += field.len();
         }
@@ -137,20 +140,17 @@ impl Emitter<'_> {
     }
 
     fn source(&mut self, operand: usize) -> Value {
-        self.cast(self.sources[operand], &self.bytes.clone())
+        self.cast(self.sources[operand], self.bytes)
     }
 
-    fn cast(&mut self, value: Value, ty: &str) -> Value {
-        match self.graph.node(value.node).type_name(value.result) == Some(ty) {
-            true => value,
-            false => generic(self.graph, "bitcast", ty, &[value]),
-        }
+    fn cast(&mut self, value: Value, ty: Type) -> Value {
+        if self.graph.type_of(value) == ty { value } else { self.graph.make(Opcode::Bitcast, &[ty], &[value]) }
     }
 
     /// A shuffle that uses this one was selected before it, and can have the bytes without two casts between.
     fn bypass_cast_to_bytes(&mut self, shuffle: NodeId, result: Value) -> Option<NodeId> {
-        let cast = existing(self.graph, &spell(NodeClass::Generic, "bitcast", &self.bytes, &[shuffle.into()]))?;
-        let bytes = self.cast(result, &self.bytes.clone());
+        let cast = existing(self.graph, &new_node(Opcode::Bitcast.name(), &[self.bytes], &[shuffle.into()]))?;
+        let bytes = self.cast(result, self.bytes);
         self.graph.replace_value(cast.into(), bytes);
         Some(cast)
     }
@@ -161,12 +161,12 @@ impl Emitter<'_> {
     }
 
     fn mark(&mut self, value: Value) -> Value {
-        let marker = target(self.graph, MARKER, &self.bytes, &[value]);
+        let marker = target(self.graph, MARKER, self.bytes, &[value]);
         self.markers.push(marker.node);
         marker
     }
 
     fn instruction(&mut self, opcode: &str, operands: &[Value]) -> Value {
-        machine(self.graph, opcode, &self.bytes, operands)
+        machine(self.graph, opcode, self.bytes, operands)
     }
 }

@@ -13,7 +13,7 @@ use super::graph::Graph;
 use super::step_writer::{StepWriter, Stop};
 use super::target::Target;
 use crate::graph::dominated::Algorithm;
-use crate::graph::{Node, NodeId, Opcode};
+use crate::graph::{Node, NodeId, Opcode, Type};
 use crate::trace::{Effects, Phase, StepKind};
 
 const MARKER: &str = "HexagonISD::ISEL";
@@ -42,7 +42,7 @@ fn select_all(graph: &mut Graph, length: Option<usize>, algorithm: Algorithm, re
     let chosen: Vec<NodeId> = chosen.map(|node| node.id).collect();
 
     let entry = nodes().find(|node| node.op() == Opcode::EntryToken).map(|node| node.id);
-    let entry = entry.unwrap_or_else(|| nodes::generic(graph, "EntryToken", "ch,glue", &[]).node);
+    let entry = entry.unwrap_or_else(|| graph.make(Opcode::EntryToken, &[Type::CHAIN, Type::GLUE], &[]).node);
 
     let mut note = Some(scope(length, other_shuffles));
     for id in chosen {

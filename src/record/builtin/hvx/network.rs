@@ -96,9 +96,9 @@ fn choose_halves(mask: &Mask, stride: usize) -> Option<Vec<usize>> {
         while let Some((lane, half)) = pending.pop() {
             let source = mask[lane]?;
             let leaves_beside = mask[lane ^ stride].is_some_and(|other| other != source).then_some(lane ^ stride);
-            for rival in readers[source ^ stride].iter().copied().chain(leaves_beside) {
-                match halves[rival].replace(half ^ stride) {
-                    None => pending.push((rival, half ^ stride)),
+            for conflicting in readers[source ^ stride].iter().copied().chain(leaves_beside) {
+                match halves[conflicting].replace(half ^ stride) {
+                    None => pending.push((conflicting, half ^ stride)),
                     Some(taken) if taken == half => return None,
                     Some(_) => {}
                 }

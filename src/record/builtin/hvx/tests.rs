@@ -1,9 +1,8 @@
 use fastrand::Rng;
 
-use super::nodes::{generic, spell};
 use super::*;
 use crate::eval::byte_sources;
-use crate::graph::{Dag, NodeClass, Value};
+use crate::graph::{Dag, NodeClass, Opcode, Type, Value, syntax};
 
 const ROUNDS: usize = 12;
 
@@ -14,24 +13,19 @@ type Lanes = Vec<Option<usize>>;
 fn selected(length: usize, masks: &[Lanes], algorithm: Algorithm) -> Dag {
     let (mut graph, lanes) = (Graph::default(), masks[0].len());
     let (width, entry) = (length / lanes, graph.root());
-    let ty = format!("v{lanes}i{}", 8 * width);
-    let mut detailed = |opcode, operands: &[Value], detail: String| -> Value {
-        graph.intern(Node { detail: detail.into(), ..spell(NodeClass::Generic, opcode, &ty, operands) }).into()
-    };
-    let inputs = [0, 1].map(|number| detailed("Register", &[], format!(" %{number}")));
+    let ty = Type::vector(lanes as u32, Type::int(8 * width as u32));
+    let inputs = [0, 1].map(|number| graph.leaf(Opcode::Register, ty, &format!(" %{number}")));
     let (mut result, mut expected): (Value, Lanes) = (inputs[0], (0..lanes).map(Some).collect());
     for mask in masks {
-        let spelled: Vec<String> = mask.iter().map(|lane| lane.map_or("u".into(), |lane| lane.to_string())).collect();
-        result = detailed(SHUFFLE, &[result, inputs[1]], format!("<{}>", spelled.join(",")));
+        result = graph.make_with_detail(Opcode::VectorShuffle, &[ty], &[result, inputs[1]], &syntax::mask(mask));
         expected = mask.iter().map(|&lane| expected.get(lane?).copied().unwrap_or(lane)).collect();
     }
-    let root = generic(&mut graph, "return", "ch", &[entry, result, inputs[0], inputs[1]]);
+    let root = graph.make_named(NodeClass::Generic, "return", &[Type::CHAIN], &[entry, result, inputs[0], inputs[1]]);
     graph.set_root(root);
 
     let mut dag = Dag::default();
     let mut replay = |_, _, effects: Effects| {
-        effects.added.into_iter().chain(effects.updated).for_each(|node| drop(dag.insert(node)));
-        effects.removed.into_iter().for_each(|id| drop(dag.remove(id)));
+        effects.apply_to(&mut dag);
         Ok(())
     };
     replay(StepKind::Build, None, graph.take_effects()).unwrap();
@@ -42,8 +36,9 @@ fn selected(length: usize, masks: &[Lanes], algorithm: Algorithm) -> Dag {
         let source = expected[byte / width].map(|lane| lane * width + byte % width);
         assert!(source.is_none() || found[byte] == source, "byte {byte} of {masks:?} is {:?}", found[byte]);
     }
-    let plumbing = ["EntryToken", "Register", "return", "bitcast", "TargetConstant", "TargetConstantPool"];
-    let unselected = dag.nodes().find(|node| node.class != NodeClass::Machine && !plumbing.contains(&&*node.opcode));
+    let never_selected = ["EntryToken", "Register", "return", "bitcast", "TargetConstant", "TargetConstantPool"];
+    let unselected =
+        dag.nodes().find(|node| node.class != NodeClass::Machine && !never_selected.contains(&&*node.opcode));
     assert_eq!(unselected, None, "{masks:?}");
     dag
 }

@@ -5,37 +5,12 @@ use rustc_hash::FxHashSet;
 use super::function::{Function, Id, Value};
 use super::loops::Loop;
 
-const PURE: [&str; 23] = [
-    "add",
-    "sub",
-    "mul",
-    "udiv",
-    "sdiv",
-    "urem",
-    "srem",
-    "shl",
-    "lshr",
-    "ashr",
-    "and",
-    "or",
-    "xor",
-    "icmp",
-    "select",
-    "phi",
-    "trunc",
-    "sext",
-    "zext",
-    "bitcast",
-    "freeze",
-    "getelementptr",
-    "ptrtoint",
-];
-
 pub fn is_pure(value: &Value) -> bool {
-    PURE.contains(&value.opcode.as_str())
+    value.propagates_poison()
+        || matches!(&*value.opcode, "udiv" | "sdiv" | "urem" | "srem" | "select" | "phi" | "freeze" | "ptrtoint")
 }
 
-/// Those of the loop and its preheader, in their order, with cycles that only use themselves.
+/// The dead values of the loop and its preheader, in order, including cycles that only use themselves.
 pub fn values(function: &Function, it: &Loop) -> Vec<Id> {
     let is_near = |value: &Value| it.holds(value) || value.block == Some(it.preheader);
     let mut candidates: Vec<Id> =

@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use crate::record::builtin::ir::{Attributes, Type};
 
 /// Wider integers pass through unanalysed, so that all arithmetic here fits an `i128`.
-pub const WIDEST: u32 = 64;
+pub const MAX_BITS: u32 = 64;
 
 /// A parameter, a constant, a block or an instruction. Never reused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,7 +60,7 @@ impl std::ops::Index<Id> for Function {
 impl Value {
     pub fn bits(&self) -> Option<u32> {
         match self.ty {
-            Type::Int(bits) if bits <= WIDEST => Some(bits),
+            Type::Int(bits) if bits <= MAX_BITS => Some(bits),
             _ => None,
         }
     }
@@ -71,6 +71,12 @@ impl Value {
 
     pub fn is_extension(&self) -> bool {
         matches!(&*self.opcode, "sext" | "zext")
+    }
+
+    /// Whether it is known to be poison when any operand is, and never to be undefined behaviour.
+    pub fn propagates_poison(&self) -> bool {
+        matches!(&*self.opcode, "add" | "sub" | "mul" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" | "icmp")
+            || matches!(&*self.opcode, "sext" | "zext" | "trunc" | "bitcast" | "getelementptr")
     }
 
     /// Whether overflow makes it poison.
@@ -184,7 +190,7 @@ impl Function {
         self.remove(old);
     }
 
-    /// It keeps its operands, because evolutions may still speak of it.
+    /// It keeps its operands, because evolutions may still refer to it.
     pub fn remove(&mut self, id: Id) {
         self.unlink(id);
         self.edit(id).is_removed = true;
@@ -213,8 +219,8 @@ impl Function {
                 _ => " ], [ ",
             };
             // Only debug information can name what was removed.
-            let mut heirs = std::iter::successors(Some(operand), |&it| self[it].replacement);
-            line += heirs.find(|&it| !self[it].is_removed).map_or("poison", |it| &self[it].name);
+            let mut replacements = std::iter::successors(Some(operand), |&it| self[it].replacement);
+            line += replacements.find(|&it| !self[it].is_removed).map_or("poison", |it| &self[it].name);
         }
         line + value.text.last().map_or("", String::as_str)
     }

@@ -87,8 +87,8 @@ pub fn obstacle(function: &Function, it: &Loop) -> Option<String> {
     if let Some(opcode) = fixed.chain(pads).next() {
         return Some(format!("`{opcode}` at the loop header {header}"));
     }
-    let is_whole = |&phi: &Id| edges.iter().all(|&block| function[phi].incoming_from(block).is_some());
-    let broken = function.phis(it.header).into_iter().find(|phi| !is_whole(phi))?;
+    let is_complete = |&phi: &Id| edges.iter().all(|&block| function[phi].incoming_from(block).is_some());
+    let broken = function.phis(it.header).into_iter().find(|phi| !is_complete(phi))?;
     Some(format!("a phi, {}, that lacks a value for a predecessor of {header}", function[broken].name))
 }
 
@@ -99,16 +99,16 @@ pub fn simplify(function: &mut Function, loops: &Loops, it: &Loop) -> Vec<Id> {
         function.predecessors(it.header).into_iter().partition(|&block| loops.dominates(it.header, block));
     let mut made = Vec::new();
     if entering.len() > 1 || function[function.terminator(entering[0])].operands.len() > 1 {
-        made.push(gather(function, it.header, &entering, ".preheader"));
+        made.push(split_predecessors(function, it.header, &entering, ".preheader"));
     }
     if back.len() > 1 {
-        made.push(gather(function, it.header, &back, ".backedge"));
+        made.push(split_predecessors(function, it.header, &back, ".backedge"));
     }
     made
 }
 
 /// Leads the edges from `sources` to `header` through a new block.
-fn gather(function: &mut Function, header: Id, sources: &[Id], suffix: &str) -> Id {
+fn split_predecessors(function: &mut Function, header: Id, sources: &[Id], suffix: &str) -> Id {
     let name = function.fresh_name(&function[header].name, suffix);
     let block = function.add(Value { name, ty: Type::Label, ..Value::default() });
     let at = function.blocks.iter().position(|&other| other == header).unwrap_or(function.blocks.len());

@@ -1,4 +1,4 @@
-//! Widening of one phi. Each narrow value gets a wide twin that equals its extension, unless the narrow one is poison.
+//! Widening of one phi. Each narrow value gets a wide one that equals its extension, unless it is poison.
 
 use std::fmt;
 
@@ -16,18 +16,18 @@ pub struct Extension {
 }
 
 #[derive(Clone, Copy)]
-pub struct Twin {
-    pub wide: Id,
+pub struct WideValue {
+    pub id: Id,
     pub signed: bool,
 }
 
 pub struct Widening {
-    pub of: usize,
+    pub loop_id: usize,
     pub bits: u32,
     /// A stack of users, each with the narrow value that it uses.
     pub users: Vec<(Id, Id)>,
-    pub twins: FxHashMap<Id, Twin>,
-    /// What comes round the backedge: narrow, and wide.
+    pub wide_values: FxHashMap<Id, WideValue>,
+    /// The narrow and the wide value on the backedge.
     pub next: (Id, Id),
     phi: Id,
     /// What has been made already, by narrow value.
@@ -36,7 +36,7 @@ pub struct Widening {
 }
 
 /// How the wide phi advances.
-struct Advance {
+struct Increment {
     opcode: &'static str,
     amount: Id,
     is_amount_signed: bool,
@@ -59,39 +59,39 @@ impl Widening {
         let Some(induction) = scev.induction(phi).filter(|_| !scev.function[phi].is_removed) else {
             return (None, Outcome::unchanged("It is not widened: it is no affine recurrence."));
         };
-        let mut found = advance(scev, phi, &induction, wanted);
+        let mut found = increment(scev, phi, &induction, wanted);
         if found.is_none() && scev.range_at(phi, phi).is_some_and(|range| range.is_non_negative()) {
             wanted.signed = !wanted.signed;
-            found = advance(scev, phi, &induction, wanted);
+            found = increment(scev, phi, &induction, wanted);
         }
-        let Some(advance) = found else {
+        let Some(increment) = found else {
             return (None, Outcome::unchanged("It is not widened: as far as is known, it may wrap."));
         };
-        let (Extension { bits, signed }, it) = (wanted, &scev.loops.all[induction.of]);
+        let (Extension { bits, signed }, it) = (wanted, &scev.loops.all[induction.loop_id]);
         let mut widening = Widening {
-            of: induction.of,
+            loop_id: induction.loop_id,
             bits,
             users: Vec::new(),
-            twins: FxHashMap::default(),
+            wide_values: FxHashMap::default(),
             next: (induction.next, induction.next),
             phi,
             truncations: FxHashMap::default(),
             hoisted: FxHashMap::default(),
         };
         let start = widening.extended(scev, induction.start, signed, phi);
-        let amount = widening.extended(scev, advance.amount, advance.is_amount_signed, phi);
+        let amount = widening.extended(scev, increment.amount, increment.is_amount_signed, phi);
         let function = &mut scev.function;
         let name = function.fresh_name("indvars.iv", "");
         let wide = function.insert(phi, name, Type::Int(bits), &format!("phi i{bits} [ {{}} ]"), &[]);
         // Two narrow numbers, of either sign, need at most two more bits.
         let flag = if function[phi].bits() <= Some(bits - 2) { " nsw" } else { "" };
         let name = function.fresh_name(&function[wide].name, ".next");
-        let pattern = format!("{}{flag} i{bits} {{}}, {{}}", advance.opcode);
+        let pattern = format!("{}{flag} i{bits} {{}}, {{}}", increment.opcode);
         let next = function.insert(induction.next, name, Type::Int(bits), &pattern, &[wide, amount]);
         function.set_operands(wide, vec![start, it.preheader, next, it.latch]);
         (widening.phi, widening.next.1) = (wide, next);
-        widening.pair(scev, phi, Twin { wide, signed });
-        let note = format!("It is widened, by {wanted}, because {}.", advance.reason);
+        widening.record_wide_value(scev, phi, WideValue { id: wide, signed });
+        let note = format!("It is widened, by {wanted}, because {}.", increment.reason);
         (Some(widening), Outcome::changed("widen-phi", Some(wide), note))
     }
 
@@ -99,10 +99,10 @@ impl Widening {
         self.phi
     }
 
-    pub fn pair(&mut self, scev: &Scev, narrow: Id, twin: Twin) {
-        self.twins.insert(narrow, twin);
+    pub fn record_wide_value(&mut self, scev: &Scev, narrow: Id, widened: WideValue) {
+        self.wide_values.insert(narrow, widened);
         let users = scev.function[narrow].users.iter().rev();
-        self.users.extend(users.filter(|user| !self.twins.contains_key(user)).map(|&user| (user, narrow)));
+        self.users.extend(users.filter(|user| !self.wide_values.contains_key(user)).map(|&user| (user, narrow)));
     }
 
     /// The value's extension, for use at `user`.
@@ -111,14 +111,14 @@ impl Widening {
         if let (Some(number), Some(bits)) = (scev.function[value].constant, scev.function[value].bits()) {
             return scev.function.constant(self.bits, wrap(number, bits, signed));
         }
-        match self.twins.get(&value) {
-            Some(twin) if twin.signed == signed => twin.wide,
+        match self.wide_values.get(&value) {
+            Some(widened) if widened.signed == signed => widened.id,
             Some(_) => {
                 let narrow = self.truncated(scev, value);
                 scev.function.cast(user, opcode, narrow, self.bits)
             }
-            None if loops.precedes(&scev.function[value], self.of) => {
-                let end = scev.function.terminator(loops.all[self.of].preheader);
+            None if loops.precedes(&scev.function[value], self.loop_id) => {
+                let end = scev.function.terminator(loops.all[self.loop_id].preheader);
                 *self
                     .hoisted
                     .entry((value, signed))
@@ -128,28 +128,28 @@ impl Widening {
         }
     }
 
-    /// The narrow value, made again from its twin.
+    /// The narrow value, made again from its wide value.
     pub fn truncated(&mut self, scev: &mut Scev, narrow: Id) -> Id {
-        let (wide, function) = (self.twins[&narrow].wide, &mut scev.function);
-        let bits = function[narrow].bits().expect("only integers have twins");
+        let (wide, function) = (self.wide_values[&narrow].id, &mut scev.function);
+        let bits = function[narrow].bits().expect("only integers are widened");
         *self.truncations.entry(narrow).or_insert_with(|| function.cast(function.after(wide), "trunc", wide, bits))
     }
 }
 
-fn advance(scev: &mut Scev, phi: Id, induction: &Induction, wanted: Extension) -> Option<Advance> {
+fn increment(scev: &mut Scev, phi: Id, induction: &Induction, wanted: Extension) -> Option<Increment> {
     let narrow = scev.evolution(phi)?;
     let wide = scev.extend(&narrow, wanted.signed, wanted.bits);
     let next = scev.function[induction.next].clone();
     let opcode = if next.opcode == "add" { "add" } else { "sub" };
-    if scev.loop_of(&wide) == Some(induction.of) {
+    if scev.loop_of(&wide) == Some(induction.loop_id) {
         let constant = induction.step.constant().map(|step| scev.function.constant(narrow.bits, step));
         if let Some(amount) = constant.or(induction.stride.filter(|_| opcode == "add")) {
             let reason = format!("its extension is the recurrence {}", scev.describe(&wide));
-            return Some(Advance { opcode: "add", amount, is_amount_signed: true, reason });
+            return Some(Increment { opcode: "add", amount, is_amount_signed: true, reason });
         }
     }
     // This holds of this phi alone: where the two differ, the narrow one is poison, which any value may replace.
     let amount = induction.stride.filter(|_| next.has_no_wrap(wanted.signed))?;
     let reason = format!("{} makes it poison if it wraps", next.name);
-    Some(Advance { opcode, amount, is_amount_signed: wanted.signed, reason })
+    Some(Increment { opcode, amount, is_amount_signed: wanted.signed, reason })
 }

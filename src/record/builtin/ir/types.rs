@@ -27,7 +27,7 @@ pub enum Type {
     Function(Arc<Type>),
     /// Any other, as written: `metadata`, `<vscale x 4 x i32>`.
     Other(SmolStr),
-    /// Of a result or an operand that the parser does not follow.
+    /// Of a result or an operand that the parser does not model.
     Unknown,
 }
 

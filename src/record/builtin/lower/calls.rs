@@ -3,38 +3,21 @@
 use smallvec::smallvec;
 
 use super::{Builder, Fields, Lowered};
-use crate::graph::{Type, Value};
+use crate::graph::{Flags, NodeClass, Opcode, Parse, Type, Value};
 use crate::record::builtin::ir::{self, Operand, Operation};
-use crate::record::builtin::op::{Flags, Op};
 
 /// Hints, which compute nothing.
 const DROPPED: [&str; 6] = ["dbg", "assume", "lifetime", "experimental.noalias", "donothing", "sideeffect"];
 
-/// The intrinsic, its node, and how many of its arguments are operands.
-const MAPPED: [(&str, &str, usize); 22] = [
-    ("smin", "smin", 2),
-    ("smax", "smax", 2),
-    ("umin", "umin", 2),
-    ("umax", "umax", 2),
-    ("abs", "abs", 1),
-    ("ctpop", "ctpop", 1),
-    ("ctlz", "ctlz", 1),
-    ("cttz", "cttz", 1),
-    ("bswap", "bswap", 1),
-    ("bitreverse", "bitreverse", 1),
-    ("fshl", "fshl", 3),
-    ("fshr", "fshr", 3),
-    ("sadd.sat", "saddsat", 2),
-    ("uadd.sat", "uaddsat", 2),
-    ("ssub.sat", "ssubsat", 2),
-    ("usub.sat", "usubsat", 2),
-    ("sadd.with.overflow", "saddo", 2),
-    ("uadd.with.overflow", "uaddo", 2),
-    ("ssub.with.overflow", "ssubo", 2),
-    ("usub.with.overflow", "usubo", 2),
-    ("smul.with.overflow", "smulo", 2),
-    ("umul.with.overflow", "umulo", 2),
+/// The intrinsics that become one node, by how many of their arguments are operands.
+/// Without its dot, each name is that of the opcode.
+const MAPPED: [(usize, &[&str]); 3] = [
+    (1, &["abs", "ctpop", "ctlz", "cttz", "bswap", "bitreverse"]),
+    (2, &["smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"]),
+    (3, &["fshl", "fshr"]),
 ];
+/// `llvm.sadd.with.overflow` becomes `saddo`, and so on.
+const WITH_OVERFLOW: [&str; 6] = ["sadd", "uadd", "ssub", "usub", "smul", "umul"];
 
 impl Builder<'_, '_> {
     pub(super) fn call(&mut self, op: &Operation) -> Lowered<Fields> {
@@ -52,13 +35,18 @@ impl Builder<'_, '_> {
         if let Some(value) = arguments.first().filter(|value| is("expect") && value.ty == op.result) {
             return self.fields(value);
         }
-        if let Some(&(_, opcode, count)) = MAPPED.iter().find(|(family, ..)| is(family)) {
-            return self.intrinsic(opcode, &types, arguments, count);
+        for (count, names) in MAPPED {
+            if let Some(name) = names.iter().find(|name| is(name)) {
+                return self.intrinsic(Opcode::parse(&name.replace('.', "")), &types, arguments, count);
+            }
+        }
+        if let Some(name) = WITH_OVERFLOW.iter().find(|name| is(&format!("{name}.with.overflow"))) {
+            return self.intrinsic(Opcode::parse(&format!("{name}o")), &types, arguments, 2);
         }
         let mut operands = vec![match intrinsic {
             // An intrinsic has no address, and needs no declaration.
             Some(name) => {
-                self.graph.leaf("TargetExternalSymbol", self.context.target.pointer(), &format!("'llvm.{name}'"))
+                self.graph.leaf(Opcode::TargetExternalSymbol, self.context.target.pointer(), &format!("'llvm.{name}'"))
             }
             None => self.value(callee)?,
         }];
@@ -71,29 +59,29 @@ impl Builder<'_, '_> {
         operands.insert(0, self.memory_root());
         let count = types.len() as u16;
         types.push(Type::CHAIN);
-        let call = self.graph.make("call", &types, &operands);
+        let call = self.graph.make_named(NodeClass::Generic, "call", &types, &operands);
         self.graph.set_root(Value { result: count, ..call });
         Ok((0..count).map(|result| Value { result, ..call }).collect())
     }
 
-    fn intrinsic(&mut self, opcode: &str, types: &[Type], arguments: &[Operand], count: usize) -> Lowered<Fields> {
+    fn intrinsic(&mut self, opcode: Opcode, types: &[Type], arguments: &[Operand], count: usize) -> Lowered<Fields> {
         let mut operands = arguments.iter().take(count).map(|it| self.value(it)).collect::<Lowered<Vec<_>>>()?;
         let fits = |value: &Value| types.first().is_some_and(|&ty| ty.is_integer() && ty == self.graph.type_of(*value));
         if operands.len() < count || !operands.iter().all(fits) {
-            return Err(format!("a call of the intrinsic for `{opcode}` with the wrong types"));
+            return Err(format!("a call of the intrinsic for `{}` with the wrong types", opcode.name()));
         }
         let zero_is_poison = arguments.get(1).is_some_and(|flag| flag.value == ir::Value::Int(1));
         let opcode = match opcode {
-            "ctlz" if zero_is_poison => "ctlz_zero_undef",
-            "cttz" if zero_is_poison => "cttz_zero_undef",
-            "fshl" | "fshr" if operands[0] == operands[1] => {
+            Opcode::Ctlz if zero_is_poison => Opcode::CtlzZeroUndef,
+            Opcode::Cttz if zero_is_poison => Opcode::CttzZeroUndef,
+            Opcode::Fshl | Opcode::Fshr if operands[0] == operands[1] => {
                 operands.remove(0);
-                if opcode == "fshl" { "rotl" } else { "rotr" }
+                if opcode == Opcode::Fshl { Opcode::Rotl } else { Opcode::Rotr }
             }
             _ => opcode,
         };
-        if let (Some(op), &[left, right]) = (Op::from_name(opcode), &operands[..]) {
-            return Ok(smallvec![self.graph.binary(op, left, right, Flags::NONE)]);
+        if opcode.is_integer_binary() {
+            return Ok(smallvec![self.graph.binary(opcode, operands[0], operands[1], Flags::default())]);
         }
         let node = self.graph.make(opcode, types, &operands);
         Ok((0..types.len() as u16).map(|result| Value { result, ..node }).collect())

@@ -1,7 +1,7 @@
 //! The order of side effects. Loads and copies to registers wait, unordered, until something must come after them.
 
 use super::Builder;
-use crate::graph::{NodeId, Type, Value};
+use crate::graph::{NodeId, Opcode, Type, Value};
 
 pub const ENTRY: Value = Value { node: NodeId(0), result: 0 };
 
@@ -33,7 +33,7 @@ impl Builder<'_, '_> {
         match *chains {
             [only] => only,
             [one, other] if one == other => one,
-            _ => self.graph.make("TokenFactor", &[Type::CHAIN], chains),
+            _ => self.graph.make(Opcode::TokenFactor, &[Type::CHAIN], chains),
         }
     }
 }

@@ -1,24 +1,23 @@
-//! Terminators, and what they owe to the phis of the blocks that follow.
+//! Terminators, and the copies that the phis of their successors need.
 
 use rustc_hash::FxHashSet;
 
 use super::{Builder, Lowered};
-use crate::graph::{Type, Value};
+use crate::graph::{CondCode, Flags, Opcode, Type, Value};
 use crate::record::builtin::ir::{Operand, Operation};
-use crate::record::builtin::op::{Condition, Flags, Op};
 
 impl Builder<'_, '_> {
     pub(super) fn terminator(&mut self, op: &Operation) -> Lowered<()> {
-        self.feed_phis(op)?;
+        self.export_phi_operands(op)?;
         match (&*op.opcode, &op.operands[..]) {
-            ("ret", result) => return self.leave(result.first()),
-            ("br", [only]) if !self.falls_into(only)? => self.jump(None, only)?,
+            ("ret", result) => return self.lower_return(result.first()),
+            ("br", [only]) if !self.falls_through_to(only)? => self.jump(None, only)?,
             ("br", [condition, taken, other]) => {
                 let (mut condition, mut taken, mut other) = (self.value(condition)?, taken, other);
-                if self.falls_into(taken)? {
+                if self.falls_through_to(taken)? {
                     let truth = self.graph.constant(Type::int(1), 1);
                     (condition, taken, other) =
-                        (self.graph.binary(Op::Xor, condition, truth, Flags::NONE), other, taken);
+                        (self.graph.binary(Opcode::Xor, condition, truth, Flags::default()), other, taken);
                 }
                 self.jump(Some(condition), taken)?;
                 self.jump(None, other)?;
@@ -28,7 +27,7 @@ impl Builder<'_, '_> {
                 let subject = self.value(subject)?;
                 for [number, label] in cases.as_chunks().0 {
                     let number = self.value(number)?;
-                    let is_equal = self.graph.setcc(Type::int(1), subject, number, Condition::Eq);
+                    let is_equal = self.graph.setcc(Type::int(1), subject, number, CondCode::Eq);
                     self.jump(Some(is_equal), label)?;
                 }
                 self.jump(None, default)?;
@@ -39,16 +38,16 @@ impl Builder<'_, '_> {
     }
 
     /// A phi takes registers. Values that have none, such as constants, are copied to new ones.
-    fn feed_phis(&mut self, op: &Operation) -> Lowered<()> {
+    fn export_phi_operands(&mut self, op: &Operation) -> Lowered<()> {
         let (text, mut copied) = (self.text, FxHashSet::default());
         for label in op.labels() {
-            let Some(&successor) = self.plan.indices.get(label) else { continue };
-            for (phi, operand) in self.plan.incoming.remove(&(self.block, successor)).unwrap_or_default() {
-                if operand.local().is_none_or(|name| self.plan.frame.contains_key(name)) {
+            let Some(&successor) = self.info.indices.get(label) else { continue };
+            for (phi, operand) in self.info.incoming.remove(&(self.block, successor)).unwrap_or_default() {
+                if operand.local().is_none_or(|name| self.info.frame.contains_key(name)) {
                     self.text = &phi.text;
                     let fields = self.fields(operand)?;
                     if copied.insert(fields.clone()) {
-                        self.export_anew(&fields);
+                        self.export_to_new_registers(&fields);
                     }
                 }
             }
@@ -59,23 +58,23 @@ impl Builder<'_, '_> {
 
     fn jump(&mut self, condition: Option<Value>, label: &Operand) -> Lowered<()> {
         let (chain, index) = (self.control_root(), self.block_index(label)?);
-        let (name, number) = (self.block_name(index), self.plan.numbers[index].unwrap_or(0));
+        let (name, number) = (self.block_name(index), self.info.numbers[index].unwrap_or(0));
         let gap = if name.is_empty() { "" } else { " " };
-        let block = self.graph.leaf("BasicBlock", Type::CHAIN, &format!("<{name}{gap}%bb.{number}>"));
+        let block = self.graph.leaf(Opcode::BasicBlock, Type::CHAIN, &format!("<{name}{gap}%bb.{number}>"));
         let root = match condition {
-            Some(condition) => self.graph.make("brcond", &[Type::CHAIN], &[chain, condition, block]),
-            None => self.graph.make("br", &[Type::CHAIN], &[chain, block]),
+            Some(condition) => self.graph.make(Opcode::Brcond, &[Type::CHAIN], &[chain, condition, block]),
+            None => self.graph.make(Opcode::Br, &[Type::CHAIN], &[chain, block]),
         };
         self.graph.set_root(root);
         Ok(())
     }
 
-    fn falls_into(&self, label: &Operand) -> Lowered<bool> {
-        Ok(self.plan.numbers[self.block_index(label)?] == self.plan.numbers[self.block].map(|number| number + 1))
+    fn falls_through_to(&self, label: &Operand) -> Lowered<bool> {
+        Ok(self.info.numbers[self.block_index(label)?] == self.info.numbers[self.block].map(|number| number + 1))
     }
 
     fn block_index(&self, label: &Operand) -> Lowered<usize> {
-        let index = label.local().and_then(|name| self.plan.indices.get(name));
+        let index = label.local().and_then(|name| self.info.indices.get(name));
         index.copied().ok_or_else(|| "a branch to what is no block".into())
     }
 }

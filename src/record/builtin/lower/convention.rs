@@ -3,84 +3,83 @@
 use super::chains::ENTRY;
 use super::registers::Parts;
 use super::{Builder, Context, Fields, Lowered};
-use crate::graph::{Type, Value};
+use crate::graph::{NodeClass, Opcode, Type, Value};
 use crate::record::builtin::ir::{Attributes, Operand};
-use crate::record::builtin::op::Op;
 use crate::record::builtin::target::Arch;
 
 impl Builder<'_, '_> {
-    pub(super) fn receive_arguments(&mut self) -> Lowered<()> {
+    pub(super) fn lower_arguments(&mut self) -> Lowered<()> {
         let context = self.context;
-        let mut arrivals = Vec::new();
+        let mut arguments = Vec::new();
         for parameter in &context.function.parameters {
-            let (first, mut fields) = (self.plan.new_registers(0), Vec::new());
+            let (first, mut fields) = (self.info.new_registers(0), Vec::new());
             for ty in context.field_types(&parameter.ty)? {
                 let parts = context.passed_parts(ty);
                 let copies = (0..parts.count).map(|_| self.receive_part(parts.ty, assertion(&parameter.attributes)));
                 fields.push((ty, copies.collect::<Vec<_>>()));
             }
-            arrivals.push((parameter, first, fields));
+            arguments.push((parameter, first, fields));
         }
-        arrivals.retain(|(parameter, ..)| self.plan.used.contains(&parameter.name));
+        arguments.retain(|(parameter, ..)| self.info.used.contains(&parameter.name));
         let mut exports = Vec::new();
-        for (parameter, first, parts) in arrivals {
+        for (parameter, first, parts) in arguments {
             let known = assertion(&parameter.attributes);
-            let fields: Fields = parts.iter().map(|(ty, parts)| self.assemble(parts, *ty, known)).collect();
-            if matches!(fields[..], [only] if self.graph.op(only) == Op::CopyFromReg) {
-                self.plan.registers.insert(&parameter.name, first);
-            } else if self.plan.escaping.contains(&parameter.name) {
+            let fields: Fields = parts.iter().map(|(ty, parts)| self.join_parts(parts, *ty, known)).collect();
+            if matches!(fields[..], [only] if self.graph.op(only) == Opcode::CopyFromReg) {
+                self.info.registers.insert(&parameter.name, first);
+            } else if self.info.escaping.contains(&parameter.name) {
                 exports.push((&parameter.name, fields.clone()));
             }
             self.values.insert(parameter.name.clone(), fields);
         }
         for (name, fields) in exports {
-            let first = self.export_anew(&fields);
-            self.plan.registers.insert(name, first);
+            let first = self.export_to_new_registers(&fields);
+            self.info.registers.insert(name, first);
         }
         Ok(())
     }
 
     /// x86 passes its narrow integers in 32 bits.
-    fn receive_part(&mut self, ty: Type, assertion: Option<&str>) -> Value {
+    fn receive_part(&mut self, ty: Type, assertion: Option<Opcode>) -> Value {
         let is_narrow = ty == Type::int(8) || ty == Type::int(16);
-        let number = self.plan.new_registers(1);
+        let number = self.info.new_registers(1);
         let copy = self.copy_from(ENTRY, if is_narrow { Type::int(32) } else { ty }, number);
-        self.assemble(&[copy], ty, assertion)
+        self.join_parts(&[copy], ty, assertion)
     }
 
     /// Returns the first of the registers that it takes.
-    pub(super) fn export_anew(&mut self, fields: &[Value]) -> u32 {
+    pub(super) fn export_to_new_registers(&mut self, fields: &[Value]) -> u32 {
         let types: Vec<Type> = fields.iter().map(|&field| self.graph.type_of(field)).collect();
-        let first = self.plan.new_registers(self.context.register_count(&types));
+        let first = self.info.new_registers(self.context.register_count(&types));
         self.export(fields, first);
         first
     }
 
-    pub(super) fn leave(&mut self, result: Option<&Operand>) -> Lowered<()> {
+    pub(super) fn lower_return(&mut self, result: Option<&Operand>) -> Lowered<()> {
         let context = self.context;
         let mut chain = self.control_root();
         let extension = match assertion(&context.function.prefix) {
-            Some("AssertZext") => Op::ZeroExtend,
-            Some(_) => Op::SignExtend,
-            None => Op::AnyExtend,
+            Some(Opcode::AssertZext) => Opcode::ZeroExtend,
+            Some(_) => Opcode::SignExtend,
+            None => Opcode::AnyExtend,
         };
         let mut parts = Vec::new();
         for field in result.map(|result| self.fields(result)).transpose()?.unwrap_or_default() {
-            parts.extend(self.split(field, context.passed_parts(self.graph.type_of(field)), extension));
+            parts.extend(self.split_into_parts(field, context.passed_parts(self.graph.type_of(field)), extension));
         }
         let (mut operands, mut glue, mut taken) = (Vec::new(), None, [0; 2]);
         if context.target.arch == Arch::X86_64 {
-            operands.push(self.graph.leaf("TargetConstant", Type::int(32), "<0>"));
+            operands.push(self.graph.leaf(Opcode::TargetConstant, Type::int(32), "<0>"));
         }
         for part in parts {
             let ty = self.graph.type_of(part);
             let index = &mut taken[usize::from(ty.is_vector() || !ty.is_integer())];
             let name = context.result_register(ty, *index);
             *index += 1;
-            let name = name.map_or_else(|| format!(" %{}", self.plan.new_registers(1)), |name| format!(" ${name}"));
-            let register = self.graph.leaf("Register", ty, &name);
+            let name = name.map_or_else(|| format!(" %{}", self.info.new_registers(1)), |name| format!(" ${name}"));
+            let register = self.graph.leaf(Opcode::Register, ty, &name);
             let inputs: Vec<Value> = [chain, register, part].into_iter().chain(glue).collect();
-            chain = self.graph.make("CopyToReg", &[Type::CHAIN, Type::GLUE], &inputs);
+            chain = self.graph.make(Opcode::CopyToReg, &[Type::CHAIN, Type::GLUE], &inputs);
             glue = Some(Value { result: 1, ..chain });
             operands.push(register);
         }
@@ -91,7 +90,7 @@ impl Builder<'_, '_> {
             Arch::Hexagon => "HexagonISD::RET_GLUE",
         };
         let operands: Vec<Value> = [chain].into_iter().chain(operands).chain(glue).collect();
-        let root = self.graph.make(opcode, &[Type::CHAIN], &operands);
+        let root = self.graph.make_named(NodeClass::Target, opcode, &[Type::CHAIN], &operands);
         self.graph.set_root(root);
         Ok(())
     }
@@ -140,7 +139,7 @@ impl Context<'_> {
     }
 }
 
-fn assertion(attributes: &Attributes) -> Option<&'static str> {
-    let all = [("zeroext", "AssertZext"), ("signext", "AssertSext")];
+fn assertion(attributes: &Attributes) -> Option<Opcode> {
+    let all = [("zeroext", Opcode::AssertZext), ("signext", Opcode::AssertSext)];
     all.into_iter().find(|(attribute, _)| attributes.has(attribute)).map(|(_, opcode)| opcode)
 }

@@ -3,11 +3,9 @@
 use std::fmt::Write;
 
 use super::{Builder, Lowered};
-use crate::graph::{Node, Type, Value};
-use crate::record::builtin::build::draft;
+use crate::graph::{Flags, Opcode, Type, Value};
 use crate::record::builtin::integer::signed;
 use crate::record::builtin::ir::{self, Instruction, Operand, Operation};
-use crate::record::builtin::op::{Flags, Op};
 
 impl Builder<'_, '_> {
     pub(super) fn load(&mut self, instruction: &Instruction) -> Lowered<Value> {
@@ -17,14 +15,14 @@ impl Builder<'_, '_> {
         let is_volatile = op.flags.has("volatile");
         let chain = if is_volatile { self.memory_root() } else { self.graph.root() };
         let operands = [chain, address, self.no_offset()];
-        let load = self.graph.intern(Node { detail: detail.into(), ..draft("load", &[ty, Type::CHAIN], &operands) });
-        let after = Value { node: load, result: 1 };
+        let load = self.graph.make_with_detail(Opcode::Load, &[ty, Type::CHAIN], &operands, &detail);
+        let after = Value { result: 1, ..load };
         if is_volatile {
             self.graph.set_root(after);
         } else {
             self.pending_loads.push(after);
         }
-        Ok(load.into())
+        Ok(load)
     }
 
     pub(super) fn store(&mut self, instruction: &Instruction) -> Lowered<()> {
@@ -32,8 +30,8 @@ impl Builder<'_, '_> {
         let (_, detail) = self.access(instruction, &stored.ty, pointer)?;
         let (value, address) = (self.value(stored)?, self.value(pointer)?);
         let operands = [self.memory_root(), value, address, self.no_offset()];
-        let store = self.graph.intern(Node { detail: detail.into(), ..draft("store", &[Type::CHAIN], &operands) });
-        self.graph.set_root(store.into());
+        let store = self.graph.make_with_detail(Opcode::Store, &[Type::CHAIN], &operands, &detail);
+        self.graph.set_root(store);
         Ok(())
     }
 
@@ -52,7 +50,7 @@ impl Builder<'_, '_> {
         let ty = self.context.value_type(moved).map_err(|what| format!("a `{}` of {what}", op.opcode))?;
         let bytes = u64::from(ty.bits().div_ceil(8));
         let (place, is_object) = match &pointer.value {
-            ir::Value::Local(name) => (format!("%ir.{name}"), self.plan.frame.contains_key(name)),
+            ir::Value::Local(name) => (format!("%ir.{name}"), self.info.frame.contains_key(name)),
             ir::Value::Global(name) => (format!("@{name}"), true),
             _ => (
                 format!("`ptr {}`", self.text[pointer.span.clone()].split_whitespace().collect::<Vec<_>>().join(" ")),
@@ -87,8 +85,11 @@ impl Builder<'_, '_> {
             return Err("a `getelementptr` of vectors".into());
         }
         let (layout, pointer) = (&self.context.layout, self.context.target.pointer());
-        let wraps =
-            Flags { nuw: op.flags.has("nuw"), nsw: op.flags.has("inbounds") || op.flags.has("nusw"), ..Flags::NONE };
+        let wraps = Flags {
+            nuw: op.flags.has("nuw"),
+            nsw: op.flags.has("inbounds") || op.flags.has("nusw"),
+            ..Flags::default()
+        };
         let (mut address, mut ty) = (self.value(&op.operands[0])?, op.element.clone());
         for (position, index) in op.operands[1..].iter().enumerate() {
             let number = match index.value {
@@ -114,20 +115,20 @@ impl Builder<'_, '_> {
                 }
                 None => (self.scaled(index, stride, wraps)?, wraps.nuw),
             };
-            address = self.graph.binary(Op::Add, address, offset, Flags { nuw, ..Flags::NONE });
+            address = self.graph.binary(Opcode::Add, address, offset, Flags { nuw, ..Flags::default() });
         }
         Ok(address)
     }
 
     fn scaled(&mut self, index: &Operand, stride: u64, flags: Flags) -> Lowered<Value> {
         let (pointer, index) = (self.context.target.pointer(), self.value(index)?);
-        let index = self.graph.resize(Op::SignExtend, pointer, index);
+        let index = self.graph.resize(Opcode::SignExtend, pointer, index);
         let (op, ty, number) = match stride {
             1 => return Ok(index),
             _ if stride.is_power_of_two() => {
-                (Op::Shl, self.context.target.shift_amount(pointer), stride.ilog2().into())
+                (Opcode::Shl, self.context.target.shift_amount(pointer), stride.ilog2().into())
             }
-            _ => (Op::Mul, pointer, stride.into()),
+            _ => (Opcode::Mul, pointer, stride.into()),
         };
         let factor = self.graph.constant(ty, number);
         Ok(self.graph.binary(op, index, factor, flags))

@@ -7,8 +7,8 @@ mod calls;
 mod chains;
 mod control;
 mod convention;
+mod function_info;
 mod memory;
-mod plan;
 mod registers;
 #[cfg(test)]
 mod tests;
@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use smol_str::SmolStr;
 
-use self::plan::Plan;
+use self::function_info::FunctionInfo;
 use super::graph::Graph;
 use super::ir::{self, Instruction, Layout, Module, Operation};
 use super::target::{Arch, Target};
@@ -32,9 +32,9 @@ use crate::trace::Block;
 pub fn function(module: &Module, function: &ir::Function, target: &Target) -> Result<Vec<(Block, Graph)>, ir::Error> {
     let layout = Layout::new(module, data_layout(module, target));
     let context = Context { module, function, target, layout };
-    let mut plan = Plan::new(&context)?;
-    let order = plan.order.clone();
-    order.into_iter().map(|index| Builder::new(&context, &mut plan, index).build()).collect()
+    let mut info = FunctionInfo::new(&context)?;
+    let order = info.order.clone();
+    order.into_iter().map(|index| Builder::new(&context, &mut info, index).build()).collect()
 }
 
 /// The module's, unless it has none or `-mtriple` has changed the size of a pointer.
@@ -67,7 +67,7 @@ struct Context<'a> {
 /// Builds one block's DAG.
 struct Builder<'a, 'p> {
     context: &'a Context<'a>,
-    plan: &'p mut Plan<'a>,
+    info: &'p mut FunctionInfo<'a>,
     block: usize,
     graph: Graph,
     /// The current instruction's text, into which its operands point.
@@ -78,15 +78,15 @@ struct Builder<'a, 'p> {
 }
 
 impl<'a, 'p> Builder<'a, 'p> {
-    fn new(context: &'a Context<'a>, plan: &'p mut Plan<'a>, block: usize) -> Self {
+    fn new(context: &'a Context<'a>, info: &'p mut FunctionInfo<'a>, block: usize) -> Self {
         let (graph, text, values, pending_loads, pending_exports) = Default::default();
-        Builder { context, plan, block, graph, text, values, pending_loads, pending_exports }
+        Builder { context, info, block, graph, text, values, pending_loads, pending_exports }
     }
 
     fn build(mut self) -> Result<(Block, Graph), ir::Error> {
         let function = self.context.function;
         if self.block == 0 {
-            self.receive_arguments().map_err(|cause| ir::Error { line: function.line, cause })?;
+            self.lower_arguments().map_err(|cause| ir::Error { line: function.line, cause })?;
         }
         for instruction in &function.blocks[self.block].instructions {
             self.instruction(instruction).map_err(|cause| ir::Error { line: instruction.line, cause })?;
@@ -94,7 +94,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         let root = self.control_root();
         self.graph.set_root(root);
         self.graph.set_origin(None, SmolStr::default());
-        let block = Block { name: self.block_name(self.block).into(), number: self.plan.numbers[self.block] };
+        let block = Block { name: self.block_name(self.block).into(), number: self.info.numbers[self.block] };
         Ok((block, self.graph))
     }
 
@@ -108,7 +108,7 @@ impl<'a, 'p> Builder<'a, 'p> {
         let fields = match &*op.opcode {
             "ret" | "br" | "switch" | "unreachable" => return self.terminator(op),
             "store" => return self.store(instruction),
-            "alloca" if instruction.name.as_ref().is_some_and(|name| self.plan.frame.contains_key(name)) => {
+            "alloca" if instruction.name.as_ref().is_some_and(|name| self.info.frame.contains_key(name)) => {
                 return Ok(());
             }
             "alloca" => return Err("an `alloca` outside the entry block, or of a variable size".into()),
@@ -117,7 +117,7 @@ impl<'a, 'p> Builder<'a, 'p> {
             _ => self.operation(op)?,
         };
         if let Some(name) = &instruction.name {
-            if let Some(&register) = self.plan.registers.get(name) {
+            if let Some(&register) = self.info.registers.get(name) {
                 self.export(&fields, register);
             }
             self.values.insert(name.clone(), fields);

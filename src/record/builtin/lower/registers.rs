@@ -2,8 +2,7 @@
 
 use super::chains::ENTRY;
 use super::{Builder, Context, Fields};
-use crate::graph::{Type, Value};
-use crate::record::builtin::op::Op;
+use crate::graph::{Opcode, Type, Value};
 use crate::record::builtin::target::Arch;
 
 /// A value takes `count` registers of type `ty`.
@@ -55,11 +54,15 @@ impl Builder<'_, '_> {
     pub(super) fn export(&mut self, fields: &[Value], first: u32) {
         let mut parts = Vec::new();
         for &field in fields {
-            parts.extend(self.split(field, self.context.parts(self.graph.type_of(field)), Op::AnyExtend));
+            parts.extend(self.split_into_parts(
+                field,
+                self.context.parts(self.graph.type_of(field)),
+                Opcode::AnyExtend,
+            ));
         }
         let copy = |(number, part)| {
             let register = self.virtual_register(self.graph.type_of(part), number);
-            self.graph.make("CopyToReg", &[Type::CHAIN], &[ENTRY, register, part])
+            self.graph.make(Opcode::CopyToReg, &[Type::CHAIN], &[ENTRY, register, part])
         };
         let copies: Vec<Value> = (first..).zip(parts).map(copy).collect();
         if !copies.is_empty() {
@@ -77,51 +80,51 @@ impl Builder<'_, '_> {
                 copies.push(copy);
                 (number, chain) = (number + 1, Value { result: 1, ..copy });
             }
-            fields.push(self.assemble(&copies, ty, None));
+            fields.push(self.join_parts(&copies, ty, None));
         }
         fields
     }
 
     pub(super) fn virtual_register(&mut self, ty: Type, number: u32) -> Value {
-        self.graph.leaf("Register", ty, &format!(" %{number}"))
+        self.graph.leaf(Opcode::Register, ty, &format!(" %{number}"))
     }
 
     pub(super) fn copy_from(&mut self, chain: Value, ty: Type, number: u32) -> Value {
         let register = self.virtual_register(ty, number);
-        self.graph.make("CopyFromReg", &[ty, Type::CHAIN], &[chain, register])
+        self.graph.make(Opcode::CopyFromReg, &[ty, Type::CHAIN], &[chain, register])
     }
 
     /// The value that `parts` hold, the lowest first. `assertion` tells what is known of the bits beyond it.
-    pub(super) fn assemble(&mut self, parts: &[Value], ty: Type, assertion: Option<&str>) -> Value {
+    pub(super) fn join_parts(&mut self, parts: &[Value], ty: Type, assertion: Option<Opcode>) -> Value {
         if ty.is_vector() && parts.len() > 1 {
-            return self.graph.make("concat_vectors", &[ty], parts);
+            return self.graph.make(Opcode::ConcatVectors, &[ty], parts);
         }
-        let mut whole = self.paired(parts);
+        let mut whole = self.build_pairs(parts);
         let wide = self.graph.type_of(whole);
         if let Some(assertion) = assertion.filter(|_| wide.bits() > ty.bits()) {
-            let narrow = self.graph.leaf("ValueType", Type::CHAIN, &format!(":{ty}"));
+            let narrow = self.graph.value_type(ty);
             whole = self.graph.make(assertion, &[wide], &[whole, narrow]);
         }
         if ty.is_integer() {
-            return self.graph.cast(Op::Truncate, ty, whole);
+            return self.graph.cast(Opcode::Truncate, ty, whole);
         }
         if wide != ty {
-            whole = self.graph.cast(Op::Truncate, Type::int(ty.bits()), whole);
+            whole = self.graph.cast(Opcode::Truncate, Type::int(ty.bits()), whole);
         }
-        self.graph.cast(Op::Bitcast, ty, whole)
+        self.graph.cast(Opcode::Bitcast, ty, whole)
     }
 
-    fn paired(&mut self, parts: &[Value]) -> Value {
+    fn build_pairs(&mut self, parts: &[Value]) -> Value {
         if let [only] = parts {
             return *only;
         }
         let (low, high) = parts.split_at(parts.len() / 2);
-        let halves = [self.paired(low), self.paired(high)];
-        self.graph.make("build_pair", &[Type::int(2 * self.graph.type_of(halves[0]).bits())], &halves)
+        let halves = [self.build_pairs(low), self.build_pairs(high)];
+        self.graph.make(Opcode::BuildPair, &[Type::int(2 * self.graph.type_of(halves[0]).bits())], &halves)
     }
 
-    /// The reverse of [`Self::assemble`].
-    pub(super) fn split(&mut self, value: Value, parts: Parts, extension: Op) -> Vec<Value> {
+    /// The reverse of [`Self::join_parts`].
+    pub(super) fn split_into_parts(&mut self, value: Value, parts: Parts, extension: Opcode) -> Vec<Value> {
         let ty = self.graph.type_of(value);
         if ty == parts.ty {
             return vec![value];
@@ -130,7 +133,7 @@ impl Builder<'_, '_> {
             return (0..parts.count).map(|index| self.subvector(value, parts.ty, index * parts.ty.lanes())).collect();
         }
         let mut bits = parts.ty.bits() * parts.count;
-        let integer = self.graph.cast(Op::Bitcast, Type::int(ty.bits()), value);
+        let integer = self.graph.cast(Opcode::Bitcast, Type::int(ty.bits()), value);
         let mut pieces = vec![self.graph.cast(extension, Type::int(bits), integer)];
         while bits > parts.ty.bits() {
             bits /= 2;
@@ -146,8 +149,8 @@ impl Builder<'_, '_> {
         let node = self.graph.node(whole.node);
         match self.graph.splat(whole) {
             Some(number) => self.graph.constant(Type::int(bits), number >> (half * bits)),
-            None if node.opcode == "build_pair" => node.operands[half as usize],
-            None => self.graph.make("extract_element", &[Type::int(bits)], &[whole, index]),
+            None if node.op() == Opcode::BuildPair => node.operands[half as usize],
+            None => self.graph.make(Opcode::ExtractElement, &[Type::int(bits)], &[whole, index]),
         }
     }
 }

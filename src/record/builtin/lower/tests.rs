@@ -11,7 +11,7 @@ const ROUNDS: u64 = 4000;
 
 /// One to three words dropped, doubled, cut or swapped for another.
 fn mutated(text: &str, seed: u64) -> String {
-    const STRAYS: [&str; 12] = [
+    const STRAY_WORDS: [&str; 12] = [
         "<",
         ">",
         "\"",
@@ -34,7 +34,7 @@ fn mutated(text: &str, seed: u64) -> String {
         match random.u8(..8) {
             0 => words[at] = "",
             1 => words.insert(at, other),
-            2 => words[at] = STRAYS[random.usize(..STRAYS.len())],
+            2 => words[at] = STRAY_WORDS[random.usize(..STRAY_WORDS.len())],
             3 => words.truncate(at + 1),
             _ => words[at] = alike[random.usize(..alike.len())],
         }

@@ -3,7 +3,8 @@
 use smallvec::smallvec;
 
 use super::{Builder, Context, Fields, Lowered};
-use crate::graph::{Node, Type, Value};
+use crate::graph::{Node, Opcode, Type, Value};
+use crate::record::builtin::build::new_node;
 use crate::record::builtin::integer::MAX_BITS;
 use crate::record::builtin::ir::{self, Operand, Operation};
 
@@ -50,11 +51,9 @@ impl Context<'_> {
 impl Builder<'_, '_> {
     /// An operand that must be no aggregate.
     pub(super) fn value(&mut self, operand: &Operand) -> Lowered<Value> {
-        let ty = self.context.value_type(&operand.ty)?;
-        match self.fields(operand)?[..] {
-            [value] if self.graph.type_of(value) == ty => Ok(value),
-            _ => Err(format!("a value that does not have its stated type, `{}`", operand.ty)),
-        }
+        // A type that passes this has one field, and `fields` checks the value against it.
+        self.context.value_type(&operand.ty)?;
+        Ok(self.fields(operand)?[0])
     }
 
     pub(super) fn fields(&mut self, operand: &Operand) -> Lowered<Fields> {
@@ -81,9 +80,9 @@ impl Builder<'_, '_> {
     fn local(&mut self, name: &smol_str::SmolStr, types: &[Type]) -> Lowered<Fields> {
         if let Some(fields) = self.values.get(name) {
             Ok(fields.clone())
-        } else if let Some(index) = self.plan.frame.get(name) {
-            Ok(smallvec![self.graph.leaf("FrameIndex", self.context.target.pointer(), &format!("<{index}>"))])
-        } else if let Some(&register) = self.plan.registers.get(name) {
+        } else if let Some(index) = self.info.frame.get(name) {
+            Ok(smallvec![self.graph.leaf(Opcode::FrameIndex, self.context.target.pointer(), &format!("<{index}>"))])
+        } else if let Some(&register) = self.info.registers.get(name) {
             Ok(self.import(types, register))
         } else {
             Err(format!("a use of %{name} before its definition"))
@@ -97,7 +96,7 @@ impl Builder<'_, '_> {
             ir::Value::Global(name) => match self.context.module.globals.get(name) {
                 None => return Err(format!("the undeclared global @{name}")),
                 Some(keywords) if keywords.has("thread_local") => return Err(format!("the thread-local @{name}")),
-                Some(_) => self.graph.leaf("GlobalAddress", ty, &format!("<ptr @{name}> 0")),
+                Some(_) => self.graph.leaf(Opcode::GlobalAddress, ty, &format!("<ptr @{name}> 0")),
             },
             ir::Value::Elements(lanes) => {
                 let lanes = lanes.iter().map(|lane| self.value(lane)).collect::<Lowered<Vec<_>>>()?;
@@ -105,7 +104,7 @@ impl Builder<'_, '_> {
             }
             ir::Value::Splat(lane) => {
                 let lane = self.value(lane)?;
-                self.graph.build_vector(ty, &vec![lane; ty.lanes() as usize])
+                self.graph.broadcast(ty, lane)
             }
             ir::Value::Other(kind) if kind == "asm" => return Err("inline assembly".into()),
             ir::Value::Other(kind) => return Err(format!("a `{kind}` constant")),
@@ -119,7 +118,7 @@ impl Builder<'_, '_> {
         }
         let zero = if matches!(ty.scalar_bits(), 32 | 64) { "0.0" } else { "0xH0" };
         let lane = self.float(zero, ty.element());
-        if ty.is_vector() { self.graph.build_vector(ty, &vec![lane; ty.lanes() as usize]) } else { lane }
+        self.graph.broadcast(ty, lane)
     }
 
     fn float(&mut self, text: &str, ty: Type) -> Value {
@@ -130,8 +129,8 @@ impl Builder<'_, '_> {
             _ => number.to_bits(),
         });
         let bits = bits.filter(|_| matches!(ty.bits(), 32 | 64)).map(|bits| format!("{bits:#x}").into());
-        let (opcode, types, detail) = ("ConstantFP".into(), ty.to_string().into(), float_detail(text, ty).into());
-        self.graph.intern(Node { opcode, types, detail, bits, ..Node::default() }).into()
+        let detail = float_detail(text, ty).into();
+        self.graph.intern(Node { detail, bits, ..new_node(Opcode::ConstantFp.name(), &[ty], &[]) })
     }
 
     /// `extractvalue` and `insertvalue` make no nodes: they pick among fields.

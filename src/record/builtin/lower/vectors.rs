@@ -1,9 +1,8 @@
 //! Lanes and shuffles. A `vector_shuffle` keeps its inputs' length, so other shuffles are built from several nodes.
 
 use super::{Builder, Lowered};
-use crate::graph::{Type, Value};
+use crate::graph::{Opcode, Type, Value};
 use crate::record::builtin::ir::{self, Operand, Operation};
-use crate::record::builtin::op::Op;
 
 type Mask = [Option<usize>];
 
@@ -12,10 +11,10 @@ impl Builder<'_, '_> {
     pub(super) fn element(&mut self, op: &Operation) -> Lowered<Value> {
         let mut operands = self.operand_values(op)?;
         if let Some(index) = operands.last_mut() {
-            *index = self.graph.resize(Op::ZeroExtend, self.context.target.pointer(), *index);
+            *index = self.graph.resize(Opcode::ZeroExtend, self.context.target.pointer(), *index);
         }
-        let opcode = if op.opcode == "insertelement" { Op::InsertElement } else { Op::ExtractElement };
-        Ok(self.graph.make(opcode.name(), &[self.context.value_type(&op.result)?], &operands))
+        let opcode = if op.opcode == "insertelement" { Opcode::InsertVectorElt } else { Opcode::ExtractVectorElt };
+        Ok(self.graph.make(opcode, &[self.context.value_type(&op.result)?], &operands))
     }
 
     pub(super) fn shuffle(&mut self, op: &Operation) -> Lowered<Value> {
@@ -74,7 +73,7 @@ impl Builder<'_, '_> {
             None => self.graph.undef(ty.element()),
             Some(lane) => {
                 let index = self.graph.constant(self.context.target.pointer(), (lane % lanes) as u128);
-                self.graph.make(Op::ExtractElement.name(), &[ty.element()], &[inputs[lane / lanes], index])
+                self.graph.make(Opcode::ExtractVectorElt, &[ty.element()], &[inputs[lane / lanes], index])
             }
         };
         let elements: Vec<Value> = mask.iter().map(extract).collect();
@@ -85,7 +84,7 @@ impl Builder<'_, '_> {
         let piece = self.graph.type_of(pieces[0]);
         let ty = Type::vector(piece.lanes() * pieces.len() as u32, piece.element());
         let is_undefined = pieces.iter().all(|&piece| self.graph.is_undefined(piece));
-        if is_undefined { self.graph.undef(ty) } else { self.graph.make("concat_vectors", &[ty], pieces) }
+        if is_undefined { self.graph.undef(ty) } else { self.graph.make(Opcode::ConcatVectors, &[ty], pieces) }
     }
 
     pub(super) fn subvector(&mut self, vector: Value, ty: Type, start: u32) -> Value {
@@ -93,10 +92,10 @@ impl Builder<'_, '_> {
         let node = self.graph.node(vector.node);
         if self.graph.is_undefined(vector) {
             self.graph.undef(ty)
-        } else if node.opcode == "concat_vectors" && self.graph.type_of(node.operands[0]) == ty {
+        } else if node.op() == Opcode::ConcatVectors && self.graph.type_of(node.operands[0]) == ty {
             node.operands[(start / ty.lanes()) as usize]
         } else {
-            self.graph.make("extract_subvector", &[ty], &[vector, index])
+            self.graph.make(Opcode::ExtractSubvector, &[ty], &[vector, index])
         }
     }
 }

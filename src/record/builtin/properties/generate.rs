@@ -7,7 +7,7 @@ use fastrand::Rng;
 const WIDTHS: [usize; 12] = [1, 5, 8, 8, 16, 32, 32, 32, 33, 64, 64, 128];
 const CONDITIONS: [&str; 10] = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"];
 const SHIFTS: [&str; 3] = ["shl", "srl", "sra"];
-const EVERYDAY: [&str; 10] = ["add", "add", "sub", "mul", "and", "or", "xor", "shl", "srl", "sra"];
+const COMMON: [&str; 10] = ["add", "add", "sub", "mul", "and", "or", "xor", "shl", "srl", "sra"];
 const RARE: [&str; 8] = ["udiv", "sdiv", "urem", "srem", "smin", "smax", "umin", "umax"];
 
 /// The inputs are `t1`, `t2` and so on in `dag`, and the loads in `ir`. The outputs are copies and stores.
@@ -43,7 +43,7 @@ pub fn function(seed: u64, shift_amount_width: usize) -> Function {
     let mut random = Rng::with_seed(seed);
     let lanes = [1, 1, 1, 2, 4, 4, 8][random.usize(..7)];
     let types = (0..random.usize(1..=3)).map(|_| Ty { lanes, width: WIDTHS[random.usize(..WIDTHS.len())] }).collect();
-    let mut opcodes: Vec<_> = (0..random.usize(1..=4)).map(|_| EVERYDAY[random.usize(..EVERYDAY.len())]).collect();
+    let mut opcodes: Vec<_> = (0..random.usize(1..=4)).map(|_| COMMON[random.usize(..COMMON.len())]).collect();
     opcodes.extend(RARE.get(random.usize(..2 * RARE.len())));
     let text = Function { dag: "t0: ch,glue = EntryToken\n".into(), ir: "define void @f(ptr %p) {\n".into() };
     Writer { random, text, nodes: 1, values: Vec::new(), types, opcodes, shift_amount_width }.write()
@@ -186,10 +186,10 @@ impl Writer {
                 _ => Some(self.random.usize(..2 * ty.lanes)),
             })
             .collect();
-        let spelled =
+        let lane_texts =
             |undef: &str| mask.iter().map(|x| x.map_or(undef.to_owned(), |x| x.to_string())).collect::<Vec<_>>();
-        let dag = format!("{} = vector_shuffle<{}> {}, {}", ty.dag(), spelled("u").join(","), first.dag, second.dag);
-        let mask = format!("<{} x i32> <i32 {}>", ty.lanes, spelled("poison").join(", i32 "));
+        let dag = format!("{} = vector_shuffle<{}> {}, {}", ty.dag(), lane_texts("u").join(","), first.dag, second.dag);
+        let mask = format!("<{} x i32> <i32 {}>", ty.lanes, lane_texts("poison").join(", i32 "));
         self.define(ty, dag, format!("shufflevector {}, {}, {mask}", first.typed(), second.typed()));
     }
 

@@ -1,4 +1,4 @@
-//! The combiner ends, and keeps the meaning of random functions, as judged by the evaluator.
+//! The combiner ends, and keeps the meaning of random functions, as checked by the evaluator.
 //!
 //! `DAGSCOPE_SEEDS=100000 cargo test properties` searches further.
 
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::folds;
 use crate::eval::{Datum, Program, Shape, TargetInfo, Undef, sample};
-use crate::graph::{Dag, NodeId, Value, parse, syntax};
+use crate::graph::{Dag, NodeId, Opcode, Value, parse, syntax};
 use crate::record::{self, Cancel, EngineChoice, InputSource, Request};
 use crate::trace::{Commit, EndReason, StepId, Trace, WhatIf};
 
@@ -25,25 +25,25 @@ const WITHOUT: [&[Commit]; 5] = [&[], &[], &[Commit::CombinedSet], &[Commit::Com
 
 #[test]
 fn random_dags_keep_their_meaning_and_reach_every_fold() {
-    let rules = check_seeds(Form::Dag);
+    let rules = check_seeds(InputFormat::Dag);
     let unreached: Vec<_> = folds::names().filter(|&name| !rules.contains(name)).collect();
     assert_eq!(unreached, [""; 0]);
 }
 
 #[test]
 fn random_ir_keeps_its_meaning_through_building_and_combining() {
-    let rules = check_seeds(Form::Ir);
+    let rules = check_seeds(InputFormat::Ir);
     assert!(2 * rules.len() > folds::names().count(), "only {rules:?} fired");
 }
 
 #[test]
-fn the_judge_tells_wrong_rewrites_from_right_ones() {
+fn the_reference_accepts_only_refinements() {
     let is_accepted = |before: &str, after: &str| {
         let graph = |value: &str| {
             let input = "t0: ch,glue = EntryToken\nt1: i8,ch = CopyFromReg t0, Register:i8 %0";
             read(&format!("{input}\nt2: i8 = {value}\nt3: ch = CopyToReg t0, Register:i8 %1, t2"))
         };
-        Judge::new(&graph(before), TargetInfo::default()).accepts(&graph(after), |input| input).is_ok()
+        Reference::new(&graph(before), TargetInfo::default()).accepts(&graph(after), |input| input).is_ok()
     };
     for (wider, narrower) in [
         ("add nsw t1, t1", "add t1, t1"),
@@ -60,33 +60,39 @@ fn the_judge_tells_wrong_rewrites_from_right_ones() {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum InputFormat {
     Dag,
     Ir,
 }
 
 /// Returns the names of the rules that fired.
-fn check_seeds(form: Form) -> BTreeSet<String> {
+fn check_seeds(input_format: InputFormat) -> BTreeSet<String> {
     let seeds = std::env::var("DAGSCOPE_SEEDS").map_or(SEEDS, |count| count.parse().expect("a number of seeds"));
-    let (mut rules, mut faults, mut telling) = (BTreeSet::new(), Vec::new(), 0);
+    let (mut rules, mut failures, mut defined) = (BTreeSet::new(), Vec::new(), 0);
     for seed in 0..seeds {
         let (triple, shift_amount_width) = TARGETS[seed as usize % TARGETS.len()];
         let without = WITHOUT[seed as usize % WITHOUT.len()];
         let function = generate::function(seed, shift_amount_width);
-        let (name, text) = if form == Form::Dag { ("f.dag", &function.dag) } else { ("f.ll", &function.ir) };
+        let (name, text) =
+            if input_format == InputFormat::Dag { ("f.dag", &function.dag) } else { ("f.ll", &function.ir) };
         let trace = record(name, text, triple, without);
         rules.extend(
             trace.steps().iter().filter_map(|step| trace.step(step).effects().rule.as_deref().map(str::to_owned)),
         );
         let may_loop = without == [Commit::CommuteHook] && ["armv7a", "thumbv7m", "thumbv6m"].contains(&triple);
         match check(&function.dag, &trace, may_loop) {
-            Ok(was_telling) => telling += u64::from(was_telling),
-            Err(fault) => faults.push(format!("seed {seed}, {triple}, without {without:?}: {fault}\n{text}")),
+            Ok(is_defined) => defined += u64::from(is_defined),
+            Err(failure) => failures.push(format!("seed {seed}, {triple}, without {without:?}: {failure}\n{text}")),
         }
     }
-    faults.sort_by_key(String::len);
-    assert!(faults.is_empty(), "{} faults; the shortest:\n{}", faults.len(), faults[..faults.len().min(8)].join("\n"));
-    assert!(telling > seeds * 2 / 3, "only {telling} of {seeds} functions had any result to keep");
+    failures.sort_by_key(String::len);
+    assert!(
+        failures.is_empty(),
+        "{} failures; the shortest:\n{}",
+        failures.len(),
+        failures[..failures.len().min(8)].join("\n")
+    );
+    assert!(defined > seeds * 2 / 3, "only {defined} of {seeds} functions had any result to keep");
     rules
 }
 
@@ -103,26 +109,26 @@ fn record(name: &str, text: &str, triple: &str, without: &[Commit]) -> Trace {
     trace
 }
 
-/// Holds the last graph against `original`. Returns whether that had results that were not all undefined.
+/// Compares the last graph with `original`. Returns whether that had results that were not all undefined.
 fn check(original: &str, trace: &Trace, may_loop: bool) -> Result<bool, String> {
     let end = trace.end().expect("a run has an end");
     if trace.is_empty() || !(end.reason == EndReason::Finished || (may_loop && end.reason == EndReason::Loop)) {
         return Err(format!("{}: {}", end.reason.name(), end.message));
     }
-    let judge = Judge::new(&read(original), TargetInfo::of(&trace.functions()[0].function));
+    let reference = Reference::new(&read(original), TargetInfo::of(&trace.functions()[0].function));
     let built = trace.state_after(StepId::FIRST).dag;
-    let loads: Vec<NodeId> = built.nodes().filter(|node| node.opcode == "load").map(|node| node.id).collect();
+    let loads: Vec<NodeId> = built.nodes().filter(|node| node.op() == Opcode::Load).map(|node| node.id).collect();
     let original_input = |id| loads.binary_search(&id).map_or(id, |rank| NodeId(rank as u32 + 1));
     let verdict = |step: StepId| {
         let dag = trace.state_after(step).dag;
-        judge.accepts(&dag, original_input).map_err(|difference| {
+        reference.accepts(&dag, original_input).map_err(|difference| {
             let lines: Vec<_> = syntax::listed_nodes(&dag).into_iter().map(|node| syntax::line(&dag, node)).collect();
             let (rule, node) = (&trace.step(step).effects().rule, trace.step(step).node);
             format!("after step {step}, {rule:?} on {node:?}, {difference}\n{}\nfrom", lines.join("\n"))
         })
     };
     verdict(trace.steps().last()).or_else(|_| trace.steps().iter().try_for_each(verdict))?;
-    Ok(judge.is_telling())
+    Ok(reference.has_defined_result())
 }
 
 fn read(text: &str) -> Dag {
@@ -130,26 +136,26 @@ fn read(text: &str) -> Dag {
 }
 
 /// Inputs on which a graph has no undefined behaviour, with all that it may give for them.
-struct Judge {
-    machine: TargetInfo,
+struct Reference {
+    target: TargetInfo,
     trials: Vec<(FxHashMap<NodeId, Datum>, Vec<Datum>)>,
 }
 
-impl Judge {
-    fn new(original: &Dag, machine: TargetInfo) -> Judge {
-        let (program, mut random) = (program(original, machine), Rng::with_seed(1));
+impl Reference {
+    fn new(original: &Dag, target: TargetInfo) -> Reference {
+        let (program, mut random) = (program(original, target), Rng::with_seed(1));
         let trial = |_| {
-            let copies = original.nodes().filter(|node| node.opcode == "CopyFromReg");
+            let copies = original.nodes().filter(|node| node.op() == Opcode::CopyFromReg);
             let shapes = copies.filter_map(|node| Some((node.id, Shape::fixed(node.value_type(0)?)?)));
             let inputs: FxHashMap<_, _> = shapes.map(|(id, shape)| (id, sample(shape, &mut random))).collect();
             let outputs = program.run(Undef::Cover, |value, _| inputs[&value.node].clone()).ok()?;
             Some((inputs, outputs))
         };
-        Judge { machine, trials: (0..TRIALS).filter_map(trial).collect() }
+        Reference { target, trials: (0..TRIALS).filter_map(trial).collect() }
     }
 
     fn accepts(&self, dag: &Dag, original_input: impl Fn(NodeId) -> NodeId) -> Result<(), String> {
-        let program = program(dag, self.machine);
+        let program = program(dag, self.target);
         for (seed, (inputs, allowed)) in (0..).zip(&self.trials) {
             if let Some((value, _)) = program.inputs().find(|input| !inputs.contains_key(&original_input(input.0.node)))
             {
@@ -167,18 +173,18 @@ impl Judge {
         Ok(())
     }
 
-    fn is_telling(&self) -> bool {
+    fn has_defined_result(&self) -> bool {
         let mut lanes = self.trials.iter().flat_map(|trial| &trial.1).flat_map(|output| &output.lanes);
         lanes.any(|lane| !lane.poison && lane.free.is_zero())
     }
 }
 
 /// Of all that the graph copies out or stores.
-fn program(dag: &Dag, machine: TargetInfo) -> Program {
-    let outputs = dag.nodes().filter_map(|node| match node.opcode.as_str() {
-        "CopyToReg" => Some(node.operands[2]),
-        "store" => Some(node.operands[1]),
+fn program(dag: &Dag, target: TargetInfo) -> Program {
+    let outputs = dag.nodes().filter_map(|node| match node.op() {
+        Opcode::CopyToReg => Some(node.operands[2]),
+        Opcode::Store => Some(node.operands[1]),
         _ => None,
     });
-    Program::new(dag, &outputs.collect::<Vec<_>>(), machine, |_| false).expect("the graph has no cycle")
+    Program::new(dag, &outputs.collect::<Vec<_>>(), target, |_| false).expect("the graph has no cycle")
 }

@@ -10,21 +10,22 @@ impl Scev<'_> {
         self.function.instructions().filter_map(|id| Some((id, self.describe(self.evolutions.get(&id)?)))).collect()
     }
 
-    pub fn describe(&self, whole: &Expression) -> String {
-        if let Some(it) = self.recurrence(whole) {
-            let held = [false, true].into_iter().filter(|&signed| self.has_flag(whole, signed));
-            let flags: String = held.map(|signed| format!("<{}>", self.flag_name(whole, signed))).collect();
+    pub fn describe(&self, expr: &Expression) -> String {
+        if let Some(it) = self.recurrence(expr) {
+            let held = [false, true].into_iter().filter(|&signed| self.has_flag(expr, signed));
+            let flags: String = held.map(|signed| format!("<{}>", self.flag_name(expr, signed))).collect();
             return format!(
                 "{{{},+,{}}}{flags}<{}>",
                 self.describe(&it.start),
                 self.describe(&it.step),
-                self.label(it.of)
+                self.label(it.loop_id)
             );
         }
         let mut parts = Vec::new();
-        for ((counter, atom), &factor) in &whole.terms {
-            let mut factors: Vec<String> = counter.iter().map(|&of| format!("{{0,+,1}}<{}>", self.label(of))).collect();
-            factors.extend(self.atom(atom, whole.bits));
+        for ((counter, atom), &factor) in &expr.terms {
+            let mut factors: Vec<String> =
+                counter.iter().map(|&loop_id| format!("{{0,+,1}}<{}>", self.label(loop_id))).collect();
+            factors.extend(self.atom(atom, expr.bits));
             if factor != 1 || factors.is_empty() {
                 factors.insert(0, factor.to_string());
             }
@@ -34,8 +35,8 @@ impl Scev<'_> {
     }
 
     /// LLVM's `nuw` reads the step as unsigned. Its name for the flag that reads it as signed is `nusw`.
-    pub(super) fn flag_name(&self, whole: &Expression, signed: bool) -> &'static str {
-        let step = self.recurrence(whole).and_then(|it| it.step.constant());
+    pub(super) fn flag_name(&self, expr: &Expression, signed: bool) -> &'static str {
+        let step = self.recurrence(expr).and_then(|it| it.step.constant());
         match step {
             _ if signed => "nsw",
             Some(0..) => "nuw",
@@ -43,8 +44,8 @@ impl Scev<'_> {
         }
     }
 
-    fn label(&self, of: usize) -> &str {
-        &self.function[self.loops.all[of].header].name
+    fn label(&self, loop_id: usize) -> &str {
+        &self.function[self.loops.all[loop_id].header].name
     }
 
     fn atom(&self, atom: &Atom, bits: u32) -> Option<String> {

@@ -26,7 +26,7 @@ pub struct Expression {
 
 /// `{start,+,step}` in a loop.
 pub struct Recurrence {
-    pub of: usize,
+    pub loop_id: usize,
     pub start: Expression,
     pub step: Expression,
 }
@@ -96,8 +96,8 @@ impl Expression {
     }
 
     /// `{self,+,step}`, if that is affine.
-    pub fn stepping(&self, step: &Expression, of: usize) -> Option<Expression> {
-        Some(self.plus(&step.product(&Expression::sum(self.bits, [((Some(of), Atom::One), 1)]))?))
+    pub fn add_recurrence(&self, step: &Expression, loop_id: usize) -> Option<Expression> {
+        Some(self.plus(&step.product(&Expression::sum(self.bits, [((Some(loop_id), Atom::One), 1)]))?))
     }
 
     pub fn truncated(&self, bits: u32) -> Expression {

@@ -33,7 +33,7 @@ impl Scev<'_> {
             if !self.has_flag(narrow, signed) {
                 return None;
             }
-            return self.extend(&it.start, signed, bits).stepping(&self.extend(&it.step, true, bits), it.of);
+            return self.extend(&it.start, signed, bits).add_recurrence(&self.extend(&it.step, true, bits), it.loop_id);
         }
         let is_of_numbers = narrow.terms.keys().all(|term| matches!(term, (None, Atom::One | Atom::Extension(..))));
         (is_of_numbers && self.sum_of_terms(narrow, Place::Anywhere, 2).fits(narrow.bits, signed))
@@ -41,20 +41,20 @@ impl Scev<'_> {
     }
 
     /// Tries the trip count and the loop's guards.
-    pub(super) fn prove_flags(&mut self, whole: &Expression) {
-        let Some(it) = self.recurrence(whole) else { return };
+    pub(super) fn prove_flags(&mut self, expr: &Expression) {
+        let Some(it) = self.recurrence(expr) else { return };
         // Either flag can help to prove the other.
         for signed in [true, false, true] {
-            if self.has_flag(whole, signed) {
+            if self.has_flag(expr, signed) {
                 continue;
             }
-            let step = self.range(&it.step, self.entry(it.of)).view(true);
-            let start = self.range(&it.start, self.entry(it.of)).view(signed);
-            let fits = |count: &i128| start.plus(step.times(Interval(0, *count))).fits(whole.bits, signed);
-            if let Some(count) = self.most_backedges(it.of).filter(fits) {
-                self.learn(whole, signed, &format!("the loop runs at most {} times", count + 1));
-            } else if self.range(whole, self.backedge(it.of)).view(signed).plus(step).fits(whole.bits, signed) {
-                self.learn(whole, signed, "the loop's guards leave room for every step");
+            let step = self.range(&it.step, self.entry(it.loop_id)).view(true);
+            let start = self.range(&it.start, self.entry(it.loop_id)).view(signed);
+            let fits = |count: &i128| start.plus(step.times(Interval(0, *count))).fits(expr.bits, signed);
+            if let Some(count) = self.max_backedge_count(it.loop_id).filter(fits) {
+                self.learn(expr, signed, &format!("the loop runs at most {} times", count + 1));
+            } else if self.range(expr, self.backedge(it.loop_id)).view(signed).plus(step).fits(expr.bits, signed) {
+                self.learn(expr, signed, "the loop's guards leave room for every step");
             }
         }
     }

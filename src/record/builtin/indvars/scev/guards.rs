@@ -24,20 +24,20 @@ pub enum Relation {
 }
 
 #[derive(Clone)]
-pub struct Fact {
+pub struct Predicate {
     pub left: Expression,
     pub relation: Relation,
     pub right: Expression,
 }
 
-impl Fact {
-    pub fn negated(self) -> Fact {
+impl Predicate {
+    pub fn negated(self) -> Predicate {
         let relation = match self.relation {
             Relation::Equal => Relation::Unequal,
             Relation::Unequal => Relation::Equal,
             Relation::Less { signed, strict } => Relation::Less { signed, strict: !strict },
         };
-        Fact { left: self.right, relation, right: self.left }
+        Predicate { left: self.right, relation, right: self.left }
     }
 
     /// Each side with the other, and whether it is the left.
@@ -51,31 +51,31 @@ impl Scev<'_> {
         self.function[id].block.map_or(Place::Anywhere, Place::Block)
     }
 
-    pub(super) fn entry(&self, of: usize) -> Place {
-        Place::Block(self.loops.all[of].preheader)
+    pub(super) fn entry(&self, loop_id: usize) -> Place {
+        Place::Block(self.loops.all[loop_id].preheader)
     }
 
-    pub(super) fn backedge(&self, of: usize) -> Place {
-        Place::Edge(self.loops.all[of].latch, self.loops.all[of].header)
+    pub(super) fn backedge(&self, loop_id: usize) -> Place {
+        Place::Edge(self.loops.all[loop_id].latch, self.loops.all[loop_id].header)
     }
 
     /// What an `icmp` says when it is true.
-    pub fn comparison(&mut self, id: Id) -> Option<Fact> {
+    pub fn comparison(&mut self, id: Id) -> Option<Predicate> {
         let value = Some(&self.function[id]).filter(|it| it.opcode == "icmp")?;
         let (predicate, operands) = (value.flags.keys().last()?.to_owned(), value.operands.clone());
         let (left, right) = (self.evolution(operands[0])?, self.evolution(operands[1])?);
         let relation = Relation::Less { signed: predicate.starts_with('s'), strict: predicate.ends_with('t') };
         Some(match predicate.as_str() {
-            "eq" => Fact { left, relation: Relation::Equal, right },
-            "ne" => Fact { left, relation: Relation::Unequal, right },
-            "slt" | "sle" | "ult" | "ule" => Fact { left, relation, right },
-            "sgt" | "sge" | "ugt" | "uge" => Fact { left: right, relation, right: left },
+            "eq" => Predicate { left, relation: Relation::Equal, right },
+            "ne" => Predicate { left, relation: Relation::Unequal, right },
+            "slt" | "sle" | "ult" | "ule" => Predicate { left, relation, right },
+            "sgt" | "sge" | "ugt" | "uge" => Predicate { left: right, relation, right: left },
             _ => return None,
         })
     }
 
     /// The conditions of the edges that every path to the place takes.
-    pub(super) fn guards(&mut self, place: Place) -> Vec<Rc<[Fact]>> {
+    pub(super) fn guards(&mut self, place: Place) -> Vec<Rc<[Predicate]>> {
         let (mut found, last) = match place {
             Place::Anywhere => return Vec::new(),
             Place::Block(block) => (Vec::new(), block),
@@ -91,7 +91,7 @@ impl Scev<'_> {
     }
 
     /// A branch on poison is undefined, so the condition holds of the evolutions themselves.
-    fn edge(&mut self, from: Id, to: Id) -> Rc<[Fact]> {
+    fn edge(&mut self, from: Id, to: Id) -> Rc<[Predicate]> {
         if let Some(known) = self.edges.get(&(from, to)) {
             return known.clone();
         }
@@ -100,7 +100,7 @@ impl Scev<'_> {
             [condition, yes, no] if branch.opcode == "br" && yes != no => vec![(condition, to == yes)],
             _ => Vec::new(),
         };
-        let mut facts = Vec::new();
+        let mut guards = Vec::new();
         for _ in 0..CONDITION_LIMIT {
             let Some((condition, holds)) = pending.pop() else { break };
             let value = &self.function[condition];
@@ -110,42 +110,44 @@ impl Scev<'_> {
                 ("select", &[a, b, c], true) if is(c, false) => pending.extend([(a, true), (b, true)]),
                 ("select", &[a, b, c], false) if is(b, true) => pending.extend([(a, false), (c, false)]),
                 ("xor", &[a, b], _) if is(b, true) => pending.push((a, !holds)),
-                _ => facts.extend(self.comparison(condition).map(|it| if holds { it } else { it.negated() })),
+                _ => guards.extend(self.comparison(condition).map(|it| if holds { it } else { it.negated() })),
             }
         }
-        let facts: Rc<[Fact]> = facts.into();
-        self.edges.insert((from, to), facts.clone());
-        facts
+        let guards: Rc<[Predicate]> = guards.into();
+        self.edges.insert((from, to), guards.clone());
+        guards
     }
 
-    pub fn proves(&mut self, claim: &Fact, place: Place) -> bool {
-        self.prove_flags(&claim.left);
-        self.prove_flags(&claim.right);
-        self.follows(claim, place) || self.follows_by_induction(claim)
+    pub fn proves(&mut self, goal: &Predicate, place: Place) -> bool {
+        self.prove_flags(&goal.left);
+        self.prove_flags(&goal.right);
+        self.follows(goal, place) || self.follows_by_induction(goal)
     }
 
-    /// It holds on entry, and either holds again after each backedge or only becomes truer.
-    fn follows_by_induction(&mut self, claim: &Fact) -> bool {
-        claim.sides().into_iter().any(|(moving, fixed, is_left)| {
-            let Some(it) = self.recurrence(moving).filter(|it| self.is_fixed(fixed, it.of)) else { return false };
-            let with = |side: Expression| match is_left {
-                true => Fact { left: side, ..claim.clone() },
-                false => Fact { right: side, ..claim.clone() },
+    /// It holds on entry, and either holds again after each backedge or moves away from its bound.
+    fn follows_by_induction(&mut self, goal: &Predicate) -> bool {
+        goal.sides().into_iter().any(|(moving, fixed, is_left)| {
+            let Some(it) = self.recurrence(moving).filter(|it| self.is_invariant(fixed, it.loop_id)) else {
+                return false;
             };
-            let step = self.range(&it.step, self.entry(it.of)).view(true);
-            let moves_away = matches!(claim.relation, Relation::Less { signed, .. } if self.has_flag(moving, signed))
+            let with = |side: Expression| match is_left {
+                true => Predicate { left: side, ..goal.clone() },
+                false => Predicate { right: side, ..goal.clone() },
+            };
+            let step = self.range(&it.step, self.entry(it.loop_id)).view(true);
+            let moves_away = matches!(goal.relation, Relation::Less { signed, .. } if self.has_flag(moving, signed))
                 && if is_left { step.1 <= 0 } else { step.0 >= 0 };
-            self.follows(&with(it.start), self.entry(it.of))
-                && (moves_away || self.follows(&with(moving.plus(&it.step)), self.backedge(it.of)))
+            self.follows(&with(it.start), self.entry(it.loop_id))
+                && (moves_away || self.follows(&with(moving.plus(&it.step)), self.backedge(it.loop_id)))
         })
     }
 
-    fn follows(&mut self, claim: &Fact, place: Place) -> bool {
-        let (left, right) = (self.range(&claim.left, place), self.range(&claim.right, place));
-        let offset = claim.left.offset_from(&claim.right);
+    fn follows(&mut self, goal: &Predicate, place: Place) -> bool {
+        let (left, right) = (self.range(&goal.left, place), self.range(&goal.right, place));
+        let offset = goal.left.offset_from(&goal.right);
         let is_apart =
             |signed| left.view(signed).1 < right.view(signed).0 || right.view(signed).1 < left.view(signed).0;
-        let by_range = match claim.relation {
+        let by_range = match goal.relation {
             Relation::Equal => offset == Some(0),
             Relation::Unequal => offset.is_some_and(|it| it != 0) || is_apart(true) || is_apart(false),
             Relation::Less { signed, strict } => {
@@ -153,10 +155,10 @@ impl Scev<'_> {
             }
         };
         let signs_agree = left.is_non_negative() && right.is_non_negative();
-        let implies = |fact: &Fact| {
-            let is_same = fact.left == claim.left && fact.right == claim.right;
-            let is_either_way = is_same || fact.left == claim.right && fact.right == claim.left;
-            match (fact.relation, claim.relation) {
+        let implies = |guard: &Predicate| {
+            let is_same = guard.left == goal.left && guard.right == goal.right;
+            let is_either_way = is_same || guard.left == goal.right && guard.right == goal.left;
+            match (guard.relation, goal.relation) {
                 (Relation::Less { signed, strict }, Relation::Less { signed: wanted, strict: needed }) => {
                     is_same && (signed == wanted || signs_agree) && (strict || !needed)
                 }
@@ -165,6 +167,6 @@ impl Scev<'_> {
                 _ => false,
             }
         };
-        by_range || self.guards(place).iter().any(|facts| facts.iter().any(implies))
+        by_range || self.guards(place).iter().any(|guards| guards.iter().any(implies))
     }
 }

@@ -1,7 +1,7 @@
 //! Affine scalar evolution.
 //!
 //! A value is poison or equals its evolution. A no-wrap flag belongs to the expression, and so to every value that has
-//! it: it says that in no iteration that begins has the recurrence left the signed, or the unsigned, numbers.
+//! it: it says that in no iteration that begins has the recurrence left the signed, or the unsigned, range.
 //! Everything is worked out when first asked for, so answers depend on the order of the questions.
 
 mod bounds;
@@ -20,7 +20,7 @@ use super::function::{Function, Id};
 use super::loops::Loops;
 use expression::{Atom, Recurrence};
 pub use expression::{Expression, wrap};
-pub use guards::{Fact, Place, Relation};
+pub use guards::{Place, Predicate, Relation};
 pub use range::Interval;
 use range::Range;
 
@@ -32,14 +32,14 @@ const TERM_LIMIT: usize = 16;
 pub struct Scev<'a> {
     pub function: Function,
     pub loops: &'a Loops,
-    /// What was learned or settled since this was last emptied, as sentences.
+    /// What was proved or decided since this was last emptied, as sentences.
     pub findings: Vec<String>,
     evolutions: FxHashMap<Id, Expression>,
     /// With whether the flag is the signed one.
     flags: FxHashSet<(Expression, bool)>,
     /// By operand, signedness and width. The first answer is final.
     extensions: FxHashMap<(Expression, bool, u32), Expression>,
-    edges: FxHashMap<(Id, Id), Rc<[Fact]>>,
+    edges: FxHashMap<(Id, Id), Rc<[Predicate]>>,
     /// These two are forgotten whenever a flag is learned.
     counts: FxHashMap<usize, Option<i128>>,
     ranges: FxHashMap<(Expression, Place, u32), Range>,
@@ -48,9 +48,9 @@ pub struct Scev<'a> {
 
 /// A header phi that adds the same amount in every iteration.
 pub struct Induction {
-    pub of: usize,
+    pub loop_id: usize,
     pub start: Id,
-    /// What comes round the backedge.
+    /// The value on the backedge.
     pub next: Id,
     pub step: Expression,
     /// The other operand, if `next` is the phi plus or minus something.
@@ -118,7 +118,7 @@ impl<'a> Scev<'a> {
             }
             ("phi", _) => {
                 let induction = self.induction(id)?;
-                self.evolution(induction.start)?.stepping(&induction.step, induction.of)
+                self.evolution(induction.start)?.add_recurrence(&induction.step, induction.loop_id)
             }
             _ => None,
         }
@@ -126,35 +126,35 @@ impl<'a> Scev<'a> {
 
     pub fn induction(&mut self, phi: Id) -> Option<Induction> {
         let value = Some(&self.function[phi]).filter(|it| it.is_phi())?;
-        let of = self.loops.with_header(value.block?)?;
-        let it = &self.loops.all[of];
+        let loop_id = self.loops.with_header(value.block?)?;
+        let it = &self.loops.all[loop_id];
         let (start, next) = (value.incoming_from(it.preheader)?, value.incoming_from(it.latch)?);
         let (mut step, mut link) = (Expression::number(value.bits()?, 0), next);
         for length in 0..TERM_LIMIT {
             let value = &self.function[link];
-            let is_fixed = |id: Id| self.loops.precedes(&self.function[id], of);
+            let is_invariant = |id: Id| self.loops.precedes(&self.function[id], loop_id);
             let (rest, amount, sign) = match (&*value.opcode, &value.operands[..]) {
-                ("add", &[rest, amount]) if is_fixed(amount) => (rest, amount, 1),
-                ("add", &[amount, rest]) if is_fixed(amount) => (rest, amount, 1),
-                ("sub", &[rest, amount]) if is_fixed(amount) => (rest, amount, -1),
+                ("add", &[rest, amount]) if is_invariant(amount) => (rest, amount, 1),
+                ("add", &[amount, rest]) if is_invariant(amount) => (rest, amount, 1),
+                ("sub", &[rest, amount]) if is_invariant(amount) => (rest, amount, -1),
                 _ => return None,
             };
             step = step.plus(&self.evolution(amount)?.times(sign));
             if rest == phi {
-                return Some(Induction { of, start, next, step, stride: (length == 0).then_some(amount) });
+                return Some(Induction { loop_id, start, next, step, stride: (length == 0).then_some(amount) });
             }
             link = rest;
         }
         None
     }
 
-    pub fn is_recurrence_of(&mut self, id: Id, of: usize) -> bool {
-        self.evolution(id).is_some_and(|it| self.loop_of(&it) == Some(of))
+    pub fn is_recurrence_of(&mut self, id: Id, loop_id: usize) -> bool {
+        self.evolution(id).is_some_and(|it| self.loop_of(&it) == Some(loop_id))
     }
 
     /// The loop that it is a recurrence of.
-    pub fn loop_of(&self, whole: &Expression) -> Option<usize> {
-        self.recurrence(whole).map(|it| it.of)
+    pub fn loop_of(&self, expr: &Expression) -> Option<usize> {
+        self.recurrence(expr).map(|it| it.loop_id)
     }
 
     /// Extensions come last, when the most flags are known.
@@ -163,46 +163,50 @@ impl<'a> Scev<'a> {
         all.sort_by_key(|&id| !self.function[id].is_phi());
         let increments: Vec<Id> = all.iter().filter_map(|&id| Some(self.induction(id)?.next)).collect();
         for id in increments.into_iter().chain(all) {
-            if let Some(whole) = self.evolution(id) {
-                self.prove_flags(&whole);
+            if let Some(expr) = self.evolution(id) {
+                self.prove_flags(&expr);
             }
         }
     }
 
     /// The expression as a recurrence of the last loop in it.
-    fn recurrence(&self, whole: &Expression) -> Option<Recurrence> {
-        whole.terms.keys().filter_map(|term| term.0).find_map(|of| {
+    fn recurrence(&self, expr: &Expression) -> Option<Recurrence> {
+        expr.terms.keys().filter_map(|term| term.0).find_map(|loop_id| {
             let (moving, fixed): (Vec<_>, Vec<_>) =
-                whole.terms.clone().into_iter().partition(|(term, _)| term.0 == Some(of));
-            let step = Expression::sum(whole.bits, moving.into_iter().map(|((_, atom), by)| ((None, atom), by)));
-            let start = Expression::sum(whole.bits, fixed);
-            (self.is_fixed(&start, of) && self.is_fixed(&step, of)).then_some(Recurrence { of, start, step })
+                expr.terms.clone().into_iter().partition(|(term, _)| term.0 == Some(loop_id));
+            let step = Expression::sum(expr.bits, moving.into_iter().map(|((_, atom), by)| ((None, atom), by)));
+            let start = Expression::sum(expr.bits, fixed);
+            (self.is_invariant(&start, loop_id) && self.is_invariant(&step, loop_id)).then_some(Recurrence {
+                loop_id,
+                start,
+                step,
+            })
         })
     }
 
     /// Whether it has its value before the loop starts.
-    fn is_fixed(&self, whole: &Expression, of: usize) -> bool {
+    fn is_invariant(&self, expr: &Expression, loop_id: usize) -> bool {
         let loops = self.loops;
-        whole.terms.keys().all(|(counter, atom)| {
-            counter.is_none_or(|other| loops.dominates(loops.all[other].header, loops.all[of].preheader))
+        expr.terms.keys().all(|(counter, atom)| {
+            counter.is_none_or(|other| loops.dominates(loops.all[other].header, loops.all[loop_id].preheader))
                 && match atom {
                     Atom::One => true,
-                    Atom::Value(id) => loops.precedes(&self.function[*id], of),
-                    Atom::Extension(_, inner) => self.is_fixed(inner, of),
+                    Atom::Value(id) => loops.precedes(&self.function[*id], loop_id),
+                    Atom::Extension(_, inner) => self.is_invariant(inner, loop_id),
                 }
         })
     }
 
-    fn has_flag(&self, whole: &Expression, signed: bool) -> bool {
-        self.flags.contains(&(whole.clone(), signed))
+    fn has_flag(&self, expr: &Expression, signed: bool) -> bool {
+        self.flags.contains(&(expr.clone(), signed))
     }
 
-    fn learn(&mut self, whole: &Expression, signed: bool, reason: &str) {
-        if self.has_flag(whole, signed) {
+    fn learn(&mut self, expr: &Expression, signed: bool, reason: &str) {
+        if self.has_flag(expr, signed) {
             return;
         }
-        self.findings.push(format!("{} is {}: {reason}.", self.describe(whole), self.flag_name(whole, signed)));
-        self.flags.insert((whole.clone(), signed));
+        self.findings.push(format!("{} is {}: {reason}.", self.describe(expr), self.flag_name(expr, signed)));
+        self.flags.insert((expr.clone(), signed));
         self.counts.clear();
         self.ranges.clear();
     }

@@ -23,8 +23,8 @@ impl Scev<'_> {
         }
         let after = before.apply(&value.opcode, &amount)?;
         let recurrence = self.recurrence(&before).filter(|it| before.plus(&it.step) == after)?;
-        let witness = self.undefined_if_poison(id, recurrence.of)?;
-        let is_positive = self.range(&amount, self.entry(recurrence.of)).is_non_negative();
+        let witness = self.undefined_if_poison(id, recurrence.loop_id)?;
+        let is_positive = self.range(&amount, self.entry(recurrence.loop_id)).is_non_negative();
         for signed in [true, false] {
             // A flag reads the step as a signed number, and the instruction must agree with that.
             if !value.has_no_wrap(signed) || !(is_positive || signed && value.opcode == "add") {
@@ -36,7 +36,7 @@ impl Scev<'_> {
                 self.function.line(witness)
             );
             self.learn(&before, signed, &reason);
-            if self.runs_in_every_iteration(witness, recurrence.of) {
+            if self.runs_in_every_iteration(witness, recurrence.loop_id) {
                 self.learn(&after, signed, "likewise, in the last iteration too");
             }
         }
@@ -44,8 +44,8 @@ impl Scev<'_> {
     }
 
     /// An instruction that runs before every backedge, and is undefined if `source` is poison.
-    fn undefined_if_poison(&self, source: Id, of: usize) -> Option<Id> {
-        let it = &self.loops.all[of];
+    fn undefined_if_poison(&self, source: Id, loop_id: usize) -> Option<Id> {
+        let it = &self.loops.all[loop_id];
         let (mut poisoned, mut next) = (vec![source], 0);
         while let Some(&id) = poisoned.get(next).filter(|_| next < SEARCH_LIMIT) {
             next += 1;
@@ -57,12 +57,7 @@ impl Scev<'_> {
                 match &*value.opcode {
                     "br" | "switch" | "load" if value.operands[0] == id => return Some(user),
                     "store" | "udiv" | "sdiv" | "urem" | "srem" if value.operands[1] == id => return Some(user),
-                    "add" | "sub" | "mul" | "shl" | "lshr" | "ashr" | "and" | "or" | "xor" | "icmp" | "sext"
-                    | "zext" | "trunc" | "bitcast" | "getelementptr"
-                        if !poisoned.contains(&user) =>
-                    {
-                        poisoned.push(user)
-                    }
+                    _ if value.propagates_poison() && !poisoned.contains(&user) => poisoned.push(user),
                     _ => {}
                 }
             }
@@ -71,12 +66,12 @@ impl Scev<'_> {
     }
 
     /// A call may never return.
-    fn runs_in_every_iteration(&self, id: Id, of: usize) -> bool {
+    fn runs_in_every_iteration(&self, id: Id, loop_id: usize) -> bool {
         let may_stop = |other: Id| {
             let value = &self.function[other];
             value.opcode == "call" && !value.is_debug || value.flags.has("volatile")
         };
-        let header = &self.function[self.loops.all[of].header];
+        let header = &self.function[self.loops.all[loop_id].header];
         header.instructions.iter().find(|&&other| other == id || may_stop(other)) == Some(&id)
     }
 }

@@ -100,8 +100,8 @@ impl Names {
     }
 
     fn check_uses(&self, function: &Function) -> Result<(), Error> {
-        // A comparison of scalable vectors has lanes that the model does not follow.
-        let is_followed = |ty: &Type| !matches!(ty, Type::Unknown | Type::Other(_));
+        // A comparison of scalable vectors has lanes that are not modeled.
+        let is_modeled = |ty: &Type| !matches!(ty, Type::Unknown | Type::Other(_));
         let mut compared = FxHashMap::default();
         for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
             for operand in &instruction.operation.operands {
@@ -109,7 +109,7 @@ impl Names {
                 let cause = match self.types.get(name) {
                     None => format!("%{name} is not defined"),
                     Some(ty)
-                        if !are_same(ty, &operand.ty, &mut compared) && is_followed(ty) && is_followed(&operand.ty) =>
+                        if !are_same(ty, &operand.ty, &mut compared) && is_modeled(ty) && is_modeled(&operand.ty) =>
                     {
                         format!("%{name} has type {ty}, but is used as {}", operand.ty)
                     }

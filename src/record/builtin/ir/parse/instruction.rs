@@ -6,8 +6,9 @@ use super::tokens::{Cursor, Kind};
 use super::typing::is_well_typed;
 use crate::record::builtin::ir::{Attributes, Error, Instruction, Operand, Operation, Type, Value};
 
+/// How an opcode's operands are written.
 #[derive(Clone, Copy, PartialEq)]
-enum Shape {
+enum Syntax {
     Binary,
     Compare,
     Cast,
@@ -24,40 +25,38 @@ enum Shape {
     Branch,
     Switch,
     /// Only its text and the values and blocks that it names are kept.
-    Unfollowed,
+    Unparsed,
 }
 
-fn shape(opcode: &str) -> Option<Shape> {
+fn syntax(opcode: &str) -> Option<Syntax> {
     Some(match opcode {
-        "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl" | "lshr" | "ashr" => Shape::Binary,
-        "and" | "or" | "xor" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => Shape::Binary,
-        "icmp" | "fcmp" => Shape::Compare,
-        "trunc" | "zext" | "sext" | "bitcast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "addrspacecast" => Shape::Cast,
-        "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" => Shape::Cast,
-        "unreachable" => Shape::Plain(0),
-        "fneg" | "freeze" | "resume" => Shape::Plain(1),
-        "store" | "extractelement" => Shape::Plain(2),
-        "select" | "insertelement" | "shufflevector" => Shape::Plain(3),
-        "getelementptr" => Shape::Address,
-        "extractvalue" | "insertvalue" => Shape::Aggregate,
-        "load" => Shape::Load,
-        "alloca" => Shape::Alloca,
-        "phi" => Shape::Phi,
-        "call" | "invoke" | "callbr" => Shape::Call,
-        "tail" | "musttail" | "notail" => Shape::CallMarker,
-        "ret" => Shape::Return,
-        "br" => Shape::Branch,
-        "switch" => Shape::Switch,
-        "indirectbr" | "fence" | "cmpxchg" | "atomicrmw" | "va_arg" | "landingpad" | "uselistorder" => {
-            Shape::Unfollowed
-        }
-        "catchswitch" | "catchret" | "catchpad" | "cleanupret" | "cleanuppad" => Shape::Unfollowed,
+        "add" | "sub" | "mul" | "udiv" | "sdiv" | "urem" | "srem" | "shl" | "lshr" | "ashr" => Syntax::Binary,
+        "and" | "or" | "xor" | "fadd" | "fsub" | "fmul" | "fdiv" | "frem" => Syntax::Binary,
+        "icmp" | "fcmp" => Syntax::Compare,
+        "trunc" | "zext" | "sext" | "bitcast" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "addrspacecast" => Syntax::Cast,
+        "fptrunc" | "fpext" | "fptoui" | "fptosi" | "uitofp" | "sitofp" => Syntax::Cast,
+        "unreachable" => Syntax::Plain(0),
+        "fneg" | "freeze" | "resume" => Syntax::Plain(1),
+        "store" | "extractelement" => Syntax::Plain(2),
+        "select" | "insertelement" | "shufflevector" => Syntax::Plain(3),
+        "getelementptr" => Syntax::Address,
+        "extractvalue" | "insertvalue" => Syntax::Aggregate,
+        "load" => Syntax::Load,
+        "alloca" => Syntax::Alloca,
+        "phi" => Syntax::Phi,
+        "call" | "invoke" | "callbr" => Syntax::Call,
+        "tail" | "musttail" | "notail" => Syntax::CallMarker,
+        "ret" => Syntax::Return,
+        "br" => Syntax::Branch,
+        "switch" => Syntax::Switch,
+        "indirectbr" | "fence" | "cmpxchg" | "atomicrmw" | "va_arg" | "landingpad" | "uselistorder" => Syntax::Unparsed,
+        "catchswitch" | "catchret" | "catchpad" | "cleanupret" | "cleanuppad" => Syntax::Unparsed,
         _ => return None,
     })
 }
 
 pub fn is_opcode(word: &str) -> bool {
-    shape(word).is_some()
+    syntax(word).is_some()
 }
 
 impl Cursor<'_> {
@@ -87,11 +86,11 @@ impl Cursor<'_> {
     /// A constant expression has its operands in parentheses, each with its type.
     pub fn operation(&mut self, is_constant: bool) -> Result<Operation, Error> {
         let mut op = Operation::default();
-        if shape(self.peek().text) == Some(Shape::CallMarker) {
+        if syntax(self.peek().text) == Some(Syntax::CallMarker) {
             op.flags.add(self.take().text);
         }
         let first = self.take();
-        let shape = shape(first.text).ok_or_else(|| first.unexpected("an instruction"))?;
+        let syntax = syntax(first.text).ok_or_else(|| first.unexpected("an instruction"))?;
         op.opcode = first.text.into();
         if is_constant {
             while self.peek().kind == Kind::Word {
@@ -102,10 +101,10 @@ impl Cursor<'_> {
                 }
             }
             self.expect("(")?;
-        } else if !matches!(shape, Shape::Unfollowed | Shape::Plain(0)) {
+        } else if !matches!(syntax, Syntax::Unparsed | Syntax::Plain(0)) {
             self.attributes_before_type(&mut op.flags)?;
         }
-        op.result = self.operands(shape, is_constant, &mut op)?;
+        op.result = self.operands(syntax, is_constant, &mut op)?;
         if is_constant {
             self.expect(")")?;
         }
@@ -113,22 +112,22 @@ impl Cursor<'_> {
     }
 
     /// Returns the result's type.
-    fn operands(&mut self, shape: Shape, is_constant: bool, op: &mut Operation) -> Result<Type, Error> {
-        match shape {
-            Shape::Binary | Shape::Compare => {
+    fn operands(&mut self, syntax: Syntax, is_constant: bool, op: &mut Operation) -> Result<Type, Error> {
+        match syntax {
+            Syntax::Binary | Syntax::Compare => {
                 let left = self.typed()?;
                 let ty = left.ty.clone();
                 self.expect(",")?;
                 op.operands = vec![left, if is_constant { self.typed()? } else { self.operand(ty.clone())? }];
-                Ok(if shape == Shape::Compare { ty.with_scalar(Type::Int(1)) } else { ty })
+                Ok(if syntax == Syntax::Compare { ty.with_scalar(Type::Int(1)) } else { ty })
             }
-            Shape::Cast => {
+            Syntax::Cast => {
                 self.typed_operands(1, op)?;
                 self.expect("to")?;
                 self.ty()
             }
-            Shape::Plain(count) => self.typed_operands(count, op).map(|()| plain_result(op)),
-            Shape::Address => {
+            Syntax::Plain(count) => self.typed_operands(count, op).map(|()| plain_result(op)),
+            Syntax::Address => {
                 op.element = self.ty()?;
                 self.expect(",")?;
                 self.typed_operands(1, op)?;
@@ -137,24 +136,24 @@ impl Cursor<'_> {
                 let vector = op.operands.iter().find(|operand| operand.ty.lanes().is_some());
                 Ok(vector.unwrap_or(&op.operands[0]).ty.with_scalar(pointer))
             }
-            Shape::Aggregate => self.aggregate(op),
-            Shape::Load => {
+            Syntax::Aggregate => self.aggregate(op),
+            Syntax::Load => {
                 let ty = self.ty()?;
                 self.expect(",")?;
                 self.typed_operands(1, op).map(|()| ty)
             }
-            Shape::Alloca => {
+            Syntax::Alloca => {
                 op.element = self.ty()?;
                 self.further_operands(op).map(|()| Type::Pointer(0))
             }
-            Shape::Phi => self.phi(op),
-            Shape::Call => self.call(op),
-            Shape::Return if self.peek().text == "void" && self.ahead(1).text != "(" => self.ty(),
-            Shape::Return => self.typed_operands(1, op).map(|()| Type::Void),
-            Shape::Branch => {
+            Syntax::Phi => self.phi(op),
+            Syntax::Call => self.call(op),
+            Syntax::Return if self.peek().text == "void" && self.ahead(1).text != "(" => self.ty(),
+            Syntax::Return => self.typed_operands(1, op).map(|()| Type::Void),
+            Syntax::Branch => {
                 self.typed_operands(if self.peek().text == "label" { 1 } else { 3 }, op).map(|()| Type::Void)
             }
-            Shape::Switch => {
+            Syntax::Switch => {
                 self.typed_operands(2, op)?;
                 self.expect("[")?;
                 while !self.eat("]") {
@@ -162,8 +161,8 @@ impl Cursor<'_> {
                 }
                 Ok(Type::Void)
             }
-            Shape::CallMarker => Err(self.previous().unexpected("`call`")),
-            Shape::Unfollowed => {
+            Syntax::CallMarker => Err(self.previous().unexpected("`call`")),
+            Syntax::Unparsed => {
                 let is_void =
                     op.is_terminator() && op.opcode != "catchswitch" || matches!(&*op.opcode, "fence" | "uselistorder");
                 Ok(if is_void { Type::Void } else { Type::Unknown })
@@ -233,13 +232,13 @@ impl Cursor<'_> {
     /// Reads up to the next instruction: alignment, metadata, and any value or block named on the way.
     fn remainder(&mut self, instruction: &mut Instruction) -> Result<(), Error> {
         let op = &mut instruction.operation;
-        let shape = shape(&op.opcode);
-        let is_free_form = matches!(shape, Some(Shape::Unfollowed | Shape::Call)) || op.flags.has("atomic");
+        let syntax = syntax(&op.opcode);
+        let is_free_form = matches!(syntax, Some(Syntax::Unparsed | Syntax::Call)) || op.flags.has("atomic");
         let mut open = 0usize;
         loop {
             let (before, token) = (self.previous(), self.peek());
             // In `atomicrmw add`, the second word is no new instruction.
-            let is_next = is_opcode(token.text) && (shape != Some(Shape::Unfollowed) || token.line > before.line);
+            let is_next = is_opcode(token.text) && (syntax != Some(Syntax::Unparsed) || token.line > before.line);
             let is_record = token.text.starts_with("#dbg_");
             let is_end = matches!(token.kind, Kind::Label | Kind::Close | Kind::End);
             if self.at_assignment() || open == 0 && (is_next || is_record || is_end) {

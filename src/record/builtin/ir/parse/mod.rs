@@ -1,4 +1,4 @@
-//! The parser. It cuts the file into top-level statements first, so that a fault in a function stays in that function.
+//! The parser. It cuts the file into top-level statements first, so that an error in a function stays in that function.
 
 mod function;
 mod instruction;

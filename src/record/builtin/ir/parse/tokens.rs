@@ -8,8 +8,8 @@ use smol_str::SmolStr;
 
 use crate::record::builtin::ir::{Error, NESTING_LIMIT, Type};
 
-/// An unoptimized logos recurses for each token that it skips, and for each turn of a pattern that is more than a
-/// class of ASCII. So [`lex`] drops the blanks, and functions find the ends of comments and quotations.
+/// An unoptimized logos recurses for each token that it skips, and for each iteration of a pattern that is more than
+/// a class of ASCII. So [`lex`] drops the blanks, and functions find the ends of comments and quotations.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     #[regex(r"[ \t\r\n\f]+|\u{feff}")]
@@ -62,7 +62,7 @@ pub struct Token<'a> {
 
 /// The lexer looks for a label's colon at the end of a run such as `1-1-1-…` anew for each token in it.
 /// No IR has this many in one run.
-const MAX_TOKENS_A_RUN: usize = 8;
+const MAX_TOKENS_PER_RUN: usize = 8;
 
 pub fn lex(source: &str) -> Vec<Token<'_>> {
     let is_in_labels = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._$".contains(byte);
@@ -75,7 +75,7 @@ pub fn lex(source: &str) -> Vec<Token<'_>> {
         }
         let touching = tokens.last_mut().filter(|last| last.end() == start);
         in_run = if touching.is_some() && lexer.slice().as_bytes().iter().all(is_in_labels) { in_run + 1 } else { 0 };
-        if in_run > MAX_TOKENS_A_RUN {
+        if in_run > MAX_TOKENS_PER_RUN {
             lexer.bump(lexer.remainder().bytes().take_while(is_in_labels).count());
             kind = Kind::Invalid;
         }

@@ -2,7 +2,7 @@
 
 use crate::record::builtin::ir::{Operation, Type};
 
-/// Operations on types that the model does not follow pass.
+/// Operations on types that are not modeled pass.
 pub fn is_well_typed(op: &Operation) -> bool {
     let types: Vec<&Type> = op.operands.iter().map(|operand| &operand.ty).collect();
     if types.iter().any(|ty| matches!(ty, Type::Other(_))) || matches!(op.result, Type::Other(_)) {

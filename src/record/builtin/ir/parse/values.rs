@@ -190,14 +190,14 @@ impl Cursor<'_> {
 }
 
 fn keyword_type(word: &str) -> Option<Type> {
-    const WIDEST_INTEGER: u32 = 1 << 23;
+    const MAX_INTEGER_BITS: u32 = 1 << 23;
     match word {
         "void" => Some(Type::Void),
         "label" => Some(Type::Label),
         "ptr" => Some(Type::Pointer(0)),
         _ if Type::float_bits(word).is_some() => Some(Type::Float(word.into())),
         _ if OTHER_TYPES.contains(&word) => Some(Type::Other(word.into())),
-        _ => word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=WIDEST_INTEGER).contains(bits)).map(Type::Int),
+        _ => word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_INTEGER_BITS).contains(bits)).map(Type::Int),
     }
 }
 

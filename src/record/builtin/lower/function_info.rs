@@ -1,4 +1,5 @@
 //! What the blocks must agree on: their order, the stack slots, and the registers that carry values between them.
+//! LLVM's `FunctionLoweringInfo`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
@@ -7,7 +8,7 @@ use super::Context;
 use crate::record::builtin::ir::{self, Function, Instruction, Operand};
 
 #[derive(Default)]
-pub struct Plan<'a> {
+pub struct FunctionInfo<'a> {
     pub indices: FxHashMap<&'a SmolStr, usize>,
     /// The reachable blocks, in reverse post-order.
     pub order: Vec<usize>,
@@ -25,32 +26,32 @@ pub struct Plan<'a> {
     next_register: u32,
 }
 
-impl<'a> Plan<'a> {
-    pub fn new(context: &Context<'a>) -> Result<Plan<'a>, ir::Error> {
+impl<'a> FunctionInfo<'a> {
+    pub fn new(context: &Context<'a>) -> Result<FunctionInfo<'a>, ir::Error> {
         let function = context.function;
         let indices = function.blocks.iter().enumerate().map(|(index, block)| (&block.name, index)).collect();
-        let mut plan = Plan { indices, ..Plan::default() };
-        plan.order_blocks(function);
-        let reachable = function.blocks.iter().enumerate().filter(|(index, _)| plan.numbers[*index].is_some());
+        let mut info = FunctionInfo { indices, ..FunctionInfo::default() };
+        info.order_blocks(function);
+        let reachable = function.blocks.iter().enumerate().filter(|(index, _)| info.numbers[*index].is_some());
         let instructions: Vec<(usize, &Instruction)> =
             reachable.flat_map(|(index, block)| block.instructions.iter().map(move |it| (index, it))).collect();
-        plan.find_uses(&instructions);
+        info.find_uses(&instructions);
         for (block, instruction) in instructions {
             let (Some(name), op) = (&instruction.name, &instruction.operation) else { continue };
             let is_fixed = || op.operands.iter().all(|count| matches!(count.value, ir::Value::Int(_)));
             if op.opcode == "alloca" && block == 0 && is_fixed() {
-                plan.frame.insert(name, plan.frame.len());
-            } else if op.opcode == "phi" && plan.used.contains(name) || plan.escaping.contains(name) {
-                // An instruction that the parser does not follow is refused by name when its turn comes.
+                info.frame.insert(name, info.frame.len());
+            } else if op.opcode == "phi" && info.used.contains(name) || info.escaping.contains(name) {
+                // An instruction that the parser does not model is refused by name when it is lowered.
                 let types =
                     if op.result == ir::Type::Unknown { Ok(Vec::new()) } else { context.field_types(&op.result) };
                 let types = types.map_err(|cause| ir::Error { line: instruction.line, cause })?;
-                let first = plan.new_registers(context.register_count(&types));
-                plan.registers.insert(name, first);
-                plan.note_incoming(block, instruction);
+                let first = info.new_registers(context.register_count(&types));
+                info.registers.insert(name, first);
+                info.note_incoming(block, instruction);
             }
         }
-        Ok(plan)
+        Ok(info)
     }
 
     /// Returns the first.
@@ -81,13 +82,13 @@ impl<'a> Plan<'a> {
     }
 
     fn find_uses(&mut self, instructions: &[(usize, &'a Instruction)]) {
-        let homes: FxHashMap<&SmolStr, usize> =
+        let defining_blocks: FxHashMap<&SmolStr, usize> =
             instructions.iter().filter_map(|(block, instruction)| Some((instruction.name.as_ref()?, *block))).collect();
         for &(block, instruction) in instructions {
             for name in instruction.operation.operands.iter().filter_map(Operand::local) {
                 self.used.insert(name);
-                // Arguments are at home in the entry block.
-                if instruction.operation.opcode == "phi" || homes.get(name).copied().unwrap_or(0) != block {
+                // Arguments are defined in the entry block.
+                if instruction.operation.opcode == "phi" || defining_blocks.get(name).copied().unwrap_or(0) != block {
                     self.escaping.insert(name);
                 }
             }
