@@ -8,8 +8,8 @@ use crate::graph::parse::{LeafKey, leaf_key};
 use crate::trace::{Phase, StepKind};
 
 pub enum Entry {
-    Node(Role, Box<DumpLine>),
-    /// The nodes that follow as [`Role::Listed`] are the graph after this phase.
+    Node(NodeRole, Box<DumpLine>),
+    /// The nodes that follow as [`NodeRole::Listed`] are the graph after this phase.
     Dump {
         phase: Option<Phase>,
         size: Option<usize>,
@@ -23,7 +23,7 @@ pub enum Entry {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum NodeRole {
     Listed,
     Visit(StepKind),
     Made,
@@ -57,7 +57,7 @@ impl Entry {
         }
     }
 
-    pub fn role(&self) -> Option<Role> {
+    pub fn role(&self) -> Option<NodeRole> {
         match self {
             Entry::Node(role, _) => Some(*role),
             _ => None,
@@ -65,10 +65,10 @@ impl Entry {
     }
 }
 
-impl Role {
+impl NodeRole {
     /// Old versions announce no pop, so a replacement is the only sign of one.
     pub fn shows_a_step(self) -> bool {
-        matches!(self, Role::Visit(_) | Role::Old(_)) && self != Role::Old(Replaced::Legalized)
+        matches!(self, NodeRole::Visit(_) | NodeRole::Old(_)) && self != NodeRole::Old(Replaced::Legalized)
     }
 }
 

@@ -2,18 +2,18 @@
 
 use anyhow::Result;
 
-use super::marks;
+use super::line_kind;
 use crate::graph::line;
 use crate::limits;
 
 #[derive(Default)]
-pub struct Lines {
+pub struct LineJoiner {
     unended: Vec<u8>,
     /// A line that the next may continue.
     held: Option<String>,
 }
 
-impl Lines {
+impl LineJoiner {
     /// `piece` has no line end but at its own end. `accept` gets each line that it completes.
     pub fn add(&mut self, piece: &[u8], accept: &mut impl FnMut(&str) -> Result<()>) -> Result<()> {
         self.unended.extend_from_slice(piece);
@@ -39,7 +39,7 @@ fn join(held: Option<String>, line: &str, accept: &mut impl FnMut(&str) -> Resul
     let Some(mut held) = held else {
         return if may_go_on { Ok(Some(line.to_owned())) } else { accept(line).map(|()| None) };
     };
-    let rest = marks::bare(line);
+    let rest = line_kind::bare(line);
     if held.ends_with(',') && line::starts_operand(rest) && !line::starts_node(rest) {
         held.extend([" ", rest]);
     } else if !held.ends_with(',') && line.starts_with('>') && rest.starts_with(|it: char| it.is_ascii_digit()) {

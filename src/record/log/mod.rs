@@ -1,14 +1,14 @@
 //! LLVM's debug log as a source, whole or in part. `docs/inputs.md` says what is read, and what is inferred.
 //!
-//! `lines` finds the lines and `marks` tells what each is. `reader` gathers those of one block, since later lines
+//! `lines` finds the lines and `line_kind` tells what each is. `reader` gathers those of one block, since later lines
 //! explain earlier ones. `rebuild` makes its steps, with `graph` for the nodes and `inference` for what LLVM does not
 //! print.
 
 mod entries;
 mod graph;
 mod inference;
+mod line_kind;
 mod lines;
-mod marks;
 mod pending;
 mod reader;
 mod rebuild;

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
-use super::entries::{Entry, Replaced, Role};
+use super::entries::{Entry, NodeRole, Replaced};
 use crate::graph::Opcode;
 use crate::graph::line::{DumpLine, Name};
 use crate::limits;
@@ -44,7 +44,7 @@ impl Pending {
 
     pub fn list(&mut self, line: DumpLine) {
         if self.listed.as_mut().is_some_and(|listed| listed.insert(line.name)) {
-            self.entries.push(Entry::Node(Role::Listed, Box::new(line)));
+            self.entries.push(Entry::Node(NodeRole::Listed, Box::new(line)));
         }
     }
 
@@ -61,15 +61,15 @@ impl Pending {
 
     /// In a log without dumps, only the pop of a number that is dead or means another node shows a new block.
     /// Returns that block's start.
-    pub fn split_before(&mut self, role: Role, line: &DumpLine) -> Option<Pending> {
+    pub fn split_before(&mut self, role: NodeRole, line: &DumpLine) -> Option<Pending> {
         let number = line.name.number().filter(|_| self.last_dump.is_none())?;
         let replaced = match role {
-            Role::Into => self.popped,
-            Role::Old(Replaced::Value) if line.node.value_types().len() == 1 => Some(line.name),
+            NodeRole::Into => self.popped,
+            NodeRole::Old(Replaced::Value) if line.node.value_types().len() == 1 => Some(line.name),
             _ => None,
         };
         self.opcodes.extend(replaced.map(|name| (name, SmolStr::default())));
-        if role != Role::Visit(StepKind::Combine) {
+        if role != NodeRole::Visit(StepKind::Combine) {
             return None;
         }
         if self.popped.replace(line.name).is_none() {

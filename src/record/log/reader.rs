@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use rustc_hash::FxHashSet;
 
-use super::entries::{Entry, Role};
-use super::lines::Lines;
-use super::marks::{self, Mark};
+use super::entries::{Entry, NodeRole};
+use super::line_kind::{self, LineKind};
+use super::lines::LineJoiner;
 use super::pending::Pending;
 use super::rebuild;
 use crate::graph::line::{self, DumpLine, Name};
@@ -23,7 +23,7 @@ pub struct Reader<'a> {
     request: &'a Request,
     /// It waits for the first block, since llc may yet refuse its input.
     header: Option<Event>,
-    lines: Lines,
+    lines: LineJoiner,
     was_blank: bool,
     function: Option<String>,
     block: Option<Pending>,
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
             sink: context.sink,
             request: context.request,
             header: Some(header),
-            lines: Lines::default(),
+            lines: LineJoiner::default(),
             was_blank: false,
             function: None,
             block: None,
@@ -137,9 +137,9 @@ impl<'a> Reader<'a> {
     }
 
     fn line(&mut self, text: &str) -> Result<()> {
-        let mark = marks::classify(text);
-        let was_blank = std::mem::replace(&mut self.was_blank, matches!(mark, Mark::Blank));
-        if self.failure.is_some() && self.steps == 0 && self.progress == 0 && matches!(mark, Mark::Title { .. }) {
+        let mark = line_kind::classify(text);
+        let was_blank = std::mem::replace(&mut self.was_blank, matches!(mark, LineKind::Blank));
+        if self.failure.is_some() && self.steps == 0 && self.progress == 0 && matches!(mark, LineKind::Title { .. }) {
             // A report that quotes the error first, and then the log that leads to it.
             (self.failure, self.block) = (None, None);
         }
@@ -148,19 +148,19 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         match mark {
-            Mark::Blank | Mark::Repeat => {}
-            Mark::Title { phase, place, size } => self.begin_dump(phase, place, size)?,
-            Mark::Size(count) => match self.block.as_mut().map(|block| block.take_size(count)) {
+            LineKind::Blank | LineKind::Repeat => {}
+            LineKind::Title { phase, place, size } => self.begin_dump(phase, place, size)?,
+            LineKind::Size(count) => match self.block.as_mut().map(|block| block.take_size(count)) {
                 Some(true) => {}
                 _ => self.begin_dump(None, None, Some(count))?,
             },
-            Mark::Node(role, node) => self.node(role, node)?,
-            Mark::Function(name) => {
+            LineKind::Node(role, node) => self.node(role, node)?,
+            LineKind::Function(name) => {
                 self.flush()?;
                 (self.function, self.has_function_ended) = (Some(name.to_owned()), false);
             }
-            Mark::FunctionEnd => self.has_function_ended |= !self.is_in_block(),
-            Mark::CannotSelect(node) => {
+            LineKind::FunctionEnd => self.has_function_ended |= !self.is_in_block(),
+            LineKind::CannotSelect(node) => {
                 if !self.is_in_block() {
                     self.flush()?;
                 }
@@ -168,38 +168,40 @@ impl<'a> Reader<'a> {
                 block.entries.push(Entry::SelectionFailure);
                 block.listed = line::starts_node(node).then(FxHashSet::default);
                 self.failure = Some(cannot_select());
-                self.add_to_failure(text, Mark::Node(Role::Listed, node));
+                self.add_to_failure(text, LineKind::Node(NodeRole::Listed, node));
             }
-            Mark::Crash => {
+            LineKind::Crash => {
                 self.failure = Some(End::new(EndReason::Crash, "LLVM died in or after the last step of the log"));
                 self.block.iter_mut().for_each(|block| block.listed = None);
-                self.add_to_failure(text, Mark::Other);
+                self.add_to_failure(text, LineKind::Other);
             }
-            Mark::Cut => self.block.iter_mut().filter(|it| it.listed.is_none()).for_each(|it| it.add(Entry::Gap)),
-            Mark::Legalizing => self.block.iter_mut().for_each(|block| block.add(Entry::Legalizing)),
+            LineKind::Cut => self.block.iter_mut().filter(|it| it.listed.is_none()).for_each(|it| it.add(Entry::Gap)),
+            LineKind::Legalizing => self.block.iter_mut().for_each(|block| block.add(Entry::Legalizing)),
             // What the target makes from here on is not the last selection's work. The next dump has it.
-            Mark::SelectionEnd => self.block.iter_mut().for_each(|block| block.is_stepping = false),
+            LineKind::SelectionEnd => self.block.iter_mut().for_each(|block| block.is_stepping = false),
             // Within a dump, it is someone's remark or another program's output.
-            Mark::Other => self.block.iter_mut().filter(|_| was_blank).for_each(|block| block.listed = None),
+            LineKind::Other => self.block.iter_mut().filter(|_| was_blank).for_each(|block| block.listed = None),
         }
         Ok(())
     }
 
-    fn add_to_failure(&mut self, text: &str, mark: Mark) {
+    fn add_to_failure(&mut self, text: &str, mark: LineKind) {
         if let Some(end) = self.failure.as_mut().filter(|end| end.output.len() < KEPT_MESSAGE_BYTES)
-            && !matches!(mark, Mark::Blank)
+            && !matches!(mark, LineKind::Blank)
         {
             let separator = if end.output.is_empty() { "" } else { "\n" };
             end.output.extend([separator, &text[..text.floor_char_boundary(KEPT_MESSAGE_BYTES)]]);
         }
         let Some(block) = self.block.as_mut().filter(|block| block.listed.is_some()) else { return };
         match mark {
-            Mark::Node(Role::Listed, node) if block.entries.len() < limits::LOG_BLOCK_LINES => match line::read(node) {
-                Ok(line) => block.list(line),
-                Err(_) => self.unreadable += 1,
-            },
-            Mark::Function(name) => (self.function, block.listed) = (Some(name.to_owned()), None),
-            Mark::Title { .. } | Mark::Crash | Mark::CannotSelect(_) => block.listed = None,
+            LineKind::Node(NodeRole::Listed, node) if block.entries.len() < limits::LOG_BLOCK_LINES => {
+                match line::read(node) {
+                    Ok(line) => block.list(line),
+                    Err(_) => self.unreadable += 1,
+                }
+            }
+            LineKind::Function(name) => (self.function, block.listed) = (Some(name.to_owned()), None),
+            LineKind::Title { .. } | LineKind::Crash | LineKind::CannotSelect(_) => block.listed = None,
             _ => {}
         }
     }
@@ -230,8 +232,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn node(&mut self, role: Role, text: &str) -> Result<()> {
-        if role == Role::Listed && self.progress == 0 {
+    fn node(&mut self, role: NodeRole, text: &str) -> Result<()> {
+        if role == NodeRole::Listed && self.progress == 0 {
             self.begin_dump(None, None, None)?;
         }
         if role.shows_a_step() {
@@ -245,17 +247,17 @@ impl<'a> Reader<'a> {
                 self.overrun = Some(overrun.end("One block"));
                 return Ok(());
             }
-            block.steps += usize::from(matches!(role, Role::Visit(_)) || text.starts_with("0x"));
+            block.steps += usize::from(matches!(role, NodeRole::Visit(_)) || text.starts_with("0x"));
             block.is_stepping = true;
         }
         let Some(block) = &mut self.block else { return Ok(()) };
-        if role != Role::Listed {
+        if role != NodeRole::Listed {
             block.listed = None;
         }
         // A legalizer's new nodes are in the next dump. Selectors and schedulers print nodes for their own ends.
         let is_needless = match role {
-            Role::Listed => block.listed.is_none(),
-            Role::Made => !block.is_stepping,
+            NodeRole::Listed => block.listed.is_none(),
+            NodeRole::Made => !block.is_stepping,
             _ => block.has_ended(),
         };
         if block.is_unwanted || is_needless {
@@ -263,16 +265,16 @@ impl<'a> Reader<'a> {
         }
         match line::read(text) {
             Ok(DumpLine { name: Name::Number(number), .. })
-                if role != Role::Listed && limits::LOG_LAST_NUMBERS.contains(&number) =>
+                if role != NodeRole::Listed && limits::LOG_LAST_NUMBERS.contains(&number) =>
             {
                 let message = format!("One block reaches t{number}, and soon a log gives two nodes the same number");
                 self.overrun = Some(End::new(EndReason::Limit, message));
             }
-            Ok(line) if role == Role::Listed => block.list(line),
+            Ok(line) if role == NodeRole::Listed => block.list(line),
             Ok(line) => self.add_line(role, line)?,
             Err(_) => {
                 self.unreadable += 1;
-                if role != Role::Listed && role != Role::Made {
+                if role != NodeRole::Listed && role != NodeRole::Made {
                     block.add(Entry::Gap);
                 }
             }
@@ -281,10 +283,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn add_line(&mut self, role: Role, line: DumpLine) -> Result<()> {
+    fn add_line(&mut self, role: NodeRole, line: DumpLine) -> Result<()> {
         let Some(block) = &mut self.block else { return Ok(()) };
         // Old versions and some targets announce a selection twice.
-        if role == Role::Visit(StepKind::Select) && block.selecting.replace(line.name) == Some(line.name) {
+        if role == NodeRole::Visit(StepKind::Select) && block.selecting.replace(line.name) == Some(line.name) {
             block.steps = block.steps.saturating_sub(1);
             return Ok(());
         }

@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::entries::{Entry, LineIndex, Replaced, Role};
+use super::entries::{Entry, LineIndex, NodeRole, Replaced};
 use super::graph::LogGraph;
 use super::inference::chain;
 use crate::graph::line::{DumpLine, Name, Operand};
@@ -45,7 +45,7 @@ pub fn block(entries: &[Entry]) -> Rebuilt {
         is_whole: false,
         has_gap: false,
     };
-    let is_listed = |at: &usize| entries[*at].role() == Some(Role::Listed);
+    let is_listed = |at: &usize| entries[*at].role() == Some(NodeRole::Listed);
     let mut start = 0;
     while start < entries.len() {
         let is_head = |at: &usize| matches!(entries[*at], Entry::Dump { .. } | Entry::SelectionFailure);
@@ -96,7 +96,7 @@ impl<'a> StepBuilder<'a> {
     /// Takes the entries between two dumps. The last step stays open.
     fn follow(&mut self, start: usize, end: usize) {
         let entries = self.entries;
-        let has_steps = entries[start..end].iter().filter_map(Entry::role).any(Role::shows_a_step);
+        let has_steps = entries[start..end].iter().filter_map(Entry::role).any(NodeRole::shows_a_step);
         let combine_phase = self.combine_phase(entries.get(end));
         let mut old = None;
         if has_steps {
@@ -110,8 +110,8 @@ impl<'a> StepBuilder<'a> {
             let replaced = old.take();
             match entry {
                 _ if !has_steps => {}
-                Entry::Node(Role::Visit(kind), line) => self.begin(*kind, line, combine_phase, true),
-                Entry::Node(Role::Old(results), line) => {
+                Entry::Node(NodeRole::Visit(kind), line) => self.begin(*kind, line, combine_phase, true),
+                Entry::Node(NodeRole::Old(results), line) => {
                     old = Some((self.old_node(*results, line, combine_phase), *results))
                 }
                 Entry::Node(role, line) => self.apply_line(*role, line, replaced),
@@ -148,11 +148,11 @@ impl<'a> StepBuilder<'a> {
     /// Before a phase's first step: LLVM deletes what is unused, or the log has shown no graph yet.
     fn prepare(&mut self, entries: &'a [Entry], combine_phase: Phase) {
         let first = entries.iter().filter_map(Entry::role).find(|role| role.shows_a_step());
-        let is_selection = matches!(first, Some(Role::Visit(kind)) if kind != StepKind::Combine);
+        let is_selection = matches!(first, Some(NodeRole::Visit(kind)) if kind != StepKind::Combine);
         self.phase = if is_selection { Phase::Select } else { combine_phase };
         if self.steps.is_empty() {
             let from_a_step = entries.iter().skip_while(|entry| entry.role() != first);
-            let until_a_change = from_a_step.take_while(|entry| entry.role().is_none_or(Role::shows_a_step));
+            let until_a_change = from_a_step.take_while(|entry| entry.role().is_none_or(NodeRole::shows_a_step));
             let lines: Vec<&DumpLine> = until_a_change.filter_map(Entry::line).collect();
             self.graph.observe_all(&lines);
             self.emit(StepKind::Build, None, PART);
@@ -190,20 +190,20 @@ impl<'a> StepBuilder<'a> {
         id
     }
 
-    fn apply_line(&mut self, role: Role, line: &'a DumpLine, replaced: Option<(NodeId, Replaced)>) {
+    fn apply_line(&mut self, role: NodeRole, line: &'a DumpLine, replaced: Option<(NodeId, Replaced)>) {
         let Some(open) = &mut self.open else { return };
         let replaced = match (role, open.node) {
-            (Role::Morphed, Some(subject)) if self.phase == Phase::Select => {
+            (NodeRole::Morphed, Some(subject)) if self.phase == Phase::Select => {
                 self.graph.morph_selected(subject, line);
                 open.replacement = self.graph.id(line.name);
                 return;
             }
-            (Role::Made, _) => {
+            (NodeRole::Made, _) => {
                 let id = self.graph.observe(line);
                 return self.graph.released.push(id);
             }
-            (Role::Into, Some(subject)) if open.kind == StepKind::Combine => Some((subject, Replaced::Node)),
-            (Role::With, _) => replaced,
+            (NodeRole::Into, Some(subject)) if open.kind == StepKind::Combine => Some((subject, Replaced::Node)),
+            (NodeRole::With, _) => replaced,
             _ => None,
         };
         if let Some((old, results)) = replaced {
@@ -275,9 +275,9 @@ impl<'a> StepBuilder<'a> {
     /// The nodes that a legalization phase says it replaced, each with the name of its last replacement.
     fn legalized(&self, entries: &[Entry]) -> Vec<(NodeId, Name)> {
         let (mut replacements, mut pairs) = (FxHashMap::default(), Vec::new());
-        if !entries.iter().filter_map(Entry::role).any(Role::shows_a_step) {
+        if !entries.iter().filter_map(Entry::role).any(NodeRole::shows_a_step) {
             for pair in entries.windows(2).rev() {
-                if let [Entry::Node(Role::Old(_), old), Entry::Node(Role::With, new)] = pair
+                if let [Entry::Node(NodeRole::Old(_), old), Entry::Node(NodeRole::With, new)] = pair
                     && old.node.type_name(0) == new.node.type_name(0)
                 {
                     let replacement = replacements.get(&new.name).copied().unwrap_or(new.name);

@@ -1,10 +1,10 @@
 //! What one line of a log is.
 
-use super::entries::{Replaced, Role};
+use super::entries::{NodeRole, Replaced};
 use crate::graph::line::starts_node;
 use crate::trace::{Block, Phase, StepKind};
 
-pub enum Mark<'a> {
+pub enum LineKind<'a> {
     /// Or a code fence.
     Blank,
     /// `...`, where someone left lines out.
@@ -16,7 +16,7 @@ pub enum Mark<'a> {
         size: Option<usize>,
     },
     Size(usize),
-    Node(Role, &'a str),
+    Node(NodeRole, &'a str),
     /// A line of a dump that says nothing new.
     Repeat,
     Legalizing,
@@ -46,30 +46,30 @@ const TITLES: [(&str, Phase); 12] = [
 ];
 
 /// What stands before a node.
-const NODE_PREFIXES: [(&str, Role); 23] = [
-    ("Combining:", Role::Visit(StepKind::Combine)),
-    ("ISEL: Starting selection on root node:", Role::Visit(StepKind::Select)),
-    ("ISEL: Starting pattern match on root node:", Role::Visit(StepKind::Select)),
-    ("Selecting:", Role::Visit(StepKind::Select)),
-    ("HVX selecting:", Role::Visit(StepKind::HvxSelect)),
-    ("Creating new node:", Role::Made),
-    ("Creating constant:", Role::Made),
-    ("Creating fp constant:", Role::Made),
-    ("Creating new constant pool:", Role::Made),
-    ("Creating new machine node:", Role::Made),
-    ("Created node:", Role::Made),
-    ("... into:", Role::Into),
-    ("Replacing.1", Role::Old(Replaced::Values)),
-    ("Replacing.2", Role::Old(Replaced::Value)),
-    ("Replacing.6", Role::Old(Replaced::Chain)),
-    ("Promoting", Role::Old(Replaced::Values)),
-    ("... replacing:", Role::Old(Replaced::Legalized)),
-    ("With:", Role::With),
-    ("With chain:", Role::With),
-    ("with:", Role::With),
-    ("To:", Role::With),
-    ("Morphed node:", Role::Morphed),
-    ("=>", Role::Morphed),
+const NODE_PREFIXES: [(&str, NodeRole); 23] = [
+    ("Combining:", NodeRole::Visit(StepKind::Combine)),
+    ("ISEL: Starting selection on root node:", NodeRole::Visit(StepKind::Select)),
+    ("ISEL: Starting pattern match on root node:", NodeRole::Visit(StepKind::Select)),
+    ("Selecting:", NodeRole::Visit(StepKind::Select)),
+    ("HVX selecting:", NodeRole::Visit(StepKind::HvxSelect)),
+    ("Creating new node:", NodeRole::Made),
+    ("Creating constant:", NodeRole::Made),
+    ("Creating fp constant:", NodeRole::Made),
+    ("Creating new constant pool:", NodeRole::Made),
+    ("Creating new machine node:", NodeRole::Made),
+    ("Created node:", NodeRole::Made),
+    ("... into:", NodeRole::Into),
+    ("Replacing.1", NodeRole::Old(Replaced::Values)),
+    ("Replacing.2", NodeRole::Old(Replaced::Value)),
+    ("Replacing.6", NodeRole::Old(Replaced::Chain)),
+    ("Promoting", NodeRole::Old(Replaced::Values)),
+    ("... replacing:", NodeRole::Old(Replaced::Legalized)),
+    ("With:", NodeRole::With),
+    ("With chain:", NodeRole::With),
+    ("with:", NodeRole::With),
+    ("To:", NodeRole::With),
+    ("Morphed node:", NodeRole::Morphed),
+    ("=>", NodeRole::Morphed),
 ];
 
 const CRASHES: [&str; 6] = [
@@ -87,55 +87,55 @@ pub fn bare(line: &str) -> &str {
     line.trim_start_matches(|it: char| is_padding(it) || ">;|#/*".contains(it)).trim_end_matches(is_padding)
 }
 
-pub fn classify(line: &str) -> Mark<'_> {
+pub fn classify(line: &str) -> LineKind<'_> {
     let text = bare(line);
     if let Some((role, node)) = split_prefix(text).filter(|(_, node)| starts_node(node)) {
-        return Mark::Node(role, node);
+        return LineKind::Node(role, node);
     }
     if text.is_empty() || line.contains("```") && !text.contains(' ') {
-        return Mark::Blank;
+        return LineKind::Blank;
     }
     if matches!(text.trim_matches(['[', ']', '<', '>', '(', ')', ' ']), "..." | "...." | "…" | "snip") {
-        return Mark::Cut;
+        return LineKind::Cut;
     }
     if text.ends_with(": <multiple use>") {
-        return Mark::Repeat;
+        return LineKind::Repeat;
     }
     if text.starts_with("Legalizing: ") {
-        return Mark::Legalizing;
+        return LineKind::Legalizing;
     }
     if text.starts_with("===== Instruction selection ends") {
-        return Mark::SelectionEnd;
+        return LineKind::SelectionEnd;
     }
     if let Some(size) = size(text) {
-        return Mark::Size(size);
+        return LineKind::Size(size);
     }
     if let Some(name) = text.strip_prefix("=== ").or_else(|| text.strip_prefix("In function: ")) {
-        return Mark::Function(name);
+        return LineKind::Function(name);
     }
     if text.starts_with("MachineFunction at end of ISel") || text.starts_with("End machine code for function") {
-        return Mark::FunctionEnd;
+        return LineKind::FunctionEnd;
     }
     // Other passes print IR, whose strings may say anything.
     let unquoted = text.split('"').next().unwrap_or_default();
     if let Some(at) = unquoted.find(" selection DAG:") {
         let rest = text[at + " selection DAG:".len()..].trim_start();
         let phase = TITLES.iter().find(|(title, _)| text[..at] == **title).map(|&(_, phase)| phase);
-        return Mark::Title { phase, place: place(rest), size: size(rest) };
+        return LineKind::Title { phase, place: place(rest), size: size(rest) };
     }
     let failure = ["Cannot select: ", "Cannot yet select: "].iter().find_map(|it| Some(unquoted.find(it)? + it.len()));
     match failure {
-        Some(end) => Mark::CannotSelect(&text[end..]),
-        None if CRASHES.iter().any(|start| text.starts_with(start)) => Mark::Crash,
-        None if unquoted.contains(": Assertion `") || unquoted.contains("error in backend: ") => Mark::Crash,
-        None => Mark::Other,
+        Some(end) => LineKind::CannotSelect(&text[end..]),
+        None if CRASHES.iter().any(|start| text.starts_with(start)) => LineKind::Crash,
+        None if unquoted.contains(": Assertion `") || unquoted.contains("error in backend: ") => LineKind::Crash,
+        None => LineKind::Other,
     }
 }
 
-fn split_prefix(text: &str) -> Option<(Role, &str)> {
+fn split_prefix(text: &str) -> Option<(NodeRole, &str)> {
     let known = NODE_PREFIXES.iter().find_map(|&(prefix, role)| Some((role, text.strip_prefix(prefix)?)));
-    let numbered = || Some((Role::Old(Replaced::Node), text.strip_prefix("Replacing.")?.get(1..)?));
-    let (role, node) = known.or_else(numbered).unwrap_or((Role::Listed, text));
+    let numbered = || Some((NodeRole::Old(Replaced::Node), text.strip_prefix("Replacing.")?.get(1..)?));
+    let (role, node) = known.or_else(numbered).unwrap_or((NodeRole::Listed, text));
     Some((role, node.trim_start())).filter(|(_, node)| node.starts_with(['t', '0']))
 }
 
