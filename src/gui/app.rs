@@ -11,10 +11,11 @@ use super::panels::{
     banners, dialogs, history, hvx, indvars, lists, menu, node, outline, pane, scope, start, step, timeline, transport,
     worklist,
 };
+use super::step_context::Shown;
+use super::widgets::OnClick;
 use super::{commands, sizes, style};
-use crate::session::{Action, Document, FileAction, Launch, PathPurpose, Position, Session, Tab, ViewAction};
-use crate::trace::StepId;
-use crate::view::{LegendFor, View};
+use crate::session::{Action, FileAction, Launch, PathPurpose, Session, Tab, ViewAction};
+use crate::view::LegendFor;
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
 const MAX_GROWTH: f32 = 1.3;
@@ -34,14 +35,6 @@ struct Panels {
     indvars: indvars::IndvarsPanel,
     pane: pane::PanePanel,
     side_by_side: SideBySide,
-}
-
-/// What every panel of an open trace draws from.
-#[derive(Clone, Copy)]
-pub struct Shown<'a> {
-    pub session: &'a Session,
-    pub document: &'a Document,
-    pub position: &'a Position,
 }
 
 impl App {
@@ -86,8 +79,7 @@ impl App {
 impl Panels {
     fn show(&mut self, ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         Panel::top("menu").show(ui, |ui| menu::show(ui, session, actions));
-        let shown =
-            session.document().and_then(|document| Some(Shown { session, document, position: document.position()? }));
+        let shown = session.document().and_then(|document| Shown::new(session, document));
         Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
             if let Some(shown) = shown {
                 let mut marks = lists::marks(shown, &style::Colours::of(ui));
@@ -96,7 +88,7 @@ impl Panels {
             }
             transport::show(ui, session, actions);
         });
-        let is_ir = shown.is_some_and(|shown| shown.document.trace().is_ir());
+        let is_ir = shown.is_some_and(|shown| shown.trace.is_ir());
         if is_side_by_side(session) {
             banners::show_failed_action(ui, session, actions);
             self.side_by_side.show(ui, session, self.legend(is_ir), actions);
@@ -145,7 +137,7 @@ impl Panels {
             CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, shown, actions));
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
-            let is_ir = shown.document.trace().is_ir();
+            let is_ir = shown.trace.is_ir();
             let [step, worklist] = match is_ir {
                 true => [upper("step", 0.3), upper("worklist", 0.34)],
                 false => [upper("step", 0.38), upper("worklist", 0.24)],
@@ -164,9 +156,7 @@ impl Panels {
         let current = shown.session.viewing().tab;
         ui.horizontal(|ui| {
             for (tab, title) in [(Tab::Node, "Node"), (Tab::History, "History")] {
-                if ui.selectable_label(tab == current, title).clicked() {
-                    actions.push(ViewAction::ShowTab(tab).into());
-                }
+                ui.selectable_label(tab == current, title).on_click(actions, ViewAction::ShowTab(tab));
             }
         });
         match current {
@@ -178,18 +168,4 @@ impl Panels {
 
 fn is_side_by_side(session: &Session) -> bool {
     session.baseline().is_some_and(|baseline| baseline.is_shown)
-}
-
-impl Shown<'_> {
-    /// What the graph shows.
-    pub fn view(&self) -> View {
-        self.session
-            .view_of(self.document, !self.session.viewing().hide_diff)
-            .unwrap_or(View::of_step(self.position.step))
-    }
-
-    /// Differs whenever another step, or another trace, is shown.
-    pub fn moment(&self) -> (u64, StepId) {
-        (self.document.serial, self.position.step)
-    }
 }

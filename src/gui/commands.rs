@@ -1,5 +1,7 @@
 //! The named actions and their keys. Menus, buttons, the keyboard, the help sheet and the palette all read `GROUPS`.
 
+use std::sync::LazyLock;
+
 use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
@@ -13,7 +15,7 @@ use crate::view::Side;
 pub struct Group {
     pub title: &'static str,
     pub menu: Menu,
-    pub commands: &'static [Command],
+    pub commands: Vec<Command>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,214 +39,218 @@ const PLAIN: Modifiers = Modifiers::NONE;
 const SHIFT: Modifiers = Modifiers::SHIFT;
 const CTRL: Modifiers = Modifiers::COMMAND;
 
-const fn motion(title: &'static str, keys: &'static [(Modifiers, Key)], motion: Motion) -> Command {
-    Command { title, keys, action: Action::Move(motion) }
+fn command(title: &'static str, keys: &'static [(Modifiers, Key)], action: impl Into<Action>) -> Command {
+    Command { title, keys, action: action.into() }
 }
 
-const fn file(title: &'static str, keys: &'static [(Modifiers, Key)], action: FileAction) -> Command {
-    Command { title, keys, action: Action::File(action) }
-}
+pub static GROUPS: LazyLock<Vec<Group>> = LazyLock::new(groups);
 
-const fn view(title: &'static str, keys: &'static [(Modifiers, Key)], action: ViewAction) -> Command {
-    Command { title, keys, action: Action::View(action) }
+fn groups() -> Vec<Group> {
+    vec![
+        Group {
+            title: "Moving",
+            menu: Menu::Go,
+            commands: vec![
+                command(
+                    "Next step",
+                    &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)],
+                    Motion::By(Stride::Step, Forward),
+                ),
+                command(
+                    "Previous step",
+                    &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)],
+                    Motion::By(Stride::Step, Back),
+                ),
+                command(
+                    "Next change",
+                    &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)],
+                    Motion::By(Stride::Change, Forward),
+                ),
+                command(
+                    "Previous change",
+                    &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)],
+                    Motion::By(Stride::Change, Back),
+                ),
+                command("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
+                command("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
+                command("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
+                command("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
+                command("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
+                command("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
+                command(
+                    "Step or counter…",
+                    &[(PLAIN, Key::G)],
+                    ViewAction::SetDialog(Some(Dialog::GoTo(String::new()))),
+                ),
+                command("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
+                command("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
+            ],
+        },
+        Group {
+            title: "Viewing",
+            menu: Menu::View,
+            commands: vec![
+                command("Fit the graph", &[(PLAIN, Key::F)], CameraMove::Fit),
+                command("Centre on the step", &[(PLAIN, Key::C)], CameraMove::Centre),
+                command("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], CameraMove::ZoomIn),
+                command("Zoom out", &[(PLAIN, Key::Minus)], CameraMove::ZoomOut),
+                command("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
+                command("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
+                command("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
+                command("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
+            ],
+        },
+        Group {
+            title: "Search and breakpoints",
+            menu: Menu::Find,
+            commands: vec![
+                command("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
+                command("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
+                command("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
+                command("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
+                command("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
+                command("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
+                command("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
+                command("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
+                command("Run back to a breakpoint", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
+                command("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
+                command("Breakpoint on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
+                command("Remove the breakpoint", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
+                command("Bisect with a test…", &[(CTRL, Key::B)], BisectAction::Ask),
+                command("Copy the debug command", &[(CTRL, Key::D)], FileAction::CopyDebugCommand),
+            ],
+        },
+        Group {
+            title: "In the graph",
+            menu: Menu::View,
+            commands: vec![
+                command("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
+                command("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
+                command("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
+                command(
+                    "Select the previous sibling",
+                    &[(Modifiers::ALT, Key::ArrowLeft)],
+                    CameraMove::Walk(Way::Left),
+                ),
+                command("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
+                command("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
+                command("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
+                command("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
+                command("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
+                command("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
+            ],
+        },
+        Group {
+            title: "Under the graph",
+            menu: Menu::View,
+            commands: vec![
+                command("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
+                command("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
+                command("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
+                command("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
+                command("Diagnosis tab", &[(PLAIN, Key::Num7)], PaneAction::Toggle(Pane::Diagnosis)),
+                command("Profile tab", &[(PLAIN, Key::Num8)], PaneAction::Toggle(Pane::Profile)),
+                command("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
+                command("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
+                command("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
+                command("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
+            ],
+        },
+        Group {
+            title: "Comparing and huge blocks",
+            menu: Menu::Scope,
+            commands: vec![
+                command("Set or clear the anchor", &[(PLAIN, Key::A)], ScopeAction::ToggleAnchor),
+                command("Diff of the whole phase", &[(SHIFT, Key::D)], ScopeAction::TogglePhase),
+                command("Leaves inside or in boxes", &[(PLAIN, Key::L)], ScopeAction::ToggleLeaves),
+                command("Whole block or neighbourhood", &[(PLAIN, Key::W)], ScopeAction::ToggleWhole),
+                command("Show the node's operands", &[(PLAIN, Key::O)], ScopeAction::Expand(Side::Operands)),
+                command("Show the node's users", &[(PLAIN, Key::U)], ScopeAction::Expand(Side::Users)),
+                command("Collapse the neighbourhood", &[(SHIFT, Key::W)], ScopeAction::Collapse),
+            ],
+        },
+        Group {
+            title: "Files",
+            menu: Menu::File,
+            commands: vec![
+                command("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
+                command("Compare with…", &[(CTRL, Key::K)], FileAction::AskForPath(PathPurpose::Compare)),
+                command("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
+                command("Selection or IndVars", &[(CTRL, Key::I)], FileAction::SwitchPass),
+                command("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
+                command("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
+                command("Follow or ignore edits", &[(SHIFT, Key::R)], ViewAction::ToggleIgnoreEdits),
+                command("Close", &[(CTRL, Key::W)], FileAction::Close),
+            ],
+        },
+        Group {
+            title: "A node's history",
+            menu: Menu::Go,
+            commands: vec![
+                command("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
+                command("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
+                command(
+                    "The node's previous event",
+                    &[(PLAIN, Key::OpenBracket)],
+                    Motion::Node(NodeMotion::Event(Back)),
+                ),
+                command(
+                    "The node's next event",
+                    &[(PLAIN, Key::CloseBracket)],
+                    Motion::Node(NodeMotion::Event(Forward)),
+                ),
+                command("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
+            ],
+        },
+        Group {
+            title: "Meaning",
+            menu: Menu::Find,
+            commands: vec![
+                command("Next wrong step", &[(PLAIN, Key::V)], Motion::ToWrongStep(Forward)),
+                command("Previous wrong step", &[(SHIFT, Key::V)], Motion::ToWrongStep(Back)),
+                command("Values tab", &[(PLAIN, Key::Num0)], PaneAction::Toggle(Pane::Values)),
+                command("The counterexample's inputs", &[(PLAIN, Key::E)], ValueAction::TakeCounterexample),
+                command("Random inputs", &[(PLAIN, Key::R)], ValueAction::Random),
+                command("Clear the inputs", &[(SHIFT, Key::E)], ValueAction::Clear),
+            ],
+        },
+        Group {
+            title: "What if",
+            menu: Menu::WhatIf,
+            commands: vec![
+                command("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseQuestion),
+                command("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
+                command("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
+                command("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
+                command("Previous divergence", &[(SHIFT, Key::J)], CompareAction::Divergence(Back)),
+            ],
+        },
+        Group {
+            title: "The window",
+            menu: Menu::Help,
+            commands: vec![
+                command("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help))),
+                command(
+                    "Find a command…",
+                    &[(CTRL, Key::P)],
+                    ViewAction::SetDialog(Some(Dialog::Palette { query: String::new(), chosen: 0 })),
+                ),
+                command("Light or dark", &[(CTRL, Key::T)], ViewAction::SwitchTheme),
+            ],
+        },
+    ]
 }
-
-const fn find(title: &'static str, keys: &'static [(Modifiers, Key)], action: SearchAction) -> Command {
-    Command { title, keys, action: Action::Search(action) }
-}
-
-const fn breakpoint(title: &'static str, keys: &'static [(Modifiers, Key)], action: BreakpointAction) -> Command {
-    Command { title, keys, action: Action::Search(SearchAction::Breakpoint(action)) }
-}
-
-const fn camera(title: &'static str, keys: &'static [(Modifiers, Key)], movement: CameraMove) -> Command {
-    view(title, keys, ViewAction::Camera(movement))
-}
-
-const fn pane(title: &'static str, keys: &'static [(Modifiers, Key)], action: PaneAction) -> Command {
-    view(title, keys, ViewAction::Pane(action))
-}
-
-const fn compare(title: &'static str, keys: &'static [(Modifiers, Key)], action: CompareAction) -> Command {
-    view(title, keys, ViewAction::Compare(action))
-}
-
-pub static GROUPS: &[Group] = &[
-    Group {
-        title: "Moving",
-        menu: Menu::Go,
-        commands: &[
-            motion(
-                "Next step",
-                &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)],
-                Motion::By(Stride::Step, Forward),
-            ),
-            motion("Previous step", &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)], Motion::By(Stride::Step, Back)),
-            motion("Next change", &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)], Motion::By(Stride::Change, Forward)),
-            motion("Previous change", &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)], Motion::By(Stride::Change, Back)),
-            motion("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
-            motion("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
-            motion("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
-            motion("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
-            motion("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
-            motion("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
-            view("Step or counter…", &[(PLAIN, Key::G)], ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
-            motion("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
-            motion("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
-        ],
-    },
-    Group {
-        title: "Viewing",
-        menu: Menu::View,
-        commands: &[
-            view("Fit the graph", &[(PLAIN, Key::F)], ViewAction::Camera(CameraMove::Fit)),
-            view("Centre on the step", &[(PLAIN, Key::C)], ViewAction::Camera(CameraMove::Centre)),
-            view("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], ViewAction::Camera(CameraMove::ZoomIn)),
-            view("Zoom out", &[(PLAIN, Key::Minus)], ViewAction::Camera(CameraMove::ZoomOut)),
-            view("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
-            view("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
-            view("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
-            view("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
-        ],
-    },
-    Group {
-        title: "Search and breakpoints",
-        menu: Menu::Find,
-        commands: &[
-            find("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
-            find("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
-            find("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
-            find("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
-            find("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
-            breakpoint("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
-            find("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
-            breakpoint("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
-            breakpoint("Run back to a breakpoint", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
-            breakpoint("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
-            breakpoint("Breakpoint on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
-            breakpoint("Remove the breakpoint", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
-            file("Bisect with a test…", &[(CTRL, Key::B)], FileAction::Bisect(BisectAction::Ask)),
-            file("Copy the debug command", &[(CTRL, Key::D)], FileAction::CopyDebugCommand),
-        ],
-    },
-    Group {
-        title: "In the graph",
-        menu: Menu::View,
-        commands: &[
-            camera("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
-            camera("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
-            camera("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
-            camera("Select the previous sibling", &[(Modifiers::ALT, Key::ArrowLeft)], CameraMove::Walk(Way::Left)),
-            camera("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
-            camera("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
-            camera("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
-            camera("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
-            camera("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
-            camera("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
-        ],
-    },
-    Group {
-        title: "Under the graph",
-        menu: Menu::View,
-        commands: &[
-            pane("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
-            pane("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
-            pane("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
-            pane("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
-            pane("Diagnosis tab", &[(PLAIN, Key::Num7)], PaneAction::Toggle(Pane::Diagnosis)),
-            pane("Profile tab", &[(PLAIN, Key::Num8)], PaneAction::Toggle(Pane::Profile)),
-            pane("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
-            pane("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
-            pane("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
-            pane("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
-        ],
-    },
-    Group {
-        title: "Comparing and huge blocks",
-        menu: Menu::Scope,
-        commands: &[
-            view("Set or clear the anchor", &[(PLAIN, Key::A)], ViewAction::Scope(ScopeAction::ToggleAnchor)),
-            view("Diff of the whole phase", &[(SHIFT, Key::D)], ViewAction::Scope(ScopeAction::TogglePhase)),
-            view("Leaves inside or in boxes", &[(PLAIN, Key::L)], ViewAction::Scope(ScopeAction::ToggleLeaves)),
-            view("Whole block or neighbourhood", &[(PLAIN, Key::W)], ViewAction::Scope(ScopeAction::ToggleWhole)),
-            view(
-                "Show the node's operands",
-                &[(PLAIN, Key::O)],
-                ViewAction::Scope(ScopeAction::Expand(Side::Operands)),
-            ),
-            view("Show the node's users", &[(PLAIN, Key::U)], ViewAction::Scope(ScopeAction::Expand(Side::Users))),
-            view("Collapse the neighbourhood", &[(SHIFT, Key::W)], ViewAction::Scope(ScopeAction::Collapse)),
-        ],
-    },
-    Group {
-        title: "Files",
-        menu: Menu::File,
-        commands: &[
-            file("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
-            file("Compare with…", &[(CTRL, Key::K)], FileAction::AskForPath(PathPurpose::Compare)),
-            file("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
-            file("Selection or IndVars", &[(CTRL, Key::I)], FileAction::SwitchPass),
-            file("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
-            file("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
-            view("Follow or ignore edits", &[(SHIFT, Key::R)], ViewAction::ToggleIgnoreEdits),
-            file("Close", &[(CTRL, Key::W)], FileAction::Close),
-        ],
-    },
-    Group {
-        title: "A node's history",
-        menu: Menu::Go,
-        commands: &[
-            view("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
-            motion("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
-            motion("The node's previous event", &[(PLAIN, Key::OpenBracket)], Motion::Node(NodeMotion::Event(Back))),
-            motion("The node's next event", &[(PLAIN, Key::CloseBracket)], Motion::Node(NodeMotion::Event(Forward))),
-            motion("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
-        ],
-    },
-    Group {
-        title: "Meaning",
-        menu: Menu::Find,
-        commands: &[
-            motion("Next wrong step", &[(PLAIN, Key::V)], Motion::ToWrongStep(Forward)),
-            motion("Previous wrong step", &[(SHIFT, Key::V)], Motion::ToWrongStep(Back)),
-            pane("Values tab", &[(PLAIN, Key::Num0)], PaneAction::Toggle(Pane::Values)),
-            view(
-                "The counterexample's inputs",
-                &[(PLAIN, Key::E)],
-                ViewAction::Values(ValueAction::TakeCounterexample),
-            ),
-            view("Random inputs", &[(PLAIN, Key::R)], ViewAction::Values(ValueAction::Random)),
-            view("Clear the inputs", &[(SHIFT, Key::E)], ViewAction::Values(ValueAction::Clear)),
-        ],
-    },
-    Group {
-        title: "What if",
-        menu: Menu::WhatIf,
-        commands: &[
-            file("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseQuestion),
-            file("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
-            compare("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
-            compare("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
-            compare("Previous divergence", &[(SHIFT, Key::J)], CompareAction::Divergence(Back)),
-        ],
-    },
-    Group {
-        title: "The window",
-        menu: Menu::Help,
-        commands: &[
-            view("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help))),
-            view(
-                "Find a command…",
-                &[(CTRL, Key::P)],
-                ViewAction::SetDialog(Some(Dialog::Palette { query: String::new(), chosen: 0 })),
-            ),
-            view("Light or dark", &[(CTRL, Key::T)], ViewAction::SwitchTheme),
-        ],
-    },
-];
 
 pub fn all() -> impl Iterator<Item = &'static Command> {
-    GROUPS.iter().flat_map(|group| group.commands)
+    GROUPS.iter().flat_map(|group| &group.commands)
+}
+
+pub fn for_action(action: &Action) -> Option<&'static Command> {
+    all().find(|command| command.action == *action)
+}
+
+pub fn keys_for(action: &Action) -> String {
+    for_action(action).map(Command::key_names).unwrap_or_default()
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -310,6 +316,10 @@ impl Command {
         self.keys.iter().map(name).collect::<Vec<_>>().join(", ")
     }
 
+    pub fn tooltip(&self) -> String {
+        format!("{} ({})", self.title, self.key_names())
+    }
+
     pub fn is_enabled(&self, session: &Session) -> bool {
         let document = session.document();
         match &self.action {
@@ -324,15 +334,13 @@ impl Command {
             }
             Action::File(FileAction::ToggleSkip) => {
                 // So that the key says why it cannot work.
-                let is_log = document.is_some_and(|document| !document.trace().capabilities().what_if);
-                is_log || session.current_step().is_some_and(|step| step.counter.is_some())
+                let is_unrepeatable = document.is_some_and(|document| !document.trace().capabilities().what_if);
+                is_unrepeatable || session.current_step().is_some_and(|step| step.counter.is_some())
             }
-            Action::View(ViewAction::Compare(_)) => session.baseline().is_some(),
-            Action::File(_) => document.is_some(),
+            Action::Compare(_) => session.baseline().is_some(),
+            Action::File(_) | Action::Bisect(_) => document.is_some(),
             Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
-            Action::Move(_) | Action::View(_) | Action::Search(_) => {
-                document.is_some_and(|document| document.position().is_some())
-            }
+            _ => document.is_some_and(|document| document.position().is_some()),
         }
     }
 }

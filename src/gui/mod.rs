@@ -8,7 +8,9 @@ mod headless;
 mod panels;
 mod rows;
 mod sizes;
+mod step_context;
 mod style;
+mod widgets;
 
 pub use desktop::open;
 pub use headless::{Script, ScriptFailure, screenshot};

@@ -1,17 +1,42 @@
-//! Everything a user can ask for. Keys, menus, panels and scripts all end up here.
+//! Everything a user can ask for. Keys, menus, panels and scripts all end up here; the handlers are by topic.
 
 use std::path::PathBuf;
 
-use super::{CameraMove, Dialog, NodeMotion, PathPurpose, RecordForm, ScopeAction, Tab, Theme};
-use crate::graph::NodeId;
+use super::record_form::RecordForm;
+use crate::analysis::profile::Grouping;
+use crate::export::Format;
+use crate::graph::{NodeId, Value};
 use crate::trace::{Pass, StepId, WhatIf};
+use crate::view::{Side, View};
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Action {
+/// Defines [`Action`], and `From` for each of its topics.
+macro_rules! actions {
+    ($($variant:ident($topic:ty),)*) => {
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Action {
+            $($variant($topic),)*
+        }
+
+        $(impl From<$topic> for Action {
+            fn from(action: $topic) -> Action {
+                Action::$variant(action)
+            }
+        })*
+    };
+}
+
+actions! {
     Move(Motion),
     File(FileAction),
+    Bisect(BisectAction),
     View(ViewAction),
-    Search(super::SearchAction),
+    Camera(CameraMove),
+    Pane(PaneAction),
+    Scope(ScopeAction),
+    Compare(CompareAction),
+    Values(ValueAction),
+    Search(SearchAction),
+    Breakpoint(BreakpointAction),
 }
 
 /// Changes the position in the trace.
@@ -45,6 +70,16 @@ pub enum Direction {
     Forward,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeMotion {
+    /// To a step, with a node of its block selected.
+    To(StepId, NodeId),
+    Origin,
+    Event(Direction),
+    /// To the step that last put the node on the worklist.
+    Push,
+}
+
 /// Opens, records and writes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum FileAction {
@@ -65,10 +100,29 @@ pub enum FileAction {
     ChooseQuestion,
     ToggleSkip,
     CancelRecording,
-    Bisect(super::BisectAction),
     CopyDebugCommand,
     ForgetRecent,
     Close,
+}
+
+/// What a path is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PathPurpose {
+    Open,
+    /// A second run, to set beside the open one.
+    Compare,
+    SaveTrace,
+    Export(Format, View),
+    /// What is on screen, in the format that the path's extension names.
+    ExportByExtension,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BisectAction {
+    Ask,
+    Start(String),
+    Cancel,
+    CopyReport,
 }
 
 /// Changes how the trace is shown.
@@ -77,9 +131,7 @@ pub enum ViewAction {
     Select(Option<NodeId>),
     /// Selects a node and brings it into view.
     Reveal(NodeId),
-    Camera(CameraMove),
     ShowTab(Tab),
-    Pane(super::PaneAction),
     /// Opens a dialog, stores what was typed into it, or closes it.
     SetDialog(Option<Dialog>),
     SetTheme(Theme),
@@ -89,29 +141,158 @@ pub enum ViewAction {
     FilterFunctions(String),
     ToggleChangesOnly,
     ToggleDiff,
-    Scope(ScopeAction),
-    Compare(super::CompareAction),
-    Values(super::ValueAction),
     DismissProblem,
     ToggleEndOutput,
     /// Dismisses the problem if there is one, and otherwise the selection.
     Escape,
 }
 
-impl From<Motion> for Action {
-    fn from(motion: Motion) -> Action {
-        Action::Move(motion)
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tab {
+    #[default]
+    Node,
+    History,
 }
 
-impl From<FileAction> for Action {
-    fn from(action: FileAction) -> Action {
-        Action::File(action)
-    }
+/// A dialog, with what has been typed into it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dialog {
+    Path(PathPurpose, String),
+    Record(Box<RecordForm>),
+    GoTo(String),
+    Bisect(String),
+    Help,
+    Palette { query: String, chosen: usize },
 }
 
-impl From<ViewAction> for Action {
-    fn from(action: ViewAction) -> Action {
-        Action::View(action)
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Theme {
+    #[default]
+    System,
+    Light,
+    Dark,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CameraMove {
+    Fit,
+    /// To the step's node, at full size.
+    Centre,
+    ZoomIn,
+    ZoomOut,
+    Reveal(NodeId),
+    Pan(Way),
+    /// Selects an operand, a user or a sibling of the selected node.
+    Walk(Way),
+    /// Selects the step's node.
+    SelectOwn,
+    ToggleMinimap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Up,
+    Down,
+    Left,
+    Right,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PaneAction {
+    /// Opens this tab, or closes the pane if it is open already.
+    Toggle(Pane),
+    /// Selects the node on a neighbouring line of the text.
+    SelectLine(Direction),
+    CopyLine,
+    /// The graph after the step, without marks.
+    CopyGraph,
+    CopyDiagnosis,
+    CopyProfile,
+    ProfileBy(Grouping),
+    /// Records again, with times.
+    MeasureTime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pane {
+    Text,
+    Lanes,
+    Values,
+    Ir,
+    Assembly,
+    Diagnosis,
+    Profile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScopeAction {
+    /// Shows more of the selected node's operands or users.
+    Expand(Side),
+    Collapse,
+    ToggleWhole,
+    ToggleLeaves,
+    ToggleAnchor,
+    TogglePhase,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompareAction {
+    ToggleSideBySide,
+    Divergence(Direction),
+    CopyReport,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ValueAction {
+    /// Empty text makes the value unknown again.
+    Type(Value, String),
+    TakeCounterexample,
+    Random,
+    Clear,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SearchAction {
+    /// Shows the tab, and puts the cursor in its field.
+    Show(List),
+    Type(String),
+    SetScope(Scope),
+    NextScope,
+    Walk(Direction),
+    /// Goes to the hit at this step.
+    Choose(StepId),
+}
+
+/// The tabs of the left panel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum List {
+    #[default]
+    Steps,
+    Search,
+    Breakpoints,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Scope {
+    /// The nodes on show. The other scopes find steps.
+    #[default]
+    Graph,
+    Block,
+    Function,
+    Trace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum BreakpointAction {
+    /// Sets or clears a breakpoint on the changes of the selected node.
+    ToggleOnNode,
+    Type(String),
+    /// Adds what was typed.
+    Add,
+    Choose(usize),
+    ChooseNext,
+    ToggleChosen,
+    RemoveChosen,
+    Run(Direction),
 }

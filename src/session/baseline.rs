@@ -2,36 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::opening::Destination;
-use super::{Direction, Document, Session, Stride};
-use crate::analysis::compare::{Comparison, Divergence, compare};
+use super::loading::{Destination, Role};
+use super::{Baseline, CompareAction, Direction, Document, Session, Stride};
+use crate::analysis::compare::{Divergence, compare};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::Trace;
-
-pub struct Baseline {
-    pub document: Document,
-    pub comparison: Comparison,
-    /// An index into the divergences: the one visited last.
-    pub chosen: usize,
-    pub is_shown: bool,
-}
-
-/// What a new recording is to the one on screen.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    Replacement,
-    WhatIf,
-    Other,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CompareAction {
-    ToggleSideBySide,
-    Divergence(Direction),
-    CopyReport,
-}
 
 impl Session {
     pub fn baseline(&self) -> Option<&Baseline> {
@@ -41,7 +18,7 @@ impl Session {
     /// IR is recorded as the open input was, so that only the input differs.
     pub(super) fn compare_with(&mut self, path: PathBuf) -> Result<()> {
         ensure!(!self.is_loading(), "Let the recording finish first, or cancel it.");
-        let (input, open) = (InputSource::File(path), self.document().context("Open an input first.")?);
+        let (input, open) = (InputSource::File(path), self.require_document()?);
         let mut request = Request { function: open.request.function.clone(), ..self.defaults.clone() };
         if input.can_be_recorded_again() {
             request.pass = open.trace().pass();
@@ -67,7 +44,7 @@ impl Session {
             }
             if old == new {
                 // All was taken back, so this is the first run again.
-                let step = first.position().map(|at| at.step).filter(|&step| document.trace().steps().contains(step));
+                let step = first.step().filter(|&step| document.trace().steps().contains(step));
                 return step.into_iter().for_each(|step| document.go_to(step));
             }
         }
@@ -94,8 +71,10 @@ impl Session {
             }
             CompareAction::CopyReport => {
                 let traces = [baseline.document.trace(), document.trace()];
-                self.viewing.copied_text = Some(crate::report::compare::report(traces, &baseline.comparison));
-                self.notice = Some("Copied the comparison".to_owned());
+                self.copy(
+                    crate::report::compare::report(traces, &baseline.comparison),
+                    "Copied the comparison".to_owned(),
+                );
             }
         }
     }
@@ -117,14 +96,6 @@ impl Session {
         baseline.chosen = index;
         baseline.document.go_to(left);
         document.go_to(right);
-    }
-}
-
-impl Baseline {
-    /// The chosen divergence, while both runs stand at it.
-    pub fn divergence_at(&self, other: &Document) -> Option<&Divergence> {
-        let steps = [self.document.position()?.step, other.position()?.step];
-        self.comparison.divergences.get(self.chosen).filter(|divergence| divergence.steps == steps)
     }
 }
 

@@ -6,22 +6,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::job::{Job, Message};
-use super::{Dialog, Motion, Session};
+use super::{BisectAction, Dialog, Motion, Session};
 use crate::analysis::bisection::Bisection;
 use crate::record::{InputSource, Request};
 use crate::report;
 use crate::tools::bisect::{TEST_SECONDS, Test, bisect};
 use crate::tools::debugger::repeats;
-use crate::trace::Event;
 use crate::trace::file::write_event;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum BisectAction {
-    Ask,
-    Start(String),
-    Cancel,
-    CopyReport,
-}
+use crate::trace::{Event, Pass};
 
 #[derive(Default)]
 pub(super) struct Bisecting {
@@ -58,9 +50,9 @@ impl Session {
 
     /// A trace stays the input, so that its stored flags are sifted as on the command line.
     fn request_for_real_llvm(&self) -> Result<Request> {
-        let document = self.document().context("Open an input first.")?;
-        ensure!(!document.trace().is_ir(), "Bisection works on instruction selection, and not on IndVars.");
-        document.refuse_log("Bisection")?;
+        let document = self.require_document()?;
+        ensure!(document.trace().pass() == Pass::Isel, "Bisection works on instruction selection, and not on IndVars.");
+        document.require_repeatable("Bisection")?;
         ensure!(!document.is_builtin(), "This needs real LLVM, and the trace is the built-in engine's.");
         let mut request = document.request.clone();
         let can_be_read_again = match &request.input {

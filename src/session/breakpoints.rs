@@ -2,23 +2,9 @@
 
 use std::time::Instant;
 
-use super::{Action, Direction, Document, List, SearchAction, Session};
+use super::{BreakpointAction, Direction, Document, List, Session};
 use crate::analysis::search::{Query, Scan};
 use crate::trace::{StepId, Trace};
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum BreakpointAction {
-    /// Sets or clears a breakpoint on the changes of the selected node.
-    ToggleOnNode,
-    Type(String),
-    /// Adds what was typed.
-    Add,
-    Choose(usize),
-    ChooseNext,
-    ToggleChosen,
-    RemoveChosen,
-    Run(Direction),
-}
 
 #[derive(Default)]
 pub struct Breakpoints {
@@ -49,6 +35,7 @@ impl Session {
     }
 
     pub(super) fn apply_breakpoint_action(&mut self, action: BreakpointAction) {
+        self.search.walk = None;
         let Some(document) = &self.document else { return };
         let breakpoints = &mut self.breakpoints;
         breakpoints.follow(document);
@@ -111,7 +98,7 @@ impl Session {
         }
         let known = breakpoints.known(trace);
         let behind = known < trace.steps().end;
-        breakpoints.run.take_if(|(from, _)| document.position().is_none_or(|position| position.step != *from));
+        breakpoints.run.take_if(|(from, _)| document.step() != Some(*from));
         let Some((from, direction)) = breakpoints.run else { return behind };
         let scans = breakpoints.enabled().map(|breakpoint| &breakpoint.scan);
         let (step, is_certain, way) = match direction {
@@ -220,11 +207,5 @@ impl Breakpoint {
 
     fn end(&self, trace: &Trace) -> StepId {
         self.block.and_then(|block| trace.blocks().get(block)).map_or(trace.steps(), |block| block.steps).end
-    }
-}
-
-impl From<BreakpointAction> for Action {
-    fn from(action: BreakpointAction) -> Action {
-        SearchAction::Breakpoint(action).into()
     }
 }

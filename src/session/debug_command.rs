@@ -1,19 +1,23 @@
 //! The command that stops a debugger at the step on screen.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::{PathPurpose, Session};
 use crate::record::InputSource;
 use crate::record::child::shell_line;
 use crate::tools::debugger::stoppable_step;
+use crate::trace::Pass;
 
 impl Session {
     pub(super) fn copy_debug_command(&mut self) -> Result<()> {
-        let document = self.document().context("Open an input first.")?;
-        ensure!(!document.trace().is_ir(), "A debugger can stop in instruction selection, and not in IndVars.");
-        document.refuse_log("A debugger")?;
+        let document = self.require_document()?;
+        ensure!(
+            document.trace().pass() == Pass::Isel,
+            "A debugger can stop in instruction selection, and not in IndVars."
+        );
+        document.require_repeatable("A debugger")?;
         ensure!(!document.is_builtin(), "A debugger needs real LLVM, and the trace is the built-in engine's.");
-        let step = stoppable_step(document.trace(), document.position().map(|position| position.step))?;
+        let step = stoppable_step(document.trace(), document.step())?;
         let request = &document.request;
         let (input, advice) = match &request.input {
             InputSource::File(path) if path.is_file() => (std::path::absolute(path)?.display().to_string(), None),

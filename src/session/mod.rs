@@ -6,55 +6,48 @@ mod bisect;
 mod breakpoints;
 mod debug_command;
 mod document;
-mod history;
 mod job;
-mod judging;
-mod opening;
+mod loading;
 mod pane;
+mod persistence;
+mod record_again;
 mod record_form;
-mod remembering;
 mod same_place;
 mod saving;
-mod scope;
 mod search;
 mod settings;
 mod stepping;
-mod trouble;
-mod values;
-mod verdicts;
-mod viewing;
+mod view_state;
 mod watch;
-mod what_if;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use action::{Action, Direction, FileAction, Motion, Stride, ViewAction};
-pub use baseline::{Baseline, CompareAction};
-pub use bisect::BisectAction;
-pub use breakpoints::{Breakpoint, BreakpointAction};
-pub use document::{Document, Position};
-pub use history::NodeMotion;
-pub use pane::{Pane, PaneAction};
+use anyhow::Context;
+
+pub use action::{
+    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, Dialog, Direction, FileAction, List, Motion,
+    NodeMotion, Pane, PaneAction, PathPurpose, Scope, ScopeAction, SearchAction, Stride, Tab, Theme, ValueAction,
+    ViewAction, Way,
+};
+pub use breakpoints::Breakpoint;
+pub use document::{Baseline, DiffRange, Document, Position};
 pub use record_form::{RecordForm, TARGETS};
-pub use saving::PathPurpose;
-pub use scope::{Comparison, ScopeAction};
-pub use search::{Found, List, Scope, SearchAction};
+pub use search::Found;
 pub use settings::{Settings, SettingsStore};
 pub use stepping::PLAY_SPEEDS;
-pub use values::ValueAction;
-pub use viewing::{CameraMove, Dialog, Tab, Theme, Viewing, Way};
 
 use crate::record::Request;
 use crate::trace::StepId;
-use opening::Destination;
+use loading::Destination;
+use view_state::Viewing;
 
 /// Asks for a call of [`Session::poll`], from any thread.
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
 
 pub struct Session {
     document: Option<Document>,
-    loading: Option<opening::Loading>,
+    loading: Option<loading::Loading>,
     playback: stepping::Playback,
     search: search::Search,
     breakpoints: breakpoints::Breakpoints,
@@ -130,21 +123,28 @@ impl Session {
 
     pub fn apply(&mut self, action: Action) {
         let before = self.choices();
-        self.carry_out(action);
+        self.notice = None;
+        if let Err(error) = self.dispatch(action) {
+            self.problem = Some(Problem { message: format!("{error:#}"), request: None });
+        }
         self.remember_choices_since(before);
     }
 
-    fn carry_out(&mut self, action: Action) {
-        self.notice = None;
-        let outcome = match action {
-            Action::Move(motion) => self.apply_motion(motion),
-            Action::Search(action) => return self.apply_search_action(action),
-            Action::File(action) => self.apply_file_action(action),
-            Action::View(action) => return self.apply_view_action(action),
-        };
-        if let Err(error) = outcome {
-            self.problem = Some(Problem { message: format!("{error:#}"), request: None });
+    fn dispatch(&mut self, action: Action) -> anyhow::Result<()> {
+        match action {
+            Action::Move(motion) => self.apply_motion(motion)?,
+            Action::File(action) => self.apply_file_action(action)?,
+            Action::Bisect(action) => self.apply_bisect_action(action)?,
+            Action::View(action) => self.apply_view_action(action),
+            Action::Camera(movement) => self.viewing.camera_moves.push(movement),
+            Action::Pane(action) => self.apply_pane_action(action),
+            Action::Scope(action) => self.apply_scope_action(action),
+            Action::Compare(action) => self.apply_compare_action(action),
+            Action::Values(action) => self.apply_value_action(action),
+            Action::Search(action) => self.apply_search_action(action),
+            Action::Breakpoint(action) => self.apply_breakpoint_action(action),
         }
+        Ok(())
     }
 
     /// Takes in new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
@@ -153,12 +153,27 @@ impl Session {
         self.receive_events();
         self.follow_bisection();
         let next_step = self.play(now);
-        self.follow_verdicts();
+        self.document.iter_mut().for_each(|document| document.poll_verdicts(self.is_scripted, &self.waker));
         if self.look_ahead() { Some(Duration::ZERO) } else { next_step }
+    }
+
+    /// A script waits for verdicts, so from now on a long trace is checked whole only on request.
+    pub fn run_by_script(&mut self) {
+        self.is_scripted = true;
+    }
+
+    /// For scripts, whose pictures must not depend on how far checking has come. Returns whether it had to wait.
+    pub fn wait_for_verdicts(&mut self) -> bool {
+        let Some(document) = &mut self.document else { return false };
+        document.wait_for_verdicts() | document.baseline.as_mut().is_some_and(|it| it.document.wait_for_verdicts())
     }
 
     pub fn document(&self) -> Option<&Document> {
         self.document.as_ref()
+    }
+
+    fn require_document(&self) -> anyhow::Result<&Document> {
+        self.document().context("Open an input first.")
     }
 
     pub fn viewing(&self) -> &Viewing {

@@ -2,40 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::{Action, Direction, Session, ViewAction};
-use crate::analysis::profile::{Grouping, Profile};
+use super::{Direction, PaneAction, Session, ViewAction};
+use crate::analysis::profile::Profile;
 use crate::graph::{Dag, NodeId, listing, syntax};
 use crate::report::diagnosis::Diagnosis;
 use crate::report::profile;
 use crate::text::printable;
 use crate::view::View;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pane {
-    Text,
-    Lanes,
-    Values,
-    Ir,
-    Assembly,
-    Diagnosis,
-    Profile,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PaneAction {
-    /// Opens this tab, or closes the pane if it is open already.
-    Toggle(Pane),
-    /// Selects the node on a neighbouring line of the text.
-    SelectLine(Direction),
-    CopyLine,
-    /// The graph after the step, without marks.
-    CopyGraph,
-    CopyDiagnosis,
-    CopyProfile,
-    ProfileBy(Grouping),
-    /// Records again, with times.
-    MeasureTime,
-}
 
 impl Session {
     pub(super) fn apply_pane_action(&mut self, action: PaneAction) {
@@ -108,11 +81,5 @@ impl Session {
         }
         let current = nodes.iter().position(|node| Some(node.id) == document.inspected());
         nodes.get(current.map_or(0, |index| index + 1)).map(|node| node.id)
-    }
-}
-
-impl From<PaneAction> for Action {
-    fn from(action: PaneAction) -> Action {
-        ViewAction::Pane(action).into()
     }
 }

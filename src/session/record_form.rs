@@ -1,11 +1,9 @@
-//! Recording the same input again, with another function, target or flags.
+//! The form for recording an input again, with another function, target or flags.
 
 use anyhow::{Context, Result};
 
-use super::Session;
-use super::opening::{Destination, input_name};
 use crate::record::{EngineChoice, InputSource, Request, RunLine, RunLineChoice};
-use crate::trace::{EngineKind, Pass, WhatIf};
+use crate::trace::{Header, Pass, WhatIf};
 
 const TRIPLE_FLAG: &str = "-mtriple=";
 
@@ -49,43 +47,10 @@ pub struct RecordForm {
 }
 
 impl RecordForm {
-    pub fn llc_flags(&self) -> Result<Vec<String>> {
-        let flags = shlex::split(&self.flags).context("The flags have an unclosed quote.")?;
-        Ok(filled(&self.target).map(|target| format!("{TRIPLE_FLAG}{target}")).into_iter().chain(flags).collect())
-    }
-
-    pub fn frontend_flags(&self) -> Result<Vec<String>> {
-        let flags = self.frontend_flags.as_deref().unwrap_or_default();
-        shlex::split(flags).context("The front-end flags have an unclosed quote.")
-    }
-
-    pub fn keeps_what_if(&self) -> bool {
-        self.pass == self.first_pass
-            && (self.engine == EngineChoice::Builtin) == (self.first_engine == EngineChoice::Builtin)
-    }
-
-    pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
-        let what_if = if self.keeps_what_if() { self.what_if.clone() } else { WhatIf::default() };
-        let function = filled(&self.function).map(str::to_owned);
-        Ok(Request {
-            engine: self.engine,
-            pass: self.pass,
-            what_if,
-            function,
-            llc_flags: self.llc_flags()?,
-            run_line: self.run_line,
-            frontend_flags: self.frontend_flags()?,
-            ..request
-        })
-    }
-}
-
-impl Session {
-    pub(super) fn record_form(&self) -> Result<RecordForm> {
-        let request = self.request_to_repeat()?;
+    /// `header` is that of the trace on screen, if `request` made it.
+    pub(super) fn new(request: &Request, header: Option<&Header>) -> Result<RecordForm> {
         let (triples, flags): (Vec<&str>, Vec<&str>) =
             request.llc_flags.iter().map(String::as_str).partition(|flag| flag.starts_with(TRIPLE_FLAG));
-        let header = self.document().filter(|_| self.failed_request().is_none()).and_then(|open| open.trace().header());
         let run_lines = request.run_lines();
         // The form shows the choice as made, so that typing a flag does not undo it.
         let run_line = match (request.run_line, run_lines.first()) {
@@ -122,42 +87,43 @@ impl Session {
         })
     }
 
-    /// The pass for the next file that is opened.
-    pub fn default_pass(&self) -> Pass {
-        self.defaults.pass
+    pub fn llc_flags(&self) -> Result<Vec<String>> {
+        let flags = shlex::split(&self.flags).context("The flags have an unclosed quote.")?;
+        Ok(filled(&self.target).map(|target| format!("{TRIPLE_FLAG}{target}")).into_iter().chain(flags).collect())
     }
 
-    pub(super) fn switch_pass(&mut self) -> Result<()> {
-        let mut form = self.record_form()?;
-        form.pass = if form.pass == Pass::Isel { Pass::Indvars } else { Pass::Isel };
-        self.load(form.applied_to(self.request_to_repeat()?)?, Destination::OpeningStep);
-        Ok(())
+    pub fn frontend_flags(&self) -> Result<Vec<String>> {
+        let flags = self.frontend_flags.as_deref().unwrap_or_default();
+        shlex::split(flags).context("The front-end flags have an unclosed quote.")
     }
 
-    /// The recording that just failed, or else the one on screen.
-    pub(super) fn request_to_repeat(&self) -> Result<Request> {
-        self.failed_request().map_or_else(|| self.request_on_screen(), |request| Ok(request.clone()))
+    pub fn keeps_what_if(&self) -> bool {
+        self.pass == self.first_pass
+            && (self.engine == EngineChoice::Builtin) == (self.first_engine == EngineChoice::Builtin)
     }
 
-    pub(super) fn request_on_screen(&self) -> Result<Request> {
-        let document = self.document().context("Open an input first.")?;
-        let mut request = document.request.clone();
-        if !request.input.can_be_recorded_again() {
-            let header = document.trace().header().context("The trace has no header.")?;
-            let input = &header.input;
-            header.require_input()?;
-            request.input = InputSource::Stored(Box::new(input.clone()));
-            (request.pass, request.what_if) = (header.pass, header.what_if.clone());
-            if header.engine.kind == EngineKind::Builtin {
-                request.engine = EngineChoice::Builtin;
-            }
-        }
-        Ok(request)
+    pub(super) fn applied_to(&self, request: Request) -> Result<Request> {
+        let what_if = if self.keeps_what_if() { self.what_if.clone() } else { WhatIf::default() };
+        let function = filled(&self.function).map(str::to_owned);
+        Ok(Request {
+            engine: self.engine,
+            pass: self.pass,
+            what_if,
+            function,
+            llc_flags: self.llc_flags()?,
+            run_line: self.run_line,
+            frontend_flags: self.frontend_flags()?,
+            ..request
+        })
     }
+}
 
-    /// The recording that the problem on screen is about, if other settings could help it.
-    pub fn failed_request(&self) -> Option<&Request> {
-        self.problem()?.request.as_ref()
+pub(super) fn input_name(input: &InputSource) -> String {
+    match input {
+        InputSource::StandardInput => "standard input".to_owned(),
+        InputSource::File(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned(),
+        InputSource::Text { name, .. } => name.clone(),
+        InputSource::Stored(input) => input.name.clone(),
     }
 }
 

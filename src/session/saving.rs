@@ -4,25 +4,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{Document, Session};
+use super::{Document, PathPurpose, Session};
 use crate::export::{self, Format, MAX_STEPS_IN_A_PAGE};
 use crate::files::{self, OutputFile};
 use crate::record::InputSource;
 use crate::trace::StepId;
 use crate::trace::file::{EXTENSION, write_event};
 use crate::view::View;
-
-/// What a path is asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PathPurpose {
-    Open,
-    /// A second run, to set beside the open one.
-    Compare,
-    SaveTrace,
-    Export(Format, View),
-    /// What is on screen, in the format that the path's extension names.
-    ExportByExtension,
-}
 
 impl Session {
     pub(super) fn save_trace(&mut self, path: &Path) -> Result<()> {
@@ -78,7 +66,7 @@ impl Session {
     }
 
     fn document_to_write(&self, path: &Path) -> Result<&Document> {
-        let document = self.document().context("Open an input first.")?;
+        let document = self.require_document()?;
         if let InputSource::File(input) = &document.request.input {
             files::refuse_overwriting(path, input)?;
         }
@@ -97,7 +85,7 @@ impl Document {
         ];
         let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MAX_STEPS_IN_A_PAGE {
             true => {
-                let from = self.position().map_or(steps.start, |position| position.step);
+                let from = self.step().unwrap_or(steps.start);
                 ("The steps from here", from.until(steps.end.min(from + MAX_STEPS_IN_A_PAGE)))
             }
             false => (title, steps),

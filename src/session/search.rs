@@ -2,45 +2,13 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Action, BreakpointAction, Direction, Document, Session, ViewAction};
+use super::{Direction, Document, List, Scope, SearchAction, Session, ViewAction};
 use crate::analysis::search::{Query, Scan};
 use crate::graph::NodeId;
 use crate::trace::{StepId, StepRange};
 
 /// How long a frame may read steps, for the search and the breakpoints together.
 const SLICE: Duration = Duration::from_millis(5);
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum SearchAction {
-    /// Shows the tab, and puts the cursor in its field.
-    Show(List),
-    Type(String),
-    SetScope(Scope),
-    NextScope,
-    Walk(Direction),
-    /// Goes to the hit at this step.
-    Choose(StepId),
-    Breakpoint(BreakpointAction),
-}
-
-/// The tabs of the left panel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum List {
-    #[default]
-    Steps,
-    Search,
-    Breakpoints,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Scope {
-    /// The nodes on show. The other scopes find steps.
-    #[default]
-    Graph,
-    Block,
-    Function,
-    Trace,
-}
 
 #[derive(Default)]
 pub struct Search {
@@ -54,7 +22,7 @@ pub struct Search {
     /// With the serial of the document that it is about.
     found: Option<(u64, Found)>,
     /// A walk from this step, which waits until enough steps are read.
-    walk: Option<(StepId, Direction)>,
+    pub(super) walk: Option<(StepId, Direction)>,
 }
 
 pub enum Found {
@@ -98,7 +66,6 @@ impl Session {
                 self.search_on(Instant::now() + SLICE);
             }
             SearchAction::Choose(step) => self.go_to_hit(step),
-            SearchAction::Breakpoint(action) => self.apply_breakpoint_action(action),
         }
     }
 
@@ -110,7 +77,7 @@ impl Session {
 
     /// Stops whatever else would move the position, and returns it.
     pub(super) fn hold_still(&mut self) -> Option<StepId> {
-        let here = self.document()?.position()?.step;
+        let here = self.document()?.step()?;
         self.playback.stop();
         self.breakpoints.run = None;
         if let Some(loading) = &mut self.loading {
@@ -123,7 +90,7 @@ impl Session {
         let Some(document) = &self.document else { return false };
         self.search.refresh(document, !self.viewing.hide_diff, deadline);
         let behind = self.search.progress(document).is_some();
-        self.search.walk.take_if(|(from, _)| document.position().is_none_or(|position| position.step != *from));
+        self.search.walk.take_if(|(from, _)| document.step() != Some(*from));
         if let Some((from, direction)) = self.search.walk {
             self.walk(from, direction, behind);
         }
@@ -266,10 +233,4 @@ pub(super) fn neighbour<T: Ord + Copy>(sorted: &[T], here: Option<T>, direction:
         Direction::Back => (sorted.partition_point(|&item| Some(item) < here) + sorted.len()).saturating_sub(1),
     };
     index.checked_rem(sorted.len())
-}
-
-impl From<SearchAction> for Action {
-    fn from(action: SearchAction) -> Action {
-        Action::Search(action)
-    }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Direction, Document, Motion, Session, Stride};
-use crate::trace::{StepId, StepRange, Trace};
+use super::search::neighbour;
+use super::{Direction, Motion, NodeMotion, Session, Stride, ViewAction};
+use crate::trace::{StepId, Trace};
 
 /// In steps a second.
 pub const PLAY_SPEEDS: [u32; 4] = [1, 3, 10, 30];
@@ -53,6 +54,42 @@ impl Session {
         Ok(())
     }
 
+    fn follow_node(&mut self, motion: NodeMotion) -> anyhow::Result<()> {
+        match self.document().map(|document| document.destination(motion)) {
+            Some(Ok((step, id))) => {
+                self.apply_motion(Motion::ToStep(step))?;
+                self.apply_view_action(ViewAction::Reveal(id));
+            }
+            Some(Err(notice)) => self.notice = Some(notice),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Goes round at the ends.
+    fn wrong_step(&mut self, direction: Direction) -> Option<StepId> {
+        let document = self.document.as_mut()?;
+        document.check_skipped_steps(&self.waker);
+        let (wrong, here) = (document.verdicts.wrong(), document.step()?);
+        let index = neighbour(wrong, Some(here), direction);
+        let so_far = if document.verdicts.progress(document.trace()).is_some() { " so far" } else { "" };
+        let (step, count) = (index.map(|index| wrong[index]), wrong.len());
+        self.notice = Some(match index {
+            Some(index) => format!("Wrong step {} of {count}{so_far}", index + 1),
+            None => format!("No step was found to differ{so_far}; testing is no proof"),
+        });
+        step
+    }
+
+    /// Selects the node that LLVM could not select, if the position is there.
+    pub(super) fn select_stuck_node(&mut self) -> bool {
+        let Some(document) = &mut self.document else { return false };
+        let is_there = document.step() == document.trouble();
+        let stuck = document.trace().unselectable_node().filter(|_| is_there);
+        document.selected = stuck.or(document.selected);
+        stuck.is_some()
+    }
+
     pub(super) fn play(&mut self, now: Duration) -> Option<Duration> {
         let due = self.playback.due?;
         if now < due {
@@ -86,29 +123,6 @@ impl Session {
         if let Some(loading) = &mut self.loading {
             loading.stay_put();
         }
-    }
-}
-
-impl Document {
-    /// Where a stride leads from the position. Going back, a phase or block is first rewound to its start.
-    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<StepId> {
-        let (trace, here) = (self.trace(), self.position()?.step);
-        let span_of = |step: StepId| -> StepRange {
-            match stride {
-                Stride::Phase => trace.place(step).phase.steps,
-                Stride::Block => trace.place(step).block.steps,
-                _ => step.through(step),
-            }
-        };
-        let target = match (stride, direction) {
-            (Stride::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
-            (Stride::Change, Direction::Forward) => *self.changes_in((here + 1).until(trace.steps().end)).first()?,
-            (Stride::Trace, Direction::Back) => StepId::FIRST,
-            (Stride::Trace, Direction::Forward) => trace.last_step()?,
-            (_, Direction::Back) => span_of(here.previous()).start,
-            (_, Direction::Forward) => span_of(here).end,
-        };
-        (target != here && trace.steps().contains(target)).then_some(target)
     }
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use super::opening::Destination;
+use super::document::file_of;
+use super::loading::Destination;
 use super::{Session, Waker};
-use crate::record::{InputSource, Request};
+use crate::record::Request;
 
 const INTERVAL: Duration = Duration::from_millis(150);
 
@@ -78,8 +79,4 @@ impl Watch {
 fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
     let file = std::fs::metadata(path).ok().filter(|file| file.is_file())?;
     Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-}
-
-pub(super) fn file_of(request: &Request) -> Option<&Path> {
-    if let InputSource::File(path) = &request.input { Some(path) } else { None }
 }

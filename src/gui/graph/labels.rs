@@ -57,7 +57,7 @@ pub fn announce(ui: &Ui, owner: Id, area: Rect, picture: &Picture, camera: &Came
 /// Shows in full what the node's box shortens.
 pub fn explain(canvas: Response, position: &Position, scene: &Scene, id: NodeId) {
     let Some(node) = position.node(id) else { return };
-    let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
+    let dag = position.dag_with(id);
     canvas.on_hover_ui_at_pointer(|ui| {
         ui.set_max_width(ui.spacing().tooltip_width);
         ui.add(Label::new(RichText::new(syntax::line(dag, node)).monospace()).wrap());

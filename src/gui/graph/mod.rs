@@ -17,9 +17,7 @@ use std::sync::Arc;
 
 use eframe::egui::{Panel, Rect, Ui, Vec2};
 
-pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
-
-use super::app::Shown;
+use super::step_context::Shown;
 use super::style::{self, Colours};
 use crate::analysis::flow::Flow;
 use crate::graph::NodeId;
@@ -33,6 +31,8 @@ use figures::Picture;
 use minimap::Minimap;
 use transition::Transition;
 use walk::Walker;
+
+pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
 
 const ZOOM_STEP: f32 = 1.25;
 /// As a share of the canvas.
@@ -123,7 +123,7 @@ impl GraphPanel {
     }
 
     fn follow_step(&mut self, shown: Shown<'_>, was_resized: bool, now: f64) -> anyhow::Result<Arc<Scene>> {
-        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let (trace, step) = (shown.trace, shown.step);
         let place = trace.place(step);
         let subject = Subject {
             block: (shown.document.serial, place.phase.block),
@@ -179,7 +179,7 @@ impl GraphPanel {
     fn hold_still(&mut self, old: &Scene, new: &Scene, shown: Shown<'_>) -> Vec2 {
         let (seen, centre) = (self.camera.seen(), |node: &SceneNode| paint::rect(node.rect).center());
         let movement = |node: &SceneNode| Some(centre(new.node(node.id)?) - centre(node));
-        let own = shown.document.trace().step(shown.position.step).node;
+        let own = shown.trace.step(shown.step).node;
         let named = self.watched(old, shown).into_iter().chain(own).filter_map(|id| old.node(id));
         let nearest = || {
             let distance = |node: &SceneNode| centre(node).distance_sq(seen.center());
@@ -207,7 +207,7 @@ impl GraphPanel {
             (CameraMove::Walk(way), Some(at)) if located(at).is_some() => self.walker.walk(scene, at, way),
             (CameraMove::Walk(_) | CameraMove::SelectOwn, _) => {
                 let root = || scene.nodes.iter().find(|node| node.marks.root).and_then(|node| located(node.id));
-                shown.document.trace().step(shown.position.step).node.and_then(located).or_else(root)
+                shown.trace.step(shown.step).node.and_then(located).or_else(root)
             }
             _ => None,
         };
@@ -231,7 +231,7 @@ impl GraphPanel {
 
 /// The step's node and as many of its changes as fit on screen with it. Without any of these, the root.
 fn focus(scene: &Scene, shown: Shown<'_>, camera: &Camera) -> Rect {
-    let step = shown.document.trace().step(shown.position.step);
+    let step = shown.trace.step(shown.step);
     let changed = || scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect);
     let root = || scene.nodes.iter().find(|node| node.marks.root).map(|node| node.rect);
     // The combiner's work on a new graph starts at its root.

@@ -193,7 +193,7 @@ impl Window {
                 (!holds).then(|| format!("the graph shows {}", drawn.unwrap_or("no value there")))
             }
             Expectation::Verdict(wanted) => {
-                let verdict = document.and_then(|document| document.verdicts().at(document.position()?.step));
+                let verdict = document.and_then(|document| document.verdicts().at(document.step()?));
                 let found = verdict.map_or("none", Verdict::name);
                 (found != *wanted).then(|| format!("the verdict is {found}"))
             }

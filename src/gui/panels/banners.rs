@@ -1,12 +1,12 @@
 //! Above the graph: an action that failed, a recording that ended badly, and steps that change the meaning.
 
-use eframe::egui::{Align, Button, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
+use eframe::egui::{Align, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
 
 use crate::analysis::semantics::MismatchKind;
-use crate::gui::commands;
 use crate::gui::style::Colours;
+use crate::gui::widgets::{OnClick, command_button};
 use crate::session::{
-    Action, Direction, Document, FileAction, Motion, Pane, PaneAction, Problem, Session, ValueAction, ViewAction,
+    Action, Direction, Document, FileAction, Motion, Pane, PaneAction, Session, ValueAction, ViewAction,
 };
 use crate::trace::{End, EndReason, StepId};
 
@@ -15,8 +15,8 @@ const TALLEST_MESSAGE: f32 = 120.0;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     show_failed_action(ui, session, actions);
-    if let Some(document) = session.document()
-        && let Some(end) = document.trace().end()
+    let Some(document) = session.document() else { return };
+    if let Some(end) = document.trace().end()
         && (end.reason != EndReason::Finished
             || !end.output.is_empty()
             || !end.message.is_empty()
@@ -24,14 +24,12 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     {
         show_end(ui, session, document, end, actions);
     }
-    if let Some(document) = session.document() {
-        show_wrong_steps(ui, document, actions);
-    }
+    show_wrong_steps(ui, document, actions);
 }
 
 fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>) {
     let (wrong, colour) = (document.verdicts().wrong(), Colours::of(ui).violated);
-    let Some(here) = document.position().map(|position| position.step).filter(|_| !wrong.is_empty()) else { return };
+    let Some(here) = document.step().filter(|_| !wrong.is_empty()) else { return };
     let is_here = wrong.binary_search(&here).is_ok();
     let is_padding =
         |step: &StepId| document.verdicts().counterexample(*step).is_some_and(|it| it.kind == MismatchKind::Padding);
@@ -44,40 +42,25 @@ fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>)
     };
     banner(ui, colour, |ui| {
         title(ui, &text, colour, |ui| {
-            let mut button = |title: &str, action: Action| {
-                let keys = commands::all().find(|command| command.action == action).map(|found| found.key_names());
-                if ui.add(Button::new(title).shortcut_text(keys.unwrap_or_default())).clicked() {
-                    actions.push(action);
-                }
-            };
             if wrong.len() > usize::from(is_here) {
-                button(
-                    if wrong.len() == 1 { "Go there" } else { "Go to the next" },
-                    Motion::ToWrongStep(Direction::Forward).into(),
-                );
+                let title = if wrong.len() == 1 { "Go there" } else { "Go to the next" };
+                command_button(ui, title, Motion::ToWrongStep(Direction::Forward), actions);
             }
             if is_here {
-                button("Use its inputs", ValueAction::TakeCounterexample.into());
+                command_button(ui, "Use its inputs", ValueAction::TakeCounterexample, actions);
             }
         });
     });
 }
 
 pub fn show_failed_action(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    if let Some(problem) = session.problem() {
-        show_problem(ui, problem, actions);
-    }
-}
-
-fn show_problem(ui: &mut Ui, problem: &Problem, actions: &mut Vec<Action>) {
+    let Some(problem) = session.problem() else { return };
     let colour = Colours::of(ui).trouble;
     banner(ui, colour, |ui| {
         title(ui, "Error", colour, |ui| {
-            if ui.button("Dismiss").clicked() {
-                actions.push(ViewAction::DismissProblem.into());
-            }
-            if problem.request.is_some() && ui.button("Change settings…").clicked() {
-                actions.push(FileAction::AskForSettings.into());
+            ui.button("Dismiss").on_click(actions, ViewAction::DismissProblem);
+            if problem.request.is_some() {
+                ui.button("Change settings…").on_click(actions, FileAction::AskForSettings);
             }
         });
         verbatim(ui, "problem", &problem.message);
@@ -87,10 +70,10 @@ fn show_problem(ui: &mut Ui, problem: &Problem, actions: &mut Vec<Action>) {
 fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
     let engine = if document.is_builtin() { "The built-in engine" } else { "LLVM" };
-    let is_log = !document.trace().capabilities().observed_steps;
+    let is_inferred = !document.trace().capabilities().observed_steps;
     let (subject, predicate, colour) = match end.reason {
-        EndReason::Finished if is_log => ("Steps", "are inferred from a debug log", colours.changed),
-        EndReason::CutOff if is_log => ("Steps", "are inferred from a part of a debug log", colours.changed),
+        EndReason::Finished if is_inferred => ("Steps", "are inferred from a debug log", colours.changed),
+        EndReason::CutOff if is_inferred => ("Steps", "are inferred from a part of a debug log", colours.changed),
         EndReason::Finished => (engine, "finished, with remarks", colours.changed),
         EndReason::Loop => (engine, "loops", colours.trouble),
         EndReason::CannotSelect => (engine, "cannot select a node", colours.trouble),
@@ -111,10 +94,8 @@ fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, acti
             if !is_explained && document.trouble().is_some() && ui.button("Explain").clicked() {
                 actions.push(PaneAction::Toggle(Pane::Diagnosis).into());
             }
-            if let Some(step) = document.trouble()
-                && ui.button(format!("Go to step {step}")).clicked()
-            {
-                actions.push(Motion::ToTrouble.into());
+            if let Some(step) = document.trouble() {
+                ui.button(format!("Go to step {step}")).on_click(actions, Motion::ToTrouble);
             }
         });
         if !is_hidden && !end.message.is_empty() {

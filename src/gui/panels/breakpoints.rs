@@ -2,11 +2,11 @@
 
 use eframe::egui::{Align, Button, Layout, RichText, ScrollArea, Ui, WidgetInfo, WidgetType};
 
-use super::lists::{is_entered, query_field, show_syntax};
 use super::outline::block_title;
 use super::search::NO_RULES;
-use crate::gui::app::Shown;
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
+use crate::gui::widgets::{OnClick, is_entered, query_field, show_syntax};
 use crate::session::{Action, Breakpoint, BreakpointAction, Direction};
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<Action>) {
@@ -30,9 +30,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<
         for (title, key, direction) in
             [("◂ Run back", "Shift+F5", Direction::Back), ("Run ▸", "F5", Direction::Forward)]
         {
-            if ui.button(title).on_hover_text(key).clicked() {
-                actions.push(BreakpointAction::Run(direction).into());
-            }
+            ui.button(title).on_hover_text(key).on_click(actions, BreakpointAction::Run(direction));
         }
     });
     ScrollArea::vertical().id_salt("breakpoints").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
@@ -61,15 +59,13 @@ fn show_controls(ui: &mut Ui, index: usize, breakpoint: &Breakpoint, is_chosen: 
         }
         ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
             let text = RichText::new(format!("{number}. {}", breakpoint.text)).monospace();
-            if ui.add(Button::selectable(is_chosen, text).truncate()).clicked() {
-                actions.push(choose);
-            }
+            ui.add(Button::selectable(is_chosen, text).truncate()).on_click(actions, choose);
         });
     });
 }
 
 fn summary(shown: Shown<'_>, breakpoint: &Breakpoint) -> String {
-    let trace = shown.document.trace();
+    let trace = shown.trace;
     let stops = match breakpoint.scan.steps().len() {
         _ if !breakpoint.enabled => "Off".into(),
         count if breakpoint.is_behind(trace) || shown.session.is_loading() => format!("{count} so far"),

@@ -5,8 +5,8 @@ use std::ops::Range;
 use eframe::egui::{ScrollArea, Ui};
 
 use crate::graph::listing;
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::module;
 use crate::session::Document;
@@ -31,9 +31,9 @@ struct Listing {
 
 impl CodePanel {
     pub fn show_ir(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let place = shown.document.trace().place(shown.position.step);
+        let place = shown.place();
         let key = (shown.document.serial, place.block.function);
-        let trace = shown.document.trace();
+        let trace = shown.trace;
         if trace.is_ir() && self.ir.key != Some(key) {
             self.initial_ir = listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
         }
@@ -49,11 +49,11 @@ impl CodePanel {
     }
 
     pub fn show_assembly(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let trace = shown.document.trace();
+        let trace = shown.trace;
         let Some(text) = trace.assembly() else {
             return explain_missing_assembly(ui, shown.document);
         };
-        let place = trace.place(shown.position.step);
+        let place = trace.place(shown.step);
         let key = (shown.document.serial, place.block.function);
         if self.label_line.is_none_or(|(cached, _)| cached != key) {
             self.label_line = Some((key, label_line(text, &place.function.function.name)));

@@ -2,12 +2,12 @@
 
 use eframe::egui::{Button, Key, Modifiers, Ui};
 
-use super::dialogs::{field, focus_first};
 use super::menu::{THEMES, format_name};
 use super::{recent, what_if};
 use crate::examples::EXAMPLES;
 use crate::export::Format;
 use crate::gui::commands;
+use crate::gui::widgets::{dialog_field, focus_first};
 use crate::session::{Action, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, ViewAction};
 
 const ROWS: usize = 14;
@@ -26,7 +26,7 @@ pub fn show(ui: &mut Ui, session: &Session, query: &mut String, chosen: &mut usi
     let down = presses(Key::ArrowDown) + ROWS * presses(Key::PageDown);
     let up = presses(Key::ArrowUp) + ROWS * presses(Key::PageUp);
     let is_confirmed = presses(Key::Enter) > 0;
-    let typed = field(ui, "Command", query, "part of a command, an example or a recent file");
+    let typed = dialog_field(ui, "Command", query, "part of a command, an example or a recent file");
     if typed.changed() {
         *chosen = 0;
     }

@@ -6,8 +6,8 @@ use eframe::egui::Ui;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Change, Dag, Diff, NodeId, listing, syntax};
-use crate::gui::app::Shown;
 use crate::gui::rows::{LONGEST_ROW, Row, Rows};
+use crate::gui::step_context::{Shown, StepKey};
 use crate::gui::style::Colours;
 use crate::session::{Action, ViewAction};
 use crate::text::printable;
@@ -27,7 +27,7 @@ pub struct DagTextPanel {
 }
 
 /// The moment, the first and last step shown, and whether their changes are marked.
-type Key = ((u64, StepId), StepId, StepId, bool);
+type Key = (StepKey, StepId, StepId, bool);
 
 /// A changed node has two lines: its old form as removed, and then its new one.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ struct Line {
 impl DagTextPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let View { from, step, diff, .. } = shown.view();
-        let key = (shown.moment(), from, step, diff);
+        let key = (shown.step_key(), from, step, diff);
         if self.key.replace(key) != Some(key) {
             self.compared = match shown.session.shown_graphs() {
                 Some([Cow::Owned(before), Cow::Owned(after)]) => Some([before, after]),
@@ -130,7 +130,7 @@ impl Line {
             Some(Change::Changed) => colours.changed,
             None => colours.text,
         };
-        let is_the_steps = shown.document.trace().step(shown.position.step).node == Some(node.id);
+        let is_the_steps = shown.trace.step(shown.step).node == Some(node.id);
         let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', Change::sign));
         let pieces = syntax::pieces(node);
         let mut row = Row::default().text(marks + listing::indent(node), colour).text(printable(&pieces[0]), colour);
@@ -138,7 +138,7 @@ impl Line {
             if row.columns() > LONGEST_ROW {
                 break;
             }
-            let (text, name) = (syntax::operand(dag, value), shown.document.trace().name(shown.position.step, value));
+            let (text, name) = (syntax::operand(dag, value), shown.trace.name(shown.step, value));
             let label = format!("{name} in the line of {}", node.name());
             row = row.link(
                 &printable(&text),

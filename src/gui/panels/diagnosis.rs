@@ -2,8 +2,8 @@
 
 use eframe::egui::Ui;
 
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::diagnosis::Diagnosis;
 use crate::session::{Action, Motion, NodeMotion};
@@ -20,7 +20,7 @@ pub struct DiagnosisPanel {
 
 impl DiagnosisPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let (serial, trace, colours) = (shown.document.serial, shown.document.trace(), Colours::of(ui));
+        let (serial, trace, colours) = (shown.document.serial, shown.trace, Colours::of(ui));
         let Some(end) = trace.end() else {
             ui.weak("The diagnosis comes when the recording ends.");
             return;

@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::text::{CCursor, CCursorRange};
-use eframe::egui::{Button, ComboBox, Grid, Id, Key, Label, Modal, Response, RichText, ScrollArea, TextEdit, Ui};
+use eframe::egui::{Button, ComboBox, Grid, Id, Label, Modal, RichText, ScrollArea, Ui};
 
 use super::{bisect, command_palette, help};
 use crate::gui::style::Colours;
+use crate::gui::widgets::{FIELD_WIDTH, close_dialog, dialog_buttons, dialog_field, focus_first};
 use crate::record::{EngineChoice, RunLineChoice};
 use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
 use crate::trace::Pass;
 
 pub(super) const PASSES: [(Pass, &str); 2] = [(Pass::Isel, "Instruction selection"), (Pass::Indvars, "IndVarSimplify")];
-const FIELD_WIDTH: f32 = 440.0;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let Some(dialog) = &session.viewing().dialog else { return };
@@ -27,27 +26,23 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             Dialog::Palette { query, chosen } => command_palette::show(ui, session, query, chosen),
             Dialog::Help => {
                 help::show(ui);
-                ui.button("Close").clicked().then(close)
+                ui.button("Close").clicked().then(close_dialog)
             }
         }
     });
     if modal.should_close() {
-        actions.push(close());
+        actions.push(close_dialog());
     } else if let Some(action) = modal.inner {
-        actions.extend(matches!(dialog, Dialog::Palette { .. }).then(close));
+        actions.extend(matches!(dialog, Dialog::Palette { .. }).then(close_dialog));
         actions.push(action);
     } else if draft != *dialog {
         actions.push(ViewAction::SetDialog(Some(draft)).into());
     }
 }
 
-fn close() -> Action {
-    ViewAction::SetDialog(None).into()
-}
-
 fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut String) -> Option<Action> {
     ui.heading(purpose.title());
-    focus_first(field(ui, "Path", text, "a file's path"), text);
+    focus_first(dialog_field(ui, "Path", text, "a file's path"), text);
     let path = typed_path(text);
     let mut is_valid = !text.trim().is_empty();
     if purpose == PathPurpose::ExportByExtension {
@@ -68,7 +63,7 @@ fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut
         _ if replaces => "Replace",
         _ => "Save",
     };
-    buttons(ui, verb, is_valid.then(|| FileAction::UsePath(purpose, path).into()))
+    dialog_buttons(ui, verb, is_valid.then(|| FileAction::UsePath(purpose, path).into()))
 }
 
 /// No shell has seen the text, so `~` is expanded here.
@@ -79,12 +74,12 @@ fn typed_path(text: &str) -> PathBuf {
 
 fn ask_for_step(ui: &mut Ui, text: &mut String) -> Option<Action> {
     ui.heading("Go to a step");
-    focus_first(field(ui, "Step", text, "18, or c16 for LLVM's dagcombine counter 16"), text);
+    focus_first(dialog_field(ui, "Step", text, "18, or c16 for LLVM's dagcombine counter 16"), text);
     let motion = match text.trim().strip_prefix('c') {
         Some(counter) => counter.parse().map(Motion::ToCounter),
         None => text.trim().parse().map(Motion::ToStep),
     };
-    buttons(ui, "Go there", motion.ok().map(Action::from))
+    dialog_buttons(ui, "Go there", motion.ok().map(Action::from))
 }
 
 fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Option<Action> {
@@ -106,15 +101,15 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
         });
         ui.end_row();
         ui.label("Function");
-        focus_first(field(ui, "Function", &mut form.function, "all of them"), &form.function);
+        focus_first(dialog_field(ui, "Function", &mut form.function, "all of them"), &form.function);
         suggest(ui, "Functions ▾", &functions, &mut form.function);
         ui.end_row();
         ui.label("Target");
-        field(ui, "Target", &mut form.target, "the triple in the input");
+        dialog_field(ui, "Target", &mut form.target, "the triple in the input");
         suggest(ui, "Targets ▾", TARGETS, &mut form.target);
         ui.end_row();
         ui.label("llc flags");
-        field(ui, "llc flags", &mut form.flags, "-mcpu=… -mattr=… -O1");
+        dialog_field(ui, "llc flags", &mut form.flags, "-mcpu=… -mattr=… -O1");
         ui.end_row();
         if !form.run_lines.is_empty() {
             ui.label("RUN line");
@@ -123,7 +118,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
         }
         if let Some(flags) = &mut form.frontend_flags {
             ui.label("Front-end flags");
-            field(ui, "Front-end flags", flags, "for clang or rustc: -O1 -I… -D…");
+            dialog_field(ui, "Front-end flags", flags, "for clang or rustc: -O1 -I… -D…");
             ui.end_row();
         }
     });
@@ -139,7 +134,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
     if let Err(error) = &flags {
         ui.colored_label(Colours::of(ui).trouble, error.to_string());
     }
-    buttons(ui, "Record", flags.ok().map(|_| FileAction::Record(form.clone().into()).into()))
+    dialog_buttons(ui, "Record", flags.ok().map(|_| FileAction::Record(form.clone().into()).into()))
 }
 
 fn choose_run_line(ui: &mut Ui, form: &mut RecordForm) {
@@ -154,25 +149,6 @@ fn choose_run_line(ui: &mut Ui, form: &mut RecordForm) {
             }
         });
     ui.ctx().accesskit_node_builder(list.response.id, |node| node.set_label("Choose the RUN line"));
-}
-
-pub(super) fn field(ui: &mut Ui, label: &str, text: &mut String, hint: &str) -> Response {
-    let edit = TextEdit::singleline(text).id(Id::new(label)).hint_text(hint).font(eframe::egui::TextStyle::Monospace);
-    let response = ui.add_sized([FIELD_WIDTH, 22.0], edit);
-    ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(label));
-    response
-}
-
-/// Gives a field the keyboard when nothing has it, with its text selected so that typing replaces it.
-pub(super) fn focus_first(field: Response, text: &str) {
-    let context = &field.ctx;
-    if context.memory(|memory| memory.focused().is_some()) || context.any_popup_open() {
-        return;
-    }
-    field.request_focus();
-    let mut state = TextEdit::load_state(context, field.id).unwrap_or_default();
-    state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.chars().count()))));
-    state.store(context, field.id);
 }
 
 fn suggest(ui: &mut Ui, title: &str, choices: &[&str], text: &mut String) {
@@ -190,16 +166,4 @@ fn suggest(ui: &mut Ui, title: &str, choices: &[&str], text: &mut String) {
             }
         });
     });
-}
-
-/// `confirm` is `None` while the dialog's contents are not valid.
-pub(super) fn buttons(ui: &mut Ui, verb: &str, confirm: Option<Action>) -> Option<Action> {
-    let row = ui.horizontal(|ui| {
-        let confirmed = ui.add_enabled(confirm.is_some(), Button::new(verb)).clicked();
-        if ui.button("Back").clicked() {
-            return Some(close());
-        }
-        confirm.filter(|_| confirmed || ui.input(|input| input.key_pressed(Key::Enter)))
-    });
-    row.inner
 }

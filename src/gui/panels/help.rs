@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui) {
         ui.spacing_mut().interact_size.y = 16.0;
         ui.columns(count, |columns| {
             let mut rows = vec![0; count];
-            for Group { title, commands, .. } in commands::GROUPS {
+            for Group { title, commands, .. } in commands::GROUPS.iter() {
                 let shortest = (0..count).min_by_key(|&column| rows[column]).unwrap_or(0);
                 rows[shortest] += HEADING_ROWS + commands.len();
                 show_keys(&mut columns[shortest], title, commands);

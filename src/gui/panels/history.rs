@@ -7,8 +7,8 @@ use eframe::egui::Ui;
 use super::timeline::Marks;
 use crate::analysis::history::{Entry, Event, History, Lineage};
 use crate::graph::NodeId;
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::why::moment;
 use crate::session::{Action, Motion, NodeMotion};
@@ -34,7 +34,7 @@ impl HistoryPanel {
     /// The selected node's life and events.
     pub fn marks(&mut self, ui: &Ui, shown: Shown<'_>) -> Option<Marks<'_>> {
         let id = shown.document.selected()?;
-        let history = shown.document.history(shown.position.step);
+        let history = shown.document.history(shown.step);
         let (lifetime, told) = (history.lifetime(id)?, self.tell(shown)?);
         let last = lifetime.removed.unwrap_or(told.key.1 - 1);
         let label =
@@ -52,7 +52,7 @@ impl HistoryPanel {
             ui.weak("Click a node to see its history.");
             return;
         };
-        let (trace, here) = (shown.document.trace(), shown.position.step);
+        let (trace, here) = (shown.trace, shown.step);
         let (history, colours) = (shown.document.history(here), Colours::of(ui));
         told.wrap(trace, &history, rows::columns(ui));
         let reached = told.rows.partition_point(|(entry, _)| entry.is_some_and(|entry| entry.step <= here));
@@ -80,7 +80,7 @@ impl HistoryPanel {
     }
 
     fn tell(&mut self, shown: Shown<'_>) -> Option<&mut Told> {
-        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let (trace, step) = (shown.trace, shown.step);
         let key = (shown.document.serial, trace.place(step).block.steps.end, shown.document.inspected()?);
         if self.told.as_ref().is_none_or(|told| told.key != key) {
             let history = shown.document.history(step);

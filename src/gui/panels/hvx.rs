@@ -3,8 +3,8 @@
 use eframe::egui::Ui;
 
 use crate::analysis::hvx::{self, HvxRun, Predicted, SelectionState};
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::{Shown, StepKey};
 use crate::gui::style::{self, Colours};
 use crate::report::describe::headline;
 use crate::report::hvx as words;
@@ -15,16 +15,16 @@ use crate::view::LegendFor;
 #[derive(Default)]
 pub struct HvxPanel {
     /// The moment, and the end of its block, which moves while the block is being recorded.
-    key: Option<((u64, StepId), StepId)>,
+    key: Option<(StepKey, StepId)>,
     run: Option<HvxRun>,
     first_selections: Vec<StepId>,
 }
 
 impl HvxPanel {
     pub fn follow(&mut self, shown: Shown<'_>) {
-        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let (trace, step) = (shown.trace, shown.step);
         let place = trace.place(step);
-        let key = Some((shown.moment(), place.block.steps.end));
+        let key = Some((shown.step_key(), place.block.steps.end));
         if self.key != key {
             let is_selecting = place.phase.phase == Phase::Select;
             let first_selections = if is_selecting { hvx::first_selections(trace, step) } else { Vec::new() };
@@ -56,9 +56,9 @@ impl HvxPanel {
 
     fn show_list(&self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let (colours, steps) = (Colours::of(ui), &self.first_selections);
-        let coming = steps.iter().position(|&step| step > shown.position.step);
-        Rows::new("HVX runs", steps.len()).follow(coming, shown.moment()).show(ui, actions, |index| {
-            let text = format!("run {}: {}", index + 1, headline(shown.document.trace(), steps[index]));
+        let coming = steps.iter().position(|&step| step > shown.step);
+        Rows::new("HVX runs", steps.len()).follow(coming, shown.step_key()).show(ui, actions, |index| {
+            let text = format!("run {}: {}", index + 1, headline(shown.trace, steps[index]));
             let row = Row::default().text(text, colours.text).tag(format!("step {}", steps[index]), colours.weak);
             row.on_click(Motion::ToStep(steps[index]))
         });
@@ -66,8 +66,8 @@ impl HvxPanel {
 }
 
 fn show_run(ui: &mut Ui, shown: Shown<'_>, run: &HvxRun, actions: &mut Vec<Action>) {
-    let (colours, step, predicted) = (Colours::of(ui), shown.position.step, &run.predicted);
-    let verdict = words::verdict(shown.document.trace(), run);
+    let (colours, step, predicted) = (Colours::of(ui), shown.step, &run.predicted);
+    let verdict = words::verdict(shown.trace, run);
     ui.colored_label(if run.disagreement.is_some() { colours.trouble } else { colours.weak }, verdict);
     for &edge in predicted.violated.iter().take(1) {
         ui.colored_label(colours.violated, words::violation(run, edge));
@@ -95,7 +95,7 @@ fn show_run(ui: &mut Ui, shown: Shown<'_>, run: &HvxRun, actions: &mut Vec<Actio
     };
     let current =
         run.order.iter().position(|entry| entry.state == SelectionState::Selected(step)).map_or(0, |entry| entry + 1);
-    let rows = Rows::new("HVX rows", 1 + run.order.len() + remarks.len()).follow(Some(current), shown.moment());
+    let rows = Rows::new("HVX rows", 1 + run.order.len() + remarks.len()).follow(Some(current), shown.step_key());
     rows.show(ui, actions, |index| match index.checked_sub(1) {
         None => Row::default().text("count  Kahn's queue, taken from its end", colours.weak),
         Some(entry) if entry < run.order.len() => turn_row(run.order[entry]),

@@ -3,18 +3,17 @@
 use eframe::egui::Ui;
 
 use crate::graph::NodeId;
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::{Shown, StepKey};
 use crate::gui::style::{self, Colours};
 use crate::report::indvars::IndvarsReport;
 use crate::session::{Action, ViewAction};
 use crate::text::printable;
-use crate::trace::StepId;
 
 #[derive(Default)]
 pub struct IndvarsPanel {
     /// The moment, the trace's length and whether it has ended, and the width that `lines` were made for.
-    key: Option<((u64, StepId), usize, bool, usize)>,
+    key: Option<(StepKey, usize, bool, usize)>,
     lines: Vec<Line>,
 }
 
@@ -34,7 +33,7 @@ const TITLE_COLUMNS: usize = 14;
 impl IndvarsPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         ui.take_available_space();
-        let (trace, selected) = (shown.document.trace(), shown.document.selected());
+        let (trace, selected) = (shown.trace, shown.document.selected());
         ui.horizontal(|ui| {
             style::heading(ui, "IndVars");
             ui.weak(if shown.document.is_builtin() {
@@ -43,9 +42,9 @@ impl IndvarsPanel {
                 "LLVM's own lists cannot be seen"
             });
         });
-        let key = (shown.moment(), trace.len(), trace.end().is_some(), rows::columns(ui));
+        let key = (shown.step_key(), trace.len(), trace.end().is_some(), rows::columns(ui));
         if self.key.replace(key) != Some(key) {
-            let status = IndvarsReport::at(trace, shown.position.step);
+            let status = IndvarsReport::at(trace, shown.step);
             self.lines = status.map(|status| lines(&status, key.3)).unwrap_or_default();
         }
         let of_selected =

@@ -10,11 +10,11 @@ use eframe::egui::{
 use crate::analysis::lanes::{Lane, LaneMap, Outcome, Stage, Vector};
 use crate::analysis::selected_shuffle::selection_around;
 use crate::graph::{NodeId, syntax};
-use crate::gui::app::Shown;
+use crate::gui::step_context::{Shown, StepKey};
 use crate::gui::style::{self, Colours};
+use crate::gui::widgets::OnClick;
 use crate::report::lanes;
 use crate::session::{Action, ViewAction};
-use crate::trace::StepId;
 
 const FONT: FontId = FontId::monospace(11.0);
 const ROW: f32 = 17.0;
@@ -33,7 +33,7 @@ const WIDEST_SELECTION_STAGE: f32 = 420.0;
 
 #[derive(Default)]
 pub struct LanesPanel {
-    key: Option<((u64, StepId), Option<NodeId>)>,
+    key: Option<(StepKey, Option<NodeId>)>,
     map: Option<LaneMap>,
     hovered: Option<Lane>,
     /// The stage of a selection whose table is open. The result, until another is clicked.
@@ -57,12 +57,12 @@ struct Drawing<'a> {
 impl LanesPanel {
     /// The step's fold or selection, unless a shuffle outside it is selected.
     pub fn follow(&mut self, shown: Shown<'_>) {
-        let key = (shown.moment(), shown.document.inspected());
+        let key = (shown.step_key(), shown.document.inspected());
         if self.key.replace(key) == Some(key) {
             return;
         }
         let (before, after) = (&shown.position.before.dag, &shown.position.after.dag);
-        let (trace, step) = (shown.document.trace(), shown.position.step);
+        let (trace, step) = (shown.trace, shown.step);
         let fold = match selection_around(trace, step) {
             Some(first) if first == step => LaneMap::of_selection(trace, step, before),
             Some(first) => LaneMap::of_selection(trace, first, &trace.state_before(first).dag),
@@ -121,9 +121,7 @@ impl Drawing<'_> {
         ui.horizontal_wrapped(|ui| {
             for (input, value) in self.map.inputs.iter().enumerate() {
                 let text = RichText::new(format!("{} = {value}", letter(input))).monospace().color(self.ink(input));
-                if ui.small_button(text).clicked() {
-                    actions.push(ViewAction::Reveal(value.node).into());
-                }
+                ui.small_button(text).on_click(actions, ViewAction::Reveal(value.node));
             }
             ui.weak(if self.map.is_selection() { "· = no byte of an input" } else { "u = undefined" });
             if let Some(verdict) = lanes::verdict(self.map) {

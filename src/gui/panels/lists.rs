@@ -1,13 +1,12 @@
-//! The tabs of the left panel, and what the search and the breakpoints share.
+//! The tabs of the left panel, and their marks on the timeline.
 
-use eframe::egui::text::{CCursor, CCursorRange};
-use eframe::egui::{Grid, Id, Key, Label, Response, RichText, ScrollArea, TextEdit, Ui, WidgetInfo, WidgetType};
+use eframe::egui::{Id, Ui};
 
 use super::timeline::Marks;
 use super::{breakpoints, search, steps};
-use crate::analysis::search::SYNTAX;
-use crate::gui::app::Shown;
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
+use crate::gui::widgets::OnClick;
 use crate::session::{Action, List, SearchAction};
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
@@ -18,9 +17,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     };
     ui.horizontal_wrapped(|ui| {
         for (list, title) in [(List::Steps, "Steps"), (List::Search, "Search"), (List::Breakpoints, &breakpoints)] {
-            if ui.selectable_label(list == current, title).clicked() {
-                actions.push(SearchAction::Show(list).into());
-            }
+            ui.selectable_label(list == current, title).on_click(actions, SearchAction::Show(list));
         }
     });
     let requests = shown.session.search().focus_requests;
@@ -48,36 +45,4 @@ pub fn marks<'a>(shown: Shown<'a>, colours: &Colours) -> Vec<Marks<'a>> {
         colour: colours.trouble,
     });
     hits.into_iter().chain(stops).collect()
-}
-
-/// A field for a query. When it is told to take the cursor, it selects its text, so that typing replaces it.
-pub(super) fn query_field(ui: &mut Ui, label: &str, hint: &str, text: &mut String, take_cursor: bool) -> Response {
-    let id = Id::new(label);
-    if take_cursor {
-        let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
-        state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(0), CCursor::new(text.chars().count()))));
-        state.store(ui.ctx(), id);
-        ui.memory_mut(|memory| memory.request_focus(id));
-    }
-    let edit = TextEdit::singleline(text).id(id).hint_text(hint).return_key(None).desired_width(f32::INFINITY);
-    let field = ui.add(edit);
-    field.widget_info(|| WidgetInfo::labeled(WidgetType::TextEdit, true, label));
-    field
-}
-
-pub(super) fn is_entered(ui: &Ui, field: &Response) -> bool {
-    field.has_focus() && ui.input(|input| input.key_pressed(Key::Enter))
-}
-
-pub(super) fn show_syntax(ui: &mut Ui, keys: &str) {
-    ScrollArea::vertical().id_salt("syntax").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
-        Grid::new("syntax").num_columns(2).show(ui, |ui| {
-            for (example, meaning) in SYNTAX {
-                ui.monospace(example);
-                ui.add(Label::new(RichText::new(meaning).weak()).truncate());
-                ui.end_row();
-            }
-        });
-        ui.weak(format!("Every word must hold. {keys}"));
-    });
 }

@@ -7,6 +7,7 @@ use super::{recent, what_if};
 use crate::examples::EXAMPLES;
 use crate::export::Format;
 use crate::gui::commands::{self, Command, Menu};
+use crate::gui::widgets::OnClick;
 use crate::session::{Action, Document, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction};
 
 const MENUS: [(Menu, &str); 7] = [
@@ -40,10 +41,10 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 fn show_groups(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Action>) {
     let mut groups = commands::GROUPS.iter().filter(|group| group.menu == menu);
     if let Some(first) = groups.next() {
-        show_commands(ui, first.commands, session, actions);
+        show_commands(ui, &first.commands, session, actions);
     }
     for group in groups {
-        ui.menu_button(group.title, |ui| show_commands(ui, group.commands, session, actions));
+        ui.menu_button(group.title, |ui| show_commands(ui, &group.commands, session, actions));
     }
 }
 
@@ -54,17 +55,14 @@ fn show_choices(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Ac
         Menu::Go => {
             ui.separator();
             for speed in PLAY_SPEEDS {
-                if ui.radio(session.play_speed() == speed, format!("Play {speed} a second")).clicked() {
-                    actions.push(Motion::SetSpeed(speed).into());
-                }
+                ui.radio(session.play_speed() == speed, format!("Play {speed} a second"))
+                    .on_click(actions, Motion::SetSpeed(speed));
             }
         }
         Menu::View => {
             ui.separator();
             for (theme, name) in THEMES {
-                if ui.radio(session.viewing().theme == theme, name).clicked() {
-                    actions.push(ViewAction::SetTheme(theme).into());
-                }
+                ui.radio(session.viewing().theme == theme, name).on_click(actions, ViewAction::SetTheme(theme));
             }
         }
         Menu::WhatIf => what_if::show(ui, session, actions),
@@ -78,28 +76,25 @@ fn show_files(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         let Some(view) = session.view_with(diff) else { break };
         ui.menu_button(title, |ui| {
             for format in Format::STILL {
-                if ui.button(format!("{}…", format_name(format))).clicked() {
-                    let purpose = PathPurpose::Export(format, view);
-                    actions.push(FileAction::AskForPath(purpose).into());
-                }
+                let purpose = PathPurpose::Export(format, view);
+                ui.button(format!("{}…", format_name(format))).on_click(actions, FileAction::AskForPath(purpose));
             }
         });
     }
     if let Some(document) = session.document().filter(|_| session.view().is_some()) {
         ui.menu_button("Export a web page", |ui| {
             for (title, view) in document.page_choices() {
-                if ui.button(format!("{title}…")).clicked() {
-                    actions.push(FileAction::AskForPath(PathPurpose::Export(Format::Html, view)).into());
-                }
+                ui.button(format!("{title}…"))
+                    .on_click(actions, FileAction::AskForPath(PathPurpose::Export(Format::Html, view)));
             }
         });
     }
     recent::show_menu(ui, session, actions);
     ui.menu_button("Open an example", |ui| {
         for (index, example) in EXAMPLES.iter().enumerate() {
-            if ui.button(example.name).on_hover_text(example.description()).clicked() {
-                actions.push(FileAction::OpenExample(index).into());
-            }
+            ui.button(example.name)
+                .on_hover_text(example.description())
+                .on_click(actions, FileAction::OpenExample(index));
         }
     });
 }
@@ -111,9 +106,7 @@ pub fn format_name(format: Format) -> String {
 fn show_commands(ui: &mut Ui, commands: &[Command], session: &Session, actions: &mut Vec<Action>) {
     for command in commands {
         let button = Button::new(command.title).shortcut_text(command.key_names());
-        if ui.add_enabled(command.is_enabled(session), button).clicked() {
-            actions.push(command.action.clone());
-        }
+        ui.add_enabled(command.is_enabled(session), button).on_click(actions, command.action.clone());
     }
 }
 

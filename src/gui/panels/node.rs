@@ -3,8 +3,8 @@
 use eframe::egui::{Color32, Ui};
 
 use crate::graph::{Dag, Node, NodeClass, NodeId, syntax};
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::indvars::IndvarsReport;
 use crate::report::why::moment;
@@ -30,7 +30,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         ui.weak(absence.unwrap_or_else(|| format!("{id} does not exist at this step.")));
         return;
     };
-    let dag = if position.after.dag.contains(id) { &position.after.dag } else { &position.before.dag };
+    let dag = position.dag_with(id);
     let (colours, columns) = (Colours::of(ui), rows::columns(ui));
     let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| Entry::Text(row, colour));
 
@@ -82,7 +82,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 
 /// The steps that made the node and queued it.
 fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, StepId)> {
-    let (trace, position) = (shown.document.trace(), shown.position);
+    let (trace, position) = (shown.trace, shown.position);
     let history = shown.document.history(position.step);
     let Some(lifetime) = history.lifetime(id) else { return Vec::new() };
     let mut links = vec![(format!("made     {}", moment(trace, lifetime.made)), lifetime.made)];
@@ -112,17 +112,17 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
         NodeClass::Target => "target-specific",
         NodeClass::Machine => "machine instruction",
     };
-    let ir = &shown.document.trace().place(shown.position.step).function.function.ir;
+    let ir = &shown.place().function.function.ir;
     let facts = [
         ("state", Some(states.join(", "))),
         ("was", old.map(|old| syntax::line(&before.dag, old))),
         ("opcode", node.ssa.is_none().then(|| class.to_owned())),
         ("block", node.ssa.as_ref().map(|ssa| ssa.block.to_string())),
         ("source", Some(node.location.to_string())),
-        ("code", shown.document.trace().source_line(&node.location).map(|(line, text)| format!("{line} | {text}"))),
+        ("code", shown.trace.source_line(&node.location).map(|(line, text)| format!("{line} | {text}"))),
         ("IR", node.ir_line.and_then(|line| ir.lines().nth(line as usize)).map(|line| line.trim().to_owned())),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
-    let status = IndvarsReport::at(shown.document.trace(), shown.position.step);
+    let status = IndvarsReport::at(shown.trace, shown.step);
     facts.chain(status.into_iter().flat_map(|status| status.facts(node.id))).collect()
 }

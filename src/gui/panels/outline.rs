@@ -2,8 +2,8 @@
 
 use eframe::egui::{TextEdit, Ui, WidgetInfo, WidgetType};
 
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion, ViewAction};
 use crate::trace::Block;
@@ -19,7 +19,7 @@ enum Entry {
 }
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-    let (trace, step) = (shown.document.trace(), shown.position.step);
+    let (trace, step) = (shown.trace, shown.step);
     let filter = &shown.session.viewing().function_filter;
     ui.horizontal(|ui| {
         style::heading(ui, "Functions");
@@ -42,8 +42,8 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 }
 
 fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
-    let trace = shown.document.trace();
-    let place = trace.place(shown.position.step);
+    let trace = shown.trace;
+    let place = trace.place(shown.step);
     let mut entries = Vec::new();
     for (index, (span, name)) in trace.functions().iter().zip(shown.document.function_names()).enumerate() {
         if !name.contains(filter) && !span.function.name.contains(filter) {
@@ -61,7 +61,7 @@ fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
 }
 
 fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
-    let trace = shown.document.trace();
+    let trace = shown.trace;
     let (indent, name, steps) = match entry {
         Entry::Function(at) => ("", shown.document.function_names()[at].clone(), trace.functions()[at].steps),
         Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), trace.blocks()[at].steps),
@@ -78,7 +78,7 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
             .text(format!("  {name}"), colours.weak)
             .tag(if trace.is_ir() { "no steps" } else { "no DAG" }, colours.weak);
     }
-    let (arrow, kind) = match (entry, steps.contains(shown.position.step)) {
+    let (arrow, kind) = match (entry, steps.contains(shown.step)) {
         (Entry::Phase(_), _) => ("  ", "phase"),
         (Entry::Block(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "block"),
         (Entry::Function(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "function"),

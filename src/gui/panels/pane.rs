@@ -8,7 +8,8 @@ use super::diagnosis::DiagnosisPanel;
 use super::lanes::LanesPanel;
 use super::profile::ProfilePanel;
 use super::values::ValuesPanel;
-use crate::gui::app::Shown;
+use crate::gui::step_context::Shown;
+use crate::gui::widgets::OnClick;
 use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction, ValueAction};
 
@@ -62,7 +63,7 @@ impl PanePanel {
     }
 
     fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let is_ir = shown.document.trace().is_ir();
+        let is_ir = shown.trace.is_ir();
         for (pane, title) in TABS {
             let title = match pane {
                 Pane::Lanes | Pane::Values if is_ir => continue,
@@ -71,15 +72,14 @@ impl PanePanel {
                 _ => title,
             };
             let action = Action::from(PaneAction::Toggle(pane));
-            if ui.selectable_label(open == Some(pane), title).on_hover_text(keys(&action)).clicked() {
-                actions.push(action);
-            }
+            ui.selectable_label(open == Some(pane), title)
+                .on_hover_text(commands::keys_for(&action))
+                .on_click(actions, action);
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             let mut button = |title: &str, action: Action| {
-                if ui.add(Button::new(title).shortcut_text(keys(&action)).truncate()).clicked() {
-                    actions.push(action);
-                }
+                ui.add(Button::new(title).shortcut_text(commands::keys_for(&action)).truncate())
+                    .on_click(actions, action);
             };
             if open == Some(Pane::Text) {
                 button("Copy all", PaneAction::CopyGraph.into());
@@ -102,8 +102,4 @@ impl PanePanel {
             }
         });
     }
-}
-
-fn keys(action: &Action) -> String {
-    commands::all().find(|command| command.action == *action).map(|found| found.key_names()).unwrap_or_default()
 }

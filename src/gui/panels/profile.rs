@@ -3,9 +3,10 @@
 use eframe::egui::{Label, RichText, Ui};
 
 use crate::analysis::profile::{Grouping, Profile};
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
+use crate::gui::widgets::OnClick;
 use crate::report::profile as table;
 use crate::session::{Action, Motion, PaneAction};
 
@@ -18,7 +19,7 @@ pub struct ProfilePanel {
 
 impl ProfilePanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let (serial, trace, colours) = (shown.document.serial, shown.document.trace(), Colours::of(ui));
+        let (serial, trace, colours) = (shown.document.serial, shown.trace, Colours::of(ui));
         if trace.end().is_none() {
             ui.weak("The profile comes when the recording ends.");
             return;
@@ -31,13 +32,12 @@ impl ProfilePanel {
         let profile = &self.made.get_or_insert_with(|| (serial, Profile::of(trace, by))).1;
         ui.horizontal(|ui| {
             for grouping in Grouping::ALL {
-                if ui.selectable_label(grouping == by, format!("By {}", grouping.name())).clicked() {
-                    actions.push(PaneAction::ProfileBy(grouping).into());
-                }
+                ui.selectable_label(grouping == by, format!("By {}", grouping.name()))
+                    .on_click(actions, PaneAction::ProfileBy(grouping));
             }
             if profile.total.nanoseconds.is_none() && self.can_be_timed {
                 let button = ui.button("Measure time").on_hover_text("Runs LLVM again, with --times");
-                actions.extend(button.clicked().then(|| PaneAction::MeasureTime.into()));
+                button.on_click(actions, PaneAction::MeasureTime);
             }
             ui.add(Label::new(RichText::new(table::caption(profile)).weak()).truncate());
         });
@@ -49,7 +49,7 @@ impl ProfilePanel {
             };
             let row = Row::default().text(table::row(profile, name, cost), colours.text);
             match cost.step {
-                Some(step) => row.current(index > 1 && step == shown.position.step).on_click(Motion::ToStep(step)),
+                Some(step) => row.current(index > 1 && step == shown.step).on_click(Motion::ToStep(step)),
                 None => row,
             }
         });

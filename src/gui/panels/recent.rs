@@ -4,6 +4,7 @@ use std::path::Path;
 
 use eframe::egui::{Button, Ui};
 
+use crate::gui::widgets::OnClick;
 use crate::session::{Action, FileAction, PathPurpose, Session};
 
 /// A longer folder name loses its start.
@@ -29,14 +30,10 @@ pub fn show_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     }
     ui.menu_button("Open a recent file", |ui| {
         for file in files(session) {
-            if ui.add(Button::new(file.name).shortcut_text(file.folder)).clicked() {
-                actions.push(file.open);
-            }
+            ui.add(Button::new(file.name).shortcut_text(file.folder)).on_click(actions, file.open);
         }
         ui.separator();
-        if ui.button("Forget recent files").clicked() {
-            actions.push(FileAction::ForgetRecent.into());
-        }
+        ui.button("Forget recent files").on_click(actions, FileAction::ForgetRecent);
     });
 }
 

@@ -2,10 +2,11 @@
 
 use eframe::egui::{Align, Label, Layout, Rect, RichText, Ui, UiBuilder, vec2};
 
-use crate::gui::app::Shown;
-use crate::gui::commands;
+use crate::gui::commands::{self, Command};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
-use crate::session::{Action, Comparison, ScopeAction, ViewAction};
+use crate::gui::widgets::OnClick;
+use crate::session::{Action, DiffRange, ScopeAction};
 use crate::view::{Neighborhood, Scene, Side};
 
 const ROW_HEIGHT: f32 = 24.0;
@@ -20,15 +21,15 @@ impl Bar {
     pub fn reserve(ui: &mut Ui, shown: Shown<'_>) -> Bar {
         let mut row = |is_needed: bool| is_needed.then(|| ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT)).1);
         Bar {
-            comparison: row(shown.document.comparison() != Comparison::Step),
+            comparison: row(shown.document.diff_range() != DiffRange::Step),
             part: row(shown.view().near.is_some() || shown.document.is_in_huge_block()),
         }
     }
 
     pub fn show(self, ui: &mut Ui, shown: Shown<'_>, scene: Option<&Scene>, actions: &mut Vec<Action>) {
         if let Some(rect) = self.comparison {
-            let button = match shown.document.comparison() {
-                Comparison::Phase => ("One step", ScopeAction::TogglePhase),
+            let button = match shown.document.diff_range() {
+                DiffRange::Phase => ("One step", ScopeAction::TogglePhase),
                 _ => ("Clear the anchor", ScopeAction::ToggleAnchor),
             };
             show_row(ui, rect, comparison(shown, Colours::of(ui)), &[button], actions);
@@ -51,13 +52,13 @@ impl Bar {
 }
 
 fn comparison(shown: Shown<'_>, colours: Colours) -> RichText {
-    let (document, step) = (shown.document, shown.position.step);
-    let text = match (document.comparison(), document.compared_steps()) {
+    let (document, step) = (shown.document, shown.step);
+    let text = match (document.diff_range(), document.compared_steps()) {
         _ if !shown.view().diff => format!("The diff is off: this is the graph after step {step}"),
-        (Comparison::Anchor(anchor), Some((first, last))) => {
+        (DiffRange::Anchor(anchor), Some((first, last))) => {
             format!("Net change from after step {} to after step {last}; the anchor is step {anchor}", first - 1)
         }
-        (Comparison::Anchor(anchor), None) if anchor != step => {
+        (DiffRange::Anchor(anchor), None) if anchor != step => {
             let text = format!("The anchor, step {anchor}, is in another block: showing step {step} alone");
             return RichText::new(text).color(colours.trouble);
         }
@@ -74,12 +75,8 @@ fn show_row(ui: &mut Ui, rect: Rect, text: RichText, buttons: &[(&str, ScopeActi
     let row = UiBuilder::new().id_salt(buttons[0].0).max_rect(rect.shrink2(vec2(8.0, 0.0)));
     let mut ui = ui.new_child(row.layout(Layout::right_to_left(Align::Center)));
     for &(title, action) in buttons.iter().rev() {
-        let action = Action::from(ViewAction::Scope(action));
-        let command = commands::all().find(|command| command.action == action);
-        let hint = command.map(|command| format!("{} ({})", command.title, command.key_names()));
-        if ui.small_button(title).on_hover_text(hint.unwrap_or_default()).clicked() {
-            actions.push(action);
-        }
+        let hint = commands::for_action(&action.into()).map(Command::tooltip);
+        ui.small_button(title).on_hover_text(hint.unwrap_or_default()).on_click(actions, action);
     }
     ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(text).truncate()));
 }

@@ -2,13 +2,13 @@
 
 use eframe::egui::{Ui, WidgetInfo, WidgetType};
 
-use super::lists::{is_entered, query_field, show_syntax};
 use super::outline::block_title;
 use crate::analysis::search::Scan;
 use crate::graph::{NodeId, syntax};
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
+use crate::gui::widgets::{OnClick, is_entered, query_field, show_syntax};
 use crate::session::{Action, Direction, Found, Scope, SearchAction, ViewAction};
 
 pub(super) const NO_RULES: &str = "No step here names its rule, so which rules ran is unknown.";
@@ -31,9 +31,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<
             let button = ui.selectable_label(is_on, scope.name());
             let label = format!("Search this {}", scope.name());
             button.widget_info(|| WidgetInfo::selected(WidgetType::RadioButton, true, is_on, &label));
-            if button.clicked() {
-                actions.push(SearchAction::SetScope(scope).into());
-            }
+            button.on_click(actions, SearchAction::SetScope(scope));
         }
     });
     if let Some(message) = search.error() {
@@ -70,7 +68,7 @@ fn show_nodes(ui: &mut Ui, shown: Shown<'_>, nodes: &[NodeId], actions: &mut Vec
 }
 
 fn show_steps(ui: &mut Ui, shown: Shown<'_>, scan: &Scan, actions: &mut Vec<Action>) {
-    let (search, trace, steps) = (shown.session.search(), shown.document.trace(), scan.steps());
+    let (search, trace, steps) = (shown.session.search(), shown.trace, scan.steps());
     ui.weak(match (search.progress(shown.document), steps.len()) {
         (Some(percent), count) => format!("{count} so far, {percent}% searched"),
         (None, count) if shown.session.is_loading() => format!("{count} so far, still recording"),
@@ -79,7 +77,7 @@ fn show_steps(ui: &mut Ui, shown: Shown<'_>, scan: &Scan, actions: &mut Vec<Acti
         (None, 1) => "1 step matches".into(),
         (None, count) => format!("{count} steps match"),
     });
-    let (colours, here) = (Colours::of(ui), shown.position.step);
+    let (colours, here) = (Colours::of(ui), shown.step);
     let digits = steps.last().map_or(1, |step| step.to_string().len());
     let nearest = steps.partition_point(|&step| step < here).min(steps.len().saturating_sub(1));
     let rows = Rows::new("found steps", steps.len()).follow(Some(nearest), (&search.text, search.scope));

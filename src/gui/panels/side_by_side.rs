@@ -1,14 +1,14 @@
 //! Two runs next to each other, each with its step's text and graph, over the diff of their assembly.
 
-use eframe::egui::{Align, Button, CentralPanel, Frame, Label, Layout, Panel, RichText, Ui};
+use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Panel, RichText, Ui};
 
-use crate::gui::app::Shown;
-use crate::gui::commands;
 use crate::gui::graph::{GraphPanel, legend};
 use crate::gui::rows::{self, Row, Rows, wrap};
+use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
+use crate::gui::widgets::command_button;
 use crate::report::compare::{RUNS, place, sides, step_lines, summary, title};
-use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session, ViewAction};
+use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session};
 use crate::trace::StepId;
 use crate::view::LegendFor;
 
@@ -65,8 +65,8 @@ impl SideBySide {
             ui.painter().vline(whole.center().x, whole.y_range(), ui.visuals().widgets.noninteractive.bg_stroke);
             ui.columns(2, |columns| {
                 for (side, ui) in columns.iter_mut().enumerate() {
-                    let Some(position) = documents[side].position() else { continue };
-                    let (shown, mut asked) = (Shown { session, document: documents[side], position }, Vec::new());
+                    let Some(shown) = Shown::new(session, documents[side]) else { continue };
+                    let mut asked = Vec::new();
                     self.graphs[side].show_graph(ui, shown, &mut asked);
                     actions.extend(asked.into_iter().filter(|_| side == 1));
                 }
@@ -79,12 +79,12 @@ impl SideBySide {
         let divergences = &baseline.comparison.divergences;
         ui.horizontal(|ui| {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                button(ui, "Run B alone", CompareAction::ToggleSideBySide, actions);
-                button(ui, "Copy as text", CompareAction::CopyReport, actions);
+                command_button(ui, "Run B alone", CompareAction::ToggleSideBySide, actions);
+                command_button(ui, "Copy as text", CompareAction::CopyReport, actions);
                 let is_there = baseline.divergence_at(documents[1]).is_some();
                 if divergences.len() > usize::from(is_there) {
                     let title = if is_there { "Next" } else { "Back to the divergence" };
-                    button(ui, title, CompareAction::Divergence(Direction::Forward), actions);
+                    command_button(ui, title, CompareAction::Divergence(Direction::Forward), actions);
                     ui.weak(format!("{} of {}", baseline.chosen + 1, divergences.len()));
                 }
                 let heading =
@@ -100,7 +100,7 @@ impl SideBySide {
     }
 
     fn follow(&mut self, baseline: &Baseline, documents: [&Document; 2], columns: usize) {
-        let (traces, steps) = (documents.map(Document::trace), documents.map(|it| it.position().map(|at| at.step)));
+        let (traces, steps) = (documents.map(Document::trace), documents.map(|it| it.step()));
         let key = (documents.map(|document| document.serial), steps, columns);
         if self.key.replace(key) == Some(key) {
             return;
@@ -136,12 +136,4 @@ fn row(sign: char, text: &str, colours: &Colours) -> Row {
         _ => colours.text,
     };
     Row::default().text(text, colour)
-}
-
-fn button(ui: &mut Ui, title: &str, action: CompareAction, actions: &mut Vec<Action>) {
-    let action = Action::from(ViewAction::Compare(action));
-    let keys = commands::all().find(|command| command.action == action).map(|found| found.key_names());
-    if ui.add(Button::new(title).shortcut_text(keys.unwrap_or_default())).clicked() {
-        actions.push(action);
-    }
 }

@@ -6,6 +6,7 @@ use super::dialogs::PASSES;
 use super::recent;
 use crate::examples::EXAMPLES;
 use crate::gui::style::{self, Colours};
+use crate::gui::widgets::OnClick;
 use crate::session::{Action, Document, FileAction, PathPurpose, Session};
 
 const PAGE_WIDTH: f32 = 840.0;
@@ -41,18 +42,15 @@ fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     );
     ui.add_space(18.0);
     ui.horizontal(|ui| {
-        if ui.add(Button::new("Open a file…").min_size([130.0, 30.0].into())).clicked() {
-            actions.push(FileAction::AskForPath(PathPurpose::Open).into());
-        }
+        ui.add(Button::new("Open a file…").min_size([130.0, 30.0].into()))
+            .on_click(actions, FileAction::AskForPath(PathPurpose::Open));
         ui.weak("or drop one here: LLVM IR (.ll, .bc), C, C++, Rust, a DAG (.dag) or a saved trace (.dagtrace)");
     });
     ui.weak("Ctrl+V opens what you have copied: a debug log or a part of one, a DAG dump, \"Cannot select\", or IR");
     ui.horizontal(|ui| {
         ui.label("In IR, step");
         for (pass, title) in PASSES {
-            if ui.radio(session.default_pass() == pass, title).clicked() {
-                actions.push(FileAction::ChoosePass(pass).into());
-            }
+            ui.radio(session.default_pass() == pass, title).on_click(actions, FileAction::ChoosePass(pass));
         }
     });
     ui.add_space(22.0);
@@ -64,9 +62,7 @@ fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         Grid::new(heading).spacing([14.0, 6.0]).show(ui, |ui| {
             let listed = EXAMPLES.iter().enumerate().filter(|(_, example)| example.failure.is_some() == failing);
             for (index, example) in listed {
-                if ui.add(file_button(example.name)).clicked() {
-                    actions.push(FileAction::OpenExample(index).into());
-                }
+                ui.add(file_button(example.name)).on_click(actions, FileAction::OpenExample(index));
                 ui.horizontal(|ui| {
                     if let Some(failure) = &example.failure {
                         ui.colored_label(colours.trouble, failure.verb);
@@ -87,9 +83,7 @@ fn show_recent(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     style::heading(ui, "Recent files");
     Grid::new("recent files").spacing([14.0, 6.0]).show(ui, |ui| {
         for file in recent::files(session) {
-            if ui.add(file_button(&file.name)).clicked() {
-                actions.push(file.open);
-            }
+            ui.add(file_button(&file.name)).on_click(actions, file.open);
             ui.weak(file.folder);
             ui.end_row();
         }

@@ -5,9 +5,10 @@ use eframe::egui::Ui;
 use super::verdicts;
 use crate::eval::TargetInfo;
 use crate::graph::{Change, Dag, Diff, NodeId};
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
+use crate::gui::widgets::OnClick;
 use crate::report::describe::{diff_lines, headline, question, replacement};
 use crate::report::{stack, verdict};
 use crate::session::{Action, FileAction, ViewAction};
@@ -47,7 +48,7 @@ enum Tone {
 impl StepPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         ui.take_available_space();
-        let (trace, View { from, step, .. }) = (shown.document.trace(), shown.view());
+        let (trace, View { from, step, .. }) = (shown.trace, shown.view());
         ui.horizontal(|ui| {
             if from != step {
                 style::heading(ui, format!("Steps {from} to {step}"));
@@ -62,19 +63,14 @@ impl StepPanel {
             }
             if let Some((counter, what_if)) = trace.step(step).counter.zip(shown.session.what_if()) {
                 let title = if what_if.skips.contains(&counter) { "Run" } else { "Skip" };
-                if ui
-                    .button(title)
-                    .on_hover_text(format!("Record again, and {} this combine", title.to_lowercase()))
-                    .clicked()
-                {
-                    actions.push(FileAction::ToggleSkip.into());
-                }
+                let hint = format!("Record again, and {} this combine", title.to_lowercase());
+                ui.button(title).on_hover_text(hint).on_click(actions, FileAction::ToggleSkip);
             }
         });
         let verdict = shown.document.verdicts().at(step);
         let key = (shown.document.serial, from, step, rows::columns(ui), verdict.is_some());
         if self.key.replace(key) != Some(key) {
-            let lines = match (from, step) == (shown.position.step, shown.position.step) {
+            let lines = match (from, step) == (shown.step, shown.step) {
                 true => lines(shown, self.shows_stack),
                 false => net_lines(shown, from, step),
             };
@@ -119,7 +115,7 @@ impl Line {
 }
 
 fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
-    let (trace, position) = (shown.document.trace(), shown.position);
+    let (trace, position) = (shown.trace, shown.position);
     let step = trace.step(position.step);
     let effects = step.effects();
     let words = |tone, text| Line { text, tone, node: None };
@@ -156,7 +152,7 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
 }
 
 fn net_lines(shown: Shown<'_>, from: StepId, step: StepId) -> Vec<Line> {
-    let trace = shown.document.trace();
+    let trace = shown.trace;
     let (before, after) = (trace.state_before(from).dag, trace.state_after(step).dag);
     let diff = Diff::between(&before, &after);
     let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]

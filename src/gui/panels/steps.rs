@@ -3,8 +3,8 @@
 use eframe::egui::Ui;
 
 use super::verdicts;
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::describe;
 use crate::session::{Action, Motion, ViewAction};
@@ -23,7 +23,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     if ui.checkbox(&mut changes_only, "changes only").changed() {
         actions.push(ViewAction::ToggleChangesOnly.into());
     }
-    let (trace, step) = (shown.document.trace(), shown.position.step);
+    let (trace, step) = (shown.trace, shown.step);
     let (mut sections, mut count, mut current) = (Vec::new(), 0, 0);
     for span in &trace.phases()[trace.place(step).block.phases.clone()] {
         let only = changes_only.then(|| shown.document.changes_in(span.steps));
@@ -34,7 +34,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         count += 1 + only.map_or(span.steps.len(), <[StepId]>::len);
     }
     let colours = Colours::of(ui);
-    Rows::new("step rows", count).follow(Some(current), shown.moment()).show(ui, actions, |index| {
+    Rows::new("step rows", count).follow(Some(current), shown.step_key()).show(ui, actions, |index| {
         let Section { heading_row, span, only } = sections[sections.partition_point(|s| s.heading_row <= index) - 1];
         match (index - heading_row).checked_sub(1) {
             Some(offset) => row(shown, only.map_or(span.steps.start + offset, |only| only[offset]), &colours),
@@ -44,7 +44,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 }
 
 fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
-    let trace = shown.document.trace();
+    let trace = shown.trace;
     let step = trace.step(index);
     let digits = trace.place(index).block.steps.end.0.ilog10() as usize + 1;
     let colour = if step.changed() { colours.text } else { colours.weak };
@@ -65,7 +65,7 @@ fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
         .text(&subject, colour)
         .text(changes, colours.weak)
         .label(format!("step {index}: {kind}{subject}").trim_end().to_owned() + &verdict)
-        .current(index == shown.position.step)
+        .current(index == shown.step)
         .on_click(Motion::ToStep(index));
     match (shown.document.trouble() == Some(index), step.changed()) {
         _ if is_wrong => row.tag(format!("{} {}", mark.name, mark.sign), mark.colour),

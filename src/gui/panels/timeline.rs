@@ -4,7 +4,7 @@ use eframe::egui::{
     Align2, Color32, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2,
 };
 
-use crate::gui::app::Shown;
+use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion};
 use crate::trace::{StepId, StepRange};
@@ -34,14 +34,14 @@ struct Segment {
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
     show_block(ui, shown, marks, actions);
-    if shown.document.trace().blocks().len() > 1 {
+    if shown.trace.blocks().len() > 1 {
         show_trace(ui, shown, marks, actions);
     }
 }
 
 fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
-    let (trace, colours) = (shown.document.trace(), Colours::of(ui));
-    let block = trace.place(shown.position.step).block;
+    let (trace, colours) = (shown.trace, Colours::of(ui));
+    let block = trace.place(shown.step).block;
     let phases = &trace.phases()[block.phases.clone()];
     let (bar, response) = allocate(ui, 28.0 + LANES as f32 * LANE_HEIGHT, "Block timeline");
     let (bar, lanes) = bar.split_top_bottom_at_y(bar.top() + 28.0);
@@ -53,7 +53,7 @@ fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
         let across = Rangef::new(left, left + least + step_width * span.steps.len() as f32);
         let segment = Segment { steps: span.steps, across };
         let rect = Rect::from_x_y_ranges(across.shrink(1.0), bar.y_range());
-        let is_current = span.steps.contains(shown.position.step);
+        let is_current = span.steps.contains(shown.step);
         ui.painter().rect_filled(rect, 3.0, if is_current { ui.visuals().selection.bg_fill } else { colours.track });
         let title = ui.painter().layout_no_wrap(span.title().into(), FontId::proportional(11.5), colours.text);
         if title.size().x + 8.0 < rect.width() {
@@ -90,13 +90,13 @@ fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
 }
 
 fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
-    let (trace, colours) = (shown.document.trace(), Colours::of(ui));
+    let (trace, colours) = (shown.trace, Colours::of(ui));
     let (bar, response) = allocate(ui, 14.0, "Trace timeline");
     let x_of = |step: StepId| bar.left() + bar.width() * step.0 as f32 / trace.len() as f32;
     let rect_of = |steps: StepRange| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
     let painter = ui.painter();
     painter.rect_filled(bar, 3.0, colours.track);
-    painter.rect_filled(rect_of(trace.place(shown.position.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
+    painter.rect_filled(rect_of(trace.place(shown.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
     for (span, name) in trace.functions().iter().zip(shown.document.function_names()) {
         let rect = rect_of(span.steps);
         if rect.width() >= 4.0 {
@@ -138,7 +138,7 @@ fn finish(
     for x in segments.iter().flat_map(|segment| segment.ticks(wrong)) {
         ui.painter().vline(x, bar.y_range(), Stroke::new(4.0, colours.violated));
     }
-    if let Some(x) = x_of(shown.position.step) {
+    if let Some(x) = x_of(shown.step) {
         ui.painter().vline(x, bar.y_range(), Stroke::new(2.0, colours.text));
         ui.painter().circle_filled(pos2(x, bar.bottom() - 1.0), 3.5, colours.text);
     }
@@ -151,10 +151,10 @@ fn finish(
     let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else { return };
     let segment = &segments[segments.partition_point(|segment| segment.across.max < pointer.x).min(segments.len() - 1)];
     let step = segment.step_at(pointer.x);
-    if response.interact_pointer_pos().is_some() && step != shown.position.step {
+    if response.interact_pointer_pos().is_some() && step != shown.step {
         actions.push(Motion::ToStep(step).into());
     }
-    let place = shown.document.trace().place(step);
+    let place = shown.trace.place(step);
     let function = &shown.document.function_names()[place.block.function];
     let mut lines = vec![format!("step {step} · {} · {function}", place.phase.title())];
     lines

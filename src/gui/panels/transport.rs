@@ -4,6 +4,7 @@ use eframe::egui::{Align, Button, Label, Layout, RichText, Ui, WidgetInfo, Widge
 
 use crate::gui::commands;
 use crate::gui::style::Colours;
+use crate::gui::widgets::OnClick;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{Action, BisectAction, Document, FileAction, Motion, Session, Stride};
 
@@ -14,14 +15,14 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             if let Some(progress) = session.progress() {
-                if ui.button("Cancel").on_hover_text("Stop, and keep the steps so far").clicked() {
-                    actions.push(FileAction::CancelRecording.into());
-                }
+                ui.button("Cancel")
+                    .on_hover_text("Stop, and keep the steps so far")
+                    .on_click(actions, FileAction::CancelRecording);
                 ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
             } else if let Some(progress) = session.bisection_progress() {
-                if ui.button("Cancel").on_hover_text("Stop the bisection and its test").clicked() {
-                    actions.push(FileAction::Bisect(BisectAction::Cancel).into());
-                }
+                ui.button("Cancel")
+                    .on_hover_text("Stop the bisection and its test")
+                    .on_click(actions, BisectAction::Cancel);
                 ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
             } else {
                 ui.add(Label::new(session.notice().unwrap_or("F1 lists the keys and marks")).truncate());
@@ -42,16 +43,14 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
         ("Phase ▸", Motion::By(Stride::Phase, Forward)),
     ];
     for (text, motion) in buttons {
-        let Some(command) = commands::all().find(|command| command.action == motion.into()) else { continue };
+        let Some(command) = commands::for_action(&motion.into()) else { continue };
         let enabled = match motion {
             Motion::By(stride, direction) => document.neighbour(stride, direction).is_some(),
             _ => true,
         };
         let button = ui.add_enabled(enabled, Button::new(text).min_size([56.0, 0.0].into()));
         button.widget_info(|| WidgetInfo::labeled(WidgetType::Button, enabled, command.title));
-        if button.on_hover_text(format!("{} ({})", command.title, command.key_names())).clicked() {
-            actions.push(motion.into());
-        }
+        button.on_hover_text(command.tooltip()).on_click(actions, motion);
     }
     ui.add_space(8.0);
     ui.label(format!("step {} of {}", position.step, document.trace().len() - 1));

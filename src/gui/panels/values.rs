@@ -9,8 +9,8 @@ use eframe::egui::{
 use crate::analysis::flow::{self, Flow, Reading};
 use crate::eval::TargetInfo;
 use crate::graph::{Node, Type, Value};
-use crate::gui::app::Shown;
 use crate::gui::rows::{self, Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::values;
 use crate::session::{Action, ValueAction, ViewAction};
@@ -29,7 +29,7 @@ pub struct ValuesPanel {
 
 impl ValuesPanel {
     pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let flow = shown.document.flow_or_blank(&shown.view()).filter(|_| !shown.document.trace().is_ir());
+        let flow = shown.document.flow_or_blank(&shown.view()).filter(|_| !shown.trace.is_ir());
         let Some(flow) = flow else {
             ui.weak("Values flow through DAGs only.");
             return;
@@ -64,7 +64,7 @@ impl ValuesPanel {
         }
         let aim = shown.document.selected().or(flow.differing.map(|[_, new]| new.node)).or(shown.document.inspected());
         let followed = self.rows.iter().position(|(value, _)| Some(value.node) == aim);
-        Rows::new("value rows", self.rows.len()).follow(followed, (shown.moment(), aim)).show(ui, actions, |index| {
+        Rows::new("value rows", self.rows.len()).follow(followed, (shown.step_key(), aim)).show(ui, actions, |index| {
             let (value, part) = self.rows[index];
             let is_whole = part == 0 && self.rows.get(index + 1).is_none_or(|next| next.0 != value);
             let text = match is_whole {
@@ -91,7 +91,7 @@ fn colour(shown: Shown<'_>, flow: &Flow, value: Value, colours: &Colours) -> Col
 fn show_inputs(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, actions: &mut Vec<Action>) {
     // The selected node's results can be given too, in place of what it computes.
     let selected = shown.document.selected().and_then(|id| shown.position.node(id));
-    let machine = TargetInfo::of(&shown.document.trace().place(shown.position.step).function.function);
+    let machine = TargetInfo::of(&shown.place().function.function);
     let mut fields = flow.inputs.clone();
     let extra = selected.into_iter().flat_map(|node| flow::results(node, machine)).map(|(value, _)| value);
     fields.extend(extra.filter(|value| !flow.inputs.contains(value)));

@@ -3,14 +3,14 @@
 use eframe::egui::Ui;
 
 use crate::graph::{NodeId, syntax};
-use crate::gui::app::Shown;
 use crate::gui::rows::{Row, Rows};
+use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion, NodeMotion, ViewAction};
 
 pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     ui.take_available_space();
-    let (trace, position) = (shown.document.trace(), shown.position);
+    let (trace, position) = (shown.trace, shown.position);
     let queued: Vec<NodeId> = position.after.worklist.iter().collect();
     let is_combining = trace.place(position.step).phase.phase.is_combine();
     ui.horizontal(|ui| {
@@ -23,7 +23,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         });
     });
     let colours = Colours::of(ui);
-    Rows::new("worklist rows", queued.len()).follow(Some(0), shown.moment()).show(ui, actions, |index| {
+    Rows::new("worklist rows", queued.len()).follow(Some(0), shown.step_key()).show(ui, actions, |index| {
         let id = queued[index];
         let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
         let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));

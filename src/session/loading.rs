@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::baseline::Role;
+use super::document::file_of;
 use super::job::{Job, Message};
-use super::watch::file_of;
-use super::{Dialog, Document, FileAction, PathPurpose, Problem, Session, same_place};
+use super::record_form::input_name;
+use super::stepping::no_such_step;
+use super::{Dialog, Document, FileAction, Pane, PathPurpose, Problem, Session, same_place};
 use crate::examples::{EXAMPLES, Example};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::{End, EndReason, Event, Phase, StepId, Trace, WhatIf};
@@ -34,6 +35,14 @@ enum Stage {
     Showing {
         previous: Option<Document>,
     },
+}
+
+/// What a new recording is to the one on screen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Replacement,
+    WhatIf,
+    Other,
 }
 
 #[derive(Clone, Copy)]
@@ -78,9 +87,11 @@ impl Session {
                 self.load(request, Destination::OpeningStep);
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
-            FileAction::ChooseQuestion => self.choose_question(),
+            // The palette lists the step's hook queries under this word.
+            FileAction::ChooseQuestion => {
+                self.viewing.dialog = Some(Dialog::Palette { query: "Flip: ".into(), chosen: 0 })
+            }
             FileAction::ToggleSkip => self.toggle_skip()?,
-            FileAction::Bisect(action) => self.apply_bisect_action(action)?,
             FileAction::CopyDebugCommand => self.copy_debug_command()?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
             FileAction::ForgetRecent => self.remember(|settings| settings.recent.clear()),
@@ -200,7 +211,7 @@ impl Session {
         let Some(Loading { stage: Stage::Waiting(new), destination, name, job, .. }) = &mut self.loading else {
             return true;
         };
-        let old = self.document.as_ref().and_then(|old| Some((old.trace(), old.position()?.step)));
+        let old = self.document.as_ref().and_then(|old| Some((old.trace(), old.step()?)));
         let found = old.and_then(|(old, step)| same_place::find(old, step, new.trace()));
         if job.is_cancelled() || (found.is_none() && !has_ended) {
             return false;
@@ -235,12 +246,14 @@ impl Session {
         self.notice = self.notice.take().or(notes.filter(|notes| !notes.is_empty()));
         match destination {
             Some(Destination::Step(step)) => {
-                let message = super::stepping::no_such_step(document.trace(), step);
+                let message = no_such_step(document.trace(), step);
                 self.problem = Some(Problem { message, request: None });
             }
             Some(Destination::OpeningStep) if !document.trace().is_empty() => {
                 document.go_to(document.trace().opening_step());
-                self.open_on_stuck_node();
+                if self.select_stuck_node() {
+                    self.viewing.pane.get_or_insert(Pane::Diagnosis);
+                }
             }
             Some(Destination::Neighborhood { function, phase }) if !document.trace().is_empty() => {
                 let step = document.trouble().or_else(|| start_near(document.trace(), function, phase));
@@ -286,13 +299,4 @@ impl Loading {
 fn start_near(trace: &Trace, function: usize, phase: Phase) -> Option<StepId> {
     let spans = trace.phases().iter().filter(|span| trace.blocks()[span.block].function == function);
     spans.filter(|span| span.phase <= phase).rev().max_by_key(|span| span.phase).map(|span| span.steps.start)
-}
-
-pub(super) fn input_name(input: &InputSource) -> String {
-    match input {
-        InputSource::StandardInput => "standard input".to_owned(),
-        InputSource::File(path) => path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned(),
-        InputSource::Text { name, .. } => name.clone(),
-        InputSource::Stored(input) => input.name.clone(),
-    }
 }

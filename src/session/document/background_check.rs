@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::Waker;
 use crate::analysis::semantics::{RefinementChecker, Verdict};
+use crate::session::Waker;
 use crate::trace::{End, EndReason, Event, StepId, StepRange, Trace};
 
 /// So many blocks a core are judged between two looks at where the user is.

@@ -7,22 +7,14 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::{Action, Document, Pane, Session, ViewAction};
+use super::Document;
 use crate::analysis::flow::{self, Flow, Inputs, Readings};
 use crate::analysis::semantics::Counterexample;
 use crate::eval::{Datum, TargetInfo, sample};
 use crate::graph::{Dag, Value};
 use crate::report::values::ValueSource;
+use crate::session::ValueAction;
 use crate::view::View;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ValueAction {
-    /// Empty text makes the value unknown again.
-    Type(Value, String),
-    TakeCounterexample,
-    Random,
-    Clear,
-}
 
 #[derive(Default)]
 pub(super) struct Experiment {
@@ -105,7 +97,7 @@ impl Document {
     }
 
     /// What a file needs to show the same values as the window.
-    pub(super) fn values_to_export(&self) -> ValueSource<'_> {
+    pub fn values_to_export(&self) -> ValueSource<'_> {
         let is_wrong = self.position().is_some_and(|position| self.verdicts.counterexample(position.step).is_some());
         match self.place().zip(self.sheet().filter(|sheet| !sheet.typed.is_empty())) {
             Some((place, sheet)) => ValueSource::Given(place.phase.block, &sheet.inputs),
@@ -136,7 +128,7 @@ impl Document {
     }
 
     /// An error says why nothing happened.
-    fn edit_inputs(&mut self, action: ValueAction) -> Result<(), String> {
+    pub fn edit_inputs(&mut self, action: ValueAction) -> Result<(), String> {
         let (position, place) = self.position().zip(self.place()).ok_or("There is no step")?;
         let wrong = self.verdicts.counterexample(position.step).map(|wrong| wrong.inputs.clone());
         let (block, machine, mut edit) = (place.phase.block, TargetInfo::of(&place.function.function), None);
@@ -171,22 +163,5 @@ impl Document {
             sheet.inputs.extend(datum.ok().map(|datum| (value, datum)));
         }
         Ok(())
-    }
-}
-
-impl Session {
-    pub(super) fn apply_value_action(&mut self, action: ValueAction) {
-        let Some(document) = self.document.as_mut().filter(|document| !document.trace().is_ir()) else { return };
-        let opens_pane = matches!(action, ValueAction::TakeCounterexample | ValueAction::Random);
-        self.notice = document.edit_inputs(action).err();
-        if opens_pane && self.notice.is_none() {
-            self.viewing.pane = Some(Pane::Values);
-        }
-    }
-}
-
-impl From<ValueAction> for Action {
-    fn from(action: ValueAction) -> Action {
-        ViewAction::Values(action).into()
     }
 }

@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::judging::Judging;
-use super::watch::file_of;
-use super::{Direction, Document, Session, Waker};
+use super::background_check::Judging;
+use super::{Document, file_of};
 use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict};
+use crate::session::Waker;
 use crate::trace::{Phase, StepId, StepRange, Trace, file};
 
 /// A copy ends with the block that brings it to so many steps.
@@ -145,16 +145,18 @@ impl Verdicts {
 }
 
 impl Document {
-    fn follow_verdicts(&mut self, is_scripted: bool, waker: &Waker) {
+    /// Collects new verdicts and hands out more work, for the baseline too.
+    pub fn poll_verdicts(&mut self, is_scripted: bool, waker: &Waker) {
+        self.baseline.iter_mut().for_each(|baseline| baseline.document.poll_verdicts(is_scripted, waker));
         self.verdicts.collect();
-        let Some(step) = self.position().map(|position| position.step).filter(|_| !self.trace().is_ir()) else {
+        let Some(step) = self.step().filter(|_| !self.trace().is_ir()) else {
             return;
         };
         self.verdicts.sweep.iter().chain(&self.verdicts.nearby).for_each(|judging| judging.look_at(step));
         if self.verdicts.stage != Stage::Growing {
             return;
         }
-        let trace = self.shared_trace();
+        let trace = self.trace.clone();
         if trace.end().is_none() {
             self.verdicts.judge_nearby(&trace, step, waker);
             // A saved trace is soon read, and sooner with all cores.
@@ -169,16 +171,24 @@ impl Document {
         }
     }
 
-    /// Returns whether there is any news.
-    fn wait_for_verdicts(&mut self) -> bool {
+    /// Checks the whole of a trace that a script has had checked only on demand.
+    pub fn check_skipped_steps(&mut self, waker: &Waker) {
+        if let Some(step) = self.step().filter(|_| self.verdicts.are_held_back()) {
+            self.verdicts.judge_the_rest(self.trace.clone(), step, waker);
+            self.verdicts.finish();
+        }
+    }
+
+    /// Returns whether there are new verdicts.
+    pub fn wait_for_verdicts(&mut self) -> bool {
         if self.verdicts.stage == Stage::Ended && self.verdicts.sweep.is_some() {
             self.verdicts.finish();
             return true;
         }
-        let Some(step) = self.position().map(|position| position.step).filter(|_| self.verdicts.are_held_back()) else {
+        let Some(step) = self.step().filter(|_| self.verdicts.are_held_back()) else {
             return false;
         };
-        let (trace, is_open) = (self.shared_trace(), |step: &StepId| self.verdicts.at(*step).is_none());
+        let (trace, is_open) = (self.trace.clone(), |step: &StepId| self.verdicts.at(*step).is_none());
         let place = trace.place(step);
         let changes = self.changes_in(place.block.steps);
         if changes.len() <= AWAITED_IN_A_BLOCK && changes.iter().any(is_open) {
@@ -189,49 +199,5 @@ impl Document {
             return false;
         }
         true
-    }
-}
-
-impl Session {
-    /// A script waits for verdicts, so from now on a long trace is judged whole only on request.
-    pub fn run_by_script(&mut self) {
-        self.is_scripted = true;
-    }
-
-    pub(super) fn follow_verdicts(&mut self) {
-        let mut next = self.document.as_mut();
-        while let Some(document) = next {
-            document.follow_verdicts(self.is_scripted, &self.waker);
-            next = document.baseline.as_mut().map(|baseline| &mut baseline.document);
-        }
-    }
-
-    /// For scripts, whose pictures must not depend on how far the judge has come. Returns whether it had to wait.
-    pub fn wait_for_verdicts(&mut self) -> bool {
-        let (mut next, mut has_waited) = (self.document.as_mut(), false);
-        while let Some(document) = next {
-            has_waited |= document.wait_for_verdicts();
-            next = document.baseline.as_mut().map(|baseline| &mut baseline.document);
-        }
-        has_waited
-    }
-
-    /// Goes round at the ends.
-    pub(super) fn wrong_step(&mut self, direction: Direction) -> Option<StepId> {
-        if let Some(document) = self.document.as_mut().filter(|document| document.verdicts.are_held_back()) {
-            let (trace, step) = (document.shared_trace(), document.position()?.step);
-            document.verdicts.judge_the_rest(trace, step, &self.waker);
-            document.verdicts.finish();
-        }
-        let document = self.document()?;
-        let (wrong, here) = (document.verdicts.wrong(), document.position()?.step);
-        let index = super::search::neighbour(wrong, Some(here), direction);
-        let so_far = if document.verdicts.progress(document.trace()).is_some() { " so far" } else { "" };
-        let (step, count) = (index.map(|index| wrong[index]), wrong.len());
-        self.notice = Some(match index {
-            Some(index) => format!("Wrong step {} of {count}{so_far}", index + 1),
-            None => format!("No step was found to differ{so_far}; testing is no proof"),
-        });
-        step
     }
 }

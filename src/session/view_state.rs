@@ -1,14 +1,15 @@
 //! How the trace is shown: tabs, dialogs, the selection and the camera.
 
-use super::{PathPurpose, RecordForm, Session, ViewAction};
+use super::{CameraMove, Dialog, DiffRange, Document, Pane, ScopeAction, Session, Tab, Theme, ValueAction, ViewAction};
 use crate::analysis::profile::Grouping;
 use crate::graph::NodeId;
+use crate::view::{Neighborhood, View};
 
 #[derive(Default)]
 pub struct Viewing {
     pub tab: Tab,
     /// The open tab of the pane under the graph.
-    pub pane: Option<super::Pane>,
+    pub pane: Option<Pane>,
     pub profile_by: Grouping,
     pub dialog: Option<Dialog>,
     pub theme: Theme,
@@ -27,57 +28,6 @@ pub struct Viewing {
     pub(super) copied_text: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Tab {
-    #[default]
-    Node,
-    History,
-}
-
-/// A dialog, with what has been typed into it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Dialog {
-    Path(PathPurpose, String),
-    Record(Box<RecordForm>),
-    GoTo(String),
-    Bisect(String),
-    Help,
-    Palette { query: String, chosen: usize },
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Theme {
-    #[default]
-    System,
-    Light,
-    Dark,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CameraMove {
-    Fit,
-    /// To the step's node, at full size.
-    Centre,
-    ZoomIn,
-    ZoomOut,
-    Reveal(NodeId),
-    Pan(Way),
-    /// Selects an operand, a user or a sibling of the selected node.
-    Walk(Way),
-    /// Selects the step's node.
-    SelectOwn,
-    ToggleMinimap,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
-    Up,
-    Down,
-    Left,
-    Right,
-}
-
 impl Session {
     pub(super) fn apply_view_action(&mut self, action: ViewAction) {
         let viewing = &mut self.viewing;
@@ -86,11 +36,9 @@ impl Session {
             ViewAction::Reveal(node) => {
                 viewing.camera_moves.push(CameraMove::Reveal(node));
                 self.select(Some(node));
-                self.document.iter_mut().for_each(|document| document.scope.reveal(Some(node)));
+                self.document.iter_mut().for_each(|document| document.scope.near.revealed = Some(node));
             }
-            ViewAction::Camera(movement) => viewing.camera_moves.push(movement),
             ViewAction::ShowTab(tab) => viewing.tab = tab,
-            ViewAction::Pane(action) => self.apply_pane_action(action),
             ViewAction::SetDialog(dialog) => viewing.dialog = dialog,
             ViewAction::SetTheme(theme) => viewing.theme = theme,
             ViewAction::SwitchTheme => {
@@ -105,14 +53,59 @@ impl Session {
             }
             ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,
             ViewAction::ToggleChangesOnly => viewing.changes_only ^= true,
-            ViewAction::Scope(action) => self.apply_scope_action(action),
-            ViewAction::Compare(action) => self.apply_compare_action(action),
-            ViewAction::Values(action) => self.apply_value_action(action),
             ViewAction::ToggleDiff => viewing.hide_diff ^= true,
             ViewAction::ToggleEndOutput => viewing.hide_end_output ^= true,
             ViewAction::Escape if self.problem.is_none() => self.select(None),
             ViewAction::Escape | ViewAction::DismissProblem => self.problem = None,
         }
+    }
+
+    pub(super) fn apply_scope_action(&mut self, action: ScopeAction) {
+        let Some(document) = &mut self.document else { return };
+        let Some(step) = document.step() else { return };
+        match action {
+            ScopeAction::Expand(side) => match document.expand(side) {
+                Ok(node) => self.viewing.camera_moves.push(CameraMove::Reveal(node)),
+                Err(reason) => self.notice = Some(reason.to_owned()),
+            },
+            ScopeAction::Collapse => document.scope.near = Neighborhood::default(),
+            ScopeAction::ToggleWhole => document.scope.is_overruled ^= true,
+            ScopeAction::ToggleLeaves => self.viewing.box_leaves ^= true,
+            ScopeAction::ToggleAnchor | ScopeAction::TogglePhase => {
+                document.scope.diff_range = match (action, document.scope.diff_range) {
+                    (ScopeAction::ToggleAnchor, DiffRange::Anchor(_))
+                    | (ScopeAction::TogglePhase, DiffRange::Phase) => DiffRange::Step,
+                    (ScopeAction::ToggleAnchor, _) => DiffRange::Anchor(step),
+                    _ => DiffRange::Phase,
+                };
+                self.viewing.hide_diff &= document.scope.diff_range == DiffRange::Step;
+            }
+        }
+    }
+
+    pub(super) fn apply_value_action(&mut self, action: ValueAction) {
+        let Some(document) = self.document.as_mut().filter(|document| !document.trace().is_ir()) else { return };
+        let opens_pane = matches!(action, ValueAction::TakeCounterexample | ValueAction::Random);
+        self.notice = document.edit_inputs(action).err();
+        if opens_pane && self.notice.is_none() {
+            self.viewing.pane = Some(Pane::Values);
+        }
+    }
+
+    /// What the graph shows.
+    pub fn view(&self) -> Option<View> {
+        self.view_with(!self.viewing.hide_diff)
+    }
+
+    /// What the graph would show with the diff on or off.
+    pub fn view_with(&self, diff: bool) -> Option<View> {
+        self.view_of(self.document()?, diff)
+    }
+
+    pub fn view_of(&self, document: &Document, diff: bool) -> Option<View> {
+        let step = document.step()?;
+        let (from, step) = document.compared_steps().filter(|_| diff).unwrap_or((step, step));
+        Some(View { from, diff, near: document.near(), inline_leaves: !self.viewing.box_leaves, ..View::of_step(step) })
     }
 
     pub fn note_system_theme(&mut self, is_dark: bool) {
@@ -128,7 +121,7 @@ impl Session {
         if let Some(document) = &mut self.document {
             document.selected = node;
             if node.is_none() {
-                document.scope.reveal(None);
+                document.scope.near.revealed = None;
             }
         }
     }

@@ -1,15 +1,26 @@
-//! An open trace, and the position in it.
+//! An open trace, the position in it, and what is worked out for it. It knows nothing of the session.
 
+mod background_check;
+mod history;
+mod inputs;
+mod scope;
+mod verdicts;
+
+use std::path::Path;
 use std::sync::Arc;
 
-use super::history::HistoryCache;
-use super::scope::Scope;
-use super::values::Experiment;
-use super::verdicts::Verdicts;
-use crate::graph::{Node, NodeId};
-use crate::record::Request;
+use super::{Direction, Stride};
+use crate::analysis::compare::{Comparison, Divergence};
+use crate::graph::{Dag, Node, NodeId};
+use crate::record::{InputSource, Request};
 use crate::trace::{EndReason, EngineKind, Event, ReplayError, State, StepId, StepRange, StepScope, Trace};
 use crate::view::Replayed;
+use history::HistoryCache;
+use inputs::Experiment;
+use scope::GraphScope;
+use verdicts::Verdicts;
+
+pub use scope::DiffRange;
 
 /// How many steps back a new landmark is put.
 const LANDMARK_LEAD: usize = 256;
@@ -29,17 +40,26 @@ pub struct Document {
     /// A step a little before the position and the state before it, so that stepping back replays little.
     landmark: Option<(StepId, State)>,
     pub(super) selected: Option<NodeId>,
-    pub(super) scope: Scope,
-    pub(super) history: HistoryCache,
+    pub(super) scope: GraphScope,
+    history: HistoryCache,
     pub(super) verdicts: Verdicts,
-    pub(super) experiment: Experiment,
-    pub(super) baseline: Option<Box<super::Baseline>>,
+    experiment: Experiment,
+    pub(super) baseline: Option<Box<Baseline>>,
 }
 
 pub struct Position {
     pub step: StepId,
     pub before: State,
     pub after: State,
+}
+
+/// The run that a document is compared with.
+pub struct Baseline {
+    pub document: Document,
+    pub comparison: Comparison,
+    /// An index into the divergences: the one visited last.
+    pub chosen: usize,
+    pub is_shown: bool,
 }
 
 impl Document {
@@ -54,7 +74,7 @@ impl Document {
             position: None,
             landmark: None,
             selected: None,
-            scope: Scope::default(),
+            scope: GraphScope::default(),
             history: HistoryCache::default(),
             verdicts: Verdicts::default(),
             experiment: Experiment::default(),
@@ -118,16 +138,16 @@ impl Document {
         &self.trace
     }
 
-    pub(super) fn shared_trace(&self) -> Arc<Trace> {
-        self.trace.clone()
-    }
-
     pub fn verdicts(&self) -> &Verdicts {
         &self.verdicts
     }
 
     pub fn position(&self) -> Option<&Position> {
         self.position.as_ref()
+    }
+
+    pub fn step(&self) -> Option<StepId> {
+        self.position().map(|position| position.step)
     }
 
     pub fn place(&self) -> Option<StepScope<'_>> {
@@ -140,12 +160,33 @@ impl Document {
 
     /// The node that the detail panels describe: the selected one, or else the step's own.
     pub fn inspected(&self) -> Option<NodeId> {
-        self.selected.or(self.trace.step(self.position()?.step).node)
+        self.selected.or(self.trace.step(self.step()?).node)
     }
 
     /// What people call a node of the current block.
     pub fn name_of(&self, id: NodeId) -> String {
         self.position().map_or_else(|| id.to_string(), |position| self.trace.name(position.step, id.into()))
+    }
+
+    /// Where a stride leads from the position. Going back, a phase or block is first rewound to its start.
+    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<StepId> {
+        let (trace, here) = (self.trace(), self.step()?);
+        let span_of = |step: StepId| -> StepRange {
+            match stride {
+                Stride::Phase => trace.place(step).phase.steps,
+                Stride::Block => trace.place(step).block.steps,
+                _ => step.through(step),
+            }
+        };
+        let target = match (stride, direction) {
+            (Stride::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
+            (Stride::Change, Direction::Forward) => *self.changes_in((here + 1).until(trace.steps().end)).first()?,
+            (Stride::Trace, Direction::Back) => StepId::FIRST,
+            (Stride::Trace, Direction::Forward) => trace.last_step()?,
+            (_, Direction::Back) => span_of(here.previous()).start,
+            (_, Direction::Forward) => span_of(here).end,
+        };
+        (target != here && trace.steps().contains(target)).then_some(target)
     }
 
     pub fn changes_in(&self, steps: StepRange) -> &[StepId] {
@@ -160,6 +201,18 @@ impl Document {
 
     pub fn is_builtin(&self) -> bool {
         self.trace.header().is_some_and(|header| header.engine.kind == EngineKind::Builtin)
+    }
+
+    /// Fails unless the run can be repeated under the probe. `what` is the feature that needs it.
+    pub(super) fn require_repeatable(&self, what: &str) -> anyhow::Result<()> {
+        let is_repeatable = self.trace.capabilities().what_if;
+        anyhow::ensure!(is_repeatable, "{what} needs IR and the probe, and these steps come from a debug log.");
+        Ok(())
+    }
+
+    /// A saved trace cannot, since its flags are never run.
+    pub fn can_be_timed(&self) -> bool {
+        !self.is_builtin() && self.trace().capabilities().what_if && self.request.input.can_be_recorded_again()
     }
 
     /// Why each function that the engine left alone was refused.
@@ -182,8 +235,25 @@ impl Position {
         Replayed { step: self.step, before: &self.before, after: &self.after }
     }
 
+    /// The graph after the step, or before it if the step removed the node.
+    pub fn dag_with(&self, id: NodeId) -> &Dag {
+        if self.after.dag.contains(id) { &self.after.dag } else { &self.before.dag }
+    }
+
     /// The node as it is after the step, or as it was if the step removed it.
     pub fn node(&self, id: NodeId) -> Option<&Arc<Node>> {
-        self.after.dag.get(id).or_else(|| self.before.dag.get(id))
+        self.dag_with(id).get(id)
     }
+}
+
+impl Baseline {
+    /// The chosen divergence, while both runs stand at it.
+    pub fn divergence_at(&self, other: &Document) -> Option<&Divergence> {
+        let steps = [self.document.step()?, other.step()?];
+        self.comparison.divergences.get(self.chosen).filter(|divergence| divergence.steps == steps)
+    }
+}
+
+pub(super) fn file_of(request: &Request) -> Option<&Path> {
+    if let InputSource::File(path) = &request.input { Some(path) } else { None }
 }

@@ -1,22 +1,13 @@
-//! Moving along a node's history.
+//! The history of a block's nodes, and where a move along it leads.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::{Direction, Document, Motion, Session, ViewAction};
+use super::Document;
 use crate::analysis::history::History;
 use crate::graph::NodeId;
+use crate::session::{Direction, NodeMotion};
 use crate::trace::StepId;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NodeMotion {
-    /// To a step, with a node of its block selected.
-    To(StepId, NodeId),
-    Origin,
-    Event(Direction),
-    /// To the step that last put the node on the worklist.
-    Push,
-}
 
 /// The history of the block that was last asked about.
 #[derive(Default)]
@@ -35,8 +26,8 @@ impl Document {
         history.clone()
     }
 
-    fn destination(&self, motion: NodeMotion) -> Result<(StepId, NodeId), String> {
-        let start = self.position().map(|position| position.step).zip(self.inspected());
+    pub fn destination(&self, motion: NodeMotion) -> Result<(StepId, NodeId), String> {
+        let start = self.step().zip(self.inspected());
         let (here, id) = match motion {
             NodeMotion::To(step, id) => return Ok((step, id)),
             _ => start.ok_or("Select a node to follow its history.")?,
@@ -59,19 +50,5 @@ impl Document {
         entry
             .map(|entry| (entry.step, entry.node))
             .ok_or(format!("The trace shows no {missing} of {}.", self.name_of(id)))
-    }
-}
-
-impl Session {
-    pub(super) fn follow_node(&mut self, motion: NodeMotion) -> anyhow::Result<()> {
-        match self.document().map(|document| document.destination(motion)) {
-            Some(Ok((step, id))) => {
-                self.apply_motion(Motion::ToStep(step))?;
-                self.apply_view_action(ViewAction::Reveal(id));
-            }
-            Some(Err(notice)) => self.notice = Some(notice),
-            None => {}
-        }
-        Ok(())
     }
 }

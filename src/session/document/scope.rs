@@ -1,0 +1,66 @@
+//! How much the graph shows: which steps it compares, and which part of a huge block.
+
+use super::Document;
+use crate::graph::NodeId;
+use crate::trace::StepId;
+use crate::view::{Neighborhood, Side};
+
+/// A block whose graph ever has more nodes than this opens on the neighbourhood of the step.
+const HUGE_BLOCK: usize = 500;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DiffRange {
+    #[default]
+    Step,
+    /// The graph after this step, with the graph after the current one.
+    Anchor(StepId),
+    Phase,
+}
+
+#[derive(Default)]
+pub struct GraphScope {
+    pub diff_range: DiffRange,
+    /// Whether the user has asked for the opposite of what the block's size suggests.
+    pub is_overruled: bool,
+    pub near: Neighborhood,
+}
+
+impl GraphScope {
+    pub fn leave_block(&mut self) {
+        *self = GraphScope { diff_range: self.diff_range, ..GraphScope::default() };
+    }
+}
+
+impl Document {
+    pub fn diff_range(&self) -> DiffRange {
+        self.scope.diff_range
+    }
+
+    pub fn is_in_huge_block(&self) -> bool {
+        self.place().is_some_and(|place| place.block.max_nodes > HUGE_BLOCK)
+    }
+
+    /// The first and last of the steps whose net change is shown, unless that is the current step's own.
+    pub fn compared_steps(&self) -> Option<(StepId, StepId)> {
+        let (step, place) = (self.step()?, self.place()?);
+        match self.scope.diff_range {
+            DiffRange::Anchor(anchor) if anchor != step && place.block.steps.contains(anchor) => {
+                Some((anchor.min(step) + 1, anchor.max(step)))
+            }
+            DiffRange::Phase => Some((place.phase.steps.start, place.phase.steps.last())),
+            DiffRange::Step | DiffRange::Anchor(_) => None,
+        }
+    }
+
+    /// Returns the node that was expanded, or why none was.
+    pub fn expand(&mut self, side: Side) -> Result<NodeId, &'static str> {
+        self.near().ok_or("The whole block is shown already")?;
+        let node = self.inspected().ok_or("Select a node first")?;
+        let has_room = self.scope.near.expand(node, side);
+        has_room.then_some(node).ok_or("No room for another expansion: collapse them, or show the whole block")
+    }
+
+    pub fn near(&self) -> Option<Neighborhood> {
+        (self.is_in_huge_block() != self.scope.is_overruled).then_some(self.scope.near)
+    }
+}
