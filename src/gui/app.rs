@@ -15,6 +15,7 @@ use super::step_context::Shown;
 use super::widgets::OnClick;
 use super::{commands, sizes, style};
 use crate::session::{Action, FileAction, Launch, PathPurpose, Session, Tab, ViewAction};
+use crate::trace::Pass;
 use crate::view::LegendFor;
 
 /// How far a panel may outgrow its share of the window. Even then the graph and the tabs have room.
@@ -137,14 +138,14 @@ impl Panels {
             CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, shown, actions));
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
-            let is_ir = shown.trace.is_ir();
-            let [step, worklist] = match is_ir {
+            let is_indvars = shown.trace.pass() == Pass::Indvars;
+            let [step, worklist] = match is_indvars {
                 true => [upper("step", 0.3), upper("worklist", 0.34)],
                 false => [upper("step", 0.38), upper("worklist", 0.24)],
             };
             step.frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
             worklist.frame(inner).show(ui, |ui| match self.hvx.applies() {
-                _ if is_ir => self.indvars.show(ui, shown, actions),
+                _ if is_indvars => self.indvars.show(ui, shown, actions),
                 true => self.hvx.show(ui, shown, actions),
                 false => worklist::show(ui, shown, actions),
             });

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::loading::{Destination, Role};
 use super::{Document, RecordForm, Session};
 use crate::record::{EngineChoice, InputSource, Request};
-use crate::trace::{EngineKind, Pass, Step, WhatIf};
+use crate::trace::{Pass, Step, WhatIf};
 
 impl Session {
     pub(super) fn record_form(&self) -> Result<RecordForm> {
@@ -39,7 +39,7 @@ impl Session {
             header.require_input()?;
             request.input = InputSource::Stored(Box::new(input.clone()));
             (request.pass, request.what_if) = (header.pass, header.what_if.clone());
-            if header.engine.kind == EngineKind::Builtin {
+            if document.is_builtin() {
                 request.engine = EngineChoice::Builtin;
             }
         }

@@ -10,6 +10,7 @@ use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::module;
 use crate::session::Document;
+use crate::trace::{EngineKind, Pass};
 
 #[derive(Default)]
 pub struct CodePanel {
@@ -65,13 +66,13 @@ impl CodePanel {
 }
 
 fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
-    let trace = document.trace();
+    let (trace, is_indvars) = (document.trace(), document.trace().pass() == Pass::Indvars);
     ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
         ui.label(match trace.end() {
-            None if trace.is_ir() => "The resulting IR comes when the pass has finished.",
-            Some(_) if trace.is_ir() => "This recording ended without the resulting IR.",
+            None if is_indvars => "The resulting IR comes when the pass has finished.",
+            Some(_) if is_indvars => "This recording ended without the resulting IR.",
             _ if document.is_builtin() => "There is no assembly. For IR, Ctrl+R can record with real LLVM.",
-            Some(_) if !trace.capabilities().observed_steps => "A debug log holds no assembly.",
+            Some(_) if document.engine() == Some(EngineKind::Log) => "A debug log holds no assembly.",
             None => "The assembly comes when LLVM has finished.",
             Some(_) => "This recording ended without assembly.",
         });

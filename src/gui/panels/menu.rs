@@ -9,6 +9,7 @@ use crate::export::Format;
 use crate::gui::commands::{self, Command, Menu};
 use crate::gui::widgets::OnClick;
 use crate::session::{Action, Document, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Session, Theme, ViewAction};
+use crate::trace::Pass;
 
 const MENUS: [(Menu, &str); 7] = [
     (Menu::File, "File"),
@@ -115,7 +116,7 @@ fn show_caption(ui: &mut Ui, document: &Document) {
     let mut parts = vec![trace.engine(), document.input_name().to_owned()];
     if let Some(place) = document.place() {
         let function = document.function_names()[place.block.function].clone();
-        let part = if trace.is_ir() { "IndVars".to_owned() } else { block_title(&place.block.block) };
+        let part = if trace.pass() == Pass::Indvars { "IndVars".to_owned() } else { block_title(&place.block.block) };
         parts.extend([place.function.function.triple.clone(), function, part]);
     }
     parts.retain(|part| !part.is_empty());

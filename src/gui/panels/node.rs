@@ -35,9 +35,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| Entry::Text(row, colour));
 
     let mut entries: Vec<Entry<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
-    // The IR comes last, since a shuffle's line of it would fill the panel.
-    let (ir, facts): (Vec<_>, Vec<_>) = facts(shown, node).into_iter().partition(|(name, _)| *name == "IR");
-    for (name, value) in facts {
+    for (name, value) in facts(shown, node) {
         entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
     }
     for (text, step) in links(shown, id) {
@@ -50,8 +48,10 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     let users = users(dag, id);
     entries.push(Entry::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
     entries.extend(users.into_iter().map(Entry::User));
-    for (name, line) in ir {
-        entries.push(Entry::Text(format!("from the {name}"), colours.accent));
+    // The IR comes last, since a shuffle's line of it would fill the panel.
+    let ir = node.ir_line.and_then(|line| shown.place().function.function.ir.lines().nth(line as usize));
+    if let Some(line) = ir.map(str::trim).filter(|line| !line.is_empty()) {
+        entries.push(Entry::Text("from the IR".to_owned(), colours.accent));
         entries.extend(wrapped(&format!("   {line}"), colours.text));
     }
 
@@ -112,7 +112,6 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
         NodeClass::Target => "target-specific",
         NodeClass::Machine => "machine instruction",
     };
-    let ir = &shown.place().function.function.ir;
     let facts = [
         ("state", Some(states.join(", "))),
         ("was", old.map(|old| syntax::line(&before.dag, old))),
@@ -120,7 +119,6 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
         ("block", node.ssa.as_ref().map(|ssa| ssa.block.to_string())),
         ("source", Some(node.location.to_string())),
         ("code", shown.trace.source_line(&node.location).map(|(line, text)| format!("{line} | {text}"))),
-        ("IR", node.ir_line.and_then(|line| ir.lines().nth(line as usize)).map(|line| line.trim().to_owned())),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
     let status = IndvarsReport::at(shown.trace, shown.step);

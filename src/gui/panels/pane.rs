@@ -12,6 +12,7 @@ use crate::gui::step_context::Shown;
 use crate::gui::widgets::OnClick;
 use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction, ValueAction};
+use crate::trace::Pass;
 
 const TABS: [(Pane, &str); 7] = [
     (Pane::Text, "Text"),
@@ -63,12 +64,12 @@ impl PanePanel {
     }
 
     fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let is_ir = shown.trace.is_ir();
+        let is_indvars = shown.trace.pass() == Pass::Indvars;
         for (pane, title) in TABS {
             let title = match pane {
-                Pane::Lanes | Pane::Values if is_ir => continue,
-                Pane::Ir if is_ir => "Input",
-                Pane::Assembly if is_ir => "Result",
+                Pane::Lanes | Pane::Values if shown.trace.is_ir() => continue,
+                Pane::Ir if is_indvars => "Input",
+                Pane::Assembly if is_indvars => "Result",
                 _ => title,
             };
             let action = Action::from(PaneAction::Toggle(pane));

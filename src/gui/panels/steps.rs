@@ -8,7 +8,7 @@ use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
 use crate::report::describe;
 use crate::session::{Action, Motion, ViewAction};
-use crate::trace::{PhaseSpan, StepId, StepKind};
+use crate::trace::{Pass, PhaseSpan, StepId, StepKind};
 
 /// A phase's heading and the rows under it.
 struct Section<'a> {
@@ -54,8 +54,9 @@ fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
         (kind, _) => format!("{} ", kind.name()),
     };
     let subject = trace.subject(index).map(|node| node.title()).unwrap_or_default();
-    let is_unnamed = trace.is_ir() && step.node.is_none() && step.changed() && step.kind != StepKind::Build;
-    let changes = if is_unnamed { describe::changes(trace, index) } else { String::new() };
+    let is_unnamed = step.node.is_none() && step.changed() && step.kind != StepKind::Build;
+    let changes =
+        if is_unnamed && trace.pass() == Pass::Indvars { describe::changes(trace, index) } else { String::new() };
     let mark = verdicts::mark(shown.document.verdicts().at(index), colours);
     let is_wrong = shown.document.verdicts().counterexample(index).is_some();
     let verdict = if step.changed() && !trace.is_ir() { format!("; {}", mark.name) } else { String::new() };

@@ -8,7 +8,7 @@ use eframe::egui::{
 
 use crate::analysis::flow::{self, Flow, Reading};
 use crate::eval::TargetInfo;
-use crate::graph::{Node, Type, Value};
+use crate::graph::{Node, Opcode, Type, Value};
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
@@ -109,7 +109,7 @@ fn show_inputs(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, actions: &mut Vec<Act
 }
 
 fn show_field(ui: &mut Ui, shown: Shown<'_>, flow: &Flow, value: Value, node: &Node) -> Option<Action> {
-    let register = node.operands.get(1).filter(|_| node.opcode == "CopyFromReg");
+    let register = node.operands.get(1).filter(|_| node.op() == Opcode::CopyFromReg);
     let name = register.and_then(|it| shown.position.node(it.node)).map_or(&*node.opcode, |it| it.detail.trim());
     let title = format!("{value}: {} {name}", node.type_name(value.result).unwrap_or_default());
     let width = (ui.available_width() * 0.42).min(220.0);

@@ -199,8 +199,12 @@ impl Document {
         &self.function_names
     }
 
+    pub fn engine(&self) -> Option<EngineKind> {
+        self.trace.header().map(|header| header.engine.kind)
+    }
+
     pub fn is_builtin(&self) -> bool {
-        self.trace.header().is_some_and(|header| header.engine.kind == EngineKind::Builtin)
+        self.engine() == Some(EngineKind::Builtin)
     }
 
     /// Fails unless the run can be repeated under the probe. `what` is the feature that needs it.
