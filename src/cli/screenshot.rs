@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use super::{Outcome, tell, window};
 use crate::files;
 #[cfg(feature = "gui")]
-use crate::gui::{self, Script, ScriptFailure};
+use crate::gui::{self, Script, ScriptOutcome};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,15 +39,13 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     let read = |path: &Path| read_script(path).with_context(|| format!("cannot read the script {}", path.display()));
     let script = script.as_deref().map(read).transpose()?.unwrap_or_default();
-    let picture = match gui::screenshot(window.launch(), &script) {
-        Err(error) if error.is::<ScriptFailure>() => {
-            tell(&error.to_string());
-            return Ok(Outcome::Finding);
+    match gui::screenshot(window.launch(), &script)? {
+        ScriptOutcome::Passed(picture) => files::write(&output, &picture).map(|()| Outcome::Done),
+        ScriptOutcome::Failed(message) => {
+            tell(&message);
+            Ok(Outcome::Finding)
         }
-        picture => picture?,
-    };
-    files::write(&output, &picture)?;
-    Ok(Outcome::Done)
+    }
 }
 
 #[cfg(feature = "gui")]

@@ -348,7 +348,7 @@ impl Command {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gui::headless::{Script, screenshot};
+    use crate::gui::headless::{Script, ScriptOutcome, screenshot};
     use crate::session::Launch;
 
     #[test]
@@ -367,7 +367,10 @@ mod tests {
         let picture = |script: &str| {
             let launch =
                 Launch { request: Default::default(), has_input: false, step: None, store: Default::default() };
-            screenshot(launch, &Script::parse(script).unwrap()).unwrap()
+            match screenshot(launch, &Script::parse(script).unwrap()).unwrap() {
+                ScriptOutcome::Passed(picture) => picture,
+                ScriptOutcome::Failed(message) => panic!("{message}"),
+            }
         };
         let texts = all().flat_map(|command| [command.title.to_owned(), command.key_names()]);
         let checks: String = texts.map(|text| format!("expect text \"{text}\"\n")).collect();

@@ -13,6 +13,6 @@ mod style;
 mod widgets;
 
 pub use desktop::open;
-pub use headless::{Script, ScriptFailure, screenshot};
+pub use headless::{Script, ScriptOutcome, screenshot};
 
 const WINDOW_SIZE: [f32; 2] = [1440.0, 900.0];

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use eframe::egui::{Context, Id, OutputCommand, Pos2, Theme, UiBuilder, ViewportId};
 use egui_kittest::Harness;
 
-pub use player::ScriptFailure;
+pub use player::ScriptOutcome;
 pub use script::Script;
 
 use super::WINDOW_SIZE;
@@ -28,17 +28,14 @@ const MAX_FRAMES_TO_SETTLE: usize = 40;
 const BETWEEN_WAITING_FRAMES: Duration = Duration::from_millis(16);
 const CLIPBOARD: &str = "clipboard";
 
-/// Opens the input, waits for its recording and its verdicts, plays the script and returns the window as a PNG.
-///
-/// A line of the script that does not hold gives a [`ScriptFailure`].
-pub fn screenshot(launch: Launch, script: &Script) -> Result<Vec<u8>> {
+/// Opens the input, waits for its recording and its verdicts, and plays the script.
+pub fn screenshot(launch: Launch, script: &Script) -> Result<ScriptOutcome> {
     let mut window = Window::open(launch);
     window.wait_until(|window| !window.is_busy());
     if let Some(problem) = window.app().session.problem() {
         bail!("{}", problem.message);
     }
-    window.play(script)?;
-    window.png()
+    window.play(script)
 }
 
 /// Stands in for the desktop's clipboard.

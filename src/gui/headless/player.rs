@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use eframe::egui::{self, Event, Pos2, Rect};
 use egui_kittest::kittest::NodeT;
 
@@ -16,22 +16,23 @@ use crate::files;
 use crate::graph::NodeId;
 use crate::gui::graph::{label_prefix, marks_in_label};
 use crate::session::{Document, ValueAction};
+use LineError::{Mismatch, Other};
 
 const PATIENCE_FOR_AN_EDIT: Duration = Duration::from_secs(30);
 
-/// A line of a script that did not hold.
-#[derive(Debug, thiserror::Error)]
-#[error("script line {number} failed: {line}: {cause}")]
-pub struct ScriptFailure {
-    number: usize,
-    line: String,
-    cause: String,
+/// How a script ended, unless an error stopped it.
+pub enum ScriptOutcome {
+    /// With the window as a PNG.
+    Passed(Vec<u8>),
+    /// A line did not hold. The message says which, and why.
+    Failed(String),
 }
 
-/// What the window showed in place of what a line wanted.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Mismatch(String);
+enum LineError {
+    /// What the window showed in place of what the line wanted.
+    Mismatch(String),
+    Other(anyhow::Error),
+}
 
 /// Something on screen that a screen reader would announce.
 struct Widget {
@@ -41,25 +42,24 @@ struct Widget {
 }
 
 impl Window {
-    pub(super) fn play(&mut self, script: &Script) -> Result<()> {
-        for line in &script.lines {
-            self.run_line(line).map_err(|error| match error.downcast() {
-                Ok(Mismatch(cause)) => ScriptFailure { number: line.number, line: line.text.clone(), cause }.into(),
-                Err(error) => error.context(format!("script line {}", line.number)),
-            })?;
+    pub(super) fn play(&mut self, script: &Script) -> Result<ScriptOutcome> {
+        for Line { number, text, command } in &script.lines {
+            let context = || format!("script line {number}");
+            match self.run(command) {
+                Ok(()) => {}
+                Err(Mismatch(cause)) => {
+                    return Ok(ScriptOutcome::Failed(format!("{} failed: {text}: {cause}", context())));
+                }
+                Err(Other(error)) => return Err(error.context(context())),
+            }
+            if let Some(costs) = self.frame_costs.take() {
+                writeln!(std::io::stdout(), "{text}: {}", timing::summary(costs)).with_context(context)?;
+            }
         }
-        Ok(())
+        self.png().map(ScriptOutcome::Passed)
     }
 
-    fn run_line(&mut self, line: &Line) -> Result<()> {
-        self.run(&line.command)?;
-        if let Some(costs) = self.frame_costs.take() {
-            writeln!(std::io::stdout(), "{}: {}", line.text, timing::summary(costs))?;
-        }
-        Ok(())
-    }
-
-    fn run(&mut self, command: &Command) -> Result<()> {
+    fn run(&mut self, command: &Command) -> Result<(), LineError> {
         match command {
             Command::Key(modifiers, key, times) => {
                 for _ in 0..*times {
@@ -97,7 +97,10 @@ impl Window {
             Command::Type(text) => self.harness.event(Event::Text(text.clone())),
             Command::Set(value, text) => self.session_mut().apply(ValueAction::Type(*value, text.clone()).into()),
             Command::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
-            Command::Paste(path) => self.harness.event(Event::Paste(std::fs::read_to_string(path)?)),
+            Command::Paste(path) => {
+                let text = std::fs::read_to_string(path).map_err(|error| Other(error.into()))?;
+                self.harness.event(Event::Paste(text));
+            }
             Command::Resize(size) => _ = self.harness.set_size(*size),
             Command::Frames(count, by) => {
                 let pointer = self.harness.ctx.pointer_hover_pos().filter(|_| *by != egui::Vec2::ZERO);
@@ -114,10 +117,10 @@ impl Window {
             Command::WaitForEdit => self.wait_for_edit()?,
             Command::WaitForText(text) => {
                 self.wait_until(|window| !window.is_busy() || window.text_with(text).is_some());
-                return Ok(self.check(&Expectation::Text(text.clone()))?);
+                return self.check(&Expectation::Text(text.clone()));
             }
-            Command::Screenshot(path) => return files::write(path, &self.png()?),
-            Command::Expect(expectation) => return Ok(self.check(expectation)?),
+            Command::Screenshot(path) => return self.png().and_then(|png| files::write(path, &png)).map_err(Other),
+            Command::Expect(expectation) => return self.check(expectation),
         }
         self.settle();
         Ok(())
@@ -134,7 +137,7 @@ impl Window {
         }
     }
 
-    fn wait_for_edit(&mut self) -> Result<(), Mismatch> {
+    fn wait_for_edit(&mut self) -> Result<(), LineError> {
         let (loads, since) = (self.app().session.loads_started(), Instant::now());
         while self.app().session.loads_started() == loads {
             if since.elapsed() > PATIENCE_FOR_AN_EDIT {
@@ -147,7 +150,7 @@ impl Window {
         Ok(())
     }
 
-    fn check(&self, expectation: &Expectation) -> Result<(), Mismatch> {
+    fn check(&self, expectation: &Expectation) -> Result<(), LineError> {
         let document = self.app().session.document();
         let mismatch = match expectation {
             Expectation::Step(wanted) => match document.and_then(Document::position) {
@@ -217,13 +220,13 @@ impl Window {
         texts.flatten().find(|text| text.contains(part))
     }
 
-    fn node(&self, id: NodeId) -> Result<Widget, Mismatch> {
+    fn node(&self, id: NodeId) -> Result<Widget, LineError> {
         let prefix = label_prefix(id);
         let is_the_node = |widget: &Widget| widget.label.as_ref().is_some_and(|label| label.starts_with(&prefix));
         self.widgets().into_iter().find(is_the_node).ok_or_else(|| Mismatch(format!("{id} is not on screen")))
     }
 
-    fn locate(&self, target: &Target) -> Result<Pos2, Mismatch> {
+    fn locate(&self, target: &Target) -> Result<Pos2, LineError> {
         let wanted = match target {
             Target::Node(id) => return Ok(self.node(*id)?.rect.center()),
             Target::Widget(label) => label,
