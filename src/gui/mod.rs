@@ -1,6 +1,7 @@
 //! The window. It draws a session and returns actions; no other part of dagscope uses egui.
 
 mod app;
+mod cached;
 mod commands;
 mod desktop;
 mod graph;

@@ -70,13 +70,12 @@ impl Camera {
     }
 
     /// Carries out `movement` as an animation.
-    pub fn glide<T>(&mut self, now: f64, movement: impl FnOnce(&mut Camera) -> T) -> T {
+    pub fn glide(&mut self, now: f64, movement: impl FnOnce(&mut Camera)) {
         let (from, goal) = (self.transform(), self.transform);
-        let result = movement(self);
+        movement(self);
         if self.transform != goal {
             self.glide = Some(Glide { from, start: now, remaining: 1.0 });
         }
-        result
     }
 
     /// Returns whether the camera is still on its way.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use eframe::egui::{ScrollArea, Ui};
 
 use crate::graph::listing;
+use crate::gui::cached::Cached;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
@@ -12,56 +13,49 @@ use crate::report::module;
 use crate::session::Document;
 use crate::trace::{EngineKind, Pass};
 
+/// A document's serial, and the index of a function in it.
+type FunctionKey = (u64, usize);
+
 #[derive(Default)]
 pub struct CodePanel {
-    ir: Listing,
+    ir: Cached<FunctionKey, Listing>,
     /// The text of `ir`, where the graph itself is IR.
-    initial_ir: String,
-    assembly: Listing,
+    initial_ir: Cached<FunctionKey, String>,
+    assembly: Cached<u64, Listing>,
     /// The line of the assembly that starts a function.
-    label_line: Option<((u64, usize), Option<usize>)>,
+    label_line: Cached<FunctionKey, Option<usize>>,
 }
 
 /// Where the lines of a text lie.
-#[derive(Default)]
 struct Listing {
-    key: Option<(u64, usize)>,
     lines: Vec<Range<usize>>,
     columns: usize,
 }
 
 impl CodePanel {
     pub fn show_ir(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let place = shown.place();
+        let (trace, place) = (shown.trace, shown.place());
         let key = (shown.document.serial, place.block.function);
-        let trace = shown.trace;
-        if trace.is_ir() && self.ir.key != Some(key) {
-            self.initial_ir = listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
-        }
-        let text = if trace.is_ir() { &self.initial_ir } else { &place.function.function.ir };
+        let initial_ir = || listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
+        let text = if trace.is_ir() { self.initial_ir.get(key, initial_ir) } else { &place.function.function.ir };
         if text.is_empty() {
             ui.weak("This trace does not hold the function's IR.");
             return;
         }
         let node = shown.document.inspected().and_then(|id| shown.position.node(id));
         let line = node.and_then(|node| node.ir_line).map(|line| line as usize);
-        self.ir.index(key, text);
-        self.ir.show(ui, self.ir.rows("IR rows").follow(line, key), text, line);
+        let ir = self.ir.get(key, || Listing::of(text));
+        ir.show(ui, ir.rows("IR rows").follow(line, key), text, line);
     }
 
     pub fn show_assembly(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let trace = shown.trace;
-        let Some(text) = trace.assembly() else {
+        let Some(text) = shown.trace.assembly() else {
             return explain_missing_assembly(ui, shown.document);
         };
-        let place = trace.place(shown.step);
-        let key = (shown.document.serial, place.block.function);
-        if self.label_line.is_none_or(|(cached, _)| cached != key) {
-            self.label_line = Some((key, label_line(text, &place.function.function.name)));
-        }
-        let line = self.label_line.and_then(|(_, line)| line);
-        self.assembly.index((shown.document.serial, 0), text);
-        self.assembly.show(ui, self.assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
+        let key = (shown.document.serial, shown.place().block.function);
+        let line = *self.label_line.get(key, || label_line(text, &shown.place().function.function.name));
+        let assembly = self.assembly.get(shown.document.serial, || Listing::of(text));
+        assembly.show(ui, assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
     }
 }
 
@@ -83,18 +77,15 @@ fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
 }
 
 impl Listing {
-    fn index(&mut self, key: (u64, usize), text: &str) {
-        if self.key.replace(key) == Some(key) {
-            return;
-        }
+    fn of(text: &str) -> Listing {
         let mut end = 0;
         let span = |line: &str| {
             let start = end;
             end += line.len();
             start..start + line.trim_end().len()
         };
-        self.lines = text.split_inclusive('\n').map(span).collect();
-        self.columns = text.lines().map(|line| without_tabs(line).chars().count()).max().unwrap_or(0);
+        let columns = text.lines().map(|line| without_tabs(line).chars().count()).max().unwrap_or(0);
+        Listing { lines: text.split_inclusive('\n').map(span).collect(), columns }
     }
 
     fn rows(&self, name: &str) -> Rows {

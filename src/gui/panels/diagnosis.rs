@@ -2,6 +2,7 @@
 
 use eframe::egui::Ui;
 
+use crate::gui::cached::Cached;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
@@ -11,11 +12,10 @@ use crate::trace::EndReason;
 
 #[derive(Default)]
 pub struct DiagnosisPanel {
-    /// With the serial number of its document.
-    made: Option<(u64, Diagnosis)>,
-    /// Its lines by index, wrapped to `columns`.
-    rows: Vec<(usize, String)>,
-    columns: Option<usize>,
+    /// By the document's serial.
+    diagnosis: Cached<u64, Diagnosis>,
+    /// Its lines by index, wrapped to so many columns.
+    rows: Cached<(u64, usize), Vec<(usize, String)>>,
 }
 
 impl DiagnosisPanel {
@@ -25,18 +25,11 @@ impl DiagnosisPanel {
             ui.weak("The diagnosis comes when the recording ends.");
             return;
         };
-        if self.made.take_if(|(of, _)| *of != serial).is_some() {
-            self.columns = None;
-        }
-        let lines = &self.made.get_or_insert_with(|| (serial, Diagnosis::of(trace, end))).1.lines;
-        let columns = rows::columns(ui);
-        if self.columns.replace(columns) != Some(columns) {
-            let wrapped =
-                |index: usize| rows::wrap(&lines[index].text, columns).into_iter().map(move |row| (index, row));
-            self.rows = (0..lines.len()).flat_map(wrapped).collect();
-        }
-        Rows::new("diagnosis rows", self.rows.len()).show(ui, actions, |row| {
-            let (index, ref text) = self.rows[row];
+        let (lines, columns) = (&self.diagnosis.get(serial, || Diagnosis::of(trace, end)).lines, rows::columns(ui));
+        let wrapped = |index: usize| rows::wrap(&lines[index].text, columns).into_iter().map(move |row| (index, row));
+        let rows = self.rows.get((serial, columns), || (0..lines.len()).flat_map(wrapped).collect());
+        Rows::new("diagnosis rows", rows.len()).show(ui, actions, |row| {
+            let (index, ref text) = rows[row];
             let line = &lines[index];
             let colour = match line.text.trim_start().split_once(' ') {
                 _ if index == 0 && end.reason != EndReason::Finished => colours.trouble,

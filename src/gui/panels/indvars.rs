@@ -3,6 +3,7 @@
 use eframe::egui::Ui;
 
 use crate::graph::NodeId;
+use crate::gui::cached::Cached;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::{Shown, StepKey};
 use crate::gui::style::{self, Colours};
@@ -12,9 +13,8 @@ use crate::text::printable;
 
 #[derive(Default)]
 pub struct IndvarsPanel {
-    /// The moment, the trace's length and whether it has ended, and the width that `lines` were made for.
-    key: Option<(StepKey, usize, bool, usize)>,
-    lines: Vec<Line>,
+    /// By the step, the trace's length and whether it has ended, and the width.
+    lines: Cached<(StepKey, usize, bool, usize), Vec<Line>>,
 }
 
 enum Line {
@@ -42,16 +42,16 @@ impl IndvarsPanel {
                 "LLVM's own lists cannot be seen"
             });
         });
-        let key = (shown.step_key(), trace.len(), trace.end().is_some(), rows::columns(ui));
-        if self.key.replace(key) != Some(key) {
-            let status = IndvarsReport::at(trace, shown.step);
-            self.lines = status.map(|status| lines(&status, key.3)).unwrap_or_default();
-        }
+        let columns = rows::columns(ui);
+        let lines = self.lines.get((shown.step_key(), trace.len(), trace.end().is_some(), columns), || {
+            IndvarsReport::at(trace, shown.step).map(|status| lines(&status, columns)).unwrap_or_default()
+        });
         let of_selected =
-            self.lines.iter().position(|line| matches!(line, Line::Evolution { id, .. } if Some(*id) == selected));
+            lines.iter().position(|line| matches!(line, Line::Evolution { id, .. } if Some(*id) == selected));
         let colours = Colours::of(ui);
-        let rows = Rows::new("indvars rows", self.lines.len()).follow(of_selected.or(Some(0)), (key.0.0, selected));
-        rows.show(ui, actions, |index| match &self.lines[index] {
+        let rows =
+            Rows::new("indvars rows", lines.len()).follow(of_selected.or(Some(0)), (shown.document.serial, selected));
+        rows.show(ui, actions, |index| match &lines[index] {
             Line::Heading(text) => Row::default().text(text, colours.accent),
             Line::List(title, items) => {
                 let row = Row::default().text(format!("{title:<TITLE_COLUMNS$}"), colours.accent);

@@ -69,10 +69,8 @@ impl LanesPanel {
             None => LaneMap::of_fold(trace.step(step), before, after),
         };
         let in_fold = |id| fold.iter().flat_map(|fold| &fold.stages).any(|stage| stage.node == Some(id));
-        let single = key.1.filter(|&id| !in_fold(id)).and_then(|id| {
-            let dag = if after.contains(id) { after } else { before };
-            LaneMap::of_node(dag, dag.get(id)?)
-        });
+        let map_of = |id| LaneMap::of_node(shown.position.dag_with(id), shown.position.node(id)?);
+        let single = key.1.filter(|&id| !in_fold(id)).and_then(map_of);
         (self.map, self.hovered, self.tabled) = (single.or(fold), None, None);
     }
 
@@ -188,11 +186,8 @@ impl Drawing<'_> {
         }
         let origin = if stage.node.is_none() { " (worked out)" } else { "" };
         ui.add(Label::new(RichText::new(lanes::title(stage) + origin).strong()).truncate());
-        let is_labelled = self.span(stage, self.cell_width) <= width;
-        if is_labelled {
+        if self.span(stage, self.cell_width) <= width {
             ui.add(Label::new(RichText::new(syntax::mask(&stage.mask)).font(FONT)).truncate());
-        }
-        if is_labelled {
             self.show_wires(ui, index, vec2(self.cell_width, ROW));
         } else {
             if pitch >= MIN_PITCH {

@@ -26,7 +26,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     };
     let position = shown.position;
     let Some(node) = position.node(id) else {
-        let absence = shown.document.history(position.step).absence(id, position.step);
+        let absence = shown.document.history(shown.step).absence(id, shown.step);
         ui.weak(absence.unwrap_or_else(|| format!("{id} does not exist at this step.")));
         return;
     };
@@ -82,11 +82,10 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 
 /// The steps that made the node and queued it.
 fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, StepId)> {
-    let (trace, position) = (shown.trace, shown.position);
-    let history = shown.document.history(position.step);
+    let history = shown.document.history(shown.step);
     let Some(lifetime) = history.lifetime(id) else { return Vec::new() };
-    let mut links = vec![(format!("made     {}", moment(trace, lifetime.made)), lifetime.made)];
-    let push = lifetime.push_before(position.step).filter(|_| position.after.worklist.is_queued(id));
+    let mut links = vec![(format!("made     {}", moment(shown.trace, lifetime.made)), lifetime.made)];
+    let push = lifetime.push_before(shown.step).filter(|_| shown.position.after.worklist.is_queued(id));
     links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
     links
 }

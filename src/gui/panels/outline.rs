@@ -42,8 +42,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 }
 
 fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
-    let trace = shown.trace;
-    let place = trace.place(shown.step);
+    let (trace, place) = (shown.trace, shown.place());
     let mut entries = Vec::new();
     for (index, (span, name)) in trace.functions().iter().zip(shown.document.function_names()).enumerate() {
         if !name.contains(filter) && !span.function.name.contains(filter) {

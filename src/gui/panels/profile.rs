@@ -3,6 +3,7 @@
 use eframe::egui::{Label, RichText, Ui};
 
 use crate::analysis::profile::{Grouping, Profile};
+use crate::gui::cached::Cached;
 use crate::gui::rows::{Row, Rows};
 use crate::gui::step_context::Shown;
 use crate::gui::style::Colours;
@@ -12,9 +13,8 @@ use crate::session::{Action, Motion, PaneAction};
 
 #[derive(Default)]
 pub struct ProfilePanel {
-    /// With the serial number of its document.
-    made: Option<(u64, Profile)>,
-    can_be_timed: bool,
+    /// By the document's serial. With it, whether the input can be recorded again with times.
+    profile: Cached<(u64, Grouping), (Profile, bool)>,
 }
 
 impl ProfilePanel {
@@ -25,17 +25,14 @@ impl ProfilePanel {
             return;
         }
         let by = shown.session.viewing().profile_by;
-        self.made.take_if(|(of, profile)| (*of, profile.by) != (serial, by));
-        if self.made.is_none() {
-            self.can_be_timed = shown.document.can_be_timed();
-        }
-        let profile = &self.made.get_or_insert_with(|| (serial, Profile::of(trace, by))).1;
+        let (profile, can_be_timed) =
+            self.profile.get((serial, by), || (Profile::of(trace, by), shown.document.can_be_timed()));
         ui.horizontal(|ui| {
             for grouping in Grouping::ALL {
                 ui.selectable_label(grouping == by, format!("By {}", grouping.name()))
                     .on_click(actions, PaneAction::ProfileBy(grouping));
             }
-            if profile.total.nanoseconds.is_none() && self.can_be_timed {
+            if profile.total.nanoseconds.is_none() && *can_be_timed {
                 let button = ui.button("Measure time").on_hover_text("Runs LLVM again, with --times");
                 button.on_click(actions, PaneAction::MeasureTime);
             }

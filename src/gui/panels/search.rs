@@ -56,11 +56,9 @@ fn show_nodes(ui: &mut Ui, shown: Shown<'_>, nodes: &[NodeId], actions: &mut Vec
     rows.show(ui, actions, |index| {
         let id = nodes[index];
         let Some(node) = position.node(id) else { return Row::default() };
-        let (state, colour, remark) = match position.after.dag.contains(id) {
-            true => (&position.after, colours.text, ""),
-            false => (&position.before, colours.removed, " (removed)"),
-        };
-        let line = syntax::line(&state.dag, node);
+        let (colour, remark) =
+            if position.after.dag.contains(id) { (colours.text, "") } else { (colours.removed, " (removed)") };
+        let line = syntax::line(position.dag_with(id), node);
         let row = Row::default().text(&line, colour).label(format!("hit {line}{remark}"));
         let row = row.current(current == Some(index)).on_click(ViewAction::Reveal(id));
         if remark.is_empty() { row } else { row.tag("−", colour) }

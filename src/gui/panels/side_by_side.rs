@@ -2,6 +2,7 @@
 
 use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Panel, RichText, Ui};
 
+use crate::gui::cached::Cached;
 use crate::gui::graph::{GraphPanel, legend};
 use crate::gui::rows::{self, Row, Rows, wrap};
 use crate::gui::step_context::Shown;
@@ -15,7 +16,7 @@ use crate::view::LegendFor;
 pub struct SideBySide {
     graphs: [GraphPanel; 2],
     /// For the documents with these serials.
-    summary: Option<([u64; 2], String)>,
+    summary: Cached<[u64; 2], String>,
     /// For these serials, steps and columns.
     key: Option<([u64; 2], [Option<StepId>; 2], usize)>,
     rows: [Vec<(char, String)>; 2],
@@ -23,7 +24,12 @@ pub struct SideBySide {
 
 impl Default for SideBySide {
     fn default() -> Self {
-        SideBySide { graphs: RUNS.map(GraphPanel::named), summary: None, key: None, rows: Default::default() }
+        SideBySide {
+            graphs: RUNS.map(GraphPanel::named),
+            summary: Cached::default(),
+            key: None,
+            rows: Default::default(),
+        }
     }
 }
 
@@ -94,8 +100,7 @@ impl SideBySide {
                 });
             });
         });
-        self.summary.take_if(|(known, _)| *known != serials);
-        let (_, text) = self.summary.get_or_insert_with(|| (serials, summary(traces, &baseline.comparison).join(" ")));
+        let text = self.summary.get(serials, || summary(traces, &baseline.comparison).join(" "));
         ui.add(Label::new(text.as_str()).wrap());
     }
 

@@ -5,6 +5,7 @@ use eframe::egui::Ui;
 use super::verdicts;
 use crate::eval::TargetInfo;
 use crate::graph::{Change, Dag, Diff, NodeId};
+use crate::gui::cached::Cached;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::Shown;
 use crate::gui::style::{self, Colours};
@@ -12,7 +13,7 @@ use crate::gui::widgets::OnClick;
 use crate::report::describe::{diff_lines, headline, question, replacement};
 use crate::report::{stack, verdict};
 use crate::session::{Action, FileAction, ViewAction};
-use crate::trace::StepId;
+use crate::trace::{StepId, StepRange};
 use crate::view::View;
 
 /// A vector constant would push the rest of the diff out of sight. A click shows the node in full.
@@ -21,9 +22,8 @@ const FLIP: &str = "flip";
 
 #[derive(Default)]
 pub struct StepPanel {
-    /// The document, the first and last step, the width, and whether the step was judged, when `rows` were made.
-    key: Option<(u64, StepId, StepId, usize, bool)>,
-    rows: Vec<Line>,
+    /// By the document, the steps, the width, and whether there is a verdict and a call stack to show.
+    rows: Cached<(u64, StepRange, usize, bool, bool), Vec<Line>>,
     shows_stack: bool,
 }
 
@@ -58,8 +58,8 @@ impl StepPanel {
             style::heading(ui, format!("Step {step}"));
             let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}"));
             ui.weak(format!("{}{}", trace.place(step).phase.title(), counter.unwrap_or_default()));
-            if stack::has_stack(trace, step) && ui.toggle_value(&mut self.shows_stack, "Call stack").changed() {
-                self.key = None;
+            if stack::has_stack(trace, step) {
+                ui.toggle_value(&mut self.shows_stack, "Call stack");
             }
             if let Some((counter, what_if)) = trace.step(step).counter.zip(shown.session.what_if()) {
                 let title = if what_if.skips.contains(&counter) { "Run" } else { "Skip" };
@@ -68,17 +68,17 @@ impl StepPanel {
             }
         });
         let verdict = shown.document.verdicts().at(step);
-        let key = (shown.document.serial, from, step, rows::columns(ui), verdict.is_some());
-        if self.key.replace(key) != Some(key) {
+        let (serial, columns) = (shown.document.serial, rows::columns(ui));
+        let rows = self.rows.get((serial, from.through(step), columns, verdict.is_some(), self.shows_stack), || {
             let lines = match (from, step) == (shown.step, shown.step) {
                 true => lines(shown, self.shows_stack),
                 false => net_lines(shown, from, step),
             };
-            self.rows = lines.into_iter().flat_map(|line| line.wrapped(key.3)).collect();
-        }
+            lines.into_iter().flat_map(|line| line.wrapped(columns)).collect()
+        });
         let colours = Colours::of(ui);
-        Rows::new("diff rows", self.rows.len()).follow(Some(0), (key.0, from, step)).show(ui, actions, |index| {
-            let Line { text, tone, node } = &self.rows[index];
+        Rows::new("diff rows", rows.len()).follow(Some(0), (serial, from, step)).show(ui, actions, |index| {
+            let Line { text, tone, node } = &rows[index];
             let colour = match tone {
                 Tone::Plain => colours.text,
                 Tone::Aside | Tone::HookQuery(_) => colours.weak,
@@ -116,23 +116,22 @@ impl Line {
 
 fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
     let (trace, position) = (shown.trace, shown.position);
-    let step = trace.step(position.step);
+    let step = trace.step(shown.step);
     let effects = step.effects();
     let words = |tone, text| Line { text, tone, node: None };
-    let mut lines = vec![words(Tone::Plain, headline(trace, position.step))];
-    lines.extend(stack::located_rule(trace, position.step).map(|rule| words(Tone::Rule, format!("by {rule}"))));
+    let mut lines = vec![words(Tone::Plain, headline(trace, shown.step))];
+    lines.extend(stack::located_rule(trace, shown.step).map(|rule| words(Tone::Rule, format!("by {rule}"))));
     let judged = shown.document.verdicts();
     if step.changed() && !trace.is_ir() {
-        lines.push(words(Tone::Verdict, verdicts::sentence(judged.at(position.step))));
+        lines.push(words(Tone::Verdict, verdicts::sentence(judged.at(shown.step))));
     }
-    let (wrong, machine) =
-        (judged.counterexample(position.step), TargetInfo::of(&trace.place(position.step).function.function));
+    let (wrong, machine) = (judged.counterexample(shown.step), TargetInfo::of(&shown.place().function.function));
     let cause = wrong.and_then(|wrong| verdict::why_poison(&position.after.dag, machine, wrong));
     lines.extend(cause.map(|cause| words(Tone::Verdict, cause)));
-    if with_stack && stack::has_stack(trace, position.step) {
-        lines.extend(stack::lines(trace, position.step).into_iter().map(|line| words(Tone::Aside, line)));
+    if with_stack && stack::has_stack(trace, shown.step) {
+        lines.extend(stack::lines(trace, shown.step).into_iter().map(|line| words(Tone::Aside, line)));
     }
-    lines.extend(stack::creator_lines(trace, position.step, |_| true).into_iter().map(|line| words(Tone::Rule, line)));
+    lines.extend(stack::creator_lines(trace, shown.step, |_| true).into_iter().map(|line| words(Tone::Rule, line)));
     lines.extend(effects.note.iter().map(|note| words(Tone::Aside, note.clone())));
     if !step.changed() {
         let is_unsure = effects.unfinished || !trace.capabilities().observed_steps;
@@ -141,12 +140,12 @@ fn lines(shown: Shown<'_>, with_stack: bool) -> Vec<Line> {
     if step.changed() {
         lines.extend(node_lines(&position.before.dag, &position.after.dag));
     }
-    lines.extend(effects.replaced.iter().map(|&pair| words(Tone::Aside, replacement(trace, position.step, pair))));
+    lines.extend(effects.replaced.iter().map(|&pair| words(Tone::Aside, replacement(trace, shown.step, pair))));
     lines.extend(effects.root.map(|root| words(Tone::Aside, format!("the root is {root}"))));
     lines.extend(
         effects.isel().hooks.iter().enumerate().map(|(index, query)| words(Tone::HookQuery(index), question(query))),
     );
-    let explanation = wrong.map(|wrong| verdict::explain(trace, position.step, wrong));
+    let explanation = wrong.map(|wrong| verdict::explain(trace, shown.step, wrong));
     lines.extend(explanation.into_iter().flatten().map(|line| words(Tone::Plain, line)));
     lines
 }

@@ -41,7 +41,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Ve
 
 fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
     let (trace, colours) = (shown.trace, Colours::of(ui));
-    let block = trace.place(shown.step).block;
+    let block = shown.place().block;
     let phases = &trace.phases()[block.phases.clone()];
     let (bar, response) = allocate(ui, 28.0 + LANES as f32 * LANE_HEIGHT, "Block timeline");
     let (bar, lanes) = bar.split_top_bottom_at_y(bar.top() + 28.0);
@@ -96,7 +96,7 @@ fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
     let rect_of = |steps: StepRange| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
     let painter = ui.painter();
     painter.rect_filled(bar, 3.0, colours.track);
-    painter.rect_filled(rect_of(trace.place(shown.step).block.steps), 0.0, ui.visuals().selection.bg_fill);
+    painter.rect_filled(rect_of(shown.place().block.steps), 0.0, ui.visuals().selection.bg_fill);
     for (span, name) in trace.functions().iter().zip(shown.document.function_names()) {
         let rect = rect_of(span.steps);
         if rect.width() >= 4.0 {

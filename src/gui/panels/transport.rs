@@ -53,7 +53,7 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
         button.on_hover_text(command.tooltip()).on_click(actions, motion);
     }
     ui.add_space(8.0);
-    ui.label(format!("step {} of {}", position.step, document.trace().len() - 1));
+    ui.label(format!("step {} of {}", shown.step, document.trace().len() - 1));
     ui.add_space(8.0);
     super::verdicts::show_tally(ui, document);
 }

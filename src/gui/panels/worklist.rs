@@ -12,7 +12,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
     ui.take_available_space();
     let (trace, position) = (shown.trace, shown.position);
     let queued: Vec<NodeId> = position.after.worklist.iter().collect();
-    let is_combining = trace.place(position.step).phase.phase.is_combine();
+    let is_combining = shown.place().phase.phase.is_combine();
     ui.horizontal(|ui| {
         style::heading(ui, "Worklist");
         ui.weak(match queued.len() {
@@ -28,11 +28,11 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
         let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));
         let row = row.on_click(ViewAction::Reveal(id));
-        let history = shown.document.history(position.step);
-        let Some(push) = history.lifetime(id).and_then(|lifetime| lifetime.push_before(position.step)) else {
+        let history = shown.document.history(shown.step);
+        let Some(push) = history.lifetime(id).and_then(|lifetime| lifetime.push_before(shown.step)) else {
             return row;
         };
-        let is_new = push.step == position.step && !push.is_initial();
+        let is_new = push.step == shown.step && !push.is_initial();
         let (state, colour) = if is_new { ("pushed", colours.added) } else { ("queued", colours.weak) };
         row.label(format!("{state} {line}"))
             .tag(format!("{}{} · {}", push.brief(), if push.is_inferred() { "?" } else { "" }, push.step), colour)
