@@ -11,10 +11,10 @@ use super::panels::{
     banners, dialogs, history, hvx, indvars, lists, menu, node, outline, pane, scope, start, step, timeline, transport,
     worklist,
 };
-use super::step_context::Shown;
+use super::step_context::StepContext;
 use super::widgets::OnClick;
 use super::{commands, sizes, style};
-use crate::session::{Action, FileAction, Launch, PathPurpose, Session, Tab, ViewAction};
+use crate::session::{Action, DetailTab, FileAction, Launch, PathPurpose, Session, ViewAction};
 use crate::trace::Pass;
 use crate::view::LegendFor;
 
@@ -57,7 +57,7 @@ impl App {
         if let Some(delay) = self.session.poll(Duration::from_secs_f64(ui.input(|input| input.time))) {
             ui.ctx().request_repaint_after(delay);
         }
-        style::follow_theme(ui, self.session.viewing().theme);
+        style::follow_theme(ui, self.session.view_state().theme);
         match is_side_by_side(&self.session) {
             true => self.panels.side_by_side.queue(self.session.take_camera_moves()),
             false => self.panels.graph.queue(self.session.take_camera_moves()),
@@ -80,35 +80,35 @@ impl App {
 impl Panels {
     fn show(&mut self, ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         Panel::top("menu").show(ui, |ui| menu::show(ui, session, actions));
-        let shown = session.document().and_then(|document| Shown::new(session, document));
+        let cx = session.document().and_then(|document| StepContext::new(session, document));
         Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
-            if let Some(shown) = shown {
-                let mut marks = lists::marks(shown, &style::Colours::of(ui));
-                marks.extend(self.history.marks(ui, shown));
-                timeline::show(ui, shown, &marks, actions);
+            if let Some(cx) = cx {
+                let mut marks = lists::marks(cx, &style::Colours::of(ui));
+                marks.extend(self.history.marks(ui, cx));
+                timeline::show(ui, cx, &marks, actions);
             }
             transport::show(ui, session, actions);
         });
-        let is_ir = shown.is_some_and(|shown| shown.trace.is_ir());
+        let is_ir = cx.is_some_and(|cx| cx.trace.is_ir());
         if is_side_by_side(session) {
             banners::show_failed_action(ui, session, actions);
             self.side_by_side.show(ui, session, self.legend(is_ir), actions);
             return dialogs::show(ui, session, actions);
         }
-        if let Some(shown) = shown {
-            self.hvx.follow(shown);
-            self.show_sides(ui, shown, actions);
-            self.pane.show(ui, shown, actions);
+        if let Some(cx) = cx {
+            self.hvx.follow(cx);
+            self.show_sides(ui, cx, actions);
+            self.pane.show(ui, cx, actions);
         }
         // Without the margin the graph would take the drags that are meant for the dividers beside it.
         let margin = Margin::symmetric(ui.style().interaction.resize_grab_radius_side.ceil() as i8, 0);
         CentralPanel::no_frame().frame(Frame::new().fill(style::canvas(ui)).inner_margin(margin)).show(ui, |ui| {
             banners::show(ui, session, actions);
-            match shown {
-                Some(shown) => {
-                    let bar = scope::Bar::reserve(ui, shown);
-                    self.graph.show(ui, shown, self.legend(is_ir), actions);
-                    bar.show(ui, shown, self.graph.scene(), actions);
+            match cx {
+                Some(cx) => {
+                    let bar = scope::ScopeBar::reserve(ui, cx);
+                    self.graph.show(ui, cx, self.legend(is_ir), actions);
+                    bar.show(ui, cx, self.graph.scene(), actions);
                 }
                 None => start::show(ui, session, actions),
             }
@@ -120,7 +120,7 @@ impl Panels {
         if is_ir { LegendFor::Ir } else { self.hvx.legend() }
     }
 
-    fn show_sides(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    fn show_sides(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         let room = ui.available_size();
         let side = |panel: Panel, share: f32| {
             panel
@@ -134,35 +134,35 @@ impl Panels {
         };
         let (outer, inner) = (Frame::new().fill(ui.visuals().panel_fill), style::section_frame(ui));
         side(Panel::left("left"), 0.19).frame(outer).show(ui, |ui| {
-            upper("outline", 0.32).frame(inner).show(ui, |ui| outline::show(ui, shown, actions));
-            CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, shown, actions));
+            upper("outline", 0.32).frame(inner).show(ui, |ui| outline::show(ui, cx, actions));
+            CentralPanel::no_frame().frame(inner).show(ui, |ui| lists::show(ui, cx, actions));
         });
         side(Panel::right("right"), 0.28).frame(outer).show(ui, |ui| {
-            let is_indvars = shown.trace.pass() == Pass::Indvars;
+            let is_indvars = cx.trace.pass() == Pass::Indvars;
             let [step, worklist] = match is_indvars {
                 true => [upper("step", 0.3), upper("worklist", 0.34)],
                 false => [upper("step", 0.38), upper("worklist", 0.24)],
             };
-            step.frame(inner).show(ui, |ui| self.step.show(ui, shown, actions));
+            step.frame(inner).show(ui, |ui| self.step.show(ui, cx, actions));
             worklist.frame(inner).show(ui, |ui| match self.hvx.applies() {
-                _ if is_indvars => self.indvars.show(ui, shown, actions),
-                true => self.hvx.show(ui, shown, actions),
-                false => worklist::show(ui, shown, actions),
+                _ if is_indvars => self.indvars.show(ui, cx, actions),
+                true => self.hvx.show(ui, cx, actions),
+                false => worklist::show(ui, cx, actions),
             });
-            CentralPanel::no_frame().frame(inner).show(ui, |ui| self.show_tabs(ui, shown, actions));
+            CentralPanel::no_frame().frame(inner).show(ui, |ui| self.show_tabs(ui, cx, actions));
         });
     }
 
-    fn show_tabs(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let current = shown.session.viewing().tab;
+    fn show_tabs(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let current = cx.session.view_state().tab;
         ui.horizontal(|ui| {
-            for (tab, title) in [(Tab::Node, "Node"), (Tab::History, "History")] {
+            for (tab, title) in [(DetailTab::Node, "Node"), (DetailTab::History, "History")] {
                 ui.selectable_label(tab == current, title).on_click(actions, ViewAction::ShowTab(tab));
             }
         });
         match current {
-            Tab::History => self.history.show(ui, shown, actions),
-            Tab::Node => node::show(ui, shown, actions),
+            DetailTab::History => self.history.show(ui, cx, actions),
+            DetailTab::Node => node::show(ui, cx, actions),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The named actions and their keys. Menus, buttons, the keyboard, the help sheet and the palette all read `GROUPS`.
+//! The named actions and their keys. Menus, buttons, the keyboard, the help dialog and the palette all read `GROUPS`.
 
 use std::sync::LazyLock;
 
@@ -7,8 +7,9 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
-    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, Dialog, FileAction, List, Motion, NodeMotion,
-    Pane, PaneAction, PathPurpose, ScopeAction, SearchAction, Session, Stride, Tab, ValueAction, ViewAction, Way,
+    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, DetailTab, Dialog, FileAction, Granularity,
+    ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, ScopeAction, ScreenDirection, SearchAction, Session,
+    ValueAction, ViewAction,
 };
 use crate::view::Side;
 
@@ -54,35 +55,35 @@ fn groups() -> Vec<Group> {
                 command(
                     "Next step",
                     &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)],
-                    Motion::By(Stride::Step, Forward),
+                    Motion::By(Granularity::Step, Forward),
                 ),
                 command(
                     "Previous step",
                     &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)],
-                    Motion::By(Stride::Step, Back),
+                    Motion::By(Granularity::Step, Back),
                 ),
                 command(
                     "Next change",
                     &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)],
-                    Motion::By(Stride::Change, Forward),
+                    Motion::By(Granularity::Change, Forward),
                 ),
                 command(
                     "Previous change",
                     &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)],
-                    Motion::By(Stride::Change, Back),
+                    Motion::By(Granularity::Change, Back),
                 ),
-                command("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Stride::Phase, Forward)),
-                command("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Stride::Phase, Back)),
-                command("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Stride::Block, Forward)),
-                command("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Stride::Block, Back)),
-                command("First step", &[(PLAIN, Key::Home)], Motion::By(Stride::Trace, Back)),
-                command("Last step", &[(PLAIN, Key::End)], Motion::By(Stride::Trace, Forward)),
+                command("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Granularity::Phase, Forward)),
+                command("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Granularity::Phase, Back)),
+                command("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Granularity::Block, Forward)),
+                command("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Granularity::Block, Back)),
+                command("First step", &[(PLAIN, Key::Home)], Motion::By(Granularity::Trace, Back)),
+                command("Last step", &[(PLAIN, Key::End)], Motion::By(Granularity::Trace, Forward)),
                 command(
                     "Step or counter…",
                     &[(PLAIN, Key::G)],
                     ViewAction::SetDialog(Some(Dialog::GoTo(String::new()))),
                 ),
-                command("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToTrouble),
+                command("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToFailure),
                 command("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
             ],
         },
@@ -96,7 +97,7 @@ fn groups() -> Vec<Group> {
                 command("Zoom out", &[(PLAIN, Key::Minus)], CameraMove::ZoomOut),
                 command("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
                 command("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
-                command("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(Tab::Node)),
+                command("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(DetailTab::Node)),
                 command("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
             ],
         },
@@ -104,13 +105,13 @@ fn groups() -> Vec<Group> {
             title: "Search and breakpoints",
             menu: Menu::Find,
             commands: vec![
-                command("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(List::Search)),
+                command("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(ListTab::Search)),
                 command("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
                 command("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
                 command("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
-                command("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(List::Steps)),
+                command("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(ListTab::Steps)),
                 command("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
-                command("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(List::Breakpoints)),
+                command("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(ListTab::Breakpoints)),
                 command("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
                 command("Run back to a breakpoint", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
                 command("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
@@ -125,18 +126,22 @@ fn groups() -> Vec<Group> {
             menu: Menu::View,
             commands: vec![
                 command("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
-                command("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(Way::Up)),
-                command("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(Way::Down)),
+                command("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(ScreenDirection::Up)),
+                command("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(ScreenDirection::Down)),
                 command(
                     "Select the previous sibling",
                     &[(Modifiers::ALT, Key::ArrowLeft)],
-                    CameraMove::Walk(Way::Left),
+                    CameraMove::Walk(ScreenDirection::Left),
                 ),
-                command("Select the next sibling", &[(Modifiers::ALT, Key::ArrowRight)], CameraMove::Walk(Way::Right)),
-                command("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(Way::Up)),
-                command("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(Way::Down)),
-                command("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(Way::Left)),
-                command("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(Way::Right)),
+                command(
+                    "Select the next sibling",
+                    &[(Modifiers::ALT, Key::ArrowRight)],
+                    CameraMove::Walk(ScreenDirection::Right),
+                ),
+                command("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(ScreenDirection::Up)),
+                command("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(ScreenDirection::Down)),
+                command("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(ScreenDirection::Left)),
+                command("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(ScreenDirection::Right)),
                 command("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
             ],
         },
@@ -187,7 +192,7 @@ fn groups() -> Vec<Group> {
             title: "A node's history",
             menu: Menu::Go,
             commands: vec![
-                command("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(Tab::History)),
+                command("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(DetailTab::History)),
                 command("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
                 command(
                     "The node's previous event",
@@ -218,7 +223,7 @@ fn groups() -> Vec<Group> {
             title: "What if",
             menu: Menu::WhatIf,
             commands: vec![
-                command("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseQuestion),
+                command("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseHookQuery),
                 command("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
                 command("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
                 command("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
@@ -256,7 +261,7 @@ pub fn keys_for(action: &Action) -> String {
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
 pub fn take_keys(context: &Context, session: &Session) -> Vec<Action> {
     let mut actions = Vec::new();
-    if session.viewing().dialog.is_some() || context.any_popup_open() {
+    if session.view_state().dialog.is_some() || context.any_popup_open() {
         return actions;
     }
     let is_typing = context.text_edit_focused();
@@ -329,7 +334,7 @@ impl Command {
             Action::File(FileAction::AskForSettings | FileAction::SwitchPass) => {
                 document.is_some() || session.failed_request().is_some()
             }
-            Action::File(FileAction::ChooseQuestion) => {
+            Action::File(FileAction::ChooseHookQuery) => {
                 session.current_step().is_some_and(|step| !step.effects().isel().hooks.is_empty())
             }
             Action::File(FileAction::ToggleSkip) => {
@@ -339,7 +344,7 @@ impl Command {
             }
             Action::Compare(_) => session.baseline().is_some(),
             Action::File(_) | Action::Bisect(_) => document.is_some(),
-            Action::Move(Motion::ToTrouble) => document.is_some_and(|document| document.trouble().is_some()),
+            Action::Move(Motion::ToFailure) => document.is_some_and(|document| document.failure_step().is_some()),
             _ => document.is_some_and(|document| document.position().is_some()),
         }
     }
@@ -363,7 +368,7 @@ mod tests {
     }
 
     #[test]
-    fn the_help_sheet_shows_every_command_without_scrolling() {
+    fn the_help_shows_every_command_without_scrolling() {
         let picture = |script: &str| {
             let launch =
                 Launch { request: Default::default(), has_input: false, step: None, store: Default::default() };
@@ -374,6 +379,6 @@ mod tests {
         };
         let texts = all().flat_map(|command| [command.title.to_owned(), command.key_names()]);
         let checks: String = texts.map(|text| format!("expect text \"{text}\"\n")).collect();
-        assert!(picture(&format!("key F1\n{checks}")) == picture("key F1\nkey PageDown"), "the sheet scrolls");
+        assert!(picture(&format!("key F1\n{checks}")) == picture("key F1\nkey PageDown"), "the help scrolls");
     }
 }

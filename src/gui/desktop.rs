@@ -16,11 +16,11 @@ use crate::trace::file::EXTENSION;
 const WITHOUT_A_WINDOW: &str =
     "These commands need no display: record, steps, show, screenshot, check and doctor. See `dagscope --help`.";
 
-const SMALLEST_WINDOW: Vec2 = Vec2::new(800.0, 500.0);
-const LARGEST_WINDOW: Vec2 = Vec2::splat(8000.0);
+const MIN_WINDOW_SIZE: Vec2 = Vec2::new(800.0, 500.0);
+const MAX_WINDOW_SIZE: Vec2 = Vec2::splat(8000.0);
 
 /// rfd reports a missing dialog service as a cancelled dialog. No person cancels this fast.
-const QUICKEST_CANCEL: Duration = Duration::from_millis(500);
+const MIN_CANCEL_TIME: Duration = Duration::from_millis(500);
 
 /// Shows the window until it is closed.
 pub fn open(launch: Launch) -> Result<()> {
@@ -30,9 +30,9 @@ pub fn open(launch: Launch) -> Result<()> {
         "there is no display to open a window on: neither DISPLAY nor WAYLAND_DISPLAY is set.\n{WITHOUT_A_WINDOW}"
     );
     let size = launch.store.settings().window.map_or(WINDOW_SIZE, |size| size.map(f32::from));
-    let size = Vec2::from(size).clamp(SMALLEST_WINDOW, LARGEST_WINDOW);
+    let size = Vec2::from(size).clamp(MIN_WINDOW_SIZE, MAX_WINDOW_SIZE);
     let options = eframe::NativeOptions {
-        viewport: ViewportBuilder::default().with_min_inner_size(SMALLEST_WINDOW).with_app_id("dagscope"),
+        viewport: ViewportBuilder::default().with_min_inner_size(MIN_WINDOW_SIZE).with_app_id("dagscope"),
         // This runs last, so it wins over a size that eframe has stored by itself.
         window_builder: Some(Box::new(move |viewport| viewport.with_inner_size(size))),
         persist_window: false,
@@ -68,7 +68,7 @@ impl eframe::App for Desktop {
 
     fn on_exit(&mut self, _gl: Option<&eframe::glow::Context>) {
         let size = [self.size.x, self.size.y].map(|side| side.round() as u16);
-        self.app.session.remember(|settings| settings.window = Some(size));
+        self.app.session.update_settings(|settings| settings.window = Some(size));
         self.app.session.apply(FileAction::Close.into());
     }
 
@@ -80,7 +80,7 @@ impl eframe::App for Desktop {
 
 impl Desktop {
     fn follow_path_prompt(&mut self, context: &Context) {
-        let Some(Dialog::Path(purpose, suggestion)) = &self.app.session.viewing().dialog else {
+        let Some(Dialog::Path(purpose, suggestion)) = &self.app.session.view_state().dialog else {
             self.picker = None;
             return;
         };
@@ -100,7 +100,7 @@ fn start_picker(purpose: PathPurpose, suggestion: PathBuf, context: egui::Contex
         let started = Instant::now();
         let action = match pick(purpose, &suggestion) {
             Some(path) => FileAction::UsePath(purpose, path).into(),
-            None if started.elapsed() < QUICKEST_CANCEL => return,
+            None if started.elapsed() < MIN_CANCEL_TIME => return,
             None => ViewAction::SetDialog(None).into(),
         };
         if sender.send(action).is_ok() {

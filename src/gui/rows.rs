@@ -18,7 +18,7 @@ const FONT: FontId = FontId::monospace(12.0);
 /// Rows kept in view on both sides of the row that a list follows.
 const CONTEXT_ROWS: f32 = 2.0;
 /// A row is cut off here, since laying out text costs by the character.
-pub const LONGEST_ROW: usize = 2000;
+pub const MAX_ROW_LENGTH: usize = 2000;
 
 pub struct Rows {
     id: Id,
@@ -69,7 +69,7 @@ impl Rows {
     }
 
     pub fn scroll_sideways(self, columns: usize) -> Rows {
-        Rows { columns: Some(columns.min(LONGEST_ROW)), ..self }
+        Rows { columns: Some(columns.min(MAX_ROW_LENGTH)), ..self }
     }
 
     pub fn show(self, ui: &mut Ui, actions: &mut Vec<Action>, mut row: impl FnMut(usize) -> Row) {
@@ -104,7 +104,7 @@ impl Rows {
 impl Row {
     pub fn text(mut self, text: impl AsRef<str>, colour: Color32) -> Row {
         let text = text.as_ref();
-        self.text.append(&text[..text.floor_char_boundary(LONGEST_ROW)], 0.0, TextFormat::simple(FONT, colour));
+        self.text.append(&text[..text.floor_char_boundary(MAX_ROW_LENGTH)], 0.0, TextFormat::simple(FONT, colour));
         self
     }
 

@@ -37,7 +37,8 @@ pub fn follow(context: &Context, session: &mut Session) {
         if context.drag_stopped_id() == Some(edge)
             && let Some(state) = PanelState::load(context, Id::new(name))
         {
-            session.remember(|settings| _ = settings.panels.insert(name.to_owned(), state.size()[axis].round() as u16));
+            let size = state.size()[axis].round() as u16;
+            session.update_settings(|settings| _ = settings.panels.insert(name.to_owned(), size));
         }
     }
 }

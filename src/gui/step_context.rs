@@ -6,7 +6,7 @@ use crate::view::View;
 
 /// A document that has steps, and the step that it is at.
 #[derive(Clone, Copy)]
-pub struct Shown<'a> {
+pub struct StepContext<'a> {
     pub session: &'a Session,
     pub document: &'a Document,
     pub trace: &'a Trace,
@@ -17,15 +17,15 @@ pub struct Shown<'a> {
 /// A document's serial and a step: it differs whenever another step, or another trace, is shown.
 pub type StepKey = (u64, StepId);
 
-impl<'a> Shown<'a> {
-    pub fn new(session: &'a Session, document: &'a Document) -> Option<Shown<'a>> {
+impl<'a> StepContext<'a> {
+    pub fn new(session: &'a Session, document: &'a Document) -> Option<StepContext<'a>> {
         let position = document.position()?;
-        Some(Shown { session, document, trace: document.trace(), position, step: position.step })
+        Some(StepContext { session, document, trace: document.trace(), position, step: position.step })
     }
 
     /// What the graph shows.
     pub fn view(&self) -> View {
-        self.session.view_of(self.document, !self.session.viewing().hide_diff).unwrap_or(View::of_step(self.step))
+        self.session.view_of(self.document, !self.session.view_state().hide_diff).unwrap_or(View::of_step(self.step))
     }
 
     pub fn place(&self) -> StepScope<'a> {

@@ -18,7 +18,7 @@ pub struct Colours {
     pub added: Color32,
     pub removed: Color32,
     pub changed: Color32,
-    pub trouble: Color32,
+    pub error: Color32,
     pub violated: Color32,
     /// Steps that are not their phase's ordinary kind.
     pub nested: Color32,
@@ -109,7 +109,7 @@ impl Colours {
             added: colour(palette.added),
             removed: colour(palette.removed),
             changed: colour(palette.changed),
-            trouble: colour(palette.removed),
+            error: colour(palette.removed),
             violated: colour(palette.violated),
             nested: colour(palette.target_opcode),
             track: colour(palette.leaf_fill),

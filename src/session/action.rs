@@ -42,21 +42,22 @@ actions! {
 /// Changes the position in the trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
-    By(Stride, Direction),
+    By(Granularity, Direction),
     ToStep(StepId),
     /// To the pop that LLVM's `dagcombine` counter knows by this index.
     ToCounter(u64),
-    ToTrouble,
+    ToFailure,
     /// To a step whose verdict is that it differs.
     ToWrongStep(Direction),
     Node(NodeMotion),
     TogglePlay,
-    /// Steps a second.
+    /// Steps per second.
     SetSpeed(u32),
 }
 
+/// How far one move goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stride {
+pub enum Granularity {
     Step,
     Change,
     Phase,
@@ -97,7 +98,7 @@ pub enum FileAction {
     Record(Box<RecordForm>),
     /// Records again with exactly these differences.
     WhatIf(WhatIf),
-    ChooseQuestion,
+    ChooseHookQuery,
     ToggleSkip,
     CancelRecording,
     CopyDebugCommand,
@@ -131,7 +132,7 @@ pub enum ViewAction {
     Select(Option<NodeId>),
     /// Selects a node and brings it into view.
     Reveal(NodeId),
-    ShowTab(Tab),
+    ShowTab(DetailTab),
     /// Opens a dialog, stores what was typed into it, or closes it.
     SetDialog(Option<Dialog>),
     SetTheme(Theme),
@@ -148,7 +149,7 @@ pub enum ViewAction {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Tab {
+pub enum DetailTab {
     #[default]
     Node,
     History,
@@ -182,16 +183,16 @@ pub enum CameraMove {
     ZoomIn,
     ZoomOut,
     Reveal(NodeId),
-    Pan(Way),
+    Pan(ScreenDirection),
     /// Selects an operand, a user or a sibling of the selected node.
-    Walk(Way),
+    Walk(ScreenDirection),
     /// Selects the step's node.
     SelectOwn,
     ToggleMinimap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
+pub enum ScreenDirection {
     Up,
     Down,
     Left,
@@ -255,9 +256,9 @@ pub enum ValueAction {
 #[derive(Clone, Debug, PartialEq)]
 pub enum SearchAction {
     /// Shows the tab, and puts the cursor in its field.
-    Show(List),
+    Show(ListTab),
     Type(String),
-    SetScope(Scope),
+    SetScope(SearchScope),
     NextScope,
     Walk(Direction),
     /// Goes to the hit at this step.
@@ -266,7 +267,7 @@ pub enum SearchAction {
 
 /// The tabs of the left panel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum List {
+pub enum ListTab {
     #[default]
     Steps,
     Search,
@@ -274,7 +275,7 @@ pub enum List {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Scope {
+pub enum SearchScope {
     /// The nodes on show. The other scopes find steps.
     #[default]
     Graph,

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::loading::{Destination, Role};
-use super::{Baseline, CompareAction, Direction, Document, Session, Stride};
+use super::loading::{Destination, LoadPurpose};
+use super::{Baseline, CompareAction, Direction, Document, Granularity, Session};
 use crate::analysis::compare::{Divergence, compare};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::Trace;
@@ -27,17 +27,18 @@ impl Session {
             request.run_line = open.request.run_line;
             request.engine = if open.is_builtin() { EngineChoice::Builtin } else { open.request.engine };
         }
-        self.load_as(Role::Other, Request { input, ..request }, Destination::OpeningStep);
+        self.load_as(LoadPurpose::Other, Request { input, ..request }, Destination::OpeningStep);
         Ok(())
     }
 
     /// What-ifs add up, and are all compared with the first run.
-    pub(super) fn keep_as_baseline(&mut self, role: Role, mut previous: Document) {
-        let Some(document) = self.document.as_mut().filter(|_| role != Role::Replacement) else { return };
+    pub(super) fn keep_as_baseline(&mut self, purpose: LoadPurpose, mut previous: Document) {
+        let Some(document) = self.document.as_mut().filter(|_| purpose != LoadPurpose::Replacement) else { return };
         let earlier = previous.baseline.take().map(|baseline| baseline.document);
-        let first = earlier.filter(|earlier| role == Role::WhatIf && is_same_setup(earlier.trace(), previous.trace()));
+        let first = earlier
+            .filter(|earlier| purpose == LoadPurpose::WhatIf && is_same_setup(earlier.trace(), previous.trace()));
         let first = first.unwrap_or(previous);
-        if role == Role::WhatIf {
+        if purpose == LoadPurpose::WhatIf {
             let [old, new] = [&first, &*document].map(|run| run.trace().header().map(|header| &header.what_if));
             if first.is_builtin() != document.is_builtin() {
                 return;
@@ -79,11 +80,11 @@ impl Session {
         }
     }
 
-    /// Side by side, the runs take each stride together.
-    pub(super) fn move_baseline(&mut self, stride: Stride, direction: Direction) {
+    /// Side by side, the runs take each move together.
+    pub(super) fn move_baseline(&mut self, granularity: Granularity, direction: Direction) {
         let baseline = self.document.as_mut().and_then(|open| open.baseline.as_mut()).filter(|it| it.is_shown);
         if let Some(baseline) = baseline
-            && let Some(step) = baseline.document.neighbour(stride, direction)
+            && let Some(step) = baseline.document.neighbour(granularity, direction)
         {
             baseline.document.go_to(step);
         }

@@ -16,7 +16,7 @@ use crate::trace::file::write_event;
 use crate::trace::{Event, Pass};
 
 #[derive(Default)]
-pub(super) struct Bisecting {
+pub(super) struct BisectState {
     /// The test that was typed last. It never comes from a file.
     command: String,
     running: Option<Running>,
@@ -35,7 +35,7 @@ impl Session {
         match action {
             BisectAction::Ask => {
                 self.request_for_real_llvm()?;
-                self.viewing.dialog = Some(Dialog::Bisect(self.bisecting.command.clone()));
+                self.view_state.dialog = Some(Dialog::Bisect(self.bisecting.command.clone()));
             }
             BisectAction::Start(command) => self.start_bisection(command)?,
             BisectAction::Cancel => self.cancel_bisection(),
@@ -48,7 +48,7 @@ impl Session {
         Ok(())
     }
 
-    /// A trace stays the input, so that its stored flags are sifted as on the command line.
+    /// A trace stays the input, so that its stored flags are filtered as on the command line.
     fn request_for_real_llvm(&self) -> Result<Request> {
         let document = self.require_document()?;
         ensure!(document.trace().pass() == Pass::Isel, "Bisection works on instruction selection, and not on IndVars.");
@@ -75,18 +75,18 @@ impl Session {
         let request = self.request_for_real_llvm()?;
         let test = Test { command: command.clone(), timeout: Duration::from_secs(TEST_SECONDS) };
         let (sender, found) = channel();
-        let job = Job::doing(self.waker.clone(), move |cancel, sink| {
+        let job = Job::spawn(self.waker.clone(), move |cancel, sink| {
             // Sending fails only when nobody wants the result any more.
             let _ = sender.send(bisect(&request, &test, cancel, &mut |status| sink.status(status))?);
             Ok(())
         });
         let running = Running { job, found, status: "recording".to_owned() };
-        self.bisecting = Bisecting { command, running: Some(running), outcome: None };
-        self.viewing.dialog = None;
+        self.bisecting = BisectState { command, running: Some(running), outcome: None };
+        self.view_state.dialog = None;
         Ok(())
     }
 
-    pub(super) fn follow_bisection(&mut self) {
+    pub(super) fn poll_bisection(&mut self) {
         while let Some(running) = &mut self.bisecting.running
             && let Some(message) = running.job.next_message()
         {
@@ -103,7 +103,7 @@ impl Session {
     }
 
     fn show_bisection(&mut self, found: Result<Bisection>) {
-        let open_dialog = self.viewing.dialog.take();
+        let open_dialog = self.view_state.dialog.take();
         let report = found.and_then(|found| {
             let mut report = report::bisect::text(&found)?;
             match found.steps().first() {
@@ -119,7 +119,7 @@ impl Session {
         let serial = self.document().map_or(0, |open| open.serial);
         self.bisecting.outcome = Some((serial, report.map_err(|error| format!("{error:#}"))));
         self.notice = Some("The bisection has ended; Ctrl+B shows its report".to_owned());
-        self.viewing.dialog = open_dialog.or(Some(Dialog::Bisect(self.bisecting.command.clone())));
+        self.view_state.dialog = open_dialog.or(Some(Dialog::Bisect(self.bisecting.command.clone())));
     }
 
     pub(super) fn cancel_bisection(&mut self) {

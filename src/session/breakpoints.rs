@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{BreakpointAction, Direction, Document, List, Session};
+use super::{BreakpointAction, Direction, Document, ListTab, Session};
 use crate::analysis::search::{Query, Scan};
 use crate::trace::{StepId, Trace};
 
@@ -66,28 +66,28 @@ impl Session {
             }
             BreakpointAction::Choose(index) => breakpoints.chosen = index,
             BreakpointAction::ChooseNext => {
-                (self.search.list, breakpoints.chosen) = (List::Breakpoints, (chosen + 1) % count.max(1));
+                (self.search.list, breakpoints.chosen) = (ListTab::Breakpoints, (chosen + 1) % count.max(1));
             }
             BreakpointAction::ToggleChosen => {
-                self.search.list = List::Breakpoints;
+                self.search.list = ListTab::Breakpoints;
                 breakpoints.list.get_mut(chosen).into_iter().for_each(|breakpoint| breakpoint.enabled ^= true);
             }
             BreakpointAction::RemoveChosen => {
-                self.search.list = List::Breakpoints;
+                self.search.list = ListTab::Breakpoints;
                 breakpoints.remove_chosen();
             }
             BreakpointAction::Run(_) if breakpoints.enabled().next().is_none() => {
                 self.notice = Some("No breakpoint is on. B sets one on a node, and Shift+B on a query".into());
             }
             BreakpointAction::Run(direction) => {
-                self.breakpoints.run = self.hold_still().map(|here| (here, direction));
-                self.look_ahead();
+                self.breakpoints.run = self.pause().map(|here| (here, direction));
+                self.scan_ahead();
             }
         }
     }
 
     /// Reads steps until the deadline, and ends a run whose end is known. Returns whether steps are left to read.
-    pub(super) fn watch_breakpoints(&mut self, deadline: Instant) -> bool {
+    pub(super) fn advance_breakpoints(&mut self, deadline: Instant) -> bool {
         let may_grow = self.is_loading();
         let Some(document) = &self.document else { return false };
         let (trace, breakpoints) = (document.trace(), &mut self.breakpoints);
@@ -101,7 +101,7 @@ impl Session {
         breakpoints.run.take_if(|(from, _)| document.step() != Some(*from));
         let Some((from, direction)) = breakpoints.run else { return behind };
         let scans = breakpoints.enabled().map(|breakpoint| &breakpoint.scan);
-        let (step, is_certain, way) = match direction {
+        let (step, is_certain, side) = match direction {
             Direction::Forward => {
                 let step = scans.filter_map(|scan| scan.first_after(from)).min();
                 (step, step.map_or(!behind && !may_grow, |step| step < known), "after")
@@ -112,14 +112,14 @@ impl Session {
         match step {
             _ if !is_certain => self.notice = Some("Running to a breakpoint…".into()),
             Some(step) => self.stop_at_breakpoint(step),
-            None => self.notice = Some(format!("No breakpoint is hit {way} step {from}")),
+            None => self.notice = Some(format!("No breakpoint is hit {side} step {from}")),
         }
         behind
     }
 
     /// Plays on to `step`, or stops at a breakpoint on the way. It stays put until the steps between are read.
     pub(super) fn play_to(&mut self, step: StepId) {
-        match self.look_down_to(step) {
+        match self.first_stop_until(step) {
             (Some(hit), _) => self.stop_at_breakpoint(hit),
             (None, true) => self.go_to(step),
             (None, false) => {}
@@ -127,8 +127,9 @@ impl Session {
     }
 
     /// Ends playing, at a breakpoint if one is left.
-    pub(super) fn play_out(&mut self) {
-        match self.look_down_to(self.document().and_then(|document| document.trace().last_step()).unwrap_or_default()) {
+    pub(super) fn finish_playing(&mut self) {
+        let last = self.document().and_then(|document| document.trace().last_step()).unwrap_or_default();
+        match self.first_stop_until(last) {
             (Some(hit), _) => self.stop_at_breakpoint(hit),
             (None, true) => self.playback.stop(),
             (None, false) => {}
@@ -136,7 +137,7 @@ impl Session {
     }
 
     /// The first known stop after the position and up to `last`, and whether all those steps are read.
-    fn look_down_to(&mut self, last: StepId) -> (Option<StepId>, bool) {
+    fn first_stop_until(&mut self, last: StepId) -> (Option<StepId>, bool) {
         let Some(document) = &self.document else { return (None, true) };
         let Some(here) = document.position() else { return (None, true) };
         self.breakpoints.follow(document);
@@ -149,8 +150,8 @@ impl Session {
         let mut enabled = self.breakpoints.list.iter().enumerate().filter(|(_, breakpoint)| breakpoint.enabled);
         let found = enabled.find_map(|(index, breakpoint)| Some((index, breakpoint, breakpoint.scan.hit_at(step)?)));
         let Some(((index, breakpoint, hit), document)) = found.zip(self.document()) else { return };
-        let (node, deed) = (hit.node.id, hit.describe(document.trace().step(step).kind));
-        self.notice = Some(format!("Breakpoint {} ({}): step {step} {deed}", index + 1, breakpoint.text));
+        let (node, description) = (hit.node.id, hit.describe(document.trace().step(step).kind));
+        self.notice = Some(format!("Breakpoint {} ({}): step {step} {description}", index + 1, breakpoint.text));
         self.breakpoints.chosen = index;
         self.stop_at(step, node);
     }

@@ -14,7 +14,7 @@ const BATCH_EVENTS: usize = 512;
 /// A source that outruns the window waits, so that events are not held in memory twice.
 const QUEUED_BATCHES: usize = 256;
 /// A cancelled source stops at once, unless it is blocked reading a pipe, and then it has no child.
-const PATIENCE: Duration = Duration::from_secs(3);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Job {
     cancel: Cancel,
@@ -31,10 +31,10 @@ pub enum Message {
 
 impl Job {
     pub fn start(request: Request, waker: Waker) -> Job {
-        Job::doing(waker, move |cancel, sink| record::run(&request, cancel, sink))
+        Job::spawn(waker, move |cancel, sink| record::run(&request, cancel, sink))
     }
 
-    pub fn doing(waker: Waker, work: impl FnOnce(&Cancel, &mut dyn Sink) -> Result<()> + Send + 'static) -> Job {
+    pub fn spawn(waker: Waker, work: impl FnOnce(&Cancel, &mut dyn Sink) -> Result<()> + Send + 'static) -> Job {
         let cancel = Cancel::default();
         let (sender, messages) = sync_channel(QUEUED_BATCHES);
         let mut sink = Batcher { batch: Vec::new(), sender, waker };
@@ -73,7 +73,7 @@ impl Drop for Job {
         self.messages = None;
         let Some(thread) = self.thread.take() else { return };
         let asked = Instant::now();
-        while !thread.is_finished() && asked.elapsed() < PATIENCE {
+        while !thread.is_finished() && asked.elapsed() < CANCEL_TIMEOUT {
             thread::sleep(Duration::from_millis(1));
         }
         if thread.is_finished() {

@@ -21,15 +21,15 @@ pub(super) struct Loading {
     pub(super) request: Request,
     name: String,
     status: Option<String>,
-    stage: Stage,
-    role: Role,
+    stage: LoadStage,
+    purpose: LoadPurpose,
     /// Where to go once the step exists. The user's first move clears it.
     destination: Option<Destination>,
     /// A trace to open if the recording cannot be made.
-    stand_in: Option<&'static str>,
+    fallback_trace: Option<&'static str>,
 }
 
-enum Stage {
+enum LoadStage {
     /// The new document has nothing to show yet, so the old one is still on screen.
     Waiting(Document),
     Showing {
@@ -39,7 +39,7 @@ enum Stage {
 
 /// What a new recording is to the one on screen.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum LoadPurpose {
     Replacement,
     WhatIf,
     Other,
@@ -51,8 +51,8 @@ pub(super) enum Destination {
     Step(StepId),
     /// The step most like the one on screen. The old trace stays until that step is known.
     SamePlace,
-    /// The trouble if there is any, and otherwise as near to this place as the trace comes.
-    Neighborhood {
+    /// The failure if there is any, and otherwise as near to this place as the trace comes.
+    NearPhase {
         function: usize,
         phase: Phase,
     },
@@ -63,10 +63,10 @@ impl Session {
         match action {
             FileAction::OpenExample(index) => self.open_example(&EXAMPLES[index]),
             FileAction::AskForPath(purpose) => {
-                self.viewing.dialog = Some(Dialog::Path(purpose, self.suggested_path(purpose)));
+                self.view_state.dialog = Some(Dialog::Path(purpose, self.suggested_path(purpose)));
             }
             FileAction::UsePath(purpose, path) => {
-                self.viewing.dialog = None;
+                self.view_state.dialog = None;
                 match purpose {
                     PathPurpose::Open => self.open(InputSource::File(path)),
                     PathPurpose::Compare => self.compare_with(path)?,
@@ -78,26 +78,26 @@ impl Session {
                 }
             }
             FileAction::Paste(text) => self.open(InputSource::Text { name: "pasted".into(), text }),
-            FileAction::AskForSettings => self.viewing.dialog = Some(Dialog::Record(self.record_form()?.into())),
+            FileAction::AskForSettings => self.view_state.dialog = Some(Dialog::Record(self.record_form()?.into())),
             FileAction::ChoosePass(pass) => self.defaults.pass = pass,
             FileAction::SwitchPass => self.switch_pass()?,
             FileAction::Record(form) => {
                 let request = form.applied_to(self.request_to_repeat()?)?;
-                self.viewing.dialog = None;
+                self.view_state.dialog = None;
                 self.load(request, Destination::OpeningStep);
             }
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
             // The palette lists the step's hook queries under this word.
-            FileAction::ChooseQuestion => {
-                self.viewing.dialog = Some(Dialog::Palette { query: "Flip: ".into(), chosen: 0 })
+            FileAction::ChooseHookQuery => {
+                self.view_state.dialog = Some(Dialog::Palette { query: "Flip: ".into(), chosen: 0 })
             }
             FileAction::ToggleSkip => self.toggle_skip()?,
             FileAction::CopyDebugCommand => self.copy_debug_command()?,
             FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
-            FileAction::ForgetRecent => self.remember(|settings| settings.recent.clear()),
+            FileAction::ForgetRecent => self.update_settings(|settings| settings.recent.clear()),
             FileAction::Close => {
                 self.cancel_bisection();
-                self.watches.clear();
+                self.watchers.clear();
                 (self.loading, self.document, self.problem) = (None, None, None);
                 self.playback.stop();
             }
@@ -110,7 +110,9 @@ impl Session {
         let Loading { job, name, status, stage, .. } = self.loading.as_ref()?;
         Some(match (stage, &self.document, status) {
             _ if job.is_cancelled() => format!("{name}: cancelling"),
-            (Stage::Showing { .. }, Some(document), _) => format!("{name}: {} steps so far", document.trace().len()),
+            (LoadStage::Showing { .. }, Some(document), _) => {
+                format!("{name}: {} steps so far", document.trace().len())
+            }
             (_, _, Some(status)) => format!("{name}: {status}"),
             _ => format!("{name}: opening"),
         })
@@ -130,12 +132,12 @@ impl Session {
         let Some(failure) = &example.failure else { return self.load(request, Destination::OpeningStep) };
         let request = Request { engine: EngineChoice::Llvm, what_if: WhatIf::default(), ..request };
         self.load(request, Destination::OpeningStep);
-        self.loading.iter_mut().for_each(|loading| loading.stand_in = Some(failure.recording));
+        self.loading.iter_mut().for_each(|loading| loading.fallback_trace = Some(failure.recording));
     }
 
-    pub(super) fn load_as(&mut self, role: Role, request: Request, destination: Destination) {
+    pub(super) fn load_as(&mut self, purpose: LoadPurpose, request: Request, destination: Destination) {
         self.load(request, destination);
-        self.loading.iter_mut().for_each(|loading| loading.role = role);
+        self.loading.iter_mut().for_each(|loading| loading.purpose = purpose);
     }
 
     pub(super) fn load(&mut self, request: Request, destination: Destination) {
@@ -153,10 +155,10 @@ impl Session {
             request: request.clone(),
             name: input_name(&request.input),
             status: None,
-            role: Role::Replacement,
-            stage: Stage::Waiting(Document::new(self.documents_opened, request)),
+            purpose: LoadPurpose::Replacement,
+            stage: LoadStage::Waiting(Document::new(self.documents_opened, request)),
             destination: Some(destination),
-            stand_in: None,
+            fallback_trace: None,
         });
     }
 
@@ -167,7 +169,7 @@ impl Session {
         {
             match message {
                 Message::Status(status) => loading.status = Some(status),
-                Message::Events(events) => self.take_in(events).unwrap_or_else(|error| self.abandon(error)),
+                Message::Events(events) => self.append_events(events).unwrap_or_else(|error| self.abandon(error)),
                 Message::Done(Ok(())) => self.finish(),
                 Message::Done(Err(error)) => self.abandon(error),
             }
@@ -177,11 +179,11 @@ impl Session {
         }
     }
 
-    fn take_in(&mut self, events: Vec<Event>) -> Result<()> {
+    fn append_events(&mut self, events: Vec<Event>) -> Result<()> {
         let Some(loading) = &mut self.loading else { return Ok(()) };
         let document = match &mut loading.stage {
-            Stage::Waiting(document) => document,
-            Stage::Showing { .. } => self.document.as_mut().context("the trace was closed")?,
+            LoadStage::Waiting(document) => document,
+            LoadStage::Showing { .. } => self.document.as_mut().context("the trace was closed")?,
         };
         for event in events {
             let step = document.trace().len();
@@ -194,11 +196,11 @@ impl Session {
             loading.destination = None;
         }
         // A crash before the first step is worth showing; a recording cancelled that early is not.
-        let has_news = document.trace().end().is_some_and(|end| end.reason != EndReason::Cancelled);
+        let has_ended = document.trace().end().is_some_and(|end| end.reason != EndReason::Cancelled);
         let has_steps = !document.trace().is_empty();
         let is_ready = match loading.destination {
-            Some(Destination::SamePlace) => self.go_to_same_place(has_news),
-            _ => has_news || has_steps,
+            Some(Destination::SamePlace) => self.go_to_same_place(has_ended),
+            _ => has_ended || has_steps,
         };
         if is_ready {
             self.show_new_document();
@@ -208,7 +210,7 @@ impl Session {
 
     /// Moves the waiting document to the place on screen. Returns false while more of it is needed for that.
     fn go_to_same_place(&mut self, has_ended: bool) -> bool {
-        let Some(Loading { stage: Stage::Waiting(new), destination, name, job, .. }) = &mut self.loading else {
+        let Some(Loading { stage: LoadStage::Waiting(new), destination, name, job, .. }) = &mut self.loading else {
             return true;
         };
         let old = self.document.as_ref().and_then(|old| Some((old.trace(), old.step()?)));
@@ -225,20 +227,20 @@ impl Session {
     }
 
     fn show_new_document(&mut self) {
-        let Some(Loading { stage: stage @ Stage::Waiting(_), request, .. }) = &mut self.loading else { return };
+        let Some(Loading { stage: stage @ LoadStage::Waiting(_), request, .. }) = &mut self.loading else { return };
         let file = file_of(request).map(ToOwned::to_owned);
-        let showing = Stage::Showing { previous: self.document.take() };
-        if let Stage::Waiting(document) = std::mem::replace(stage, showing) {
+        let showing = LoadStage::Showing { previous: self.document.take() };
+        if let LoadStage::Waiting(document) = std::mem::replace(stage, showing) {
             self.document = Some(document);
         }
         self.playback.stop();
-        self.viewing.function_filter.clear();
-        file.into_iter().for_each(|path| self.remember_file(&path));
+        self.view_state.function_filter.clear();
+        file.into_iter().for_each(|path| self.add_recent_file(&path));
     }
 
     fn finish(&mut self) {
-        let Some(Loading { stage, destination, name, role, .. }) = self.loading.take() else { return };
-        let (Stage::Showing { previous }, Some(document)) = (stage, &mut self.document) else {
+        let Some(Loading { stage, destination, name, purpose, .. }) = self.loading.take() else { return };
+        let (LoadStage::Showing { previous }, Some(document)) = (stage, &mut self.document) else {
             self.notice = Some(format!("Cancelled {name}"));
             return;
         };
@@ -251,28 +253,28 @@ impl Session {
             }
             Some(Destination::OpeningStep) if !document.trace().is_empty() => {
                 document.go_to(document.trace().opening_step());
-                if self.select_stuck_node() {
-                    self.viewing.pane.get_or_insert(Pane::Diagnosis);
+                if self.select_unselectable_node() {
+                    self.view_state.pane.get_or_insert(Pane::Diagnosis);
                 }
             }
-            Some(Destination::Neighborhood { function, phase }) if !document.trace().is_empty() => {
-                let step = document.trouble().or_else(|| start_near(document.trace(), function, phase));
+            Some(Destination::NearPhase { function, phase }) if !document.trace().is_empty() => {
+                let step = document.failure_step().or_else(|| start_near(document.trace(), function, phase));
                 document.go_to(step.unwrap_or(StepId::FIRST));
             }
             _ => {}
         }
-        previous.into_iter().for_each(|previous| self.keep_as_baseline(role, previous));
+        previous.into_iter().for_each(|previous| self.keep_as_baseline(purpose, previous));
     }
 
     fn abandon(&mut self, error: anyhow::Error) {
-        let Some(Loading { stage, job, name, stand_in, .. }) = self.loading.take() else { return };
+        let Some(Loading { stage, job, name, fallback_trace, .. }) = self.loading.take() else { return };
         let failed = match stage {
-            Stage::Waiting(document) => Some(document),
-            Stage::Showing { previous } => std::mem::replace(&mut self.document, previous),
+            LoadStage::Waiting(document) => Some(document),
+            LoadStage::Showing { previous } => std::mem::replace(&mut self.document, previous),
         };
         if job.is_cancelled() {
             self.notice = Some(format!("Cancelled {name}"));
-        } else if let Some(trace) = stand_in {
+        } else if let Some(trace) = fallback_trace {
             let input = InputSource::Text { name, text: trace.to_owned() };
             self.load(
                 Request { input, llc: self.defaults.llc.clone(), ..Request::default() },
@@ -288,8 +290,8 @@ impl Session {
 
 impl Loading {
     /// The user has moved in the new trace, so it must not jump from under them.
-    pub(super) fn stay_put(&mut self) {
-        if matches!(self.stage, Stage::Showing { .. }) {
+    pub(super) fn cancel_jump(&mut self) {
+        if matches!(self.stage, LoadStage::Showing { .. }) {
             self.destination = None;
         }
     }

@@ -26,21 +26,21 @@ use std::time::Duration;
 use anyhow::Context;
 
 pub use action::{
-    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, Dialog, Direction, FileAction, List, Motion,
-    NodeMotion, Pane, PaneAction, PathPurpose, Scope, ScopeAction, SearchAction, Stride, Tab, Theme, ValueAction,
-    ViewAction, Way,
+    Action, BisectAction, BreakpointAction, CameraMove, CompareAction, DetailTab, Dialog, Direction, FileAction,
+    Granularity, ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, ScopeAction, ScreenDirection,
+    SearchAction, SearchScope, Theme, ValueAction, ViewAction,
 };
 pub use breakpoints::Breakpoint;
 pub use document::{Baseline, DiffRange, Document, Position};
 pub use record_form::{RecordForm, TARGETS};
-pub use search::Found;
+pub use search::SearchResults;
 pub use settings::{Settings, SettingsStore};
 pub use stepping::PLAY_SPEEDS;
 
 use crate::record::Request;
 use crate::trace::StepId;
 use loading::Destination;
-use view_state::Viewing;
+use view_state::ViewState;
 
 /// Asks for a call of [`Session::poll`], from any thread.
 pub type Waker = Arc<dyn Fn() + Send + Sync>;
@@ -51,8 +51,8 @@ pub struct Session {
     playback: stepping::Playback,
     search: search::Search,
     breakpoints: breakpoints::Breakpoints,
-    bisecting: bisect::Bisecting,
-    viewing: Viewing,
+    bisecting: bisect::BisectState,
+    view_state: ViewState,
     problem: Option<Problem>,
     /// A line that confirms the latest action.
     notice: Option<String>,
@@ -62,7 +62,7 @@ pub struct Session {
     waker: Waker,
     store: SettingsStore,
     /// On the file of the open trace, and on the file opened last.
-    watches: Vec<watch::Watch>,
+    watchers: Vec<watch::FileWatcher>,
     is_scripted: bool,
 }
 
@@ -104,30 +104,30 @@ impl Session {
             search: Default::default(),
             breakpoints: Default::default(),
             bisecting: Default::default(),
-            viewing: Viewing::default(),
+            view_state: ViewState::default(),
             problem: None,
             notice: None,
             defaults,
             documents_opened: 0,
             waker,
             store,
-            watches: Vec::new(),
+            watchers: Vec::new(),
             is_scripted: false,
         };
         if has_input {
             session.load(request, step.map_or(Destination::OpeningStep, Destination::Step));
         }
-        session.restore_choices();
+        session.restore_preferences();
         session
     }
 
     pub fn apply(&mut self, action: Action) {
-        let before = self.choices();
+        let before = self.preferences();
         self.notice = None;
         if let Err(error) = self.dispatch(action) {
             self.problem = Some(Problem { message: format!("{error:#}"), request: None });
         }
-        self.remember_choices_since(before);
+        self.save_changed_preferences(before);
     }
 
     fn dispatch(&mut self, action: Action) -> anyhow::Result<()> {
@@ -136,7 +136,7 @@ impl Session {
             Action::File(action) => self.apply_file_action(action)?,
             Action::Bisect(action) => self.apply_bisect_action(action)?,
             Action::View(action) => self.apply_view_action(action),
-            Action::Camera(movement) => self.viewing.camera_moves.push(movement),
+            Action::Camera(movement) => self.view_state.camera_moves.push(movement),
             Action::Pane(action) => self.apply_pane_action(action),
             Action::Scope(action) => self.apply_scope_action(action),
             Action::Compare(action) => self.apply_compare_action(action),
@@ -147,14 +147,14 @@ impl Session {
         Ok(())
     }
 
-    /// Takes in new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
+    /// Receives new events and plays on. `now` is any steady clock. Returns when to call again, unless woken.
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
-        self.follow_edits();
+        self.reload_if_edited();
         self.receive_events();
-        self.follow_bisection();
+        self.poll_bisection();
         let next_step = self.play(now);
         self.document.iter_mut().for_each(|document| document.poll_verdicts(self.is_scripted, &self.waker));
-        if self.look_ahead() { Some(Duration::ZERO) } else { next_step }
+        if self.scan_ahead() { Some(Duration::ZERO) } else { next_step }
     }
 
     /// A script waits for verdicts, so from now on a long trace is checked whole only on request.
@@ -176,8 +176,8 @@ impl Session {
         self.document().context("Open an input first.")
     }
 
-    pub fn viewing(&self) -> &Viewing {
-        &self.viewing
+    pub fn view_state(&self) -> &ViewState {
+        &self.view_state
     }
 
     pub fn problem(&self) -> Option<&Problem> {

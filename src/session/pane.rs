@@ -13,7 +13,7 @@ use crate::view::View;
 impl Session {
     pub(super) fn apply_pane_action(&mut self, action: PaneAction) {
         match action {
-            PaneAction::Toggle(pane) => self.viewing.pane = (self.viewing.pane != Some(pane)).then_some(pane),
+            PaneAction::Toggle(pane) => self.view_state.pane = (self.view_state.pane != Some(pane)).then_some(pane),
             PaneAction::SelectLine(direction) => {
                 if let Some(node) = self.neighbouring_line(direction) {
                     self.apply_view_action(ViewAction::Reveal(node));
@@ -32,10 +32,10 @@ impl Session {
             }
             PaneAction::CopyProfile => {
                 let Some(document) = self.document() else { return };
-                let table = profile::text(&Profile::of(document.trace(), self.viewing.profile_by), usize::MAX);
+                let table = profile::text(&Profile::of(document.trace(), self.view_state.profile_by), usize::MAX);
                 self.copy(table, "Copied the profile".to_owned());
             }
-            PaneAction::ProfileBy(grouping) => self.viewing.profile_by = grouping,
+            PaneAction::ProfileBy(grouping) => self.view_state.profile_by = grouping,
             PaneAction::MeasureTime => self.measure_time(),
             PaneAction::CopyGraph => {
                 let Some((view, [_, dag])) = self.view().zip(self.shown_graphs()) else { return };
@@ -59,11 +59,11 @@ impl Session {
 
     /// Only the window can reach the clipboard.
     pub fn take_copied_text(&mut self) -> Option<String> {
-        self.viewing.copied_text.take()
+        self.view_state.copied_text.take()
     }
 
     pub(super) fn copy(&mut self, text: String, notice: String) {
-        (self.viewing.copied_text, self.notice) = (Some(text), Some(notice));
+        (self.view_state.copied_text, self.notice) = (Some(text), Some(notice));
     }
 
     fn inspected_line(&self) -> Option<(String, String)> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::loading::{Destination, Role};
+use super::loading::{Destination, LoadPurpose};
 use super::{Document, RecordForm, Session};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::{Pass, Step, WhatIf};
@@ -87,8 +87,8 @@ impl Session {
         let remark = stored.map(|header| request.take_input_from(header)).transpose()?.flatten();
         let place = document.and_then(|open| open.place());
         let near =
-            place.map(|place| Destination::Neighborhood { function: place.block.function, phase: place.phase.phase });
-        self.load_as(Role::WhatIf, request, near.unwrap_or(Destination::OpeningStep));
+            place.map(|place| Destination::NearPhase { function: place.block.function, phase: place.phase.phase });
+        self.load_as(LoadPurpose::WhatIf, request, near.unwrap_or(Destination::OpeningStep));
         self.notice = remark;
         Ok(())
     }

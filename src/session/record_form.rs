@@ -41,7 +41,7 @@ pub struct RecordForm {
     pub run_line: RunLineChoice,
     /// `None` where no front end runs.
     pub frontend_flags: Option<String>,
-    /// The flags in the trace's header. A trace may be a stranger's, and llc's flags can load code,
+    /// The flags in the trace's header. A trace may be someone else's, and llc's flags can load code,
     /// so these are shown and never passed on.
     pub stored_flags: String,
 }

@@ -1,31 +1,31 @@
-//! The search: a query, where it looks, and walking its hits. Steps are read a slice a frame.
+//! The search: a query, where it looks, and walking its hits. Steps are read for a few milliseconds per frame.
 
 use std::time::{Duration, Instant};
 
-use super::{Direction, Document, List, Scope, SearchAction, Session, ViewAction};
+use super::{Direction, Document, ListTab, SearchAction, SearchScope, Session, ViewAction};
 use crate::analysis::search::{Query, Scan};
 use crate::graph::NodeId;
 use crate::trace::{StepId, StepRange};
 
 /// How long a frame may read steps, for the search and the breakpoints together.
-const SLICE: Duration = Duration::from_millis(5);
+const SCAN_BUDGET: Duration = Duration::from_millis(5);
 
 #[derive(Default)]
 pub struct Search {
-    pub list: List,
+    pub list: ListTab,
     /// Rises whenever the tab's field should take the cursor.
     pub focus_requests: u64,
     pub text: String,
-    pub scope: Scope,
+    pub scope: SearchScope,
     /// `None` while nothing is typed.
     query: Option<Result<Query, String>>,
     /// With the serial of the document that it is about.
-    found: Option<(u64, Found)>,
+    found: Option<(u64, SearchResults)>,
     /// A walk from this step, which waits until enough steps are read.
     pub(super) walk: Option<(StepId, Direction)>,
 }
 
-pub enum Found {
+pub enum SearchResults {
     /// In rising order.
     Nodes {
         step: StepId,
@@ -48,47 +48,47 @@ impl Session {
             SearchAction::Type(text) => {
                 search.query = (!text.trim().is_empty()).then(|| text.parse());
                 (search.text, search.found) = (text, None);
-                if search.scope == Scope::Graph && search.query().is_some_and(Query::is_about_steps) {
-                    search.scope = Scope::Trace;
+                if search.scope == SearchScope::Graph && search.query().is_some_and(Query::is_about_steps) {
+                    search.scope = SearchScope::Trace;
                 }
             }
-            SearchAction::SetScope(scope) => (search.list, search.scope, search.found) = (List::Search, scope, None),
+            SearchAction::SetScope(scope) => (search.list, search.scope, search.found) = (ListTab::Search, scope, None),
             SearchAction::NextScope => {
-                let next = Scope::ALL[(search.scope as usize + 1) % Scope::ALL.len()];
+                let next = SearchScope::ALL[(search.scope as usize + 1) % SearchScope::ALL.len()];
                 self.apply_search_action(SearchAction::SetScope(next));
             }
             SearchAction::Walk(_) if search.query().is_none() => {
-                self.apply_search_action(SearchAction::Show(List::Search));
+                self.apply_search_action(SearchAction::Show(ListTab::Search));
             }
             SearchAction::Walk(direction) => {
-                self.search.walk = self.hold_still().map(|here| (here, direction));
+                self.search.walk = self.pause().map(|here| (here, direction));
                 // Several presses may come in one frame, and each counts.
-                self.search_on(Instant::now() + SLICE);
+                self.advance_search(Instant::now() + SCAN_BUDGET);
             }
             SearchAction::Choose(step) => self.go_to_hit(step),
         }
     }
 
-    /// Reads a slice of steps. Returns whether more are waiting.
-    pub(super) fn look_ahead(&mut self) -> bool {
-        let deadline = Instant::now() + SLICE;
-        self.watch_breakpoints(deadline) | self.search_on(deadline)
+    /// Reads steps for one frame's budget. Returns whether more are waiting.
+    pub(super) fn scan_ahead(&mut self) -> bool {
+        let deadline = Instant::now() + SCAN_BUDGET;
+        self.advance_breakpoints(deadline) | self.advance_search(deadline)
     }
 
     /// Stops whatever else would move the position, and returns it.
-    pub(super) fn hold_still(&mut self) -> Option<StepId> {
+    pub(super) fn pause(&mut self) -> Option<StepId> {
         let here = self.document()?.step()?;
         self.playback.stop();
         self.breakpoints.run = None;
         if let Some(loading) = &mut self.loading {
-            loading.stay_put();
+            loading.cancel_jump();
         }
         Some(here)
     }
 
-    fn search_on(&mut self, deadline: Instant) -> bool {
+    fn advance_search(&mut self, deadline: Instant) -> bool {
         let Some(document) = &self.document else { return false };
-        self.search.refresh(document, !self.viewing.hide_diff, deadline);
+        self.search.refresh(document, !self.view_state.hide_diff, deadline);
         let behind = self.search.progress(document).is_some();
         self.search.walk.take_if(|(from, _)| document.step() != Some(*from));
         if let Some((from, direction)) = self.search.walk {
@@ -100,13 +100,13 @@ impl Session {
     fn walk(&mut self, from: StepId, direction: Direction, behind: bool) {
         let Some(document) = &self.document else { return };
         let (index, count) = match self.search.found(document) {
-            Some(Found::Nodes { nodes, .. }) => {
+            Some(SearchResults::Nodes { nodes, .. }) => {
                 let index = neighbour(nodes, document.selected(), direction);
                 let (node, count) = (index.map(|index| nodes[index]), nodes.len());
                 node.into_iter().for_each(|node| self.apply_view_action(ViewAction::Reveal(node)));
                 (index, count)
             }
-            Some(Found::Steps(scan)) => {
+            Some(SearchResults::Steps(scan)) => {
                 let is_known = match direction {
                     Direction::Forward => scan.first_after(from).is_some(),
                     Direction::Back => scan.reached() >= from && scan.last_before(from).is_some(),
@@ -134,7 +134,7 @@ impl Session {
     }
 
     pub(super) fn stop_at(&mut self, step: StepId, node: NodeId) {
-        self.hold_still();
+        self.pause();
         self.go_to(step);
         self.apply_view_action(ViewAction::Reveal(node));
     }
@@ -149,19 +149,19 @@ impl Search {
     pub fn error(&self) -> Option<&str> {
         match self.query.as_ref()? {
             Err(message) => Some(message),
-            Ok(query) => (self.scope == Scope::Graph && query.is_about_steps())
+            Ok(query) => (self.scope == SearchScope::Graph && query.is_about_steps())
                 .then_some("rule: and on: find steps. Search the block, function or trace."),
         }
     }
 
-    pub fn found(&self, document: &Document) -> Option<&Found> {
+    pub fn found(&self, document: &Document) -> Option<&SearchResults> {
         self.found.as_ref().filter(|(serial, _)| *serial == document.serial).map(|(_, found)| found)
     }
 
     pub fn scan(&self, document: &Document) -> Option<&Scan> {
         match self.found(document)? {
-            Found::Steps(scan) => Some(scan),
-            Found::Nodes { .. } => None,
+            SearchResults::Steps(scan) => Some(scan),
+            SearchResults::Nodes { .. } => None,
         }
     }
 
@@ -179,13 +179,13 @@ impl Search {
         let found = match (self.scope.steps(document), old) {
             (Some(steps), old) => {
                 let mut scan = match old {
-                    Some(Found::Steps(scan)) if scan.start() == steps.start => scan,
+                    Some(SearchResults::Steps(scan)) if scan.start() == steps.start => scan,
                     _ => Scan::new(query.clone(), steps.start),
                 };
                 scan.advance(document.trace(), steps.end, Some(deadline));
-                Found::Steps(scan)
+                SearchResults::Steps(scan)
             }
-            (None, Some(old @ Found::Nodes { step, with_removed, .. }))
+            (None, Some(old @ SearchResults::Nodes { step, with_removed, .. }))
                 if (step, with_removed) == (position.step, show_removed) =>
             {
                 old
@@ -197,31 +197,32 @@ impl Search {
                 let kept = after.nodes().filter(|node| query.matches_node(after, node));
                 let mut nodes: Vec<NodeId> = kept.chain(removed).map(|node| node.id).collect();
                 nodes.sort();
-                Found::Nodes { step: position.step, with_removed: show_removed, nodes }
+                SearchResults::Nodes { step: position.step, with_removed: show_removed, nodes }
             }
         };
         self.found = Some((document.serial, found));
     }
 }
 
-impl Scope {
-    pub const ALL: [Scope; 4] = [Scope::Graph, Scope::Block, Scope::Function, Scope::Trace];
+impl SearchScope {
+    pub const ALL: [SearchScope; 4] =
+        [SearchScope::Graph, SearchScope::Block, SearchScope::Function, SearchScope::Trace];
 
     pub fn name(self) -> &'static str {
         match self {
-            Scope::Graph => "graph",
-            Scope::Block => "block",
-            Scope::Function => "function",
-            Scope::Trace => "trace",
+            SearchScope::Graph => "graph",
+            SearchScope::Block => "block",
+            SearchScope::Function => "function",
+            SearchScope::Trace => "trace",
         }
     }
 
     fn steps(self, document: &Document) -> Option<StepRange> {
         match self {
-            Scope::Graph => None,
-            Scope::Block => Some(document.place()?.block.steps),
-            Scope::Function => Some(document.place()?.function.steps),
-            Scope::Trace => Some(document.trace().steps()),
+            SearchScope::Graph => None,
+            SearchScope::Block => Some(document.place()?.block.steps),
+            SearchScope::Function => Some(document.place()?.function.steps),
+            SearchScope::Trace => Some(document.trace().steps()),
         }
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::search::neighbour;
-use super::{Direction, Motion, NodeMotion, Session, Stride, ViewAction};
+use super::{Direction, Granularity, Motion, NodeMotion, Session, ViewAction};
 use crate::trace::{StepId, Trace};
 
-/// In steps a second.
+/// In steps per second.
 pub const PLAY_SPEEDS: [u32; 4] = [1, 3, 10, 30];
 
 pub(super) struct Playback {
@@ -19,8 +19,8 @@ pub(super) struct Playback {
 
 impl Session {
     pub(super) fn apply_motion(&mut self, motion: Motion) -> Result<()> {
-        if let Motion::By(stride, direction) = motion {
-            self.move_baseline(stride, direction);
+        if let Motion::By(granularity, direction) = motion {
+            self.move_baseline(granularity, direction);
         }
         let Some(document) = &self.document else { return Ok(()) };
         let trace = document.trace();
@@ -33,9 +33,9 @@ impl Session {
                 self.playback.due = self.playback.due.xor(Some(Duration::ZERO));
                 return Ok(());
             }
-            Motion::By(stride, direction) => document.neighbour(stride, direction),
+            Motion::By(granularity, direction) => document.neighbour(granularity, direction),
             Motion::Node(motion) => return self.follow_node(motion),
-            Motion::ToTrouble => document.trouble(),
+            Motion::ToFailure => document.failure_step(),
             Motion::ToWrongStep(direction) => self.wrong_step(direction),
             Motion::ToStep(step) => {
                 ensure!(trace.steps().contains(step), no_such_step(trace, step));
@@ -44,12 +44,12 @@ impl Session {
             Motion::ToCounter(counter) => Some(step_of_counter(trace, counter)?),
         };
         self.playback.stop();
-        self.viewing.dialog = None;
+        self.view_state.dialog = None;
         if let Some(step) = target {
             self.go_to(step);
         }
-        if motion == Motion::ToTrouble {
-            self.select_stuck_node();
+        if motion == Motion::ToFailure {
+            self.select_unselectable_node();
         }
         Ok(())
     }
@@ -82,12 +82,12 @@ impl Session {
     }
 
     /// Selects the node that LLVM could not select, if the position is there.
-    pub(super) fn select_stuck_node(&mut self) -> bool {
+    pub(super) fn select_unselectable_node(&mut self) -> bool {
         let Some(document) = &mut self.document else { return false };
-        let is_there = document.step() == document.trouble();
-        let stuck = document.trace().unselectable_node().filter(|_| is_there);
-        document.selected = stuck.or(document.selected);
-        stuck.is_some()
+        let is_there = document.step() == document.failure_step();
+        let node = document.trace().unselectable_node().filter(|_| is_there);
+        document.selected = node.or(document.selected);
+        node.is_some()
     }
 
     pub(super) fn play(&mut self, now: Duration) -> Option<Duration> {
@@ -95,12 +95,12 @@ impl Session {
         if now < due {
             return Some(due - now);
         }
-        let stride = if self.viewing.changes_only { Stride::Change } else { Stride::Step };
-        match self.document().and_then(|document| document.neighbour(stride, Direction::Forward)) {
+        let granularity = if self.view_state.changes_only { Granularity::Change } else { Granularity::Step };
+        match self.document().and_then(|document| document.neighbour(granularity, Direction::Forward)) {
             Some(step) => self.play_to(step),
             None if self.is_loading() => {}
             // A breakpoint may lie after the last change.
-            None => self.play_out(),
+            None => self.finish_playing(),
         }
         self.playback.due?;
         let pause = Duration::from_secs(1) / self.playback.speed;
@@ -121,7 +121,7 @@ impl Session {
             document.go_to(step);
         }
         if let Some(loading) = &mut self.loading {
-            loading.stay_put();
+            loading.cancel_jump();
         }
     }
 }

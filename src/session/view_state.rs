@@ -1,13 +1,15 @@
 //! How the trace is shown: tabs, dialogs, the selection and the camera.
 
-use super::{CameraMove, Dialog, DiffRange, Document, Pane, ScopeAction, Session, Tab, Theme, ValueAction, ViewAction};
+use super::{
+    CameraMove, DetailTab, Dialog, DiffRange, Document, Pane, ScopeAction, Session, Theme, ValueAction, ViewAction,
+};
 use crate::analysis::profile::Grouping;
 use crate::graph::NodeId;
 use crate::view::{Neighborhood, View};
 
 #[derive(Default)]
-pub struct Viewing {
-    pub tab: Tab,
+pub struct ViewState {
+    pub tab: DetailTab,
     /// The open tab of the pane under the graph.
     pub pane: Option<Pane>,
     pub profile_by: Grouping,
@@ -19,7 +21,7 @@ pub struct Viewing {
     pub function_filter: String,
     /// Whether the step list and playing leave out steps that change nothing.
     pub changes_only: bool,
-    /// Whether the graph shows only what is left after the step, without its marks and ghosts.
+    /// Whether the graph shows only what is left after the step, without its marks and removed nodes.
     pub hide_diff: bool,
     pub hide_end_output: bool,
     /// Whether leaves have boxes of their own.
@@ -30,31 +32,31 @@ pub struct Viewing {
 
 impl Session {
     pub(super) fn apply_view_action(&mut self, action: ViewAction) {
-        let viewing = &mut self.viewing;
+        let view_state = &mut self.view_state;
         match action {
             ViewAction::Select(node) => self.select(node),
             ViewAction::Reveal(node) => {
-                viewing.camera_moves.push(CameraMove::Reveal(node));
+                view_state.camera_moves.push(CameraMove::Reveal(node));
                 self.select(Some(node));
                 self.document.iter_mut().for_each(|document| document.scope.near.revealed = Some(node));
             }
-            ViewAction::ShowTab(tab) => viewing.tab = tab,
-            ViewAction::SetDialog(dialog) => viewing.dialog = dialog,
-            ViewAction::SetTheme(theme) => viewing.theme = theme,
+            ViewAction::ShowTab(tab) => view_state.tab = tab,
+            ViewAction::SetDialog(dialog) => view_state.dialog = dialog,
+            ViewAction::SetTheme(theme) => view_state.theme = theme,
             ViewAction::SwitchTheme => {
                 let is_dark =
-                    viewing.theme == Theme::Dark || (viewing.theme == Theme::System && viewing.system_is_dark);
-                viewing.theme = if is_dark { Theme::Light } else { Theme::Dark };
+                    view_state.theme == Theme::Dark || (view_state.theme == Theme::System && view_state.system_is_dark);
+                view_state.theme = if is_dark { Theme::Light } else { Theme::Dark };
             }
             ViewAction::ToggleIgnoreEdits => {
-                viewing.ignore_edits ^= true;
-                let effect = if viewing.ignore_edits { "ignored" } else { "recorded" };
+                view_state.ignore_edits ^= true;
+                let effect = if view_state.ignore_edits { "ignored" } else { "recorded" };
                 self.notice = Some(format!("Edits to the input are now {effect}"));
             }
-            ViewAction::FilterFunctions(filter) => viewing.function_filter = filter,
-            ViewAction::ToggleChangesOnly => viewing.changes_only ^= true,
-            ViewAction::ToggleDiff => viewing.hide_diff ^= true,
-            ViewAction::ToggleEndOutput => viewing.hide_end_output ^= true,
+            ViewAction::FilterFunctions(filter) => view_state.function_filter = filter,
+            ViewAction::ToggleChangesOnly => view_state.changes_only ^= true,
+            ViewAction::ToggleDiff => view_state.hide_diff ^= true,
+            ViewAction::ToggleEndOutput => view_state.hide_end_output ^= true,
             ViewAction::Escape if self.problem.is_none() => self.select(None),
             ViewAction::Escape | ViewAction::DismissProblem => self.problem = None,
         }
@@ -65,12 +67,12 @@ impl Session {
         let Some(step) = document.step() else { return };
         match action {
             ScopeAction::Expand(side) => match document.expand(side) {
-                Ok(node) => self.viewing.camera_moves.push(CameraMove::Reveal(node)),
+                Ok(node) => self.view_state.camera_moves.push(CameraMove::Reveal(node)),
                 Err(reason) => self.notice = Some(reason.to_owned()),
             },
             ScopeAction::Collapse => document.scope.near = Neighborhood::default(),
-            ScopeAction::ToggleWhole => document.scope.is_overruled ^= true,
-            ScopeAction::ToggleLeaves => self.viewing.box_leaves ^= true,
+            ScopeAction::ToggleWhole => document.scope.is_overridden ^= true,
+            ScopeAction::ToggleLeaves => self.view_state.box_leaves ^= true,
             ScopeAction::ToggleAnchor | ScopeAction::TogglePhase => {
                 document.scope.diff_range = match (action, document.scope.diff_range) {
                     (ScopeAction::ToggleAnchor, DiffRange::Anchor(_))
@@ -78,7 +80,7 @@ impl Session {
                     (ScopeAction::ToggleAnchor, _) => DiffRange::Anchor(step),
                     _ => DiffRange::Phase,
                 };
-                self.viewing.hide_diff &= document.scope.diff_range == DiffRange::Step;
+                self.view_state.hide_diff &= document.scope.diff_range == DiffRange::Step;
             }
         }
     }
@@ -88,13 +90,13 @@ impl Session {
         let opens_pane = matches!(action, ValueAction::TakeCounterexample | ValueAction::Random);
         self.notice = document.edit_inputs(action).err();
         if opens_pane && self.notice.is_none() {
-            self.viewing.pane = Some(Pane::Values);
+            self.view_state.pane = Some(Pane::Values);
         }
     }
 
     /// What the graph shows.
     pub fn view(&self) -> Option<View> {
-        self.view_with(!self.viewing.hide_diff)
+        self.view_with(!self.view_state.hide_diff)
     }
 
     /// What the graph would show with the diff on or off.
@@ -105,16 +107,17 @@ impl Session {
     pub fn view_of(&self, document: &Document, diff: bool) -> Option<View> {
         let step = document.step()?;
         let (from, step) = document.compared_steps().filter(|_| diff).unwrap_or((step, step));
-        Some(View { from, diff, near: document.near(), inline_leaves: !self.viewing.box_leaves, ..View::of_step(step) })
+        let inline_leaves = !self.view_state.box_leaves;
+        Some(View { from, diff, near: document.near(), inline_leaves, ..View::of_step(step) })
     }
 
     pub fn note_system_theme(&mut self, is_dark: bool) {
-        self.viewing.system_is_dark = is_dark;
+        self.view_state.system_is_dark = is_dark;
     }
 
     /// Only the graph view knows its own size, so it carries these out.
     pub fn take_camera_moves(&mut self) -> Vec<CameraMove> {
-        std::mem::take(&mut self.viewing.camera_moves)
+        std::mem::take(&mut self.view_state.camera_moves)
     }
 
     fn select(&mut self, node: Option<NodeId>) {

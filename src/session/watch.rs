@@ -13,7 +13,7 @@ use crate::record::Request;
 const INTERVAL: Duration = Duration::from_millis(150);
 
 /// A thread that looks at a path. Unlike inotify, that follows renames and links and works on network file systems.
-pub(super) struct Watch {
+pub(super) struct FileWatcher {
     path: PathBuf,
     changes: Receiver<()>,
     /// The thread ends when this is dropped.
@@ -24,13 +24,13 @@ impl Session {
     /// Call it before the request's file is read, so that no edit falls between the two.
     pub(super) fn watch_input(&mut self, request: &Request) {
         let (open, new) = (self.document.as_ref().and_then(|open| file_of(&open.request)), file_of(request));
-        self.watches.retain(|watch| Some(&*watch.path) == open && open != new);
-        self.watches.extend(new.and_then(|path| Watch::start(path.to_owned(), self.waker.clone())));
+        self.watchers.retain(|watch| Some(&*watch.path) == open && open != new);
+        self.watchers.extend(new.and_then(|path| FileWatcher::start(path.to_owned(), self.waker.clone())));
     }
 
-    pub(super) fn follow_edits(&mut self) {
+    pub(super) fn reload_if_edited(&mut self) {
         // A dialog is about the trace on screen, so the edit waits for it.
-        if self.viewing.ignore_edits || self.viewing.dialog.is_some() {
+        if self.view_state.ignore_edits || self.view_state.dialog.is_some() {
             return;
         }
         let open = self.document.as_ref().map(|open| &open.request);
@@ -39,7 +39,7 @@ impl Session {
             None => [self.failed_request(), open],
         };
         let was_edited = |request: &&Request| {
-            let watch = self.watches.iter().find(|watch| Some(&*watch.path) == file_of(request));
+            let watch = self.watchers.iter().find(|watch| Some(&*watch.path) == file_of(request));
             watch.is_some_and(|watch| watch.changes.try_iter().count() > 0)
         };
         let Some(request) = candidates.into_iter().flatten().find(was_edited) else { return };
@@ -53,8 +53,8 @@ impl Session {
     }
 }
 
-impl Watch {
-    fn start(path: PathBuf, waker: Waker) -> Option<Watch> {
+impl FileWatcher {
+    fn start(path: PathBuf, waker: Waker) -> Option<FileWatcher> {
         let mut reported = stamp(&path)?;
         let ((alive, dropped), (report, changes)) = (channel(), channel());
         let watched = path.clone();
@@ -71,7 +71,7 @@ impl Watch {
                 previous = current;
             }
         });
-        Some(Watch { path, changes, _alive: alive })
+        Some(FileWatcher { path, changes, _alive: alive })
     }
 }
 

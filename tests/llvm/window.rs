@@ -22,7 +22,7 @@ fn steps_show_while_llvm_runs_and_cancel_keeps_them() {
 }
 
 #[test]
-fn an_abort_opens_at_the_trouble_with_llvms_message() {
+fn an_abort_opens_at_the_failure_with_llvms_message() {
     let script = "expect text 'LLVM cannot select a node' \n expect selected t13 \n expect text 'IR: %m = select'
         click 'Copy diagnosis' \n expect copied 'Legal; the type is Legal'
         click 'step 0, initial DAG: t13 vselect is in the initial DAG' \n expect step 0 \n key Escape

@@ -62,7 +62,7 @@ fn verdicts_come_while_the_trace_still_grows() {
 fn a_script_waits_for_all_of_a_long_trace_only_when_it_asks_for_wrong_steps() {
     let saved = read(WRONG);
     let (header, function) = saved[..saved.find(r#"{"function":{"name":"main""#).unwrap()].split_once('\n').unwrap();
-    // Blocks that only build a graph are judged at once, and each counts as a change.
+    // Blocks that only build a graph are checked at once, and each counts as a change.
     let filler = concat!(
         r#"{"block":{"name":"filler"}}"#,
         "\n{\"phase\":\"build\"}\n",

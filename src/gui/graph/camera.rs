@@ -7,11 +7,11 @@ use super::transition;
 
 const ZOOMS: Rangef = Rangef { min: 0.002, max: 4.0 };
 /// A graph that fits only below this zoom opens on the step's node instead.
-const SMALLEST_READABLE: f32 = 0.7;
+const MIN_READABLE_ZOOM: f32 = 0.7;
 const READING_ZOOM: f32 = 0.85;
-const LARGEST_FIT: f32 = 1.3;
+const MAX_FIT_ZOOM: f32 = 1.3;
 /// A step keeps the zoom while that is at least this share of the zoom that would fit.
-const LOOSEST_FIT: f32 = 0.8;
+const MIN_FIT_RATIO: f32 = 0.8;
 /// In pixels, around whatever is brought into view.
 const MARGIN: f32 = 16.0;
 
@@ -21,26 +21,26 @@ pub struct Camera {
     transform: TSTransform,
     size: Vec2,
     mode: Mode,
-    glide: Option<Glide>,
+    animation: Option<Animation>,
 }
 
 /// The camera decides at once where it goes. What it shows follows.
-struct Glide {
+struct Animation {
     from: TSTransform,
     start: f64,
     remaining: f32,
 }
 
-/// Why the camera looks at the graph afresh.
+/// Why the camera frames the graph again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
+pub enum ReframeReason {
     /// The same step, in another size or layout.
-    Reshape,
+    Relayout,
     Jump,
     /// To the next or the previous step.
     Step,
     /// Any move through the trace while the selected node is on screen.
-    Watch,
+    SelectionInView,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -59,7 +59,8 @@ enum Mode {
 impl Camera {
     /// What this frame shows.
     pub fn transform(&self) -> TSTransform {
-        let (to, Some(Glide { from, remaining, .. })) = (self.transform, &self.glide) else { return self.transform };
+        let Some(Animation { from, remaining, .. }) = &self.animation else { return self.transform };
+        let to = self.transform;
         let translation = lerp(to.translation..=from.translation, *remaining);
         TSTransform::new(translation, lerp(to.scaling..=from.scaling, *remaining))
     }
@@ -70,19 +71,19 @@ impl Camera {
     }
 
     /// Carries out `movement` as an animation.
-    pub fn glide(&mut self, now: f64, movement: impl FnOnce(&mut Camera)) {
+    pub fn animate(&mut self, now: f64, movement: impl FnOnce(&mut Camera)) {
         let (from, goal) = (self.transform(), self.transform);
         movement(self);
         if self.transform != goal {
-            self.glide = Some(Glide { from, start: now, remaining: 1.0 });
+            self.animation = Some(Animation { from, start: now, remaining: 1.0 });
         }
     }
 
     /// Returns whether the camera is still on its way.
     pub fn advance(&mut self, now: f64) -> bool {
-        let advanced = |glide: Glide| Some(Glide { remaining: transition::remaining(glide.start, now)?, ..glide });
-        self.glide = self.glide.take().and_then(advanced);
-        self.glide.is_some()
+        let advanced = |old: Animation| Some(Animation { remaining: transition::remaining(old.start, now)?, ..old });
+        self.animation = self.animation.take().and_then(advanced);
+        self.animation.is_some()
     }
 
     pub fn size(&self) -> Vec2 {
@@ -101,19 +102,19 @@ impl Camera {
     }
 
     /// Forgets what the user did, for another graph.
-    pub fn take_over(&mut self) {
-        (self.mode, self.glide) = (Mode::Automatic, None);
+    pub fn reset_mode(&mut self) {
+        (self.mode, self.animation) = (Mode::Automatic, None);
     }
 
-    /// Answers a new scene or size.
-    pub fn frame(&mut self, stage: Rect, focus: Rect, occasion: Occasion) {
-        let has_stepped = occasion != Occasion::Reshape;
-        let still_fits = self.shows(stage) && self.zoom() >= self.zoom_to_fit(stage) * LOOSEST_FIT;
+    /// Adapts to a new scene or size.
+    pub fn frame(&mut self, stage: Rect, focus: Rect, reason: ReframeReason) {
+        let has_stepped = reason != ReframeReason::Relayout;
+        let still_fits = self.shows(stage) && self.zoom() >= self.zoom_to_fit(stage) * MIN_FIT_RATIO;
         match self.mode {
             Mode::Fitted => self.show_whole(stage),
-            _ if occasion == Occasion::Watch => self.reveal(focus),
-            Mode::Automatic if occasion == Occasion::Step && still_fits => {}
-            Mode::Automatic | Mode::Following if self.zoom_to_fit(stage) >= SMALLEST_READABLE => {
+            _ if reason == ReframeReason::SelectionInView => self.reveal(focus),
+            Mode::Automatic if reason == ReframeReason::Step && still_fits => {}
+            Mode::Automatic | Mode::Following if self.zoom_to_fit(stage) >= MIN_READABLE_ZOOM => {
                 self.mode = Mode::Automatic;
                 self.show_whole(stage);
             }
@@ -152,13 +153,13 @@ impl Camera {
     }
 
     pub fn has_room_for(&self, target: Rect) -> bool {
-        self.zoom_to_fit(target) >= self.zoom().min(LARGEST_FIT)
+        self.zoom_to_fit(target) >= self.zoom().min(MAX_FIT_ZOOM)
     }
 
     /// Follows something that moved by `offset` in the scene.
     pub fn shift(&mut self, offset: Vec2) {
         self.transform.translation -= offset * self.zoom();
-        if let Some(Glide { from, .. }) = &mut self.glide {
+        if let Some(Animation { from, .. }) = &mut self.animation {
             from.translation -= offset * from.scaling;
         }
     }
@@ -185,12 +186,12 @@ impl Camera {
     }
 
     pub fn steer(&mut self, transform: TSTransform) {
-        (self.transform, self.mode, self.glide) = (transform, Mode::Manual, None);
+        (self.transform, self.mode, self.animation) = (transform, Mode::Manual, None);
     }
 
     fn zoom_to_fit(&self, target: Rect) -> f32 {
         let room = self.size - Vec2::splat(2.0 * MARGIN);
-        (room / target.size().max(Vec2::splat(1.0))).min_elem().clamp(ZOOMS.min, LARGEST_FIT)
+        (room / target.size().max(Vec2::splat(1.0))).min_elem().clamp(ZOOMS.min, MAX_FIT_ZOOM)
     }
 
     fn show_whole(&mut self, stage: Rect) {

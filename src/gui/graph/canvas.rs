@@ -17,8 +17,8 @@ use egui_graphs::{
 use petgraph::EdgeType;
 use petgraph::stable_graph::IndexType;
 
+use super::batch;
 use super::camera::Camera;
-use super::crowd;
 use super::figures::{FigureGraph, Figures, Picture};
 use super::paint::{self, Brush};
 use crate::graph::NodeId;
@@ -35,7 +35,7 @@ pub struct Canvas {
     name: Option<String>,
 }
 
-pub struct Outcome {
+pub struct CanvasResponse {
     pub response: Response,
     /// The node or leaf under the pointer.
     pub pointed_at: Option<NodeId>,
@@ -50,7 +50,7 @@ impl Canvas {
         Id::new(("canvas", &self.name))
     }
 
-    pub fn show(&mut self, ui: &mut Ui, area: Rect, picture: &Arc<Picture>, camera: &mut Camera) -> Outcome {
+    pub fn show(&mut self, ui: &mut Ui, area: Rect, picture: &Arc<Picture>, camera: &mut Camera) -> CanvasResponse {
         // Either way of drawing then gives the canvas the same id, so a drag lasts through both.
         let ui = &mut ui.new_child(UiBuilder::new().id(self.id()).max_rect(area));
         ui.shrink_clip_rect(area);
@@ -74,7 +74,7 @@ impl Canvas {
             let response = match has_moved {
                 // The view overrides the camera on its first frame and when it moves. Let it do so on nothing.
                 true => {
-                    GraphView::<Placed, Placed>::new()
+                    GraphView::<FixedLayout, FixedLayout>::new()
                         .with_id(self.name.clone())
                         .show(ui, &mut FigureGraph::new())
                         .response
@@ -99,7 +99,7 @@ impl Canvas {
             ui.ctx().set_cursor_icon(CursorIcon::PointingHand);
             Some(leaf.map_or(node.id, |leaf| leaf.id))
         });
-        Outcome { response, pointed_at }
+        CanvasResponse { response, pointed_at }
     }
 }
 
@@ -116,14 +116,14 @@ fn under_figures(ui: &Ui, area: Rect, picture: &Picture, camera: &Camera, figure
     let mut shapes = brush.convert(picture.scene.backdrop(picture.palette));
     shapes.extend(picture.departing(brush));
     if !figures.has_all_edges {
-        let (mesh, is_complete) = crowd::edges(picture, to_screen(area, camera), area);
+        let (mesh, is_complete) = batch::edges(picture, to_screen(area, camera), area);
         shapes.push(Shape::mesh(mesh));
         if !is_complete {
             add_note(ui, area, picture, "Too many edges to draw: zoom in");
         }
     }
     if !figures.has_all_nodes {
-        shapes.push(Shape::mesh(crowd::nodes(picture, RectTransform::from_to(camera.seen(), area))));
+        shapes.push(Shape::mesh(batch::nodes(picture, RectTransform::from_to(camera.seen(), area))));
     }
     shapes
 }
@@ -155,7 +155,7 @@ fn navigate(ui: &mut Ui, name: &Option<String>, graph: &mut FigureGraph, camera:
     // The view zooms by a fixed step, so the step is set to this frame's pinch.
     let step = (camera.allowed(ui.input(|input| input.zoom_delta())) - 1.0).abs();
     let navigation = SettingsNavigation::new().with_fit_to_screen_enabled(false).with_zoom_and_pan_enabled(true);
-    let shown = GraphView::<Placed, Placed>::new()
+    let shown = GraphView::<FixedLayout, FixedLayout>::new()
         .with_id(name.clone())
         .with_navigations(&navigation.with_zoom_speed(step))
         .with_interactions(&SettingsInteraction::new().with_dragging_enabled(false).with_hover_enabled(true))
@@ -176,12 +176,12 @@ fn metadata(name: &Option<String>, camera: &Camera) -> MetadataFrame {
 
 /// The layout that leaves nodes where the scene put them.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-struct Placed;
+struct FixedLayout;
 
-impl LayoutState for Placed {}
+impl LayoutState for FixedLayout {}
 
-impl Layout<Placed> for Placed {
-    fn from_state(state: Placed) -> impl Layout<Placed> {
+impl Layout<FixedLayout> for FixedLayout {
+    fn from_state(state: FixedLayout) -> impl Layout<FixedLayout> {
         state
     }
 
@@ -196,7 +196,7 @@ impl Layout<Placed> for Placed {
     {
     }
 
-    fn state(&self) -> Placed {
-        Placed
+    fn state(&self) -> FixedLayout {
+        FixedLayout
     }
 }

@@ -21,7 +21,7 @@ use crate::{layout, view};
 pub type FigureGraph = Graph<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure, EdgeFigure>;
 type GraphNode = egui_graphs::Node<NodeFigure, EdgeFigure, Directed, DefaultIx, NodeFigure>;
 
-/// Beyond this many on screen, edges are drawn as a crowd.
+/// Beyond this many on screen, edges are drawn as one mesh.
 const MAX_EDGE_FIGURES: usize = 600;
 
 /// What one frame draws.
@@ -33,7 +33,7 @@ pub struct Picture {
     pub transition: Option<Transition>,
 }
 
-/// What egui_graphs is handed, and what is left to [`super::crowd`].
+/// What egui_graphs is handed, and what is left to [`super::batch`].
 pub struct Figures {
     pub graph: FigureGraph,
     pub has_all_nodes: bool,
@@ -48,7 +48,7 @@ pub struct NodeFigure(Arc<Picture>, usize);
 pub struct EdgeFigure(Arc<Picture>, usize);
 
 impl Picture {
-    /// The nodes and edges that touch `seen`, and the far ends of those edges. Of a crowd, only those that are
+    /// The nodes and edges that touch `seen`, and the far ends of those edges. Where there are too many, only those that are
     /// selected, popped or under the pointer.
     pub fn figures_in(self: &Arc<Self>, seen: Rect, zoom: f32, pointer: Option<Pos2>) -> Figures {
         let (nodes, edges) = (&self.scene.nodes, &self.scene.edges);

@@ -12,7 +12,7 @@ use crate::view::{Marks, Scene};
 
 pub const MARK_NAMES: [&str; 10] =
     ["added", "removed", "changed", "popped", "queued", "combined", "root", "cycle", "dominated", "early"];
-const MARKS_FOLLOW: &str = "; ";
+const MARKS_SEPARATOR: &str = "; ";
 
 /// Labels each node on screen: `node t8 or; removed popped`. Of nodes too small to read, only the popped and the
 /// selected one. Returns the node that a screen reader clicks.
@@ -84,7 +84,7 @@ fn label(node: &Node, marks: Marks) -> String {
     ];
     let names: Vec<&str> = MARK_NAMES.into_iter().zip(held).filter_map(|(name, holds)| holds.then_some(name)).collect();
     let title = if node.ssa.is_some() { node.title() } else { node.opcode.to_string() };
-    format!("{}{title}{MARKS_FOLLOW}{}", label_prefix(node.id), names.join(" "))
+    format!("{}{title}{MARKS_SEPARATOR}{}", label_prefix(node.id), names.join(" "))
 }
 
 pub fn label_prefix(id: NodeId) -> String {
@@ -92,5 +92,5 @@ pub fn label_prefix(id: NodeId) -> String {
 }
 
 pub fn marks_in_label(label: &str) -> impl Iterator<Item = &str> {
-    label.rsplit_once(MARKS_FOLLOW).map_or("", |(_, marks)| marks).split_whitespace()
+    label.rsplit_once(MARKS_SEPARATOR).map_or("", |(_, marks)| marks).split_whitespace()
 }

@@ -9,12 +9,12 @@ use crate::view;
 use crate::view::{LegendFor, SAMPLE_WIDTH, Shape};
 
 /// The legend lists the commonest marks first.
-const MARKS_IN_THE_STRIP: usize = 8;
+const MAX_STRIP_ENTRIES: usize = 8;
 const GAP: f32 = 8.0;
 
 /// One line, whatever the width, so that the graph above it stays still.
 pub fn show_strip(ui: &mut Ui, purpose: LegendFor) {
-    ui.horizontal(|ui| show_entries(ui, purpose, MARKS_IN_THE_STRIP));
+    ui.horizontal(|ui| show_entries(ui, purpose, MAX_STRIP_ENTRIES));
 }
 
 pub fn show_all(ui: &mut Ui) {

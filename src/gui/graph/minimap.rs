@@ -7,13 +7,13 @@ use eframe::egui::{Align2, CursorIcon, Id, Mesh, Rect, Sense, Shape, StrokeKind,
 
 use super::camera::Camera;
 use super::figures::Picture;
-use super::{crowd, paint};
+use super::{batch, paint};
 use crate::gui::style::colour;
 use crate::view::{Colour, Scene};
 
 /// In pixels. A graph that would be thinner than the shortest side is stretched.
-const LONGEST_SIDE: f32 = 170.0;
-const SHORTEST_SIDE: f32 = 44.0;
+const MAX_SIDE: f32 = 170.0;
+const MIN_SIDE: f32 = 44.0;
 const MARGIN: f32 = 10.0;
 const PADDING: f32 = 4.0;
 
@@ -21,10 +21,10 @@ const PADDING: f32 = 4.0;
 pub struct Minimap {
     /// `None` shows it whenever some of the graph is out of view.
     choice: Option<bool>,
-    drawn: Option<Drawn>,
+    drawn: Option<CachedMesh>,
 }
 
-struct Drawn {
+struct CachedMesh {
     scene: Arc<Scene>,
     look: (Rect, Colour),
     mesh: Arc<Mesh>,
@@ -43,8 +43,8 @@ impl Minimap {
             return;
         }
         let stage = paint::rect(picture.scene.stage);
-        let longest = LONGEST_SIDE.min(area.size().min_elem() / 3.0);
-        let size = (stage.size() * longest / stage.size().max_elem()).max(Vec2::splat(SHORTEST_SIDE.min(longest)));
+        let longest = MAX_SIDE.min(area.size().min_elem() / 3.0);
+        let size = (stage.size() * longest / stage.size().max_elem()).max(Vec2::splat(MIN_SIDE.min(longest)));
         let map = Align2::RIGHT_BOTTOM.align_size_within_rect(size.round(), area.shrink(MARGIN));
         let (to_map, card) = (RectTransform::from_to(stage, map), map.expand(PADDING));
 
@@ -72,7 +72,7 @@ impl Minimap {
     fn mesh(&mut self, picture: &Picture, to_map: RectTransform) -> Arc<Mesh> {
         let look = (*to_map.to(), picture.palette.background);
         self.drawn.take_if(|drawn| !Arc::ptr_eq(&drawn.scene, &picture.scene) || drawn.look != look);
-        let draw = || Drawn { scene: picture.scene.clone(), look, mesh: Arc::new(crowd::nodes(picture, to_map)) };
+        let draw = || CachedMesh { scene: picture.scene.clone(), look, mesh: Arc::new(batch::nodes(picture, to_map)) };
         self.drawn.get_or_insert_with(draw).mesh.clone()
     }
 }

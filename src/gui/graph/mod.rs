@@ -1,8 +1,8 @@
 //! The graph panel: a step's scene, seen through a camera.
 
+mod batch;
 mod camera;
 mod canvas;
-mod crowd;
 mod extents;
 mod figures;
 mod labels;
@@ -17,14 +17,14 @@ use std::sync::Arc;
 
 use eframe::egui::{Panel, Rect, Ui, Vec2};
 
-use super::step_context::Shown;
+use super::step_context::StepContext;
 use super::style::{self, Colours};
 use crate::analysis::flow::Flow;
 use crate::graph::NodeId;
-use crate::session::{Action, CameraMove, ViewAction, Way};
+use crate::session::{Action, CameraMove, ScreenDirection, ViewAction};
 use crate::trace::{StepId, StepKind};
 use crate::view::{LegendFor, Scene, SceneCache, SceneNode, View};
-use camera::{Camera, Occasion};
+use camera::{Camera, ReframeReason};
 use canvas::Canvas;
 use extents::Extents;
 use figures::Picture;
@@ -41,7 +41,7 @@ const PAN_STEP: f32 = 0.25;
 #[derive(Default)]
 pub struct GraphPanel {
     scenes: SceneCache,
-    latest: Option<(Subject, Arc<Scene>)>,
+    latest: Option<(SceneKey, Arc<Scene>)>,
     /// The values in the latest scene.
     flow: Option<Rc<Flow>>,
     /// Of the latest scene.
@@ -56,7 +56,7 @@ pub struct GraphPanel {
 
 /// All that a scene depends on, but for its values.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Subject {
+struct SceneKey {
     /// The document's serial, and the block in it.
     block: (u64, usize),
     /// A layout looks ahead, so it may change while its block is still being recorded.
@@ -78,27 +78,27 @@ impl GraphPanel {
         self.moves.extend(moves);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, marks: LegendFor, actions: &mut Vec<Action>) {
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, marks: LegendFor, actions: &mut Vec<Action>) {
         let frame = style::bar_frame(ui).fill(style::canvas(ui)).inner_margin(2);
         Panel::bottom("legend").frame(frame).show(ui, |ui| legend::show_strip(ui, marks));
-        self.show_graph(ui, shown, actions);
+        self.show_graph(ui, cx, actions);
     }
 
-    pub fn show_graph(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+    pub fn show_graph(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         let area = ui.available_rect_before_wrap();
         let was_resized = self.camera.resize(area.size());
         let now = ui.input(|input| input.time);
-        let scene = match self.follow_step(shown, was_resized, now) {
+        let scene = match self.follow_step(cx, was_resized, now) {
             Ok(scene) => scene,
             Err(error) => {
-                ui.colored_label(Colours::of(ui).trouble, format!("{error:#}"));
+                ui.colored_label(Colours::of(ui).error, format!("{error:#}"));
                 return;
             }
         };
         // Several keys may arrive in one frame, and each walks on from the last.
-        let mut selected = shown.document.selected();
+        let mut selected = cx.document.selected();
         for movement in std::mem::take(&mut self.moves) {
-            if let Some(id) = self.move_camera(movement, &scene, shown, selected, now) {
+            if let Some(id) = self.move_camera(movement, &scene, cx, selected, now) {
                 selected = Some(id);
                 actions.push(ViewAction::Select(selected).into());
             }
@@ -118,50 +118,50 @@ impl GraphPanel {
             actions.push(ViewAction::Select(outcome.pointed_at).into());
         }
         if let Some(id) = outcome.pointed_at {
-            labels::explain(outcome.response, shown.position, &picture.scene, id);
+            labels::explain(outcome.response, cx.position, &picture.scene, id);
         }
     }
 
-    fn follow_step(&mut self, shown: Shown<'_>, was_resized: bool, now: f64) -> anyhow::Result<Arc<Scene>> {
-        let (trace, step) = (shown.trace, shown.step);
+    fn follow_step(&mut self, cx: StepContext<'_>, was_resized: bool, now: f64) -> anyhow::Result<Arc<Scene>> {
+        let (trace, step) = (cx.trace, cx.step);
         let place = trace.place(step);
-        let subject = Subject {
-            block: (shown.document.serial, place.phase.block),
+        let key = SceneKey {
+            block: (cx.document.serial, place.phase.block),
             block_end: place.block.steps.end,
-            view: shown.view(),
+            view: cx.view(),
         };
-        let flow = shown.document.flow(&subject.view);
+        let flow = cx.document.flow(&key.view);
         let has_same_values = flow.as_ref().map(Rc::as_ptr) == self.flow.as_ref().map(Rc::as_ptr);
         let scene = match &self.latest {
-            Some((latest, scene)) if *latest == subject && has_same_values && !was_resized => return Ok(scene.clone()),
-            Some((latest, scene)) if *latest == subject && has_same_values => scene.clone(),
-            _ => self.scenes.scene(trace, &subject.view, Some(shown.position.replayed()), flow.as_deref())?,
+            Some((latest, scene)) if *latest == key && has_same_values && !was_resized => return Ok(scene.clone()),
+            Some((latest, scene)) if *latest == key && has_same_values => scene.clone(),
+            _ => self.scenes.scene(trace, &key.view, Some(cx.position.replayed()), flow.as_deref())?,
         };
         self.flow = flow;
-        let earlier = self.latest.replace((subject, scene.clone())).filter(|(old, _)| old.block == subject.block);
+        let earlier = self.latest.replace((key, scene.clone())).filter(|(old, _)| old.block == key.block);
         let stage = paint::rect(scene.stage);
         match earlier {
-            Some((old, old_scene)) if old.view != subject.view => {
-                let is_next = old.view.step.0.abs_diff(step.0) <= 1 && old.block_end == subject.block_end;
-                let occasion = match self.watched(&old_scene, shown) {
-                    Some(_) => Occasion::Watch,
-                    None if is_next => Occasion::Step,
-                    None => Occasion::Jump,
+            Some((old, old_scene)) if old.view != key.view => {
+                let is_next = old.view.step.0.abs_diff(step.0) <= 1 && old.block_end == key.block_end;
+                let reason = match self.selected_in_view(&old_scene, cx) {
+                    Some(_) => ReframeReason::SelectionInView,
+                    None if is_next => ReframeReason::Step,
+                    None => ReframeReason::Jump,
                 };
-                let (shift, focus) = (self.hold_still(&old_scene, &scene, shown), focus(&scene, shown, &self.camera));
-                self.camera.glide(now, |camera| camera.frame(stage, focus, occasion));
+                let (shift, focus) = (self.keep_node_in_place(&old_scene, &scene, cx), focus(&scene, cx, &self.camera));
+                self.camera.animate(now, |camera| camera.frame(stage, focus, reason));
                 self.transition = Some(Transition::new(old_scene, shift, now));
             }
             Some((_, old_scene)) => {
-                let watched = self.watched(&old_scene, shown).and_then(|id| scene.rect_of(id)).map(paint::rect);
-                self.hold_still(&old_scene, &scene, shown);
-                let focus = watched.unwrap_or_else(|| focus(&scene, shown, &self.camera));
-                self.camera.frame(stage, focus, Occasion::Reshape);
+                let selected = self.selected_in_view(&old_scene, cx).and_then(|id| scene.rect_of(id)).map(paint::rect);
+                self.keep_node_in_place(&old_scene, &scene, cx);
+                let focus = selected.unwrap_or_else(|| focus(&scene, cx, &self.camera));
+                self.camera.frame(stage, focus, ReframeReason::Relayout);
             }
             None => {
                 self.transition = None;
-                self.camera.take_over();
-                self.camera.frame(stage, focus(&scene, shown, &self.camera), Occasion::Jump);
+                self.camera.reset_mode();
+                self.camera.frame(stage, focus(&scene, cx, &self.camera), ReframeReason::Jump);
             }
         }
         self.extents = Arc::new(Extents::of(&scene));
@@ -169,18 +169,18 @@ impl GraphPanel {
     }
 
     /// The selected node, if it is on screen.
-    fn watched(&self, scene: &Scene, shown: Shown<'_>) -> Option<NodeId> {
+    fn selected_in_view(&self, scene: &Scene, cx: StepContext<'_>) -> Option<NodeId> {
         let is_seen = |node: &SceneNode| self.camera.seen().intersects(paint::rect(node.rect));
-        shown.document.selected().filter(|&id| scene.node(id).is_some_and(is_seen))
+        cx.document.selected().filter(|&id| scene.node(id).is_some_and(is_seen))
     }
 
     /// When the layout changes, one node on screen keeps its place: the selected one, or else the step's, or else
     /// the one nearest to the middle. Returns how far that node moved in the scene.
-    fn hold_still(&mut self, old: &Scene, new: &Scene, shown: Shown<'_>) -> Vec2 {
+    fn keep_node_in_place(&mut self, old: &Scene, new: &Scene, cx: StepContext<'_>) -> Vec2 {
         let (seen, centre) = (self.camera.seen(), |node: &SceneNode| paint::rect(node.rect).center());
         let movement = |node: &SceneNode| Some(centre(new.node(node.id)?) - centre(node));
-        let own = shown.trace.step(shown.step).node;
-        let named = self.watched(old, shown).into_iter().chain(own).filter_map(|id| old.node(id));
+        let own = cx.trace.step(cx.step).node;
+        let named = self.selected_in_view(old, cx).into_iter().chain(own).filter_map(|id| old.node(id));
         let nearest = || {
             let distance = |node: &SceneNode| centre(node).distance_sq(seen.center());
             let kept = old.nodes.iter().filter_map(|node| Some((distance(node), movement(node)?)));
@@ -197,29 +197,29 @@ impl GraphPanel {
         &mut self,
         movement: CameraMove,
         scene: &Scene,
-        shown: Shown<'_>,
+        cx: StepContext<'_>,
         selected: Option<NodeId>,
         now: f64,
     ) -> Option<NodeId> {
         let located = |id| Some((id, scene.rect_of(id)?));
         let target = match (movement, selected) {
             (CameraMove::Reveal(id), _) => located(id),
-            (CameraMove::Walk(way), Some(at)) if located(at).is_some() => self.walker.walk(scene, at, way),
+            (CameraMove::Walk(direction), Some(at)) if located(at).is_some() => self.walker.walk(scene, at, direction),
             (CameraMove::Walk(_) | CameraMove::SelectOwn, _) => {
                 let root = || scene.nodes.iter().find(|node| node.marks.root).and_then(|node| located(node.id));
-                shown.trace.step(shown.step).node.and_then(located).or_else(root)
+                cx.trace.step(cx.step).node.and_then(located).or_else(root)
             }
             _ => None,
         };
-        self.camera.glide(now, |camera| match movement {
+        self.camera.animate(now, |camera| match movement {
             CameraMove::Fit => camera.fit(paint::rect(scene.stage)),
             CameraMove::Centre => {
                 camera.zoom_by(1.0 / camera.zoom(), None);
-                camera.centre_on(focus(scene, shown, camera));
+                camera.centre_on(focus(scene, cx, camera));
             }
             CameraMove::ZoomIn => camera.zoom_by(ZOOM_STEP, None),
             CameraMove::ZoomOut => camera.zoom_by(1.0 / ZOOM_STEP, None),
-            CameraMove::Pan(way) => camera.pan((-direction(way) * camera.size() * PAN_STEP).round()),
+            CameraMove::Pan(direction) => camera.pan((-unit_vector(direction) * camera.size() * PAN_STEP).round()),
             CameraMove::ToggleMinimap => self.minimap.toggle(scene, camera),
             CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn => {
                 target.into_iter().for_each(|(_, at)| camera.reveal(paint::rect(at)));
@@ -230,8 +230,8 @@ impl GraphPanel {
 }
 
 /// The step's node and as many of its changes as fit on screen with it. Without any of these, the root.
-fn focus(scene: &Scene, shown: Shown<'_>, camera: &Camera) -> Rect {
-    let step = shown.trace.step(shown.step);
+fn focus(scene: &Scene, cx: StepContext<'_>, camera: &Camera) -> Rect {
+    let step = cx.trace.step(cx.step);
     let changed = || scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect);
     let root = || scene.nodes.iter().find(|node| node.marks.root).map(|node| node.rect);
     // The combiner's work on a new graph starts at its root.
@@ -241,11 +241,11 @@ fn focus(scene: &Scene, shown: Shown<'_>, camera: &Camera) -> Rect {
     changed().map(paint::rect).fold(first, grow)
 }
 
-fn direction(way: Way) -> Vec2 {
-    match way {
-        Way::Up => Vec2::UP,
-        Way::Down => Vec2::DOWN,
-        Way::Left => Vec2::LEFT,
-        Way::Right => Vec2::RIGHT,
+fn unit_vector(direction: ScreenDirection) -> Vec2 {
+    match direction {
+        ScreenDirection::Up => Vec2::UP,
+        ScreenDirection::Down => Vec2::DOWN,
+        ScreenDirection::Left => Vec2::LEFT,
+        ScreenDirection::Right => Vec2::RIGHT,
     }
 }

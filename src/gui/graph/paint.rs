@@ -14,10 +14,10 @@ use crate::{layout, view};
 /// Below this zoom, text and dashes could not be made out, and would cost most of a frame.
 const COARSE_ZOOM: f32 = 0.35;
 /// In pixels. Smaller text is left out.
-const SMALLEST_TEXT: f32 = 4.5;
-const THINNEST_LINE: f32 = 0.6;
+const MIN_TEXT_SIZE: f32 = 4.5;
+const MIN_LINE_WIDTH: f32 = 0.6;
 /// Each font size fills the glyph atlas afresh, so zooming uses only this many to a point.
-const SIZES_A_POINT: f32 = 4.0;
+const SIZES_PER_POINT: f32 = 4.0;
 
 #[derive(Clone, Copy)]
 pub struct Brush<'a> {
@@ -66,13 +66,13 @@ impl<'a> Brush<'a> {
                     self.add_line(self.part_in_view(&points), stroke, &mut out);
                 }
                 Shape::Triangle { .. } | Shape::Text { .. } if self.is_coarse() => {}
-                Shape::Text { size, .. } if size * zoom < SMALLEST_TEXT => {}
+                Shape::Text { size, .. } if size * zoom < MIN_TEXT_SIZE => {}
                 Shape::Triangle { points, fill } => {
                     let points = points.map(|at| self.place(at)).to_vec();
                     out.push(egui::Shape::convex_polygon(points, self.ink(fill), egui::Stroke::NONE));
                 }
                 Shape::Text { at, text, size, colour: ink } => {
-                    let font = FontId::new((size * zoom * SIZES_A_POINT).floor() / SIZES_A_POINT, graph_font());
+                    let font = FontId::new((size * zoom * SIZES_PER_POINT).floor() / SIZES_PER_POINT, graph_font());
                     let galley = self.painter.layout_no_wrap(text.to_string(), font, Color32::PLACEHOLDER);
                     out.push(egui::Shape::galley(
                         self.place(at) - vec2(0.0, galley.size().y / 2.0),
@@ -107,7 +107,7 @@ impl<'a> Brush<'a> {
     }
 
     fn pen(&self, stroke: Stroke) -> egui::Stroke {
-        egui::Stroke::new((stroke.width * self.to_screen.scaling).max(THINNEST_LINE), self.ink(stroke.colour))
+        egui::Stroke::new((stroke.width * self.to_screen.scaling).max(MIN_LINE_WIDTH), self.ink(stroke.colour))
     }
 
     fn place(&self, at: Point) -> Pos2 {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::graph::NodeId;
 use crate::layout::Rect;
-use crate::session::Way;
+use crate::session::ScreenDirection;
 use crate::view::Scene;
 
 /// Remembers the last edge that it followed, which says whose siblings are meant and where the way back leads.
@@ -17,27 +17,28 @@ pub struct Walker {
 struct Move {
     from: NodeId,
     /// Up or down.
-    way: Way,
+    direction: ScreenDirection,
     to: NodeId,
 }
 
 impl Walker {
     /// The next node, and where it is drawn.
-    pub fn walk(&mut self, scene: &Scene, at: NodeId, way: Way) -> Option<(NodeId, Rect)> {
-        let last = self.last.filter(|last| last.to == at && neighbours(scene, last.from, last.way).contains(&at));
-        let next = match way {
-            Way::Up | Way::Down => {
-                let choices = neighbours(scene, at, way);
+    pub fn walk(&mut self, scene: &Scene, at: NodeId, direction: ScreenDirection) -> Option<(NodeId, Rect)> {
+        let last = self.last.filter(|last| last.to == at && neighbours(scene, last.from, last.direction).contains(&at));
+        let next = match direction {
+            ScreenDirection::Up | ScreenDirection::Down => {
+                let choices = neighbours(scene, at, direction);
                 let back = last.map(|last| last.from).filter(|from| choices.contains(from));
-                Move { from: at, way, to: back.or(choices.first().copied())? }
+                Move { from: at, direction, to: back.or(choices.first().copied())? }
             }
-            Way::Left | Way::Right => {
-                let first_user = || Some(Move { from: *users(scene, at).first()?, way: Way::Up, to: at });
+            ScreenDirection::Left | ScreenDirection::Right => {
+                let first_user =
+                    || Some(Move { from: *users(scene, at).first()?, direction: ScreenDirection::Up, to: at });
                 let last = last.or_else(first_user)?;
-                let siblings = neighbours(scene, last.from, last.way);
+                let siblings = neighbours(scene, last.from, last.direction);
                 let place = siblings.iter().position(|&id| id == at)?;
-                let turn = if way == Way::Right { 1 } else { siblings.len() - 1 };
-                Move { to: siblings[(place + turn) % siblings.len()], ..last }
+                let offset = if direction == ScreenDirection::Right { 1 } else { siblings.len() - 1 };
+                Move { to: siblings[(place + offset) % siblings.len()], ..last }
             }
         };
         self.last = Some(next);
@@ -47,8 +48,8 @@ impl Walker {
     }
 }
 
-fn neighbours(scene: &Scene, id: NodeId, way: Way) -> Vec<NodeId> {
-    if way == Way::Up { operands(scene, id) } else { users(scene, id) }
+fn neighbours(scene: &Scene, id: NodeId, direction: ScreenDirection) -> Vec<NodeId> {
+    if direction == ScreenDirection::Up { operands(scene, id) } else { users(scene, id) }
 }
 
 /// In order, each once.

@@ -21,11 +21,11 @@ use crate::session::{Launch, Session};
 use raster::Rasterizer;
 
 /// Each frame moves the window's clock on by this much, however long it takes.
-const SECONDS_A_FRAME: f32 = 0.05;
+const SECONDS_PER_FRAME: f32 = 0.05;
 /// Enough for a tooltip to appear and for egui to size a new dialog.
 const MAX_FRAMES_TO_SETTLE: usize = 40;
 /// No display paces the frames, and unpaced they would take a core from the job that they wait for.
-const BETWEEN_WAITING_FRAMES: Duration = Duration::from_millis(16);
+const WAITING_FRAME_INTERVAL: Duration = Duration::from_millis(16);
 const CLIPBOARD: &str = "clipboard";
 
 /// Opens the input, waits for its recording and its verdicts, and plays the script.
@@ -62,7 +62,7 @@ impl Window {
         let harness = Harness::builder()
             .with_size(WINDOW_SIZE)
             .with_theme(Theme::Light)
-            .with_step_dt(SECONDS_A_FRAME)
+            .with_step_dt(SECONDS_PER_FRAME)
             .renderer(rasterizer.clone())
             .build_ui_state(
                 move |ui, app: &mut Option<App>| {
@@ -129,7 +129,7 @@ impl Window {
             if self.has_job() {
                 std::thread::sleep(next_frame.saturating_duration_since(Instant::now()));
             }
-            next_frame = Instant::now() + BETWEEN_WAITING_FRAMES;
+            next_frame = Instant::now() + WAITING_FRAME_INTERVAL;
             self.step();
         }
         self.settle();

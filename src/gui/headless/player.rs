@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use eframe::egui::{self, Event, Pos2, Rect};
 use egui_kittest::kittest::NodeT;
 
-use super::script::{Command, Expectation, Line, Script, Target};
+use super::script::{Expectation, Script, ScriptLine, Statement, Target};
 use super::{Window, timing};
 use crate::analysis::semantics::Verdict;
 use crate::files;
@@ -18,7 +18,7 @@ use crate::gui::graph::{label_prefix, marks_in_label};
 use crate::session::{Document, ValueAction};
 use LineError::{Mismatch, Other};
 
-const PATIENCE_FOR_AN_EDIT: Duration = Duration::from_secs(30);
+const EDIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How a script ended, unless an error stopped it.
 pub enum ScriptOutcome {
@@ -43,9 +43,9 @@ struct Widget {
 
 impl Window {
     pub(super) fn play(&mut self, script: &Script) -> Result<ScriptOutcome> {
-        for Line { number, text, command } in &script.lines {
+        for ScriptLine { number, text, statement } in &script.lines {
             let context = || format!("script line {number}");
-            match self.run(command) {
+            match self.run(statement) {
                 Ok(()) => {}
                 Err(Mismatch(cause)) => {
                     return Ok(ScriptOutcome::Failed(format!("{} failed: {text}: {cause}", context())));
@@ -59,9 +59,9 @@ impl Window {
         self.png().map(ScriptOutcome::Passed)
     }
 
-    fn run(&mut self, command: &Command) -> Result<(), LineError> {
-        match command {
-            Command::Key(modifiers, key, times) => {
+    fn run(&mut self, statement: &Statement) -> Result<(), LineError> {
+        match statement {
+            Statement::Key(modifiers, key, times) => {
                 for _ in 0..*times {
                     // One frame a press, so that the median of a timed line is that of its presses.
                     let (key, modifiers) = (*key, *modifiers);
@@ -70,57 +70,59 @@ impl Window {
                     self.step();
                 }
             }
-            Command::Click(target) => {
+            Statement::Click(target) => {
                 let at = self.locate(target)?;
                 self.drag(at, None);
             }
-            Command::Hover(target) => self.harness.hover_at(self.locate(target)?),
-            Command::Drag(target, by) => {
+            Statement::Hover(target) => self.harness.hover_at(self.locate(target)?),
+            Statement::Drag(target, by) => {
                 let from = self.locate(target)?;
                 self.drag(from, Some(from + *by));
             }
-            Command::Scroll(modifiers, up) => self.harness.event(Event::MouseWheel {
+            Statement::Scroll(modifiers, up) => self.harness.event(Event::MouseWheel {
                 unit: egui::MouseWheelUnit::Point,
                 delta: egui::vec2(0.0, *up),
                 phase: egui::TouchPhase::Move,
                 modifiers: *modifiers,
             }),
-            Command::Pinch(factor) => self.harness.event(Event::Zoom(*factor)),
-            Command::Activate(id) => {
+            Statement::Pinch(factor) => self.harness.event(Event::Zoom(*factor)),
+            Statement::Activate(id) => {
                 let prefix = label_prefix(*id);
                 let is_the_node = |label: String| label.starts_with(&prefix);
                 let mut nodes = self.harness.root().children_recursive();
                 let node = nodes.find(|node| node.accesskit_node().label().is_some_and(is_the_node));
                 node.ok_or_else(|| Mismatch(format!("{id} is not on screen")))?.click_accesskit();
             }
-            Command::Pin(id) => self.pinned = Some((*id, self.node(*id)?.rect.center())),
-            Command::Type(text) => self.harness.event(Event::Text(text.clone())),
-            Command::Set(value, text) => self.session_mut().apply(ValueAction::Type(*value, text.clone()).into()),
-            Command::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
-            Command::Paste(path) => {
+            Statement::Pin(id) => self.pinned = Some((*id, self.node(*id)?.rect.center())),
+            Statement::Type(text) => self.harness.event(Event::Text(text.clone())),
+            Statement::Set(value, text) => self.session_mut().apply(ValueAction::Type(*value, text.clone()).into()),
+            Statement::Drop(path) => self.harness.input_mut().dropped_files.push(Arc::new(DroppedPath(path.clone()))),
+            Statement::Paste(path) => {
                 let text = std::fs::read_to_string(path).map_err(|error| Other(error.into()))?;
                 self.harness.event(Event::Paste(text));
             }
-            Command::Resize(size) => _ = self.harness.set_size(*size),
-            Command::Frames(count, by) => {
+            Statement::Resize(size) => _ = self.harness.set_size(*size),
+            Statement::Frames(count, by) => {
                 let pointer = self.harness.ctx.pointer_hover_pos().filter(|_| *by != egui::Vec2::ZERO);
                 for offset in [*by, egui::Vec2::ZERO].into_iter().cycle().take(*count) {
                     self.harness.input_mut().events.extend(pointer.map(|at| Event::PointerMoved(at + offset)));
                     self.step();
                 }
             }
-            Command::Time(timed) => {
+            Statement::Time(timed) => {
                 self.frame_costs = Some(Vec::new());
                 return self.run(timed);
             }
-            Command::Wait => self.wait_until(|window| !window.is_busy()),
-            Command::WaitForEdit => self.wait_for_edit()?,
-            Command::WaitForText(text) => {
+            Statement::Wait => self.wait_until(|window| !window.is_busy()),
+            Statement::WaitForEdit => self.wait_for_edit()?,
+            Statement::WaitForText(text) => {
                 self.wait_until(|window| !window.is_busy() || window.text_with(text).is_some());
                 return self.check(&Expectation::Text(text.clone()));
             }
-            Command::Screenshot(path) => return self.png().and_then(|png| files::write(path, &png)).map_err(Other),
-            Command::Expect(expectation) => return self.check(expectation),
+            Statement::Screenshot(path) => {
+                return self.png().and_then(|png| files::write(path, &png)).map_err(Other);
+            }
+            Statement::Expect(expectation) => return self.check(expectation),
         }
         self.settle();
         Ok(())
@@ -140,8 +142,8 @@ impl Window {
     fn wait_for_edit(&mut self) -> Result<(), LineError> {
         let (loads, since) = (self.app().session.loads_started(), Instant::now());
         while self.app().session.loads_started() == loads {
-            if since.elapsed() > PATIENCE_FOR_AN_EDIT {
-                return Err(Mismatch(format!("no edit was recorded in {PATIENCE_FOR_AN_EDIT:?}")));
+            if since.elapsed() > EDIT_TIMEOUT {
+                return Err(Mismatch(format!("no edit was recorded in {EDIT_TIMEOUT:?}")));
             }
             std::thread::sleep(Duration::from_millis(20));
             self.harness.step();

@@ -15,16 +15,16 @@ const SIZES: std::ops::RangeInclusive<u16> = 400..=8000;
 
 #[derive(Default)]
 pub struct Script {
-    pub(super) lines: Vec<Line>,
+    pub(super) lines: Vec<ScriptLine>,
 }
 
-pub(super) struct Line {
+pub(super) struct ScriptLine {
     pub number: usize,
     pub text: String,
-    pub command: Command,
+    pub statement: Statement,
 }
 
-pub(super) enum Command {
+pub(super) enum Statement {
     Key(Modifiers, Key, usize),
     Click(Target),
     Hover(Target),
@@ -45,7 +45,7 @@ pub(super) enum Command {
     Wait,
     /// Repaints, with the pointer moving by so much to and fro.
     Frames(usize, Vec2),
-    Time(Box<Command>),
+    Time(Box<Statement>),
     WaitForText(String),
     WaitForEdit,
     Screenshot(PathBuf),
@@ -77,49 +77,49 @@ impl Script {
     pub fn parse(text: &str) -> Result<Script> {
         let mut lines = Vec::new();
         for (number, text) in (1..).zip(text.lines().map(str::trim)) {
-            let command = parse_line(text).with_context(|| format!("line {number}: {text}"))?;
-            lines.extend(command.map(|command| Line { number, text: text.to_owned(), command }));
+            let statement = parse_line(text).with_context(|| format!("line {number}: {text}"))?;
+            lines.extend(statement.map(|statement| ScriptLine { number, text: text.to_owned(), statement }));
         }
         Ok(Script { lines })
     }
 }
 
-fn parse_line(line: &str) -> Result<Option<Command>> {
+fn parse_line(line: &str) -> Result<Option<Statement>> {
     let words = shlex::split(line).context("a quote is not closed")?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     Ok(Some(match words[..] {
         [] => return Ok(None),
-        ["time", ref timed @ ..] => Command::Time(Box::new(parse_command(timed)?)),
-        _ => parse_command(&words)?,
+        ["time", ref timed @ ..] => Statement::Time(Box::new(parse_statement(timed)?)),
+        _ => parse_statement(&words)?,
     }))
 }
 
-fn parse_command(words: &[&str]) -> Result<Command> {
+fn parse_statement(words: &[&str]) -> Result<Statement> {
     Ok(match *words {
         ["key", keys] => parse_key(keys, 1)?,
         ["key", keys, times] => parse_key(keys, number(times)?)?,
-        ["click", ref target @ ..] => Command::Click(parse_target(target)?),
-        ["hover", ref target @ ..] => Command::Hover(parse_target(target)?),
+        ["click", ref target @ ..] => Statement::Click(parse_target(target)?),
+        ["hover", ref target @ ..] => Statement::Hover(parse_target(target)?),
         ["drag", ref target @ .., right, down] => {
-            Command::Drag(parse_target(target)?, vec2(number::<i16>(right)?.into(), number::<i16>(down)?.into()))
+            Statement::Drag(parse_target(target)?, vec2(number::<i16>(right)?.into(), number::<i16>(down)?.into()))
         }
-        ["scroll", up] => Command::Scroll(Modifiers::NONE, number::<i16>(up)?.into()),
-        ["scroll", "Ctrl", up] => Command::Scroll(Modifiers::CTRL | Modifiers::COMMAND, number::<i16>(up)?.into()),
-        ["pinch", percent] => Command::Pinch(f32::from(number::<std::num::NonZeroU16>(percent)?.get()) / 100.0),
-        ["activate", "node", id] => Command::Activate(node(id)?),
-        ["pin", "node", id] => Command::Pin(node(id)?),
-        ["type", text] => Command::Type(text.to_owned()),
-        ["set", name, text] => Command::Set(value(name)?, text.to_owned()),
-        ["drop", path] => Command::Drop(path.into()),
-        ["paste", path] => Command::Paste(path.into()),
-        ["resize", width, height] => Command::Resize(vec2(size(width)?, size(height)?)),
-        ["frames", count] => Command::Frames(number(count)?, Vec2::ZERO),
-        ["frames", count, "moving"] => Command::Frames(number(count)?, Vec2::X),
-        ["wait"] => Command::Wait,
-        ["wait", "edit"] => Command::WaitForEdit,
-        ["wait", "text", text] => Command::WaitForText(text.to_owned()),
-        ["screenshot", path] => Command::Screenshot(path.into()),
-        ["expect", ref what @ ..] => Command::Expect(parse_expectation(what)?),
+        ["scroll", up] => Statement::Scroll(Modifiers::NONE, number::<i16>(up)?.into()),
+        ["scroll", "Ctrl", up] => Statement::Scroll(Modifiers::CTRL | Modifiers::COMMAND, number::<i16>(up)?.into()),
+        ["pinch", percent] => Statement::Pinch(f32::from(number::<std::num::NonZeroU16>(percent)?.get()) / 100.0),
+        ["activate", "node", id] => Statement::Activate(node(id)?),
+        ["pin", "node", id] => Statement::Pin(node(id)?),
+        ["type", text] => Statement::Type(text.to_owned()),
+        ["set", name, text] => Statement::Set(value(name)?, text.to_owned()),
+        ["drop", path] => Statement::Drop(path.into()),
+        ["paste", path] => Statement::Paste(path.into()),
+        ["resize", width, height] => Statement::Resize(vec2(size(width)?, size(height)?)),
+        ["frames", count] => Statement::Frames(number(count)?, Vec2::ZERO),
+        ["frames", count, "moving"] => Statement::Frames(number(count)?, Vec2::X),
+        ["wait"] => Statement::Wait,
+        ["wait", "edit"] => Statement::WaitForEdit,
+        ["wait", "text", text] => Statement::WaitForText(text.to_owned()),
+        ["screenshot", path] => Statement::Screenshot(path.into()),
+        ["expect", ref what @ ..] => Statement::Expect(parse_expectation(what)?),
         _ => bail!(
             "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
              `scroll [Ctrl] UP`, `pinch PERCENT`, `activate node tN`, `pin node tN`, `frames COUNT [moving]`, \
@@ -166,7 +166,7 @@ fn parse_target(words: &[&str]) -> Result<Target> {
     }
 }
 
-fn parse_key(keys: &str, times: usize) -> Result<Command> {
+fn parse_key(keys: &str, times: usize) -> Result<Statement> {
     let mut names: Vec<&str> = keys.split('+').collect();
     let name = names.pop().unwrap_or_default();
     let key = Key::from_name(name).with_context(|| format!("`{name}` is not a key such as Right, Space, F1 or N"))?;
@@ -179,7 +179,7 @@ fn parse_key(keys: &str, times: usize) -> Result<Command> {
             _ => bail!("`{name}` is not Shift, Ctrl or Alt"),
         };
     }
-    Ok(Command::Key(modifiers, key, times))
+    Ok(Statement::Key(modifiers, key, times))
 }
 
 fn node(word: &str) -> Result<NodeId> {

@@ -11,7 +11,7 @@ use crate::session::{
 use crate::trace::{End, EndReason, StepId};
 
 /// A longer message scrolls, so that the graph keeps its room.
-const TALLEST_MESSAGE: f32 = 120.0;
+const MAX_MESSAGE_HEIGHT: f32 = 120.0;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     show_failed_action(ui, session, actions);
@@ -55,7 +55,7 @@ fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>)
 
 pub fn show_failed_action(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let Some(problem) = session.problem() else { return };
-    let colour = Colours::of(ui).trouble;
+    let colour = Colours::of(ui).error;
     banner(ui, colour, |ui| {
         title(ui, "Error", colour, |ui| {
             ui.button("Dismiss").on_click(actions, ViewAction::DismissProblem);
@@ -75,27 +75,27 @@ fn show_end(ui: &mut Ui, session: &Session, document: &Document, end: &End, acti
         EndReason::Finished if is_inferred => ("Steps", "are inferred from a debug log", colours.changed),
         EndReason::CutOff if is_inferred => ("Steps", "are inferred from a part of a debug log", colours.changed),
         EndReason::Finished => (engine, "finished, with remarks", colours.changed),
-        EndReason::Loop => (engine, "loops", colours.trouble),
-        EndReason::CannotSelect => (engine, "cannot select a node", colours.trouble),
-        EndReason::Crash => (engine, "crashed", colours.trouble),
-        EndReason::Hang => (engine, "hangs", colours.trouble),
-        EndReason::Limit => ("The recording", "reached a limit", colours.trouble),
+        EndReason::Loop => (engine, "loops", colours.error),
+        EndReason::CannotSelect => (engine, "cannot select a node", colours.error),
+        EndReason::Crash => (engine, "crashed", colours.error),
+        EndReason::Hang => (engine, "hangs", colours.error),
+        EndReason::Limit => ("The recording", "reached a limit", colours.error),
         EndReason::Cancelled => ("The recording", "was cancelled", colours.changed),
         EndReason::CutOff => ("The trace", "is cut off", colours.changed),
     };
     // The diagnosis holds the details too.
-    let is_explained = session.viewing().pane == Some(Pane::Diagnosis) && document.position().is_some();
-    let is_hidden = session.viewing().hide_end_output || is_explained;
+    let is_explained = session.view_state().pane == Some(Pane::Diagnosis) && document.position().is_some();
+    let is_hidden = session.view_state().hide_end_output || is_explained;
     banner(ui, colour, |ui| {
         title(ui, &format!("{subject} {predicate}"), colour, |ui| {
             if !is_explained && ui.button(if is_hidden { "Show details" } else { "Hide details" }).clicked() {
                 actions.push(ViewAction::ToggleEndOutput.into());
             }
-            if !is_explained && document.trouble().is_some() && ui.button("Explain").clicked() {
+            if !is_explained && document.failure_step().is_some() && ui.button("Explain").clicked() {
                 actions.push(PaneAction::Toggle(Pane::Diagnosis).into());
             }
-            if let Some(step) = document.trouble() {
-                ui.button(format!("Go to step {step}")).on_click(actions, Motion::ToTrouble);
+            if let Some(step) = document.failure_step() {
+                ui.button(format!("Go to step {step}")).on_click(actions, Motion::ToFailure);
             }
         });
         if !is_hidden && !end.message.is_empty() {
@@ -121,6 +121,6 @@ fn title(ui: &mut Ui, text: &str, colour: Color32, buttons: impl FnOnce(&mut Ui)
 
 /// In a fixed-width font, since diagnostics point at columns.
 fn verbatim(ui: &mut Ui, name: &str, text: &str) {
-    let area = ScrollArea::vertical().id_salt(name).max_height(TALLEST_MESSAGE).auto_shrink([false, true]);
+    let area = ScrollArea::vertical().id_salt(name).max_height(MAX_MESSAGE_HEIGHT).auto_shrink([false, true]);
     area.show(ui, |ui| ui.add(Label::new(RichText::new(text.trim_end()).monospace()).wrap().selectable(true)));
 }

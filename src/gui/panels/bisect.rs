@@ -18,7 +18,7 @@ pub fn show(ui: &mut Ui, session: &Session, command: &mut String) -> Option<Acti
     if let Some(outcome) = session.bisection() {
         let text = match outcome {
             Ok(report) => RichText::new(report.trim_end()).monospace(),
-            Err(error) => RichText::new(error).color(Colours::of(ui).trouble),
+            Err(error) => RichText::new(error).color(Colours::of(ui).error),
         };
         ui.separator();
         ScrollArea::vertical().max_height(room.y * 0.5).show(ui, |ui| ui.add(Label::new(text).wrap().selectable(true)));

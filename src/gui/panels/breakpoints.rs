@@ -4,13 +4,13 @@ use eframe::egui::{Align, Button, Layout, RichText, ScrollArea, Ui, WidgetInfo, 
 
 use super::outline::block_title;
 use super::search::NO_RULES;
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::gui::widgets::{OnClick, is_entered, query_field, show_syntax};
 use crate::session::{Action, Breakpoint, BreakpointAction, Direction};
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<Action>) {
-    let breakpoints = shown.session.breakpoints();
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, take_cursor: bool, actions: &mut Vec<Action>) {
+    let breakpoints = cx.session.breakpoints();
     let mut text = breakpoints.draft.clone();
     let field = query_field(ui, "New breakpoint", "op:shl on:make, then Enter", &mut text, take_cursor);
     if field.changed() {
@@ -21,7 +21,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<
         actions.push(BreakpointAction::Add.into());
     }
     if let Some(message) = &breakpoints.error {
-        ui.colored_label(Colours::of(ui).trouble, message);
+        ui.colored_label(Colours::of(ui).error, message);
     }
     if breakpoints.list.is_empty() {
         return show_syntax(ui, "B sets a breakpoint on the selected node. F5 runs to the next, and Shift+F5 back.");
@@ -36,7 +36,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, take_cursor: bool, actions: &mut Vec<
     ScrollArea::vertical().id_salt("breakpoints").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
         for (index, breakpoint) in breakpoints.list.iter().enumerate() {
             ui.horizontal(|ui| show_controls(ui, index, breakpoint, index == breakpoints.chosen, actions));
-            ui.weak(summary(shown, breakpoint));
+            ui.weak(summary(cx, breakpoint));
         }
     });
 }
@@ -64,18 +64,18 @@ fn show_controls(ui: &mut Ui, index: usize, breakpoint: &Breakpoint, is_chosen: 
     });
 }
 
-fn summary(shown: Shown<'_>, breakpoint: &Breakpoint) -> String {
-    let trace = shown.trace;
+fn summary(cx: StepContext<'_>, breakpoint: &Breakpoint) -> String {
+    let trace = cx.trace;
     let stops = match breakpoint.scan.steps().len() {
         _ if !breakpoint.enabled => "Off".into(),
-        count if breakpoint.is_behind(trace) || shown.session.is_loading() => format!("{count} so far"),
+        count if breakpoint.is_behind(trace) || cx.session.is_loading() => format!("{count} so far"),
         _ if breakpoint.scan.lacks_rules() => NO_RULES.into(),
         1 => "1 stop".into(),
         count => format!("{count} stops"),
     };
     match breakpoint.block.and_then(|block| trace.blocks().get(block)) {
         Some(span) => {
-            format!("{stops} in {} of {}", block_title(&span.block), shown.document.function_names()[span.function])
+            format!("{stops} in {} of {}", block_title(&span.block), cx.document.function_names()[span.function])
         }
         None => stops,
     }

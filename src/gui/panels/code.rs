@@ -7,7 +7,7 @@ use eframe::egui::{ScrollArea, Ui};
 use crate::graph::listing;
 use crate::gui::cached::Cached;
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::module;
 use crate::session::Document;
@@ -33,28 +33,28 @@ struct Listing {
 }
 
 impl CodePanel {
-    pub fn show_ir(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let (trace, place) = (shown.trace, shown.place());
-        let key = (shown.document.serial, place.block.function);
+    pub fn show_ir(&mut self, ui: &mut Ui, cx: StepContext<'_>) {
+        let (trace, place) = (cx.trace, cx.place());
+        let key = (cx.document.serial, place.block.function);
         let initial_ir = || listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
         let text = if trace.is_ir() { self.initial_ir.get(key, initial_ir) } else { &place.function.function.ir };
         if text.is_empty() {
             ui.weak("This trace does not hold the function's IR.");
             return;
         }
-        let node = shown.document.inspected().and_then(|id| shown.position.node(id));
+        let node = cx.document.inspected().and_then(|id| cx.position.node(id));
         let line = node.and_then(|node| node.ir_line).map(|line| line as usize);
         let ir = self.ir.get(key, || Listing::of(text));
         ir.show(ui, ir.rows("IR rows").follow(line, key), text, line);
     }
 
-    pub fn show_assembly(&mut self, ui: &mut Ui, shown: Shown<'_>) {
-        let Some(text) = shown.trace.assembly() else {
-            return explain_missing_assembly(ui, shown.document);
+    pub fn show_assembly(&mut self, ui: &mut Ui, cx: StepContext<'_>) {
+        let Some(text) = cx.trace.assembly() else {
+            return explain_missing_assembly(ui, cx.document);
         };
-        let key = (shown.document.serial, shown.place().block.function);
-        let line = *self.label_line.get(key, || label_line(text, &shown.place().function.function.name));
-        let assembly = self.assembly.get(shown.document.serial, || Listing::of(text));
+        let key = (cx.document.serial, cx.place().block.function);
+        let line = *self.label_line.get(key, || label_line(text, &cx.place().function.function.name));
+        let assembly = self.assembly.get(cx.document.serial, || Listing::of(text));
         assembly.show(ui, assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
     }
 }

@@ -13,7 +13,7 @@ use crate::session::{Action, FileAction, Motion, PLAY_SPEEDS, PathPurpose, Sessi
 const ROWS: usize = 14;
 const ROW_HEIGHT: f32 = 22.0;
 
-struct Entry {
+struct MenuItem {
     title: String,
     /// Its keys, or a file's folder.
     note: String,
@@ -56,7 +56,7 @@ pub fn show(ui: &mut Ui, session: &Session, query: &mut String, chosen: &mut usi
 }
 
 /// The entries that hold every word. Those where the words begin words come first.
-fn matching(mut entries: Vec<Entry>, query: &str) -> Vec<Entry> {
+fn matching(mut entries: Vec<MenuItem>, query: &str) -> Vec<MenuItem> {
     let query = query.to_lowercase();
     entries.retain(|entry| query.split_whitespace().all(|word| entry.title.to_lowercase().contains(word)));
     entries.sort_by_cached_key(|entry| {
@@ -67,15 +67,19 @@ fn matching(mut entries: Vec<Entry>, query: &str) -> Vec<Entry> {
     entries
 }
 
-fn entries(session: &Session) -> Vec<Entry> {
+fn entries(session: &Session) -> Vec<MenuItem> {
     let enabled = commands::all().filter(|command| command.is_enabled(session));
-    let mut entries: Vec<Entry> = enabled
-        .map(|command| Entry { title: command.title.into(), note: command.key_names(), action: command.action.clone() })
+    let mut entries: Vec<MenuItem> = enabled
+        .map(|command| MenuItem {
+            title: command.title.into(),
+            note: command.key_names(),
+            action: command.action.clone(),
+        })
         .collect();
     for file in recent::files(session) {
-        entries.push(Entry { title: format!("Open recent: {}", file.name), note: file.folder, action: file.open });
+        entries.push(MenuItem { title: format!("Open recent: {}", file.name), note: file.folder, action: file.open });
     }
-    let mut add = |title: String, action: Action| entries.push(Entry { title, note: String::new(), action });
+    let mut add = |title: String, action: Action| entries.push(MenuItem { title, note: String::new(), action });
     if !session.settings().recent.is_empty() {
         add("Forget recent files".to_owned(), FileAction::ForgetRecent.into());
     }
@@ -112,7 +116,7 @@ fn entries(session: &Session) -> Vec<Entry> {
     if session.is_loading() {
         add("Cancel the recording".to_owned(), FileAction::CancelRecording.into());
     }
-    if session.document().is_some_and(|document| document.trouble().is_some()) {
+    if session.document().is_some_and(|document| document.failure_step().is_some()) {
         add("Show or hide the engine's message".to_owned(), ViewAction::ToggleEndOutput.into());
     }
     entries

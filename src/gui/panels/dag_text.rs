@@ -6,8 +6,8 @@ use eframe::egui::Ui;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Change, Dag, Diff, NodeId, listing, syntax};
-use crate::gui::rows::{LONGEST_ROW, Row, Rows};
-use crate::gui::step_context::{Shown, StepKey};
+use crate::gui::rows::{MAX_ROW_LENGTH, Row, Rows};
+use crate::gui::step_context::{StepContext, StepKey};
 use crate::gui::style::Colours;
 use crate::session::{Action, ViewAction};
 use crate::text::printable;
@@ -16,46 +16,46 @@ use crate::view::View;
 
 #[derive(Default)]
 pub struct DagTextPanel {
-    key: Option<Key>,
+    key: Option<ListingKey>,
     /// The graphs before and after, when they are not the current step's.
     compared: Option<[Dag; 2]>,
-    lines: Vec<Line>,
+    lines: Vec<ListingLine>,
     /// The inspected node, and the line to scroll to for it.
     followed: Option<(Option<NodeId>, Option<usize>)>,
     /// The longest line that has been on screen, since measuring all would mean writing all.
     columns: usize,
 }
 
-/// The moment, the first and last step shown, and whether their changes are marked.
-type Key = (StepKey, StepId, StepId, bool);
+/// The step, the first and last step shown, and whether their changes are marked.
+type ListingKey = (StepKey, StepId, StepId, bool);
 
 /// A changed node has two lines: its old form as removed, and then its new one.
 #[derive(Clone, Copy)]
-struct Line {
+struct ListingLine {
     node: NodeId,
     change: Option<Change>,
 }
 
 impl DagTextPanel {
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let View { from, step, diff, .. } = shown.view();
-        let key = (shown.step_key(), from, step, diff);
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let View { from, step, diff, .. } = cx.view();
+        let key = (cx.step_key(), from, step, diff);
         if self.key.replace(key) != Some(key) {
-            self.compared = match shown.session.shown_graphs() {
+            self.compared = match cx.session.shown_graphs() {
                 Some([Cow::Owned(before), Cow::Owned(after)]) => Some([before, after]),
                 _ => None,
             };
-            let [before, after] = self.graphs(shown);
+            let [before, after] = self.graphs(cx);
             (self.lines, self.followed) = (lines(if diff { before } else { after }, after), None);
         }
-        let inspected = shown.document.inspected();
+        let inspected = cx.document.inspected();
         if self.followed.is_none_or(|(node, _)| node != inspected) {
-            self.followed = Some((inspected, self.line_to_follow(shown)));
+            self.followed = Some((inspected, self.line_to_follow(cx)));
         }
         let (colours, mut columns) = (Colours::of(ui), self.columns);
         let rows = Rows::new("text rows", self.lines.len()).scroll_sideways(columns);
         rows.follow(self.followed.and_then(|(_, line)| line), (key, inspected)).show(ui, actions, |index| {
-            let row = self.lines[index].row(shown, self.graphs(shown), &colours);
+            let row = self.lines[index].row(cx, self.graphs(cx), &colours);
             columns = columns.max(row.columns());
             row
         });
@@ -64,32 +64,28 @@ impl DagTextPanel {
         }
     }
 
-    fn graphs<'a>(&'a self, shown: Shown<'a>) -> [&'a Dag; 2] {
-        self.compared.as_ref().map_or([&shown.position.before.dag, &shown.position.after.dag], <[Dag; 2]>::each_ref)
+    fn graphs<'a>(&'a self, cx: StepContext<'a>) -> [&'a Dag; 2] {
+        self.compared.as_ref().map_or([&cx.position.before.dag, &cx.position.after.dag], <[Dag; 2]>::each_ref)
     }
 
     /// A leaf has no line, so it is found in its first user's.
-    fn line_to_follow(&self, shown: Shown<'_>) -> Option<usize> {
+    fn line_to_follow(&self, cx: StepContext<'_>) -> Option<usize> {
         let of_node = |id| {
-            let uses = |line: &Line| {
-                line.dag(self.graphs(shown))
+            let uses = |line: &ListingLine| {
+                line.dag(self.graphs(cx))
                     .get(line.node)
                     .is_some_and(|node| node.operands.iter().any(|value| value.node == id))
             };
             self.lines.iter().rposition(|line| line.node == id).or_else(|| self.lines.iter().position(uses))
         };
-        shown
-            .document
-            .inspected()
-            .and_then(of_node)
-            .or_else(|| self.lines.iter().position(|line| line.change.is_some()))
+        cx.document.inspected().and_then(of_node).or_else(|| self.lines.iter().position(|line| line.change.is_some()))
     }
 }
 
 /// The lines of `after` in their order, with each line that went before the next that stayed.
-fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
+fn lines(before: &Dag, after: &Dag) -> Vec<ListingLine> {
     let diff = Diff::between(before, after);
-    let removed = |node| Line { node, change: Some(Change::Removed) };
+    let removed = |node| ListingLine { node, change: Some(Change::Removed) };
     let (mut gone, mut gone_before) = (Vec::new(), FxHashMap::default());
     if diff.iter().any(|(_, change)| change == Change::Removed) {
         for node in syntax::listed_nodes(before) {
@@ -102,7 +98,7 @@ fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
     }
     let (mut lines, mut added) = (Vec::with_capacity(after.len()), Vec::new());
     for node in syntax::listed_nodes(after) {
-        let line = Line { node: node.id, change: diff.of(node.id) };
+        let line = ListingLine { node: node.id, change: diff.of(node.id) };
         lines.extend(gone_before.remove(&node.id).into_iter().flatten());
         if line.change == Some(Change::Added) {
             added.push(line);
@@ -116,13 +112,13 @@ fn lines(before: &Dag, after: &Dag) -> Vec<Line> {
     lines
 }
 
-impl Line {
+impl ListingLine {
     fn dag<'a>(&self, [before, after]: [&'a Dag; 2]) -> &'a Dag {
         if self.change == Some(Change::Removed) { before } else { after }
     }
 
-    fn row(&self, shown: Shown<'_>, graphs: [&Dag; 2], colours: &Colours) -> Row {
-        let (dag, selected) = (self.dag(graphs), shown.document.selected());
+    fn row(&self, cx: StepContext<'_>, graphs: [&Dag; 2], colours: &Colours) -> Row {
+        let (dag, selected) = (self.dag(graphs), cx.document.selected());
         let Some(node) = dag.get(self.node) else { return Row::default() };
         let colour = match self.change {
             Some(Change::Added) => colours.added,
@@ -130,15 +126,15 @@ impl Line {
             Some(Change::Changed) => colours.changed,
             None => colours.text,
         };
-        let is_the_steps = shown.trace.step(shown.step).node == Some(node.id);
+        let is_the_steps = cx.trace.step(cx.step).node == Some(node.id);
         let marks = format!("{}{} ", if is_the_steps { '▶' } else { ' ' }, self.change.map_or(' ', Change::sign));
         let pieces = syntax::pieces(node);
         let mut row = Row::default().text(marks + listing::indent(node), colour).text(printable(&pieces[0]), colour);
         for (&value, piece) in node.operands.iter().zip(&pieces[1..]) {
-            if row.columns() > LONGEST_ROW {
+            if row.columns() > MAX_ROW_LENGTH {
                 break;
             }
-            let (text, name) = (syntax::operand(dag, value), shown.trace.name(shown.step, value));
+            let (text, name) = (syntax::operand(dag, value), cx.trace.name(cx.step, value));
             let label = format!("{name} in the line of {}", node.name());
             row = row.link(
                 &printable(&text),

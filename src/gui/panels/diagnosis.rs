@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 
 use crate::gui::cached::Cached;
 use crate::gui::rows::{self, Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::diagnosis::Diagnosis;
 use crate::session::{Action, Motion, NodeMotion};
@@ -19,8 +19,8 @@ pub struct DiagnosisPanel {
 }
 
 impl DiagnosisPanel {
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let (serial, trace, colours) = (shown.document.serial, shown.trace, Colours::of(ui));
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let (serial, trace, colours) = (cx.document.serial, cx.trace, Colours::of(ui));
         let Some(end) = trace.end() else {
             ui.weak("The diagnosis comes when the recording ends.");
             return;
@@ -32,7 +32,7 @@ impl DiagnosisPanel {
             let (index, ref text) = rows[row];
             let line = &lines[index];
             let colour = match line.text.trim_start().split_once(' ') {
-                _ if index == 0 && end.reason != EndReason::Finished => colours.trouble,
+                _ if index == 0 && end.reason != EndReason::Finished => colours.error,
                 Some(("+", _)) => colours.added,
                 Some(("-", _)) => colours.removed,
                 _ if line.step.is_some() => colours.accent,

@@ -14,7 +14,7 @@ use crate::trace::Pass;
 pub(super) const PASSES: [(Pass, &str); 2] = [(Pass::Isel, "Instruction selection"), (Pass::Indvars, "IndVarSimplify")];
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
-    let Some(dialog) = &session.viewing().dialog else { return };
+    let Some(dialog) = &session.view_state().dialog else { return };
     let mut draft = dialog.clone();
     let modal = Modal::new(Id::new(std::mem::discriminant(dialog))).show(ui.ctx(), |ui| {
         ui.spacing_mut().item_spacing.y = 8.0;
@@ -55,7 +55,7 @@ fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut
     }
     let replaces = !matches!(purpose, PathPurpose::Open | PathPurpose::Compare) && path.is_file();
     if replaces {
-        ui.colored_label(Colours::of(ui).trouble, "That file exists, and will be replaced.");
+        ui.colored_label(Colours::of(ui).error, "That file exists, and will be replaced.");
     }
     let verb = match purpose {
         PathPurpose::Open => "Open",
@@ -132,7 +132,7 @@ fn ask_for_settings(ui: &mut Ui, session: &Session, form: &mut RecordForm) -> Op
     }
     let flags = form.llc_flags().and(form.frontend_flags());
     if let Err(error) = &flags {
-        ui.colored_label(Colours::of(ui).trouble, error.to_string());
+        ui.colored_label(Colours::of(ui).error, error.to_string());
     }
     dialog_buttons(ui, "Record", flags.ok().map(|_| FileAction::Record(form.clone().into()).into()))
 }

@@ -1,4 +1,4 @@
-//! The sheet of keys and marks, in as many columns as the window has room for.
+//! The list of keys and marks, in as many columns as the window has room for.
 
 use eframe::egui::{Align, Key, Label, Layout, RichText, ScrollArea, Ui, vec2};
 

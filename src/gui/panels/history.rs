@@ -4,11 +4,11 @@ use std::iter::{once, repeat};
 
 use eframe::egui::Ui;
 
-use super::timeline::Marks;
+use super::timeline::TimelineMarks;
 use crate::analysis::history::{Entry, Event, History, Lineage};
 use crate::graph::NodeId;
 use crate::gui::rows::{self, Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::why::moment;
 use crate::session::{Action, Motion, NodeMotion};
@@ -16,10 +16,10 @@ use crate::trace::{StepId, Trace};
 
 #[derive(Default)]
 pub struct HistoryPanel {
-    told: Option<Told>,
+    cached: Option<NodeHistory>,
 }
 
-struct Told {
+struct NodeHistory {
     /// The document, the end of the block, which may still grow, and the node.
     key: (u64, StepId, NodeId),
     lineage: Lineage,
@@ -32,36 +32,35 @@ struct Told {
 
 impl HistoryPanel {
     /// The selected node's life and events.
-    pub fn marks(&mut self, ui: &Ui, shown: Shown<'_>) -> Option<Marks<'_>> {
-        let id = shown.document.selected()?;
-        let history = shown.document.history(shown.step);
-        let (lifetime, told) = (history.lifetime(id)?, self.tell(shown)?);
-        let last = lifetime.removed.unwrap_or(told.key.1 - 1);
-        let label =
-            format!("events of {}, which lives from step {} to {last}", shown.document.name_of(id), lifetime.made);
-        Some(Marks {
+    pub fn marks(&mut self, ui: &Ui, cx: StepContext<'_>) -> Option<TimelineMarks<'_>> {
+        let id = cx.document.selected()?;
+        let history = cx.document.history(cx.step);
+        let (lifetime, cached) = (history.lifetime(id)?, self.load(cx)?);
+        let last = lifetime.removed.unwrap_or(cached.key.1 - 1);
+        let label = format!("events of {}, which lives from step {} to {last}", cx.document.name_of(id), lifetime.made);
+        Some(TimelineMarks {
             label,
-            steps: &told.steps,
+            steps: &cached.steps,
             span: Some(lifetime.made.through(last)),
             colour: Colours::of(ui).accent,
         })
     }
 
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let Some(told) = self.tell(shown) else {
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let Some(cached) = self.load(cx) else {
             ui.weak("Click a node to see its history.");
             return;
         };
-        let (trace, here) = (shown.trace, shown.step);
-        let (history, colours) = (shown.document.history(here), Colours::of(ui));
-        told.wrap(trace, &history, rows::columns(ui));
-        let reached = told.rows.partition_point(|(entry, _)| entry.is_some_and(|entry| entry.step <= here));
-        let list = Rows::new("history rows", told.rows.len());
-        list.follow(reached.checked_sub(1), (told.key.0, told.lineage.node, here)).show(ui, actions, |index| {
-            let (entry, text) = &told.rows[index];
+        let (trace, here) = (cx.trace, cx.step);
+        let (history, colours) = (cx.document.history(here), Colours::of(ui));
+        cached.wrap(trace, &history, rows::columns(ui));
+        let reached = cached.rows.partition_point(|(entry, _)| entry.is_some_and(|entry| entry.step <= here));
+        let list = Rows::new("history rows", cached.rows.len());
+        list.follow(reached.checked_sub(1), (cached.key.0, cached.lineage.node, here)).show(ui, actions, |index| {
+            let (entry, text) = &cached.rows[index];
             let Some(entry) = *entry else { return Row::default().text(text, colours.text) };
             let colour = match entry.event {
-                _ if entry.node != told.lineage.node => colours.weak,
+                _ if entry.node != cached.lineage.node => colours.weak,
                 Event::Made | Event::TookOver(_) => colours.added,
                 Event::Changed => colours.changed,
                 Event::Replaced(_) | Event::Removed => colours.removed,
@@ -72,27 +71,27 @@ impl HistoryPanel {
                 .current(entry.step == here)
                 .on_hover(format!("{}\n{}", moment(trace, entry.step), history.line(entry.node, entry.step)))
                 .on_click(Motion::Node(NodeMotion::To(entry.step, entry.node)));
-            match index > 0 && told.rows[index - 1].0 == Some(entry) {
+            match index > 0 && cached.rows[index - 1].0 == Some(entry) {
                 true => row,
                 false => row.label(format!("history {}: {}", entry.step, history.marked_sentence(trace, entry))),
             }
         });
     }
 
-    fn tell(&mut self, shown: Shown<'_>) -> Option<&mut Told> {
-        let (trace, step) = (shown.trace, shown.step);
-        let key = (shown.document.serial, trace.place(step).block.steps.end, shown.document.inspected()?);
-        if self.told.as_ref().is_none_or(|told| told.key != key) {
-            let history = shown.document.history(step);
+    fn load(&mut self, cx: StepContext<'_>) -> Option<&mut NodeHistory> {
+        let (trace, step) = (cx.trace, cx.step);
+        let key = (cx.document.serial, trace.place(step).block.steps.end, cx.document.inspected()?);
+        if self.cached.as_ref().is_none_or(|cached| cached.key != key) {
+            let history = cx.document.history(step);
             let lineage = history.lineage(key.2)?;
             let steps = history.lifetime(key.2)?.events.iter().map(|(step, _)| *step).collect();
-            self.told = Some(Told { key, lineage, steps, rows: Vec::new(), columns: None });
+            self.cached = Some(NodeHistory { key, lineage, steps, rows: Vec::new(), columns: None });
         }
-        self.told.as_mut()
+        self.cached.as_mut()
     }
 }
 
-impl Told {
+impl NodeHistory {
     fn wrap(&mut self, trace: &Trace, history: &History, columns: usize) {
         if self.columns.replace(columns) == Some(columns) {
             return;

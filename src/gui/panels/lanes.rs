@@ -10,7 +10,7 @@ use eframe::egui::{
 use crate::analysis::lanes::{Lane, LaneMap, Outcome, Stage, Vector};
 use crate::analysis::selected_shuffle::selection_around;
 use crate::graph::{NodeId, syntax};
-use crate::gui::step_context::{Shown, StepKey};
+use crate::gui::step_context::{StepContext, StepKey};
 use crate::gui::style::{self, Colours};
 use crate::gui::widgets::OnClick;
 use crate::report::lanes;
@@ -29,7 +29,7 @@ const MARGIN: f32 = 36.0;
 const MIN_PITCH: f32 = 1.0;
 /// The width of a selection's stage, for each byte of the shuffle. It lets several stand side by side.
 const BYTE_PITCH: f32 = 2.5;
-const WIDEST_SELECTION_STAGE: f32 = 420.0;
+const MAX_SELECTION_STAGE_WIDTH: f32 = 420.0;
 
 #[derive(Default)]
 pub struct LanesPanel {
@@ -37,7 +37,7 @@ pub struct LanesPanel {
     map: Option<LaneMap>,
     hovered: Option<Lane>,
     /// The stage of a selection whose table is open. The result, until another is clicked.
-    tabled: Option<usize>,
+    table_stage: Option<usize>,
 }
 
 struct Drawing<'a> {
@@ -46,36 +46,36 @@ struct Drawing<'a> {
     /// Wide enough for the longest name of a lane.
     cell_width: f32,
     /// The path of the lane that was hovered in the frame before.
-    lit: Vec<Lane>,
+    highlighted: Vec<Lane>,
     wrong: Vec<Lane>,
     /// The path of the first wrong lane.
-    astray: Vec<Lane>,
+    wrong_path: Vec<Lane>,
     hovered: Option<Lane>,
-    tabled: usize,
+    table_stage: usize,
 }
 
 impl LanesPanel {
     /// The step's fold or selection, unless a shuffle outside it is selected.
-    pub fn follow(&mut self, shown: Shown<'_>) {
-        let key = (shown.step_key(), shown.document.inspected());
+    pub fn follow(&mut self, cx: StepContext<'_>) {
+        let key = (cx.step_key(), cx.document.inspected());
         if self.key.replace(key) == Some(key) {
             return;
         }
-        let (before, after) = (&shown.position.before.dag, &shown.position.after.dag);
-        let (trace, step) = (shown.trace, shown.step);
+        let (before, after) = (&cx.position.before.dag, &cx.position.after.dag);
+        let (trace, step) = (cx.trace, cx.step);
         let fold = match selection_around(trace, step) {
             Some(first) if first == step => LaneMap::of_selection(trace, step, before),
             Some(first) => LaneMap::of_selection(trace, first, &trace.state_before(first).dag),
             None => LaneMap::of_fold(trace.step(step), before, after),
         };
         let in_fold = |id| fold.iter().flat_map(|fold| &fold.stages).any(|stage| stage.node == Some(id));
-        let map_of = |id| LaneMap::of_node(shown.position.dag_with(id), shown.position.node(id)?);
+        let map_of = |id| LaneMap::of_node(cx.position.dag_with(id), cx.position.node(id)?);
         let single = key.1.filter(|&id| !in_fold(id)).and_then(map_of);
-        (self.map, self.hovered, self.tabled) = (single.or(fold), None, None);
+        (self.map, self.hovered, self.table_stage) = (single.or(fold), None, None);
     }
 
     /// What there is to see, for when the tab is not open.
-    pub fn invitation(&self) -> Option<String> {
+    pub fn button_title(&self) -> Option<String> {
         let map = self.map.as_ref()?;
         Some(match map.outcome {
             Some(Outcome::Selected { .. } | Outcome::Unchecked(_)) => "Show the selection's lanes".to_owned(),
@@ -90,12 +90,13 @@ impl LanesPanel {
             return;
         };
         let digits = (map.width - 1).to_string().len();
-        let lit = self.hovered.iter().flat_map(|&lane| map.path(lane)).collect();
+        let highlighted = self.hovered.iter().flat_map(|&lane| map.path(lane)).collect();
         let cell_width = 7.0 * digits as f32 + 14.0;
         let wrong: Vec<Lane> = map.wrong_lanes().collect();
-        let astray = wrong.iter().take(1).flat_map(|&lane| map.path(lane)).collect();
-        let (colours, tabled) = (Colours::of(ui), self.tabled.unwrap_or(map.stages.len() - 1));
-        let mut drawing = Drawing { map, colours, cell_width, lit, wrong, astray, hovered: None, tabled };
+        let wrong_path = wrong.iter().take(1).flat_map(|&lane| map.path(lane)).collect();
+        let (colours, table_stage) = (Colours::of(ui), self.table_stage.unwrap_or(map.stages.len() - 1));
+        let mut drawing =
+            Drawing { map, colours, cell_width, highlighted, wrong, wrong_path, hovered: None, table_stage };
         ScrollArea::vertical().id_salt("lanes").auto_shrink(false).min_scrolled_height(0.0).show(ui, |ui| {
             drawing.show_summary(ui, actions);
             // A wrong lane must not lie below a hundred stages.
@@ -107,7 +108,7 @@ impl LanesPanel {
                 drawing.show_bytes(ui);
             }
         });
-        self.tabled = Some(drawing.tabled);
+        self.table_stage = Some(drawing.table_stage);
         if std::mem::replace(&mut self.hovered, drawing.hovered) != drawing.hovered {
             ui.ctx().request_repaint();
         }
@@ -123,16 +124,16 @@ impl Drawing<'_> {
             }
             ui.weak(if self.map.is_selection() { "· = no byte of an input" } else { "u = undefined" });
             if let Some(verdict) = lanes::verdict(self.map) {
-                let is_trouble = matches!(self.map.outcome, Some(Outcome::Refused(_))) || !self.wrong.is_empty();
-                ui.colored_label(if is_trouble { self.colours.trouble } else { self.colours.text }, verdict);
+                let is_error = matches!(self.map.outcome, Some(Outcome::Refused(_))) || !self.wrong.is_empty();
+                ui.colored_label(if is_error { self.colours.error } else { self.colours.text }, verdict);
             }
         });
     }
 
     fn show_bytes(&mut self, ui: &mut Ui) {
         ui.add_space(GAP / 2.0);
-        ui.strong(format!("The bytes of {}", lanes::title(&self.map.stages[self.tabled])));
-        self.show_table(ui, self.tabled, ui.available_width() - GAP);
+        ui.strong(format!("The bytes of {}", lanes::title(&self.map.stages[self.table_stage])));
+        self.show_table(ui, self.table_stage, ui.available_width() - GAP);
     }
 
     /// Side by side while they fit.
@@ -141,7 +142,7 @@ impl Drawing<'_> {
         let (mut lines, mut used): (Vec<Vec<(usize, f32)>>, f32) = (Vec::new(), f32::INFINITY);
         for (index, stage) in map.stages.iter().enumerate() {
             let width = match map.is_selection() {
-                true => (map.width as f32 * BYTE_PITCH).min(WIDEST_SELECTION_STAGE).max(self.span(stage, MIN_PITCH)),
+                true => (map.width as f32 * BYTE_PITCH).min(MAX_SELECTION_STAGE_WIDTH).max(self.span(stage, MIN_PITCH)),
                 false => self.span(stage, self.cell_width),
             };
             let width = width.max(MIN_STAGE_WIDTH).min(room);
@@ -179,8 +180,8 @@ impl Drawing<'_> {
         let gaps = self.span(stage, 0.0);
         let pitch = (width - gaps) / (self.span(stage, 1.0) - gaps);
         if map.is_selection() {
-            if ui.selectable_label(self.tabled == index, RichText::new(lanes::title(stage)).strong()).clicked() {
-                self.tabled = index;
+            if ui.selectable_label(self.table_stage == index, RichText::new(lanes::title(stage)).strong()).clicked() {
+                self.table_stage = index;
             }
             return self.show_wires(ui, index, vec2(pitch, STRIP));
         }
@@ -223,14 +224,14 @@ impl Drawing<'_> {
             let Some(&(_, left)) = operands.iter().find(|operand| operand.0 == vector) else { continue };
             let ends = [at(left, 0.0, source).center_bottom(), to.center_top()];
             let ink = map.origin(lane).map_or(self.colours.weak, |(input, _)| self.ink(input));
-            if self.lit.contains(&lane) {
+            if self.highlighted.contains(&lane) {
                 marked.push((ends, self.colours.text));
-            } else if self.astray.contains(&lane) {
-                marked.push((ends, self.colours.trouble));
+            } else if self.wrong_path.contains(&lane) {
+                marked.push((ends, self.colours.error));
             } else if map.is_selection() && map.origin(lane).is_none() {
                 // Half of a pair is often padding, and its wires would hide the others.
                 continue;
-            } else if cell.y == ROW && self.lit.is_empty() {
+            } else if cell.y == ROW && self.highlighted.is_empty() {
                 ui.painter().line_segment(ends, Stroke::new(1.3, ink));
             } else {
                 ui.painter().line_segment(ends, Stroke::new(1.0, ink.gamma_multiply(0.45)));
@@ -269,7 +270,7 @@ impl Drawing<'_> {
         let ink = origin.map_or(self.colours.weak, |(input, _)| self.ink(input));
         let is_wrong = self.wrong.contains(&lane);
         if rect.height() < ROW && is_wrong {
-            painter.rect_filled(rect.with_max_y(rect.bottom() + GAP), 0.0, self.colours.trouble);
+            painter.rect_filled(rect.with_max_y(rect.bottom() + GAP), 0.0, self.colours.error);
         } else if rect.height() < ROW {
             // Paler towards the input's first lane, so that a strip shows the order of its lanes.
             let shade = |(_, lane): (usize, usize)| 0.35 + 0.65 * lane as f32 / map.width as f32;
@@ -283,11 +284,11 @@ impl Drawing<'_> {
                 None => (if map.is_selection() { "·" } else { "u" }.to_owned(), ink),
             };
             if is_wrong {
-                painter.rect_stroke(rect, 2.0, Stroke::new(2.0, self.colours.trouble), StrokeKind::Inside);
+                painter.rect_stroke(rect, 2.0, Stroke::new(2.0, self.colours.error), StrokeKind::Inside);
             }
             painter.text(rect.center(), Align2::CENTER_CENTER, text, FONT, colour);
         }
-        if self.lit.contains(&lane) {
+        if self.highlighted.contains(&lane) {
             painter.rect_stroke(rect, 2.0, Stroke::new(1.5, self.colours.text), StrokeKind::Inside);
         }
         let response = ui.interact(rect, ui.id().with((rect.left().to_bits(), rect.top().to_bits())), Sense::hover());

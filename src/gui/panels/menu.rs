@@ -63,7 +63,7 @@ fn show_choices(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Ac
         Menu::View => {
             ui.separator();
             for (theme, name) in THEMES {
-                ui.radio(session.viewing().theme == theme, name).on_click(actions, ViewAction::SetTheme(theme));
+                ui.radio(session.view_state().theme == theme, name).on_click(actions, ViewAction::SetTheme(theme));
             }
         }
         Menu::WhatIf => what_if::show(ui, session, actions),

@@ -4,14 +4,14 @@ use eframe::egui::{Color32, Ui};
 
 use crate::graph::{Dag, Node, NodeClass, NodeId, syntax};
 use crate::gui::rows::{self, Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::indvars::IndvarsReport;
 use crate::report::why::moment;
 use crate::session::{Action, Motion, NodeMotion, ViewAction};
 use crate::trace::StepId;
 
-enum Entry<'a> {
+enum NodeRow<'a> {
     Text(String, Color32),
     /// Text that leads to a step.
     Link(String, StepId),
@@ -19,49 +19,49 @@ enum Entry<'a> {
     User(&'a Node),
 }
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-    let Some(id) = shown.document.inspected() else {
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+    let Some(id) = cx.document.inspected() else {
         ui.weak("Click a node to see its details.");
         return;
     };
-    let position = shown.position;
+    let position = cx.position;
     let Some(node) = position.node(id) else {
-        let absence = shown.document.history(shown.step).absence(id, shown.step);
+        let absence = cx.document.history(cx.step).absence(id, cx.step);
         ui.weak(absence.unwrap_or_else(|| format!("{id} does not exist at this step.")));
         return;
     };
     let dag = position.dag_with(id);
     let (colours, columns) = (Colours::of(ui), rows::columns(ui));
-    let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| Entry::Text(row, colour));
+    let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| NodeRow::Text(row, colour));
 
-    let mut entries: Vec<Entry<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
-    for (name, value) in facts(shown, node) {
+    let mut entries: Vec<NodeRow<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
+    for (name, value) in facts(cx, node) {
         entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
     }
-    for (text, step) in links(shown, id) {
-        entries.extend(rows::wrap(&text, columns).into_iter().map(|row| Entry::Link(row, step)));
+    for (text, step) in links(cx, id) {
+        entries.extend(rows::wrap(&text, columns).into_iter().map(|row| NodeRow::Link(row, step)));
     }
     if !node.operands.is_empty() {
-        entries.push(Entry::Text("operands".to_owned(), colours.accent));
-        entries.extend((0..node.operands.len()).map(Entry::Operand));
+        entries.push(NodeRow::Text("operands".to_owned(), colours.accent));
+        entries.extend((0..node.operands.len()).map(NodeRow::Operand));
     }
     let users = users(dag, id);
-    entries.push(Entry::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
-    entries.extend(users.into_iter().map(Entry::User));
+    entries.push(NodeRow::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
+    entries.extend(users.into_iter().map(NodeRow::User));
     // The IR comes last, since a shuffle's line of it would fill the panel.
-    let ir = node.ir_line.and_then(|line| shown.place().function.function.ir.lines().nth(line as usize));
+    let ir = node.ir_line.and_then(|line| cx.place().function.function.ir.lines().nth(line as usize));
     if let Some(line) = ir.map(str::trim).filter(|line| !line.is_empty()) {
-        entries.push(Entry::Text("from the IR".to_owned(), colours.accent));
+        entries.push(NodeRow::Text("from the IR".to_owned(), colours.accent));
         entries.extend(wrapped(&format!("   {line}"), colours.text));
     }
 
-    let list = Rows::new("node rows", entries.len()).follow(Some(0), (shown.document.serial, id));
+    let list = Rows::new("node rows", entries.len()).follow(Some(0), (cx.document.serial, id));
     list.show(ui, actions, |index| match &entries[index] {
-        Entry::Text(text, colour) => Row::default().text(text, *colour),
-        Entry::Link(text, step) => {
+        NodeRow::Text(text, colour) => Row::default().text(text, *colour),
+        NodeRow::Link(text, step) => {
             Row::default().text(text, colours.weak).on_click(Motion::Node(NodeMotion::To(*step, id)))
         }
-        Entry::Operand(number) => {
+        NodeRow::Operand(number) => {
             let value = node.operands[*number];
             let operand = dag.get(value.node);
             let line = operand.map_or(value.to_string(), |operand| syntax::line(dag, operand));
@@ -72,7 +72,7 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
                 false => row,
             }
         }
-        Entry::User(user) => {
+        NodeRow::User(user) => {
             let line = syntax::line(dag, user);
             let row = Row::default().text(format!("   {line}"), colours.text);
             row.label(format!("user {line}")).on_click(ViewAction::Reveal(user.id))
@@ -81,11 +81,11 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
 }
 
 /// The steps that made the node and queued it.
-fn links(shown: Shown<'_>, id: NodeId) -> Vec<(String, StepId)> {
-    let history = shown.document.history(shown.step);
+fn links(cx: StepContext<'_>, id: NodeId) -> Vec<(String, StepId)> {
+    let history = cx.document.history(cx.step);
     let Some(lifetime) = history.lifetime(id) else { return Vec::new() };
-    let mut links = vec![(format!("made     {}", moment(shown.trace, lifetime.made)), lifetime.made)];
-    let push = lifetime.push_before(shown.step).filter(|_| shown.position.after.worklist.is_queued(id));
+    let mut links = vec![(format!("made     {}", moment(cx.trace, lifetime.made)), lifetime.made)];
+    let push = lifetime.push_before(cx.step).filter(|_| cx.position.after.worklist.is_queued(id));
     links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
     links
 }
@@ -94,8 +94,8 @@ fn users(dag: &Dag, id: NodeId) -> Vec<&Node> {
     dag.nodes().map(|node| &**node).filter(|node| node.operands.iter().any(|operand| operand.node == id)).collect()
 }
 
-fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
-    let (before, after) = (&shown.position.before, &shown.position.after);
+fn facts(cx: StepContext<'_>, node: &Node) -> Vec<(&'static str, String)> {
+    let (before, after) = (&cx.position.before, &cx.position.after);
     let old = before.dag.get(node.id).filter(|old| ***old != *node);
     let states = [
         (!before.dag.contains(node.id), "added by this step"),
@@ -117,9 +117,9 @@ fn facts(shown: Shown<'_>, node: &Node) -> Vec<(&'static str, String)> {
         ("opcode", node.ssa.is_none().then(|| class.to_owned())),
         ("block", node.ssa.as_ref().map(|ssa| ssa.block.to_string())),
         ("source", Some(node.location.to_string())),
-        ("code", shown.trace.source_line(&node.location).map(|(line, text)| format!("{line} | {text}"))),
+        ("code", cx.trace.source_line(&node.location).map(|(line, text)| format!("{line} | {text}"))),
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
-    let status = IndvarsReport::at(shown.trace, shown.step);
-    facts.chain(status.into_iter().flat_map(|status| status.facts(node.id))).collect()
+    let report = IndvarsReport::at(cx.trace, cx.step);
+    facts.chain(report.into_iter().flat_map(|report| report.facts(node.id))).collect()
 }

@@ -3,27 +3,27 @@
 use eframe::egui::{TextEdit, Ui, WidgetInfo, WidgetType};
 
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion, ViewAction};
 use crate::trace::Block;
 
 /// With fewer functions than this, a filter would only take up room.
-const FUNCTIONS_WORTH_FILTERING: usize = 8;
+const MIN_FUNCTIONS_TO_FILTER: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Entry {
+enum OutlineEntry {
     Function(usize),
     Block(usize),
     Phase(usize),
 }
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-    let (trace, step) = (shown.trace, shown.step);
-    let filter = &shown.session.viewing().function_filter;
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+    let (trace, step) = (cx.trace, cx.step);
+    let filter = &cx.session.view_state().function_filter;
     ui.horizontal(|ui| {
         style::heading(ui, "Functions");
-        if trace.functions().len() >= FUNCTIONS_WORTH_FILTERING {
+        if trace.functions().len() >= MIN_FUNCTIONS_TO_FILTER {
             let mut typed = filter.clone();
             let field = ui.add(TextEdit::singleline(&mut typed).hint_text("filter").desired_width(f32::INFINITY));
             field.widget_info(|| WidgetInfo::labeled(WidgetType::TextEdit, true, "Filter functions"));
@@ -32,44 +32,45 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
             }
         }
     });
-    let entries = entries(shown, filter);
-    let is_current = |entry: &Entry| matches!(*entry, Entry::Phase(at) if trace.phases()[at].steps.contains(step));
+    let entries = entries(cx, filter);
+    let is_current =
+        |entry: &OutlineEntry| matches!(*entry, OutlineEntry::Phase(at) if trace.phases()[at].steps.contains(step));
     let current = entries.iter().position(is_current);
     let colours = Colours::of(ui);
     Rows::new("outline rows", entries.len())
-        .follow(current.or(Some(0)), (shown.document.serial, current.map(|row| entries[row]), filter))
-        .show(ui, actions, |index| row(shown, entries[index], &colours).current(current == Some(index)));
+        .follow(current.or(Some(0)), (cx.document.serial, current.map(|row| entries[row]), filter))
+        .show(ui, actions, |index| row(cx, entries[index], &colours).current(current == Some(index)));
 }
 
-fn entries(shown: Shown<'_>, filter: &str) -> Vec<Entry> {
-    let (trace, place) = (shown.trace, shown.place());
+fn entries(cx: StepContext<'_>, filter: &str) -> Vec<OutlineEntry> {
+    let (trace, place) = (cx.trace, cx.place());
     let mut entries = Vec::new();
-    for (index, (span, name)) in trace.functions().iter().zip(shown.document.function_names()).enumerate() {
+    for (index, (span, name)) in trace.functions().iter().zip(cx.document.function_names()).enumerate() {
         if !name.contains(filter) && !span.function.name.contains(filter) {
             continue;
         }
-        entries.push(Entry::Function(index));
+        entries.push(OutlineEntry::Function(index));
         for block in span.blocks.clone().filter(|_| index == place.block.function) {
-            entries.extend((!trace.is_ir()).then_some(Entry::Block(block)));
+            entries.extend((!trace.is_ir()).then_some(OutlineEntry::Block(block)));
             if block == place.phase.block {
-                entries.extend(place.block.phases.clone().map(Entry::Phase));
+                entries.extend(place.block.phases.clone().map(OutlineEntry::Phase));
             }
         }
     }
     entries
 }
 
-fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
-    let trace = shown.trace;
+fn row(cx: StepContext<'_>, entry: OutlineEntry, colours: &Colours) -> Row {
+    let trace = cx.trace;
     let (indent, name, steps) = match entry {
-        Entry::Function(at) => ("", shown.document.function_names()[at].clone(), trace.functions()[at].steps),
-        Entry::Block(at) => (" ", block_title(&trace.blocks()[at].block), trace.blocks()[at].steps),
-        Entry::Phase(at) => ("  ", trace.phases()[at].title().to_owned(), trace.phases()[at].steps),
+        OutlineEntry::Function(at) => ("", cx.document.function_names()[at].clone(), trace.functions()[at].steps),
+        OutlineEntry::Block(at) => (" ", block_title(&trace.blocks()[at].block), trace.blocks()[at].steps),
+        OutlineEntry::Phase(at) => ("  ", trace.phases()[at].title().to_owned(), trace.phases()[at].steps),
     };
-    if let Entry::Function(at) = entry
+    if let OutlineEntry::Function(at) = entry
         && let Some(refusal) = &trace.functions()[at].function.refusal
     {
-        let row = Row::default().text(format!("  {name}"), colours.weak).tag("refused", colours.trouble);
+        let row = Row::default().text(format!("  {name}"), colours.weak).tag("refused", colours.error);
         return row.label(format!("function {name} refused: {refusal}")).on_hover(refusal);
     }
     if steps.is_empty() {
@@ -77,14 +78,14 @@ fn row(shown: Shown<'_>, entry: Entry, colours: &Colours) -> Row {
             .text(format!("  {name}"), colours.weak)
             .tag(if trace.is_ir() { "no steps" } else { "no DAG" }, colours.weak);
     }
-    let (arrow, kind) = match (entry, steps.contains(shown.step)) {
-        (Entry::Phase(_), _) => ("  ", "phase"),
-        (Entry::Block(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "block"),
-        (Entry::Function(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "function"),
+    let (arrow, kind) = match (entry, steps.contains(cx.step)) {
+        (OutlineEntry::Phase(_), _) => ("  ", "phase"),
+        (OutlineEntry::Block(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "block"),
+        (OutlineEntry::Function(_), is_open) => (if is_open { "▾ " } else { "▸ " }, "function"),
     };
-    let has_trouble = shown.document.trouble().is_some_and(|step| steps.contains(step));
-    let wrong = shown.document.verdicts().wrong_in(steps);
-    let (mark, colour) = if has_trouble { ("! ", colours.trouble) } else { ("", colours.weak) };
+    let has_failure = cx.document.failure_step().is_some_and(|step| steps.contains(step));
+    let wrong = cx.document.verdicts().wrong_in(steps);
+    let (mark, colour) = if has_failure { ("! ", colours.error) } else { ("", colours.weak) };
     let finding = if wrong > 0 { format!("; wrong steps: {wrong}") } else { String::new() };
     Row::default()
         .text(format!("{indent}{arrow}"), colours.weak)

@@ -8,7 +8,7 @@ use super::diagnosis::DiagnosisPanel;
 use super::lanes::LanesPanel;
 use super::profile::ProfilePanel;
 use super::values::ValuesPanel;
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::widgets::OnClick;
 use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction, ValueAction};
@@ -36,9 +36,9 @@ pub struct PanePanel {
 }
 
 impl PanePanel {
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let (open, room) = (shown.session.viewing().pane, ui.available_height());
-        self.lanes.follow(shown);
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let (open, room) = (cx.session.view_state().pane, ui.available_height());
+        self.lanes.follow(cx);
         // Two panels, so that the open one keeps its height while it is closed.
         let panel = match open {
             Some(_) => Panel::bottom("open pane")
@@ -48,26 +48,26 @@ impl PanePanel {
             None => Panel::bottom("closed pane").resizable(false),
         };
         panel.frame(style::section_frame(ui)).show(ui, |ui| {
-            ui.horizontal(|ui| self.show_bar(ui, open, shown, actions));
+            ui.horizontal(|ui| self.show_bar(ui, open, cx, actions));
             let Some(open) = open else { return };
             ui.take_available_space();
             match open {
-                Pane::Text => self.text.show(ui, shown, actions),
+                Pane::Text => self.text.show(ui, cx, actions),
                 Pane::Lanes => self.lanes.show(ui, actions),
-                Pane::Values => self.values.show(ui, shown, actions),
-                Pane::Ir => self.code.show_ir(ui, shown),
-                Pane::Assembly => self.code.show_assembly(ui, shown),
-                Pane::Diagnosis => self.diagnosis.show(ui, shown, actions),
-                Pane::Profile => self.profile.show(ui, shown, actions),
+                Pane::Values => self.values.show(ui, cx, actions),
+                Pane::Ir => self.code.show_ir(ui, cx),
+                Pane::Assembly => self.code.show_assembly(ui, cx),
+                Pane::Diagnosis => self.diagnosis.show(ui, cx, actions),
+                Pane::Profile => self.profile.show(ui, cx, actions),
             }
         });
     }
 
-    fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let is_indvars = shown.trace.pass() == Pass::Indvars;
+    fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let is_indvars = cx.trace.pass() == Pass::Indvars;
         for (pane, title) in TABS {
             let title = match pane {
-                Pane::Lanes | Pane::Values if shown.trace.is_ir() => continue,
+                Pane::Lanes | Pane::Values if cx.trace.is_ir() => continue,
                 Pane::Ir if is_indvars => "Input",
                 Pane::Assembly if is_indvars => "Result",
                 _ => title,
@@ -92,14 +92,14 @@ impl PanePanel {
             if open == Some(Pane::Profile) {
                 button("Copy profile", PaneAction::CopyProfile.into());
             }
-            if shown.document.typed_count() > 0 {
+            if cx.document.typed_count() > 0 {
                 button("Clear inputs", ValueAction::Clear.into());
             }
             if open == Some(Pane::Values) {
                 button("Random inputs", ValueAction::Random.into());
             }
-            if let Some(invitation) = self.lanes.invitation().filter(|_| open != Some(Pane::Lanes)) {
-                button(&invitation, PaneAction::Toggle(Pane::Lanes).into());
+            if let Some(button_title) = self.lanes.button_title().filter(|_| open != Some(Pane::Lanes)) {
+                button(&button_title, PaneAction::Toggle(Pane::Lanes).into());
             }
         });
     }

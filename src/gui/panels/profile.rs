@@ -5,7 +5,7 @@ use eframe::egui::{Label, RichText, Ui};
 use crate::analysis::profile::{Grouping, Profile};
 use crate::gui::cached::Cached;
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::gui::widgets::OnClick;
 use crate::report::profile as table;
@@ -18,15 +18,15 @@ pub struct ProfilePanel {
 }
 
 impl ProfilePanel {
-    pub fn show(&mut self, ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-        let (serial, trace, colours) = (shown.document.serial, shown.trace, Colours::of(ui));
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let (serial, trace, colours) = (cx.document.serial, cx.trace, Colours::of(ui));
         if trace.end().is_none() {
             ui.weak("The profile comes when the recording ends.");
             return;
         }
-        let by = shown.session.viewing().profile_by;
+        let by = cx.session.view_state().profile_by;
         let (profile, can_be_timed) =
-            self.profile.get((serial, by), || (Profile::of(trace, by), shown.document.can_be_timed()));
+            self.profile.get((serial, by), || (Profile::of(trace, by), cx.document.can_be_timed()));
         ui.horizontal(|ui| {
             for grouping in Grouping::ALL {
                 ui.selectable_label(grouping == by, format!("By {}", grouping.name()))
@@ -46,7 +46,7 @@ impl ProfilePanel {
             };
             let row = Row::default().text(table::row(profile, name, cost), colours.text);
             match cost.step {
-                Some(step) => row.current(index > 1 && step == shown.step).on_click(Motion::ToStep(step)),
+                Some(step) => row.current(index > 1 && step == cx.step).on_click(Motion::ToStep(step)),
                 None => row,
             }
         });

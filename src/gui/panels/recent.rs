@@ -8,7 +8,7 @@ use crate::gui::widgets::OnClick;
 use crate::session::{Action, FileAction, PathPurpose, Session};
 
 /// A longer folder name loses its start.
-const FOLDER_LENGTH: usize = 60;
+const MAX_FOLDER_LENGTH: usize = 60;
 
 pub struct RecentFile {
     pub name: String,
@@ -40,7 +40,7 @@ pub fn show_menu(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 fn short_name(folder: &Path) -> String {
     let from_home = dirs::home_dir().and_then(|home| Some(Path::new("~").join(folder.strip_prefix(home).ok()?)));
     let name = from_home.as_deref().unwrap_or(folder).to_string_lossy();
-    match name.char_indices().nth_back(FOLDER_LENGTH) {
+    match name.char_indices().nth_back(MAX_FOLDER_LENGTH) {
         Some((cut, _)) => format!("…{}", &name[cut..]),
         None => name.into_owned(),
     }

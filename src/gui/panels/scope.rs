@@ -3,7 +3,7 @@
 use eframe::egui::{Align, Label, Layout, Rect, RichText, Ui, UiBuilder, vec2};
 
 use crate::gui::commands::{self, Command};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::gui::widgets::OnClick;
 use crate::session::{Action, DiffRange, ScopeAction};
@@ -12,31 +12,31 @@ use crate::view::{Neighborhood, Scene, Side};
 const ROW_HEIGHT: f32 = 24.0;
 
 /// The bar's rows. They are filled after the graph is drawn, since they count what its scene leaves out.
-pub struct Bar {
+pub struct ScopeBar {
     comparison: Option<Rect>,
     part: Option<Rect>,
 }
 
-impl Bar {
-    pub fn reserve(ui: &mut Ui, shown: Shown<'_>) -> Bar {
+impl ScopeBar {
+    pub fn reserve(ui: &mut Ui, cx: StepContext<'_>) -> ScopeBar {
         let mut row = |is_needed: bool| is_needed.then(|| ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT)).1);
-        Bar {
-            comparison: row(shown.document.diff_range() != DiffRange::Step),
-            part: row(shown.view().near.is_some() || shown.document.is_in_huge_block()),
+        ScopeBar {
+            comparison: row(cx.document.diff_range() != DiffRange::Step),
+            part: row(cx.view().near.is_some() || cx.document.is_in_huge_block()),
         }
     }
 
-    pub fn show(self, ui: &mut Ui, shown: Shown<'_>, scene: Option<&Scene>, actions: &mut Vec<Action>) {
+    pub fn show(self, ui: &mut Ui, cx: StepContext<'_>, scene: Option<&Scene>, actions: &mut Vec<Action>) {
         if let Some(rect) = self.comparison {
-            let button = match shown.document.diff_range() {
+            let button = match cx.document.diff_range() {
                 DiffRange::Phase => ("One step", ScopeAction::TogglePhase),
                 _ => ("Clear the anchor", ScopeAction::ToggleAnchor),
             };
-            show_row(ui, rect, comparison(shown, Colours::of(ui)), &[button], actions);
+            show_row(ui, rect, comparison(cx, Colours::of(ui)), &[button], actions);
         }
         let (Some(rect), Some(scene)) = (self.part, scene) else { return };
-        let Some(near) = shown.view().near else {
-            let text = format!("The whole block: {} nodes", shown.position.after.dag.len());
+        let Some(near) = cx.view().near else {
+            let text = format!("The whole block: {} nodes", cx.position.after.dag.len());
             return show_row(ui, rect, text.into(), &[("Neighbourhood", ScopeAction::ToggleWhole)], actions);
         };
         let mut text = format!("{} nodes hidden", scene.hidden.nodes);
@@ -51,16 +51,16 @@ impl Bar {
     }
 }
 
-fn comparison(shown: Shown<'_>, colours: Colours) -> RichText {
-    let (document, step) = (shown.document, shown.step);
+fn comparison(cx: StepContext<'_>, colours: Colours) -> RichText {
+    let (document, step) = (cx.document, cx.step);
     let text = match (document.diff_range(), document.compared_steps()) {
-        _ if !shown.view().diff => format!("The diff is off: this is the graph after step {step}"),
+        _ if !cx.view().diff => format!("The diff is off: this is the graph after step {step}"),
         (DiffRange::Anchor(anchor), Some((first, last))) => {
             format!("Net change from after step {} to after step {last}; the anchor is step {anchor}", first - 1)
         }
         (DiffRange::Anchor(anchor), None) if anchor != step => {
             let text = format!("The anchor, step {anchor}, is in another block: showing step {step} alone");
-            return RichText::new(text).color(colours.trouble);
+            return RichText::new(text).color(colours.error);
         }
         (_, Some((first, last))) => {
             format!("Net change of {}, steps {first} to {last}", document.trace().place(step).phase.title())

@@ -5,7 +5,7 @@ use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Panel, RichText, U
 use crate::gui::cached::Cached;
 use crate::gui::graph::{GraphPanel, legend};
 use crate::gui::rows::{self, Row, Rows, wrap};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::gui::widgets::command_button;
 use crate::report::compare::{RUNS, place, sides, step_lines, summary, title};
@@ -71,9 +71,9 @@ impl SideBySide {
             ui.painter().vline(whole.center().x, whole.y_range(), ui.visuals().widgets.noninteractive.bg_stroke);
             ui.columns(2, |columns| {
                 for (side, ui) in columns.iter_mut().enumerate() {
-                    let Some(shown) = Shown::new(session, documents[side]) else { continue };
+                    let Some(cx) = StepContext::new(session, documents[side]) else { continue };
                     let mut asked = Vec::new();
-                    self.graphs[side].show_graph(ui, shown, &mut asked);
+                    self.graphs[side].show_graph(ui, cx, &mut asked);
                     actions.extend(asked.into_iter().filter(|_| side == 1));
                 }
             });

@@ -10,11 +10,11 @@ use crate::gui::widgets::OnClick;
 use crate::session::{Action, Document, FileAction, PathPurpose, Session};
 
 const PAGE_WIDTH: f32 = 840.0;
-const REFUSALS_SHOWN: usize = 10;
+const MAX_REFUSALS: usize = 10;
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     let without_steps = |document: &Document| {
-        let refusals = document.refusals().take(REFUSALS_SHOWN);
+        let refusals = document.refusals().take(MAX_REFUSALS);
         ["This trace has no steps."].into_iter().chain(refusals).collect::<Vec<_>>().join("\n")
     };
     let waiting = session.progress().or(session.document().map(without_steps));
@@ -65,7 +65,7 @@ fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
                 ui.add(file_button(example.name)).on_click(actions, FileAction::OpenExample(index));
                 ui.horizontal(|ui| {
                     if let Some(failure) = &example.failure {
-                        ui.colored_label(colours.trouble, failure.verb);
+                        ui.colored_label(colours.error, failure.verb);
                     }
                     ui.label(example.description());
                 });

@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 
 use super::verdicts;
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::describe;
 use crate::session::{Action, Motion, ViewAction};
@@ -18,15 +18,15 @@ struct Section<'a> {
     only: Option<&'a [StepId]>,
 }
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
-    let mut changes_only = shown.session.viewing().changes_only;
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+    let mut changes_only = cx.session.view_state().changes_only;
     if ui.checkbox(&mut changes_only, "changes only").changed() {
         actions.push(ViewAction::ToggleChangesOnly.into());
     }
-    let (trace, step) = (shown.trace, shown.step);
+    let (trace, step) = (cx.trace, cx.step);
     let (mut sections, mut count, mut current) = (Vec::new(), 0, 0);
     for span in &trace.phases()[trace.place(step).block.phases.clone()] {
-        let only = changes_only.then(|| shown.document.changes_in(span.steps));
+        let only = changes_only.then(|| cx.document.changes_in(span.steps));
         if span.steps.contains(step) {
             current = count + only.map_or(step + 1 - span.steps.start, |only| only.partition_point(|&at| at <= step));
         }
@@ -34,17 +34,17 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         count += 1 + only.map_or(span.steps.len(), <[StepId]>::len);
     }
     let colours = Colours::of(ui);
-    Rows::new("step rows", count).follow(Some(current), shown.step_key()).show(ui, actions, |index| {
+    Rows::new("step rows", count).follow(Some(current), cx.step_key()).show(ui, actions, |index| {
         let Section { heading_row, span, only } = sections[sections.partition_point(|s| s.heading_row <= index) - 1];
         match (index - heading_row).checked_sub(1) {
-            Some(offset) => row(shown, only.map_or(span.steps.start + offset, |only| only[offset]), &colours),
+            Some(offset) => row(cx, only.map_or(span.steps.start + offset, |only| only[offset]), &colours),
             None => Row::default().text(span.title(), colours.accent),
         }
     });
 }
 
-fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
-    let trace = shown.trace;
+fn row(cx: StepContext<'_>, index: StepId, colours: &Colours) -> Row {
+    let trace = cx.trace;
     let step = trace.step(index);
     let digits = trace.place(index).block.steps.end.0.ilog10() as usize + 1;
     let colour = if step.changed() { colours.text } else { colours.weak };
@@ -57,8 +57,8 @@ fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
     let is_unnamed = step.node.is_none() && step.changed() && step.kind != StepKind::Build;
     let changes =
         if is_unnamed && trace.pass() == Pass::Indvars { describe::changes(trace, index) } else { String::new() };
-    let mark = verdicts::mark(shown.document.verdicts().at(index), colours);
-    let is_wrong = shown.document.verdicts().counterexample(index).is_some();
+    let mark = verdicts::mark(cx.document.verdicts().at(index), colours);
+    let is_wrong = cx.document.verdicts().counterexample(index).is_some();
     let verdict = if step.changed() && !trace.is_ir() { format!("; {}", mark.name) } else { String::new() };
     let row = Row::default()
         .text(format!(" {index:>digits$} "), colours.weak)
@@ -66,11 +66,11 @@ fn row(shown: Shown<'_>, index: StepId, colours: &Colours) -> Row {
         .text(&subject, colour)
         .text(changes, colours.weak)
         .label(format!("step {index}: {kind}{subject}").trim_end().to_owned() + &verdict)
-        .current(index == shown.step)
+        .current(index == cx.step)
         .on_click(Motion::ToStep(index));
-    match (shown.document.trouble() == Some(index), step.changed()) {
+    match (cx.document.failure_step() == Some(index), step.changed()) {
         _ if is_wrong => row.tag(format!("{} {}", mark.name, mark.sign), mark.colour),
-        (true, _) => row.tag("!", colours.trouble),
+        (true, _) => row.tag("!", colours.error),
         (false, true) => row.tag(mark.sign, mark.colour),
         (false, false) => row,
     }

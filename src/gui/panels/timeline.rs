@@ -4,19 +4,19 @@ use eframe::egui::{
     Align2, Color32, FontId, Rangef, Rect, Response, Sense, Stroke, Ui, WidgetInfo, WidgetType, pos2, vec2,
 };
 
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion};
 use crate::trace::{StepId, StepRange};
 
 /// Every phase is wide enough to click, even with one step.
-const NARROWEST_PHASE: f32 = 16.0;
+const MIN_PHASE_WIDTH: f32 = 16.0;
 /// Room for this many sets of marks is always kept, so that the graph does not move when one appears.
 const LANES: usize = 2;
 const LANE_HEIGHT: f32 = 6.0;
 
 /// Steps to point out. Each set has a lane of its own under the block's bar, and shows on the trace's bar too.
-pub struct Marks<'a> {
+pub struct TimelineMarks<'a> {
     /// What the marks mean, for the hover text and screen readers.
     pub label: String,
     /// In rising order. Drawing costs by the pixel, so there may be any number.
@@ -26,40 +26,40 @@ pub struct Marks<'a> {
     pub colour: Color32,
 }
 
-/// A stretch of a bar, over which steps are spread evenly.
+/// A part of a bar, over which steps are spread evenly.
 struct Segment {
     steps: StepRange,
     across: Rangef,
 }
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
-    show_block(ui, shown, marks, actions);
-    if shown.trace.blocks().len() > 1 {
-        show_trace(ui, shown, marks, actions);
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, marks: &[TimelineMarks<'_>], actions: &mut Vec<Action>) {
+    show_block(ui, cx, marks, actions);
+    if cx.trace.blocks().len() > 1 {
+        show_trace(ui, cx, marks, actions);
     }
 }
 
-fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
-    let (trace, colours) = (shown.trace, Colours::of(ui));
-    let block = shown.place().block;
+fn show_block(ui: &mut Ui, cx: StepContext<'_>, marks: &[TimelineMarks<'_>], actions: &mut Vec<Action>) {
+    let (trace, colours) = (cx.trace, Colours::of(ui));
+    let block = cx.place().block;
     let phases = &trace.phases()[block.phases.clone()];
     let (bar, response) = allocate(ui, 28.0 + LANES as f32 * LANE_HEIGHT, "Block timeline");
     let (bar, lanes) = bar.split_top_bottom_at_y(bar.top() + 28.0);
-    let least = NARROWEST_PHASE.min(bar.width() / phases.len() as f32);
-    let step_width = (bar.width() - least * phases.len() as f32) / block.steps.len() as f32;
+    let min_width = MIN_PHASE_WIDTH.min(bar.width() / phases.len() as f32);
+    let step_width = (bar.width() - min_width * phases.len() as f32) / block.steps.len() as f32;
     let mut segments: Vec<Segment> = Vec::new();
     for span in phases {
         let left = segments.last().map_or(bar.left(), |last| last.across.max);
-        let across = Rangef::new(left, left + least + step_width * span.steps.len() as f32);
+        let across = Rangef::new(left, left + min_width + step_width * span.steps.len() as f32);
         let segment = Segment { steps: span.steps, across };
         let rect = Rect::from_x_y_ranges(across.shrink(1.0), bar.y_range());
-        let is_current = span.steps.contains(shown.step);
+        let is_current = span.steps.contains(cx.step);
         ui.painter().rect_filled(rect, 3.0, if is_current { ui.visuals().selection.bg_fill } else { colours.track });
         let title = ui.painter().layout_no_wrap(span.title().into(), FontId::proportional(11.5), colours.text);
         if title.size().x + 8.0 < rect.width() {
             ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
         }
-        for x in segment.ticks(shown.document.changes_in(span.steps)) {
+        for x in segment.ticks(cx.document.changes_in(span.steps)) {
             ui.painter().vline(x, bar.bottom() - 10.0..=bar.bottom() - 2.0, Stroke::new(2.0, colours.changed));
         }
         segments.push(segment);
@@ -71,10 +71,10 @@ fn show_block(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
         let response = ui.interact(lane, response.id.with(index), Sense::hover());
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Label, true, &marks.label));
     }
-    finish(ui, shown, &segments, marks, response, actions);
+    finish(ui, cx, &segments, marks, response, actions);
 }
 
-fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
+fn show_marks(ui: &Ui, marks: &TimelineMarks<'_>, segments: &[Segment], y: f32) {
     for segment in segments {
         if let Some(span) =
             marks.span.as_ref().filter(|span| span.start < segment.steps.end && segment.steps.start < span.end)
@@ -89,15 +89,15 @@ fn show_marks(ui: &Ui, marks: &Marks<'_>, segments: &[Segment], y: f32) {
     }
 }
 
-fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut Vec<Action>) {
-    let (trace, colours) = (shown.trace, Colours::of(ui));
+fn show_trace(ui: &mut Ui, cx: StepContext<'_>, marks: &[TimelineMarks<'_>], actions: &mut Vec<Action>) {
+    let (trace, colours) = (cx.trace, Colours::of(ui));
     let (bar, response) = allocate(ui, 14.0, "Trace timeline");
     let x_of = |step: StepId| bar.left() + bar.width() * step.0 as f32 / trace.len() as f32;
     let rect_of = |steps: StepRange| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
     let painter = ui.painter();
     painter.rect_filled(bar, 3.0, colours.track);
-    painter.rect_filled(rect_of(shown.place().block.steps), 0.0, ui.visuals().selection.bg_fill);
-    for (span, name) in trace.functions().iter().zip(shown.document.function_names()) {
+    painter.rect_filled(rect_of(cx.place().block.steps), 0.0, ui.visuals().selection.bg_fill);
+    for (span, name) in trace.functions().iter().zip(cx.document.function_names()) {
         let rect = rect_of(span.steps);
         if rect.width() >= 4.0 {
             painter.vline(rect.right(), bar.y_range(), Stroke::new(2.0, ui.visuals().panel_fill));
@@ -111,7 +111,7 @@ fn show_trace(ui: &mut Ui, shown: Shown<'_>, marks: &[Marks<'_>], actions: &mut 
     for marks in marks {
         show_marks(ui, marks, &whole, bar.bottom());
     }
-    finish(ui, shown, &whole, marks, response, actions);
+    finish(ui, cx, &whole, marks, response, actions);
 }
 
 fn allocate(ui: &mut Ui, height: f32, label: &str) -> (Rect, Response) {
@@ -120,25 +120,25 @@ fn allocate(ui: &mut Ui, height: f32, label: &str) -> (Rect, Response) {
     (rect, response)
 }
 
-/// Draws the cursor, the trouble and the wrong steps, and follows the pointer.
+/// Draws the cursor, the failure and the wrong steps, and follows the pointer.
 fn finish(
     ui: &Ui,
-    shown: Shown<'_>,
+    cx: StepContext<'_>,
     segments: &[Segment],
-    marks: &[Marks<'_>],
+    marks: &[TimelineMarks<'_>],
     response: Response,
     actions: &mut Vec<Action>,
 ) {
     let (colours, bar) = (Colours::of(ui), response.rect);
     let x_of = |step| segments.iter().find(|segment| segment.steps.contains(step)).map(|segment| segment.x_of(step));
-    if let Some(x) = shown.document.trouble().and_then(x_of) {
-        ui.painter().vline(x, bar.y_range(), Stroke::new(6.0, colours.trouble));
+    if let Some(x) = cx.document.failure_step().and_then(x_of) {
+        ui.painter().vline(x, bar.y_range(), Stroke::new(6.0, colours.error));
     }
-    let wrong = shown.document.verdicts().wrong();
+    let wrong = cx.document.verdicts().wrong();
     for x in segments.iter().flat_map(|segment| segment.ticks(wrong)) {
         ui.painter().vline(x, bar.y_range(), Stroke::new(4.0, colours.violated));
     }
-    if let Some(x) = x_of(shown.step) {
+    if let Some(x) = x_of(cx.step) {
         ui.painter().vline(x, bar.y_range(), Stroke::new(2.0, colours.text));
         ui.painter().circle_filled(pos2(x, bar.bottom() - 1.0), 3.5, colours.text);
     }
@@ -151,11 +151,11 @@ fn finish(
     let Some(pointer) = response.interact_pointer_pos().or(response.hover_pos()) else { return };
     let segment = &segments[segments.partition_point(|segment| segment.across.max < pointer.x).min(segments.len() - 1)];
     let step = segment.step_at(pointer.x);
-    if response.interact_pointer_pos().is_some() && step != shown.step {
+    if response.interact_pointer_pos().is_some() && step != cx.step {
         actions.push(Motion::ToStep(step).into());
     }
-    let place = shown.trace.place(step);
-    let function = &shown.document.function_names()[place.block.function];
+    let place = cx.trace.place(step);
+    let function = &cx.document.function_names()[place.block.function];
     let mut lines = vec![format!("step {step} · {} · {function}", place.phase.title())];
     lines
         .extend(marks.iter().filter(|marks| marks.steps.binary_search(&step).is_ok()).map(|marks| marks.label.clone()));

@@ -6,7 +6,7 @@ use crate::gui::commands;
 use crate::gui::style::Colours;
 use crate::gui::widgets::OnClick;
 use crate::session::Direction::{Back, Forward};
-use crate::session::{Action, BisectAction, Document, FileAction, Motion, Session, Stride};
+use crate::session::{Action, BisectAction, Document, FileAction, Granularity, Motion, Session};
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
@@ -34,18 +34,18 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
 fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &mut Vec<Action>) {
     let Some(position) = document.position() else { return };
     let buttons = [
-        ("◂ Phase", Motion::By(Stride::Phase, Back)),
-        ("◂ Change", Motion::By(Stride::Change, Back)),
-        ("◂ Step", Motion::By(Stride::Step, Back)),
+        ("◂ Phase", Motion::By(Granularity::Phase, Back)),
+        ("◂ Change", Motion::By(Granularity::Change, Back)),
+        ("◂ Step", Motion::By(Granularity::Step, Back)),
         (if session.is_playing() { "Pause" } else { "Play" }, Motion::TogglePlay),
-        ("Step ▸", Motion::By(Stride::Step, Forward)),
-        ("Change ▸", Motion::By(Stride::Change, Forward)),
-        ("Phase ▸", Motion::By(Stride::Phase, Forward)),
+        ("Step ▸", Motion::By(Granularity::Step, Forward)),
+        ("Change ▸", Motion::By(Granularity::Change, Forward)),
+        ("Phase ▸", Motion::By(Granularity::Phase, Forward)),
     ];
     for (text, motion) in buttons {
         let Some(command) = commands::for_action(&motion.into()) else { continue };
         let enabled = match motion {
-            Motion::By(stride, direction) => document.neighbour(stride, direction).is_some(),
+            Motion::By(granularity, direction) => document.neighbour(granularity, direction).is_some(),
             _ => true,
         };
         let button = ui.add_enabled(enabled, Button::new(text).min_size([56.0, 0.0].into()));
@@ -53,7 +53,7 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
         button.on_hover_text(command.tooltip()).on_click(actions, motion);
     }
     ui.add_space(8.0);
-    ui.label(format!("step {} of {}", shown.step, document.trace().len() - 1));
+    ui.label(format!("step {} of {}", position.step, document.trace().len() - 1));
     ui.add_space(8.0);
     super::verdicts::show_tally(ui, document);
 }

@@ -8,7 +8,7 @@ use crate::report::verdict::summary;
 use crate::session::Document;
 
 #[derive(Clone, Copy)]
-pub struct Mark {
+pub struct VerdictMark {
     pub sign: &'static str,
     pub name: &'static str,
     pub colour: Color32,
@@ -18,21 +18,21 @@ const SIGNS: [&str; 3] = ["=", "≠", "?"];
 const PENDING: [&str; 2] = ["●", "not judged yet"];
 
 /// In the order in which the session counts them.
-pub fn marks(colours: &Colours) -> [Mark; 3] {
+pub fn marks(colours: &Colours) -> [VerdictMark; 3] {
     [
-        Mark { sign: SIGNS[0], name: "no difference found", colour: colours.nested },
-        Mark { sign: SIGNS[1], name: "differs", colour: colours.violated },
-        Mark { sign: SIGNS[2], name: "not checked", colour: colours.weak },
+        VerdictMark { sign: SIGNS[0], name: "no difference found", colour: colours.nested },
+        VerdictMark { sign: SIGNS[1], name: "differs", colour: colours.violated },
+        VerdictMark { sign: SIGNS[2], name: "not checked", colour: colours.weak },
     ]
 }
 
-pub fn mark(verdict: Option<&Verdict>, colours: &Colours) -> Mark {
+pub fn mark(verdict: Option<&Verdict>, colours: &Colours) -> VerdictMark {
     let [same, differs, not_checked] = marks(colours);
     match verdict {
         Some(Verdict::NoDifference { .. }) => same,
         Some(Verdict::Differs(_)) => differs,
         Some(Verdict::NotChecked(_)) => not_checked,
-        None => Mark { sign: PENDING[0], name: PENDING[1], colour: colours.changed },
+        None => VerdictMark { sign: PENDING[0], name: PENDING[1], colour: colours.changed },
     }
 }
 
@@ -50,23 +50,23 @@ pub fn sentence(verdict: Option<&Verdict>) -> String {
 pub fn show_legend(ui: &mut Ui) {
     let colours = Colours::of(ui);
     ui.weak("On a step that changes the graph:");
-    for Mark { sign, name, colour } in marks(&colours).into_iter().chain([mark(None, &colours)]) {
+    for VerdictMark { sign, name, colour } in marks(&colours).into_iter().chain([mark(None, &colours)]) {
         ui.colored_label(colour, format!(" {sign} {name}"));
     }
 }
 
-/// How many steps have each verdict, and how far the judge has come. It is the marks' legend too.
+/// How many steps have each verdict, and how far the checker has come. It is the marks' legend too.
 pub fn show_tally(ui: &mut Ui, document: &Document) {
     let (verdicts, colours) = (document.verdicts(), Colours::of(ui));
     if let Some(percent) = verdicts.progress(document.trace()) {
         ui.add(Label::new(RichText::new(format!("judging: {percent}%")).color(colours.accent)).truncate());
     }
-    if verdicts.are_held_back() {
+    if verdicts.are_on_demand() {
         ui.add(Label::new(RichText::new("judged in part").color(colours.accent)).truncate());
     }
     // A narrow window keeps its room for the notices.
     let has_room = ui.available_width() > 700.0;
-    for (Mark { sign, name, colour }, count) in marks(&colours).into_iter().zip(verdicts.counts()) {
+    for (VerdictMark { sign, name, colour }, count) in marks(&colours).into_iter().zip(verdicts.counts()) {
         if count > 0 {
             let text = if has_room { format!("{sign} {name}: {count}") } else { format!("{sign} {count}") };
             let hint = format!("Changing steps marked {sign}: {name}. Testing is no proof.");

@@ -35,7 +35,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         }
     }
     ui.separator();
-    for (title, rest) in undoings(current) {
+    for (title, rest) in reversals(current) {
         if ui.button(title).clicked() {
             wanted = rest;
         }
@@ -56,7 +56,7 @@ pub fn choices(session: &Session, current: &WhatIf) -> Vec<(String, WhatIf)> {
     });
     let answers =
         answers(pass(session)).map(|(answer, title)| (format!("{title} in {HOOK}"), current.answering(HOOK, answer)));
-    let all = commits.chain(answers).chain(undoings(current)).chain([("Take all back".to_owned(), WhatIf::default())]);
+    let all = commits.chain(answers).chain(reversals(current)).chain([("Take all back".to_owned(), WhatIf::default())]);
     all.filter(|(_, wanted)| wanted != current).collect()
 }
 
@@ -80,7 +80,7 @@ fn toggled(current: &WhatIf, commit: Commit) -> WhatIf {
     wanted
 }
 
-fn undoings(current: &WhatIf) -> Vec<(String, WhatIf)> {
+fn reversals(current: &WhatIf) -> Vec<(String, WhatIf)> {
     let hooks = current.overrides.keys().filter(|hook| *hook != HOOK);
     let hooks = hooks.map(|hook| (format!("The target answers {hook}"), current.answering(hook, None)));
     let skips = current.skips.iter().map(|&counter| (format!("Run combine {counter}"), current.toggling_skip(counter)));

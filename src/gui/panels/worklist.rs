@@ -4,15 +4,15 @@ use eframe::egui::Ui;
 
 use crate::graph::{NodeId, syntax};
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::Shown;
+use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::session::{Action, Motion, NodeMotion, ViewAction};
 
-pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
     ui.take_available_space();
-    let (trace, position) = (shown.trace, shown.position);
+    let (trace, position) = (cx.trace, cx.position);
     let queued: Vec<NodeId> = position.after.worklist.iter().collect();
-    let is_combining = shown.place().phase.phase.is_combine();
+    let is_combining = cx.place().phase.phase.is_combine();
     ui.horizontal(|ui| {
         style::heading(ui, "Worklist");
         ui.weak(match queued.len() {
@@ -23,16 +23,16 @@ pub fn show(ui: &mut Ui, shown: Shown<'_>, actions: &mut Vec<Action>) {
         });
     });
     let colours = Colours::of(ui);
-    Rows::new("worklist rows", queued.len()).follow(Some(0), shown.step_key()).show(ui, actions, |index| {
+    Rows::new("worklist rows", queued.len()).follow(Some(0), cx.step_key()).show(ui, actions, |index| {
         let id = queued[index];
         let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
-        let row = Row::default().text(&line, colours.text).current(shown.document.selected() == Some(id));
+        let row = Row::default().text(&line, colours.text).current(cx.document.selected() == Some(id));
         let row = row.on_click(ViewAction::Reveal(id));
-        let history = shown.document.history(shown.step);
-        let Some(push) = history.lifetime(id).and_then(|lifetime| lifetime.push_before(shown.step)) else {
+        let history = cx.document.history(cx.step);
+        let Some(push) = history.lifetime(id).and_then(|lifetime| lifetime.push_before(cx.step)) else {
             return row;
         };
-        let is_new = push.step == shown.step && !push.is_initial();
+        let is_new = push.step == cx.step && !push.is_initial();
         let (state, colour) = if is_new { ("pushed", colours.added) } else { ("queued", colours.weak) };
         row.label(format!("{state} {line}"))
             .tag(format!("{}{} · {}", push.brief(), if push.is_inferred() { "?" } else { "" }, push.step), colour)

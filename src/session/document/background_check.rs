@@ -1,4 +1,4 @@
-//! The judge at work on other threads: on a trace that has ended, or on a copy of a part of a growing one.
+//! Checking steps on other threads: on a trace that has ended, or on a copy of a part of a growing one.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -13,42 +13,42 @@ use crate::analysis::semantics::{RefinementChecker, Verdict};
 use crate::session::Waker;
 use crate::trace::{End, EndReason, Event, StepId, StepRange, Trace};
 
-/// So many blocks a core are judged between two looks at where the user is.
-const BLOCKS_A_CORE: usize = 4;
+/// So many blocks per core are checked between two looks at where the user is.
+const BLOCKS_PER_CORE: usize = 4;
 /// Progress alone wakes the window no more often.
-const BETWEEN_WAKINGS: Duration = Duration::from_millis(200);
+const WAKE_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Dropping it ends the work.
-pub struct Judging {
+pub struct BackgroundCheck {
     /// The steps of the trace, or of the copy.
     pub steps: StepRange,
     here: Arc<AtomicUsize>,
-    reports: Receiver<Report>,
+    reports: Receiver<CheckedSteps>,
     thread: Option<JoinHandle<()>>,
 }
 
-pub struct Report {
+pub struct CheckedSteps {
     pub verdicts: Vec<(StepId, Verdict)>,
     pub steps_done: usize,
 }
 
-impl Judging {
+impl BackgroundCheck {
     /// The user's step, then its block, then the others from the step `from` on.
-    pub fn whole(trace: Arc<Trace>, from: StepId, here: StepId, waker: &Waker) -> Judging {
-        Judging::start(trace.steps(), here, waker, move |worker| worker.judge_all(&trace, from))
+    pub fn whole(trace: Arc<Trace>, from: StepId, here: StepId, waker: &Waker) -> BackgroundCheck {
+        BackgroundCheck::start(trace.steps(), here, waker, move |worker| worker.check_all(&trace, from))
     }
 
     /// The same for some blocks, which another block follows.
-    pub fn blocks(trace: &Trace, steps: StepRange, here: StepId, waker: &Waker) -> Judging {
+    pub fn blocks(trace: &Trace, steps: StepRange, here: StepId, waker: &Waker) -> BackgroundCheck {
         let mut events = trace.excerpt(steps);
         events.push(Event::End(End::new(EndReason::Finished, "")));
-        Judging::start(steps, here, waker, move |worker| worker.judge_all(&replayed(events)?, StepId::FIRST))
+        BackgroundCheck::start(steps, here, waker, move |worker| worker.check_all(&replayed(events)?, StepId::FIRST))
     }
 
-    pub fn step(trace: &Trace, step: StepId, waker: &Waker) -> Judging {
+    pub fn step(trace: &Trace, step: StepId, waker: &Waker) -> BackgroundCheck {
         let first = trace.place(step).block.steps.start;
         let events = trace.excerpt(first.through(step));
-        Judging::start(first.through(step), step, waker, move |worker| {
+        BackgroundCheck::start(first.through(step), step, waker, move |worker| {
             worker.report_step(RefinementChecker::of(&replayed(events)?), StepId(step - first))
         })
     }
@@ -58,7 +58,7 @@ impl Judging {
         step: StepId,
         waker: &Waker,
         work: impl FnOnce(&Worker) -> Option<()> + Send + 'static,
-    ) -> Judging {
+    ) -> BackgroundCheck {
         let (here, (sender, reports), waker) = (Arc::new(AtomicUsize::new(step.0)), channel(), waker.clone());
         let seen = AtomicUsize::new(usize::MAX);
         let worker = Worker { first: steps.start, here: here.clone(), seen, reports: sender, waker: waker.clone() };
@@ -67,7 +67,7 @@ impl Judging {
             drop(worker);
             waker();
         });
-        Judging { steps, here, reports, thread: Some(thread) }
+        BackgroundCheck { steps, here, reports, thread: Some(thread) }
     }
 
     pub fn look_at(&self, step: StepId) {
@@ -75,7 +75,7 @@ impl Judging {
     }
 
     /// What is new, and whether that is all.
-    pub fn reports(&self) -> (Vec<Report>, bool) {
+    pub fn reports(&self) -> (Vec<CheckedSteps>, bool) {
         let mut arrived = Vec::new();
         loop {
             match self.reports.try_recv() {
@@ -99,31 +99,31 @@ fn replayed(events: Vec<Event>) -> Option<Trace> {
 
 /// Its methods return `None` when the window no longer listens.
 struct Worker {
-    /// The window's number for the first step of the trace that is judged.
+    /// The window's number for the first step of the trace that is checked.
     first: StepId,
     here: Arc<AtomicUsize>,
-    /// The last step that was judged ahead of its block.
+    /// The last step that was checked ahead of its block.
     seen: AtomicUsize,
-    reports: Sender<Report>,
+    reports: Sender<CheckedSteps>,
     waker: Waker,
 }
 
 impl Worker {
-    fn judge_all(&self, trace: &Trace, from: StepId) -> Option<()> {
-        let (judge, mut woken) = (RefinementChecker::of(trace), Instant::now());
+    fn check_all(&self, trace: &Trace, from: StepId) -> Option<()> {
+        let (checker, mut woken) = (RefinementChecker::of(trace), Instant::now());
         let done = trace.blocks().partition_point(|block| block.steps.end <= from);
         let mut waiting: BTreeSet<usize> = (done..trace.blocks().len()).collect();
         while !waiting.is_empty() {
             let own_block = self.here(trace).map(|step| trace.place(step).phase.block);
             let own_block = own_block.filter(|block| waiting.contains(block));
             if own_block.is_some() {
-                self.judge_ahead(trace, judge)?;
+                self.check_current_step(trace, checker)?;
             }
-            let others = || waiting.iter().copied().take(BLOCKS_A_CORE * rayon::current_num_threads()).collect();
+            let others = || waiting.iter().copied().take(BLOCKS_PER_CORE * rayon::current_num_threads()).collect();
             let blocks: Vec<usize> = own_block.map_or_else(others, |block| vec![block]);
             blocks.iter().for_each(|block| _ = waiting.remove(block));
-            blocks.par_iter().try_for_each(|&block| self.report_block(trace, judge, block))?;
-            if own_block.is_some() || woken.elapsed() > BETWEEN_WAKINGS {
+            blocks.par_iter().try_for_each(|&block| self.report_block(trace, checker, block))?;
+            if own_block.is_some() || woken.elapsed() > WAKE_INTERVAL {
                 woken = Instant::now();
                 (self.waker)();
             }
@@ -135,26 +135,26 @@ impl Worker {
         self.here.load(Ordering::Relaxed).checked_sub(self.first.0).filter(|&step| step < trace.len()).map(StepId)
     }
 
-    fn judge_ahead(&self, trace: &Trace, judge: RefinementChecker<'_>) -> Option<()> {
+    fn check_current_step(&self, trace: &Trace, checker: RefinementChecker<'_>) -> Option<()> {
         let is_new = |&step: &StepId| self.seen.swap(step.0, Ordering::Relaxed) != step.0;
-        self.here(trace).filter(is_new).map_or(Some(()), |step| self.report_step(judge, step))
+        self.here(trace).filter(is_new).map_or(Some(()), |step| self.report_step(checker, step))
     }
 
-    fn report_step(&self, judge: RefinementChecker<'_>, step: StepId) -> Option<()> {
-        self.send(Vec::from_iter(judge.step(step).map(|verdict| (self.first + step.0, verdict))), 0)?;
+    fn report_step(&self, checker: RefinementChecker<'_>, step: StepId) -> Option<()> {
+        self.send(Vec::from_iter(checker.step(step).map(|verdict| (self.first + step.0, verdict))), 0)?;
         (self.waker)();
         Some(())
     }
 
     /// A huge block is reported in parts, so that its marks appear as they are found and closing it ends the work.
-    fn report_block(&self, trace: &Trace, judge: RefinementChecker<'_>, block: usize) -> Option<()> {
+    fn report_block(&self, trace: &Trace, checker: RefinementChecker<'_>, block: usize) -> Option<()> {
         let (mut rest, mut verdicts, mut since) = (trace.blocks()[block].steps, Vec::new(), Instant::now());
-        for (step, verdict) in judge.block(block) {
+        for (step, verdict) in checker.block(block) {
             verdicts.push((self.first + step.0, verdict));
-            if since.elapsed() > BETWEEN_WAKINGS {
+            if since.elapsed() > WAKE_INTERVAL {
                 self.send(std::mem::take(&mut verdicts), step - rest.start)?;
                 (self.waker)();
-                self.judge_ahead(trace, judge)?;
+                self.check_current_step(trace, checker)?;
                 (rest.start, since) = (step, Instant::now());
             }
         }
@@ -162,6 +162,6 @@ impl Worker {
     }
 
     fn send(&self, verdicts: Vec<(StepId, Verdict)>, steps_done: usize) -> Option<()> {
-        self.reports.send(Report { verdicts, steps_done }).ok()
+        self.reports.send(CheckedSteps { verdicts, steps_done }).ok()
     }
 }

@@ -17,22 +17,22 @@ use crate::session::ValueAction;
 use crate::view::View;
 
 #[derive(Default)]
-pub(super) struct Experiment {
+pub(super) struct UserInputs {
     /// By block, since node numbers start again in each.
-    sheets: BTreeMap<usize, Sheet>,
+    by_block: BTreeMap<usize, BlockInputs>,
     /// Rises with every edit, and seeds the random inputs.
     edits: u64,
     cache: RefCell<Cache>,
 }
 
 #[derive(Default)]
-struct Sheet {
-    typed: BTreeMap<Value, Typed>,
+struct BlockInputs {
+    typed: BTreeMap<Value, TypedInput>,
     /// Those that could be read.
     inputs: Inputs,
 }
 
-pub struct Typed {
+pub struct TypedInput {
     pub text: String,
     pub error: Option<String>,
 }
@@ -64,8 +64,8 @@ impl Document {
         let (position, place, wrong) = (self.position()?, self.place()?, self.wrong_in_view(view));
         let shown = wrong.filter(|_| prefers_counterexample);
         let changes_before = |step| self.changes_in(place.block.steps.start.until(step)).len();
-        let keys = [view.from, view.step + 1].map(|at| (self.experiment.edits, place.phase.block, changes_before(at)));
-        let (key, cache) = ((keys, wrong.is_some(), shown.is_some()), &mut *self.experiment.cache.borrow_mut());
+        let keys = [view.from, view.step + 1].map(|at| (self.inputs.edits, place.phase.block, changes_before(at)));
+        let (key, cache) = ((keys, wrong.is_some(), shown.is_some()), &mut *self.inputs.cache.borrow_mut());
         if let Some((_, flow)) = cache.flow.as_ref().filter(|(known, _)| *known == key) {
             return Some(flow.clone());
         }
@@ -79,12 +79,12 @@ impl Document {
         let flow = Rc::new(match shown {
             Some(wrong) => Flow::of_counterexample(wrong, graphs),
             None => {
-                let (machine, none) = (TargetInfo::of(&place.function.function), Inputs::new());
-                let inputs = self.sheet().map_or(&none, |sheet| &sheet.inputs);
+                let (target, none) = (TargetInfo::of(&place.function.function), Inputs::new());
+                let inputs = self.block_inputs().map_or(&none, |block_inputs| &block_inputs.inputs);
                 cache.sides.retain(|(known, _)| keys.contains(known));
                 let [before, after] = [0, 1].map(|side| {
                     let at = cache.sides.iter().position(|(known, _)| *known == keys[side]).unwrap_or_else(|| {
-                        cache.sides.push((keys[side], Readings::of(graphs[side], machine, inputs).into()));
+                        cache.sides.push((keys[side], Readings::of(graphs[side], target, inputs).into()));
                         cache.sides.len() - 1
                     });
                     cache.sides[at].1.clone()
@@ -99,28 +99,28 @@ impl Document {
     /// What a file needs to show the same values as the window.
     pub fn values_to_export(&self) -> ValueSource<'_> {
         let is_wrong = self.position().is_some_and(|position| self.verdicts.counterexample(position.step).is_some());
-        match self.place().zip(self.sheet().filter(|sheet| !sheet.typed.is_empty())) {
-            Some((place, sheet)) => ValueSource::Given(place.phase.block, &sheet.inputs),
+        match self.place().zip(self.block_inputs().filter(|block_inputs| !block_inputs.typed.is_empty())) {
+            Some((place, block_inputs)) => ValueSource::Given(place.phase.block, &block_inputs.inputs),
             None if is_wrong => ValueSource::Counterexample,
             None => ValueSource::None,
         }
     }
 
-    pub fn typed(&self, value: Value) -> Option<&Typed> {
-        self.sheet()?.typed.get(&value)
+    pub fn typed(&self, value: Value) -> Option<&TypedInput> {
+        self.block_inputs()?.typed.get(&value)
     }
 
     pub fn typing_error(&self) -> Option<(Value, &str)> {
-        self.sheet()?.typed.iter().find_map(|(&value, typed)| Some((value, typed.error.as_deref()?)))
+        self.block_inputs()?.typed.iter().find_map(|(&value, typed)| Some((value, typed.error.as_deref()?)))
     }
 
     /// In this block.
     pub fn typed_count(&self) -> usize {
-        self.sheet().map_or(0, |sheet| sheet.typed.len())
+        self.block_inputs().map_or(0, |block_inputs| block_inputs.typed.len())
     }
 
-    fn sheet(&self) -> Option<&Sheet> {
-        self.experiment.sheets.get(&self.place()?.phase.block)
+    fn block_inputs(&self) -> Option<&BlockInputs> {
+        self.inputs.by_block.get(&self.place()?.phase.block)
     }
 
     fn wrong_in_view(&self, view: &View) -> Option<&Counterexample> {
@@ -131,36 +131,37 @@ impl Document {
     pub fn edit_inputs(&mut self, action: ValueAction) -> Result<(), String> {
         let (position, place) = self.position().zip(self.place()).ok_or("There is no step")?;
         let wrong = self.verdicts.counterexample(position.step).map(|wrong| wrong.inputs.clone());
-        let (block, machine, mut edit) = (place.phase.block, TargetInfo::of(&place.function.function), None);
+        let (block, target, mut edit) = (place.phase.block, TargetInfo::of(&place.function.function), None);
         let fresh: Option<Vec<(Value, Datum)>> = match action {
             ValueAction::Clear => Some(Vec::new()),
             ValueAction::TakeCounterexample => Some(wrong.ok_or("This step has no counterexample")?),
             ValueAction::Random => {
                 let flow = self.flow_of(&View::of_step(position.step), false).ok_or("There is no step")?;
-                let mut random = Rng::with_seed(self.experiment.edits);
+                let mut random = Rng::with_seed(self.inputs.edits);
                 let shape_of =
-                    |value: Value| flow::results(position.node(value.node)?, machine).find(|it| it.0 == value);
+                    |value: Value| flow::results(position.node(value.node)?, target).find(|it| it.0 == value);
                 let shapes = flow.inputs.iter().filter_map(|&value| shape_of(value));
                 Some(shapes.map(|(value, shape)| (value, sample(shape, &mut random))).collect())
             }
             ValueAction::Type(value, text) => {
                 let node = position.node(value.node).ok_or(format!("There is no {} at this step", value.node))?;
-                edit = Some((value, flow::parse_input(node, value, &text, machine), text));
+                edit = Some((value, flow::parse_input(node, value, &text, target), text));
                 // To edit one input of the counterexample on show is to keep the others.
                 wrong.filter(|_| self.typed_count() == 0)
             }
         };
-        self.experiment.edits += 1;
-        let sheet = self.experiment.sheets.entry(block).or_default();
+        self.inputs.edits += 1;
+        let block_inputs = self.inputs.by_block.entry(block).or_default();
         if let Some(fresh) = fresh {
-            let typed = fresh.iter().map(|(value, datum)| (*value, Typed { text: datum.to_string(), error: None }));
-            *sheet = Sheet { typed: typed.collect(), inputs: fresh.into_iter().collect() };
+            let typed =
+                fresh.iter().map(|(value, datum)| (*value, TypedInput { text: datum.to_string(), error: None }));
+            *block_inputs = BlockInputs { typed: typed.collect(), inputs: fresh.into_iter().collect() };
         }
         if let Some((value, datum, text)) = edit {
-            sheet.inputs.remove(&value);
+            block_inputs.inputs.remove(&value);
             let error = datum.as_ref().err().filter(|_| !text.trim().is_empty()).cloned();
-            sheet.typed.insert(value, Typed { text, error });
-            sheet.inputs.extend(datum.ok().map(|datum| (value, datum)));
+            block_inputs.typed.insert(value, TypedInput { text, error });
+            block_inputs.inputs.extend(datum.ok().map(|datum| (value, datum)));
         }
         Ok(())
     }

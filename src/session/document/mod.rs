@@ -9,27 +9,27 @@ mod verdicts;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Direction, Stride};
+use super::{Direction, Granularity};
 use crate::analysis::compare::{Comparison, Divergence};
 use crate::graph::{Dag, Node, NodeId};
 use crate::record::{InputSource, Request};
 use crate::trace::{EndReason, EngineKind, Event, ReplayError, State, StepId, StepRange, StepScope, Trace};
 use crate::view::Replayed;
 use history::HistoryCache;
-use inputs::Experiment;
+use inputs::UserInputs;
 use scope::GraphScope;
 use verdicts::Verdicts;
 
 pub use scope::DiffRange;
 
-/// How many steps back a new landmark is put.
-const LANDMARK_LEAD: usize = 256;
+/// How many steps back a new checkpoint is put.
+const CHECKPOINT_DISTANCE: usize = 256;
 
 pub struct Document {
     /// Differs between any two documents, so that a view can tell that what it remembers is stale.
     pub serial: u64,
     pub request: Request,
-    /// Shared with the judge once it has ended.
+    /// Shared with the checker once it has ended.
     trace: Arc<Trace>,
     /// The steps that change the graph, in order.
     changes: Vec<StepId>,
@@ -38,12 +38,12 @@ pub struct Document {
     /// `None` only while the trace has no steps.
     position: Option<Position>,
     /// A step a little before the position and the state before it, so that stepping back replays little.
-    landmark: Option<(StepId, State)>,
+    checkpoint: Option<(StepId, State)>,
     pub(super) selected: Option<NodeId>,
     pub(super) scope: GraphScope,
     history: HistoryCache,
     pub(super) verdicts: Verdicts,
-    experiment: Experiment,
+    inputs: UserInputs,
     pub(super) baseline: Option<Box<Baseline>>,
 }
 
@@ -72,12 +72,12 @@ impl Document {
             changes,
             function_names,
             position: None,
-            landmark: None,
+            checkpoint: None,
             selected: None,
             scope: GraphScope::default(),
             history: HistoryCache::default(),
             verdicts: Verdicts::default(),
-            experiment: Experiment::default(),
+            inputs: UserInputs::default(),
             baseline: None,
         }
     }
@@ -114,7 +114,7 @@ impl Document {
                 Position { step, before, after }
             }
             Some(old) if old.step == step + 1 => {
-                Position { step, before: self.replay_from_landmark(step), after: old.before }
+                Position { step, before: self.replay_from_checkpoint(step), after: old.before }
             }
             _ => {
                 let before = self.trace.state_before(step);
@@ -125,10 +125,10 @@ impl Document {
         });
     }
 
-    fn replay_from_landmark(&mut self, step: StepId) -> State {
-        let earliest = step - LANDMARK_LEAD.min(step - self.trace.place(step).block.steps.start);
-        self.landmark.take_if(|(at, _)| !(earliest..=step).contains(at));
-        let (at, state) = self.landmark.get_or_insert_with(|| (earliest, self.trace.state_before(earliest)));
+    fn replay_from_checkpoint(&mut self, step: StepId) -> State {
+        let earliest = step - CHECKPOINT_DISTANCE.min(step - self.trace.place(step).block.steps.start);
+        self.checkpoint.take_if(|(at, _)| !(earliest..=step).contains(at));
+        let (at, state) = self.checkpoint.get_or_insert_with(|| (earliest, self.trace.state_before(earliest)));
         let mut state = state.clone();
         at.until(step).iter().for_each(|index| self.trace.advance(&mut state, index));
         state
@@ -168,21 +168,23 @@ impl Document {
         self.position().map_or_else(|| id.to_string(), |position| self.trace.name(position.step, id.into()))
     }
 
-    /// Where a stride leads from the position. Going back, a phase or block is first rewound to its start.
-    pub fn neighbour(&self, stride: Stride, direction: Direction) -> Option<StepId> {
+    /// Where a move leads from the position. Going back, a phase or block is first rewound to its start.
+    pub fn neighbour(&self, granularity: Granularity, direction: Direction) -> Option<StepId> {
         let (trace, here) = (self.trace(), self.step()?);
         let span_of = |step: StepId| -> StepRange {
-            match stride {
-                Stride::Phase => trace.place(step).phase.steps,
-                Stride::Block => trace.place(step).block.steps,
+            match granularity {
+                Granularity::Phase => trace.place(step).phase.steps,
+                Granularity::Block => trace.place(step).block.steps,
                 _ => step.through(step),
             }
         };
-        let target = match (stride, direction) {
-            (Stride::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
-            (Stride::Change, Direction::Forward) => *self.changes_in((here + 1).until(trace.steps().end)).first()?,
-            (Stride::Trace, Direction::Back) => StepId::FIRST,
-            (Stride::Trace, Direction::Forward) => trace.last_step()?,
+        let target = match (granularity, direction) {
+            (Granularity::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
+            (Granularity::Change, Direction::Forward) => {
+                *self.changes_in((here + 1).until(trace.steps().end)).first()?
+            }
+            (Granularity::Trace, Direction::Back) => StepId::FIRST,
+            (Granularity::Trace, Direction::Forward) => trace.last_step()?,
             (_, Direction::Back) => span_of(here.previous()).start,
             (_, Direction::Forward) => span_of(here).end,
         };
@@ -228,8 +230,8 @@ impl Document {
         self.trace.header().map_or("", |header| &header.input.name)
     }
 
-    /// The step at which a recording that ended badly shows its trouble.
-    pub fn trouble(&self) -> Option<StepId> {
+    /// The step at which a recording that ended badly shows its failure.
+    pub fn failure_step(&self) -> Option<StepId> {
         self.trace.end().filter(|end| end.reason != EndReason::Finished)?.step
     }
 }

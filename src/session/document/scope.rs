@@ -21,7 +21,7 @@ pub enum DiffRange {
 pub struct GraphScope {
     pub diff_range: DiffRange,
     /// Whether the user has asked for the opposite of what the block's size suggests.
-    pub is_overruled: bool,
+    pub is_overridden: bool,
     pub near: Neighborhood,
 }
 
@@ -61,6 +61,6 @@ impl Document {
     }
 
     pub fn near(&self) -> Option<Neighborhood> {
-        (self.is_in_huge_block() != self.scope.is_overruled).then_some(self.scope.near)
+        (self.is_in_huge_block() != self.scope.is_overridden).then_some(self.scope.near)
     }
 }

@@ -1,22 +1,22 @@
-//! The verdict on each changing step, and which steps are judged when.
+//! The verdict on each changing step, and which steps are checked when.
 //!
-//! A growing trace is the window's alone, so the judge gets copies of a few blocks at a time. Once the trace has ended,
+//! A growing trace is the window's alone, so the checker gets copies of a few blocks at a time. Once the trace has ended,
 //! it is shared.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::background_check::Judging;
+use super::background_check::BackgroundCheck;
 use super::{Document, file_of};
 use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict};
 use crate::session::Waker;
 use crate::trace::{Phase, StepId, StepRange, Trace, file};
 
 /// A copy ends with the block that brings it to so many steps.
-const STEPS_IN_A_COPY: usize = 10_000;
+const STEPS_PER_COPY: usize = 10_000;
 /// A script waits for a whole trace, or else a whole block, only if it has at most so many changing steps.
-const AWAITED_IN_A_TRACE: usize = 5000;
-const AWAITED_IN_A_BLOCK: usize = 500;
+const MAX_AWAITED_PER_TRACE: usize = 5000;
+const MAX_AWAITED_PER_BLOCK: usize = 500;
 
 #[derive(Default)]
 pub struct Verdicts {
@@ -24,28 +24,28 @@ pub struct Verdicts {
     /// The steps that differ, in order.
     wrong: Vec<StepId>,
     not_checked: usize,
-    stage: Stage,
+    stage: CheckStage,
     /// Goes through the trace from its start.
-    sweep: Option<Judging>,
+    sweep: Option<BackgroundCheck>,
     steps_done: usize,
-    /// Of a growing trace: all steps before this one are judged.
+    /// Of a growing trace: all steps before this one are checked.
     swept: StepId,
     /// Of a growing trace: at work on the user's block or step, and the steps that it was given last.
-    nearby: Option<Judging>,
+    nearby: Option<BackgroundCheck>,
     given_nearby: StepRange,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Stage {
+enum CheckStage {
     #[default]
     Growing,
     Ended,
-    /// The trace is too long for a script to wait for, so it is judged only where the script goes.
-    HeldBack,
+    /// The trace is too long for a script to wait for, so it is checked only where the script goes.
+    OnDemand,
 }
 
 impl Verdicts {
-    /// `None` for a step that changes nothing, or is not judged yet.
+    /// `None` for a step that changes nothing, or is not checked yet.
     pub fn at(&self, step: StepId) -> Option<&Verdict> {
         self.by_step.get(&step)
     }
@@ -72,52 +72,52 @@ impl Verdicts {
 
     /// The percentage of the steps so far that are dealt with, while more may come.
     pub fn progress(&self, trace: &Trace) -> Option<usize> {
-        let is_early = self.stage == Stage::Growing && !trace.is_empty() && !trace.is_ir();
+        let is_early = self.stage == CheckStage::Growing && !trace.is_empty() && !trace.is_ir();
         (is_early || self.sweep.is_some()).then(|| (self.steps_done * 100 / trace.len()).min(99))
     }
 
-    pub fn are_held_back(&self) -> bool {
-        self.stage == Stage::HeldBack
+    pub fn are_on_demand(&self) -> bool {
+        self.stage == CheckStage::OnDemand
     }
 
-    fn judge_the_rest(&mut self, trace: Arc<Trace>, here: StepId, waker: &Waker) {
-        (self.stage, self.steps_done, self.nearby) = (Stage::Ended, self.swept.0, None);
-        self.sweep = Some(Judging::whole(trace, self.swept, here, waker));
+    fn check_the_rest(&mut self, trace: Arc<Trace>, here: StepId, waker: &Waker) {
+        (self.stage, self.steps_done, self.nearby) = (CheckStage::Ended, self.swept.0, None);
+        self.sweep = Some(BackgroundCheck::whole(trace, self.swept, here, waker));
     }
 
     /// Hands out the next blocks that are whole.
-    fn sweep_on(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
+    fn continue_sweep(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
         let growing = trace.place(trace.steps().last()).block.steps.start;
         if self.sweep.is_none() && self.swept < growing {
-            let end = trace.place((self.swept + STEPS_IN_A_COPY).min(growing) - 1).block.steps.end;
-            self.sweep = Some(Judging::blocks(trace, self.swept.until(end), here, waker));
+            let end = trace.place((self.swept + STEPS_PER_COPY).min(growing) - 1).block.steps.end;
+            self.sweep = Some(BackgroundCheck::blocks(trace, self.swept.until(end), here, waker));
         }
     }
 
-    fn judge_nearby(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
+    fn check_nearby(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
         let place = trace.place(here);
         let block = place.block.steps;
         if block.end < trace.steps().end {
             if self.swept < block.end && self.given_nearby != block {
-                self.nearby = Some(Judging::blocks(trace, block, here, waker));
+                self.nearby = Some(BackgroundCheck::blocks(trace, block, here, waker));
                 self.given_nearby = block;
             }
         } else if self.nearby.is_none() && !self.given_nearby.contains(here) && trace.step(here).changed() {
             // The verdict on a selection may hang on nested ones that are yet to come.
-            self.nearby = (place.phase.phase < Phase::Select).then(|| Judging::step(trace, here, waker));
+            self.nearby = (place.phase.phase < Phase::Select).then(|| BackgroundCheck::step(trace, here, waker));
             self.given_nearby = here.through(here);
         }
     }
 
-    /// Takes in what the judge has found.
+    /// Collects what the checker has found.
     fn collect(&mut self) {
-        if let Some((reports, is_over)) = self.nearby.as_ref().map(Judging::reports) {
-            self.take_in(reports.into_iter().flat_map(|report| report.verdicts));
+        if let Some((reports, is_over)) = self.nearby.as_ref().map(BackgroundCheck::reports) {
+            self.insert(reports.into_iter().flat_map(|report| report.verdicts));
             self.nearby.take_if(|_| is_over);
         }
-        if let Some((reports, is_over)) = self.sweep.as_ref().map(Judging::reports) {
+        if let Some((reports, is_over)) = self.sweep.as_ref().map(BackgroundCheck::reports) {
             self.steps_done += reports.iter().map(|report| report.steps_done).sum::<usize>();
-            self.take_in(reports.into_iter().flat_map(|report| report.verdicts));
+            self.insert(reports.into_iter().flat_map(|report| report.verdicts));
             if let Some(finished) = self.sweep.take_if(|_| is_over) {
                 self.swept = finished.steps.end;
             }
@@ -125,13 +125,13 @@ impl Verdicts {
     }
 
     fn finish(&mut self) {
-        self.sweep.iter_mut().for_each(Judging::wait);
+        self.sweep.iter_mut().for_each(BackgroundCheck::wait);
         self.collect();
     }
 
-    fn take_in(&mut self, verdicts: impl IntoIterator<Item = (StepId, Verdict)>) {
+    fn insert(&mut self, verdicts: impl IntoIterator<Item = (StepId, Verdict)>) {
         for (step, verdict) in verdicts {
-            // A step that was judged ahead of its block comes again, with the same verdict.
+            // A step that was checked ahead of its block comes again, with the same verdict.
             self.by_step.entry(step).or_insert_with(|| {
                 match verdict {
                     Verdict::Differs(_) => self.wrong.insert(self.wrong.partition_point(|&at| at < step), step),
@@ -152,49 +152,49 @@ impl Document {
         let Some(step) = self.step().filter(|_| !self.trace().is_ir()) else {
             return;
         };
-        self.verdicts.sweep.iter().chain(&self.verdicts.nearby).for_each(|judging| judging.look_at(step));
-        if self.verdicts.stage != Stage::Growing {
+        self.verdicts.sweep.iter().chain(&self.verdicts.nearby).for_each(|check| check.look_at(step));
+        if self.verdicts.stage != CheckStage::Growing {
             return;
         }
         let trace = self.trace.clone();
         if trace.end().is_none() {
-            self.verdicts.judge_nearby(&trace, step, waker);
+            self.verdicts.check_nearby(&trace, step, waker);
             // A saved trace is soon read, and sooner with all cores.
             if file_of(&self.request).and_then(|path| path.extension()).is_none_or(|it| it != file::EXTENSION) {
-                self.verdicts.sweep_on(&trace, step, waker);
+                self.verdicts.continue_sweep(&trace, step, waker);
             }
-        } else if is_scripted && self.changes_in(trace.steps()).len() > AWAITED_IN_A_TRACE {
-            // Which steps were judged early was a matter of timing.
-            self.verdicts = Verdicts { stage: Stage::HeldBack, ..Verdicts::default() };
+        } else if is_scripted && self.changes_in(trace.steps()).len() > MAX_AWAITED_PER_TRACE {
+            // Which steps were checked early was a matter of timing.
+            self.verdicts = Verdicts { stage: CheckStage::OnDemand, ..Verdicts::default() };
         } else {
-            self.verdicts.judge_the_rest(trace, step, waker);
+            self.verdicts.check_the_rest(trace, step, waker);
         }
     }
 
     /// Checks the whole of a trace that a script has had checked only on demand.
     pub fn check_skipped_steps(&mut self, waker: &Waker) {
-        if let Some(step) = self.step().filter(|_| self.verdicts.are_held_back()) {
-            self.verdicts.judge_the_rest(self.trace.clone(), step, waker);
+        if let Some(step) = self.step().filter(|_| self.verdicts.are_on_demand()) {
+            self.verdicts.check_the_rest(self.trace.clone(), step, waker);
             self.verdicts.finish();
         }
     }
 
     /// Returns whether there are new verdicts.
     pub fn wait_for_verdicts(&mut self) -> bool {
-        if self.verdicts.stage == Stage::Ended && self.verdicts.sweep.is_some() {
+        if self.verdicts.stage == CheckStage::Ended && self.verdicts.sweep.is_some() {
             self.verdicts.finish();
             return true;
         }
-        let Some(step) = self.step().filter(|_| self.verdicts.are_held_back()) else {
+        let Some(step) = self.step().filter(|_| self.verdicts.are_on_demand()) else {
             return false;
         };
         let (trace, is_open) = (self.trace.clone(), |step: &StepId| self.verdicts.at(*step).is_none());
         let place = trace.place(step);
         let changes = self.changes_in(place.block.steps);
-        if changes.len() <= AWAITED_IN_A_BLOCK && changes.iter().any(is_open) {
-            self.verdicts.take_in(RefinementChecker::of(&trace).block(place.phase.block));
+        if changes.len() <= MAX_AWAITED_PER_BLOCK && changes.iter().any(is_open) {
+            self.verdicts.insert(RefinementChecker::of(&trace).block(place.phase.block));
         } else if trace.step(step).changed() && is_open(&step) {
-            self.verdicts.take_in(RefinementChecker::of(&trace).step(step).map(|verdict| (step, verdict)));
+            self.verdicts.insert(RefinementChecker::of(&trace).step(step).map(|verdict| (step, verdict)));
         } else {
             return false;
         }

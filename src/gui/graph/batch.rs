@@ -8,27 +8,27 @@ use super::paint;
 use crate::gui::style::colour;
 use crate::view::SceneEdge;
 
-/// More edges or segments than these are a haze that hides the nodes.
+/// More edges or segments than these would hide the nodes.
 const MAX_EDGES: usize = 5_000;
 const MAX_SEGMENTS: usize = 24_000;
 /// In pixels.
-const LONGEST_SHORTCUT: f32 = 10.0;
-const SMALLEST_NODE: f32 = 1.0;
-const SMALLEST_MARKED_NODE: f32 = 4.0;
+const MAX_SHORTCUT: f32 = 10.0;
+const MIN_NODE_SIZE: f32 = 1.0;
+const MIN_MARKED_NODE_SIZE: f32 = 4.0;
 
 /// Plain boxes, with those of the step on top and large enough to find.
 pub fn nodes(picture: &Picture, to_screen: RectTransform) -> Mesh {
     let (mut mesh, palette, extents) = (Mesh::default(), picture.palette, &picture.extents);
     let (scale, origin) = (to_screen.scale(), to_screen * Pos2::ZERO);
-    let mut add = |index: usize, least: f32, fill| {
+    let mut add = |index: usize, min_size: f32, fill| {
         let rect = extents.nodes[index];
-        let size = (rect.size() * scale).max(Vec2::splat(least));
+        let size = (rect.size() * scale).max(Vec2::splat(min_size));
         mesh.add_colored_rect(Rect::from_center_size(origin + rect.center().to_vec2() * scale, size), colour(fill));
     };
-    extents.nodes_in(*to_screen.from()).for_each(|index| add(index, SMALLEST_NODE, palette.border));
+    extents.nodes_in(*to_screen.from()).for_each(|index| add(index, MIN_NODE_SIZE, palette.border));
     for &index in &extents.marked {
         let change = picture.scene.nodes[index].marks.change;
-        add(index, SMALLEST_MARKED_NODE, change.map_or(palette.popped, |change| palette.change(change)));
+        add(index, MIN_MARKED_NODE_SIZE, change.map_or(palette.popped, |change| palette.change(change)));
     }
     mesh
 }
@@ -53,8 +53,8 @@ pub fn edges(picture: &Picture, to_screen: TSTransform, area: Rect) -> (Mesh, bo
         }
         Some(mesh_of(&lines))
     };
-    let is_haze = near.len() > MAX_EDGES && paint::is_coarse(to_screen.scaling);
-    if !is_haze && let Some(mesh) = draw(&near) {
+    let is_too_dense = near.len() > MAX_EDGES && paint::is_coarse(to_screen.scaling);
+    if !is_too_dense && let Some(mesh) = draw(&near) {
         return (mesh, true);
     }
     near.retain(|edge| edge.change.is_some() || edge.on_cycle || edge.violated);
@@ -66,7 +66,7 @@ fn add_segments(edge: &SceneEdge, to_screen: TSTransform, mut add: impl FnMut([P
     let mut points = edge.route.iter().map(|&at| to_screen * paint::point(at)).peekable();
     let Some(mut from) = points.next() else { return };
     while let Some(to) = points.next() {
-        if points.peek().is_none_or(|&next| from.distance_sq(next) > LONGEST_SHORTCUT * LONGEST_SHORTCUT) {
+        if points.peek().is_none_or(|&next| from.distance_sq(next) > MAX_SHORTCUT * MAX_SHORTCUT) {
             add([from, to]);
             from = to;
         }
