@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use anyhow::{Context as _, Result, bail};
 use eframe::egui::text_selection::LabelSelectionState;
 use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 
@@ -32,15 +33,13 @@ pub enum Menu {
 
 pub struct Command {
     pub title: &'static str,
-    keys: &'static [(Modifiers, Key)],
+    keys: Vec<(Modifiers, Key)>,
     pub action: Action,
 }
 
-const PLAIN: Modifiers = Modifiers::NONE;
-const SHIFT: Modifiers = Modifiers::SHIFT;
-const CTRL: Modifiers = Modifiers::COMMAND;
-
-fn command(title: &'static str, keys: &'static [(Modifiers, Key)], action: impl Into<Action>) -> Command {
+/// `keys` are spelt as in scripts, with commas between alternatives.
+fn command(title: &'static str, keys: &str, action: impl Into<Action>) -> Command {
+    let keys = keys.split(", ").map(|keys| parse_shortcut(keys).expect("a known key")).collect();
     Command { title, keys, action: action.into() }
 }
 
@@ -52,195 +51,159 @@ fn groups() -> Vec<Group> {
             title: "Moving",
             menu: Menu::Go,
             commands: vec![
-                command(
-                    "Next step",
-                    &[(PLAIN, Key::ArrowRight), (PLAIN, Key::ArrowDown)],
-                    Motion::By(Granularity::Step, Forward),
-                ),
-                command(
-                    "Previous step",
-                    &[(PLAIN, Key::ArrowLeft), (PLAIN, Key::ArrowUp)],
-                    Motion::By(Granularity::Step, Back),
-                ),
-                command(
-                    "Next change",
-                    &[(SHIFT, Key::ArrowRight), (PLAIN, Key::N)],
-                    Motion::By(Granularity::Change, Forward),
-                ),
-                command(
-                    "Previous change",
-                    &[(SHIFT, Key::ArrowLeft), (PLAIN, Key::P)],
-                    Motion::By(Granularity::Change, Back),
-                ),
-                command("Next phase", &[(PLAIN, Key::PageDown)], Motion::By(Granularity::Phase, Forward)),
-                command("Previous phase", &[(PLAIN, Key::PageUp)], Motion::By(Granularity::Phase, Back)),
-                command("Next block", &[(SHIFT, Key::PageDown)], Motion::By(Granularity::Block, Forward)),
-                command("Previous block", &[(SHIFT, Key::PageUp)], Motion::By(Granularity::Block, Back)),
-                command("First step", &[(PLAIN, Key::Home)], Motion::By(Granularity::Trace, Back)),
-                command("Last step", &[(PLAIN, Key::End)], Motion::By(Granularity::Trace, Forward)),
-                command(
-                    "Step or counter…",
-                    &[(PLAIN, Key::G)],
-                    ViewAction::SetDialog(Some(Dialog::GoTo(String::new()))),
-                ),
-                command("Where the engine stopped", &[(PLAIN, Key::T)], Motion::ToFailure),
-                command("Play or pause", &[(PLAIN, Key::Space)], Motion::TogglePlay),
+                command("Next step", "Right, Down", Motion::By(Granularity::Step, Forward)),
+                command("Previous step", "Left, Up", Motion::By(Granularity::Step, Back)),
+                command("Next change", "Shift+Right, N", Motion::By(Granularity::Change, Forward)),
+                command("Previous change", "Shift+Left, P", Motion::By(Granularity::Change, Back)),
+                command("Next phase", "PageDown", Motion::By(Granularity::Phase, Forward)),
+                command("Previous phase", "PageUp", Motion::By(Granularity::Phase, Back)),
+                command("Next block", "Shift+PageDown", Motion::By(Granularity::Block, Forward)),
+                command("Previous block", "Shift+PageUp", Motion::By(Granularity::Block, Back)),
+                command("First step", "Home", Motion::By(Granularity::Trace, Back)),
+                command("Last step", "End", Motion::By(Granularity::Trace, Forward)),
+                command("Step or counter…", "G", ViewAction::SetDialog(Some(Dialog::GoTo(String::new())))),
+                command("Where the engine stopped", "T", Motion::ToFailure),
+                command("Play or pause", "Space", Motion::TogglePlay),
             ],
         },
         Group {
             title: "Viewing",
             menu: Menu::View,
             commands: vec![
-                command("Fit the graph", &[(PLAIN, Key::F)], CameraMove::Fit),
-                command("Centre on the step", &[(PLAIN, Key::C)], CameraMove::Centre),
-                command("Zoom in", &[(PLAIN, Key::Plus), (PLAIN, Key::Equals)], CameraMove::ZoomIn),
-                command("Zoom out", &[(PLAIN, Key::Minus)], CameraMove::ZoomOut),
-                command("Diff or result only", &[(PLAIN, Key::D)], ViewAction::ToggleDiff),
-                command("All steps or changes only", &[(PLAIN, Key::H)], ViewAction::ToggleChangesOnly),
-                command("Node tab", &[(PLAIN, Key::Num1)], ViewAction::ShowTab(DetailTab::Node)),
-                command("Dismiss or deselect", &[(PLAIN, Key::Escape)], ViewAction::Escape),
+                command("Fit the graph", "F", CameraMove::Fit),
+                command("Centre on the step", "C", CameraMove::Centre),
+                command("Zoom in", "Plus, Equals", CameraMove::ZoomIn),
+                command("Zoom out", "Minus", CameraMove::ZoomOut),
+                command("Diff or result only", "D", ViewAction::ToggleDiff),
+                command("All steps or changes only", "H", ViewAction::ToggleChangesOnly),
+                command("Node tab", "1", ViewAction::ShowTab(DetailTab::Node)),
+                command("Dismiss or deselect", "Escape", ViewAction::Escape),
             ],
         },
         Group {
             title: "Search and breakpoints",
             menu: Menu::Find,
             commands: vec![
-                command("Search…", &[(PLAIN, Key::Slash), (CTRL, Key::F)], SearchAction::Show(ListTab::Search)),
-                command("Next hit", &[(PLAIN, Key::F3)], SearchAction::Walk(Forward)),
-                command("Previous hit", &[(SHIFT, Key::F3)], SearchAction::Walk(Back)),
-                command("Search further", &[(PLAIN, Key::F4)], SearchAction::NextScope),
-                command("Steps tab", &[(PLAIN, Key::S)], SearchAction::Show(ListTab::Steps)),
-                command("Break on the node", &[(PLAIN, Key::B)], BreakpointAction::ToggleOnNode),
-                command("Break on a query…", &[(SHIFT, Key::B)], SearchAction::Show(ListTab::Breakpoints)),
-                command("Run to a breakpoint", &[(PLAIN, Key::F5)], BreakpointAction::Run(Forward)),
-                command("Run back to a breakpoint", &[(SHIFT, Key::F5)], BreakpointAction::Run(Back)),
-                command("Choose a breakpoint", &[(PLAIN, Key::F8)], BreakpointAction::ChooseNext),
-                command("Breakpoint on or off", &[(PLAIN, Key::F9)], BreakpointAction::ToggleChosen),
-                command("Remove the breakpoint", &[(SHIFT, Key::F9)], BreakpointAction::RemoveChosen),
-                command("Bisect with a test…", &[(CTRL, Key::B)], BisectAction::Ask),
-                command("Copy the debug command", &[(CTRL, Key::D)], FileAction::CopyDebugCommand),
+                command("Search…", "Slash, Ctrl+F", SearchAction::Show(ListTab::Search)),
+                command("Next hit", "F3", SearchAction::Walk(Forward)),
+                command("Previous hit", "Shift+F3", SearchAction::Walk(Back)),
+                command("Search further", "F4", SearchAction::NextScope),
+                command("Steps tab", "S", SearchAction::Show(ListTab::Steps)),
+                command("Break on the node", "B", BreakpointAction::ToggleOnNode),
+                command("Break on a query…", "Shift+B", SearchAction::Show(ListTab::Breakpoints)),
+                command("Run to a breakpoint", "F5", BreakpointAction::Run(Forward)),
+                command("Run back to a breakpoint", "Shift+F5", BreakpointAction::Run(Back)),
+                command("Choose a breakpoint", "F8", BreakpointAction::ChooseNext),
+                command("Breakpoint on or off", "F9", BreakpointAction::ToggleChosen),
+                command("Remove the breakpoint", "Shift+F9", BreakpointAction::RemoveChosen),
+                command("Bisect with a test…", "Ctrl+B", BisectAction::Ask),
+                command("Copy the debug command", "Ctrl+D", FileAction::CopyDebugCommand),
             ],
         },
         Group {
             title: "In the graph",
             menu: Menu::View,
             commands: vec![
-                command("Select the step's node", &[(PLAIN, Key::Enter)], CameraMove::SelectOwn),
-                command("Select an operand", &[(Modifiers::ALT, Key::ArrowUp)], CameraMove::Walk(ScreenDirection::Up)),
-                command("Select a user", &[(Modifiers::ALT, Key::ArrowDown)], CameraMove::Walk(ScreenDirection::Down)),
-                command(
-                    "Select the previous sibling",
-                    &[(Modifiers::ALT, Key::ArrowLeft)],
-                    CameraMove::Walk(ScreenDirection::Left),
-                ),
-                command(
-                    "Select the next sibling",
-                    &[(Modifiers::ALT, Key::ArrowRight)],
-                    CameraMove::Walk(ScreenDirection::Right),
-                ),
-                command("Pan up", &[(CTRL, Key::ArrowUp)], CameraMove::Pan(ScreenDirection::Up)),
-                command("Pan down", &[(CTRL, Key::ArrowDown)], CameraMove::Pan(ScreenDirection::Down)),
-                command("Pan left", &[(CTRL, Key::ArrowLeft)], CameraMove::Pan(ScreenDirection::Left)),
-                command("Pan right", &[(CTRL, Key::ArrowRight)], CameraMove::Pan(ScreenDirection::Right)),
-                command("Minimap", &[(PLAIN, Key::M)], CameraMove::ToggleMinimap),
+                command("Select the step's node", "Enter", CameraMove::SelectOwn),
+                command("Select an operand", "Alt+Up", CameraMove::Walk(ScreenDirection::Up)),
+                command("Select a user", "Alt+Down", CameraMove::Walk(ScreenDirection::Down)),
+                command("Select the previous sibling", "Alt+Left", CameraMove::Walk(ScreenDirection::Left)),
+                command("Select the next sibling", "Alt+Right", CameraMove::Walk(ScreenDirection::Right)),
+                command("Pan up", "Ctrl+Up", CameraMove::Pan(ScreenDirection::Up)),
+                command("Pan down", "Ctrl+Down", CameraMove::Pan(ScreenDirection::Down)),
+                command("Pan left", "Ctrl+Left", CameraMove::Pan(ScreenDirection::Left)),
+                command("Pan right", "Ctrl+Right", CameraMove::Pan(ScreenDirection::Right)),
+                command("Minimap", "M", CameraMove::ToggleMinimap),
             ],
         },
         Group {
             title: "Under the graph",
             menu: Menu::View,
             commands: vec![
-                command("Text tab", &[(PLAIN, Key::Num5)], PaneAction::Toggle(Pane::Text)),
-                command("Lanes tab", &[(PLAIN, Key::Num6)], PaneAction::Toggle(Pane::Lanes)),
-                command("IR tab", &[(PLAIN, Key::Num2)], PaneAction::Toggle(Pane::Ir)),
-                command("Assembly tab", &[(PLAIN, Key::Num3)], PaneAction::Toggle(Pane::Assembly)),
-                command("Diagnosis tab", &[(PLAIN, Key::Num7)], PaneAction::Toggle(Pane::Diagnosis)),
-                command("Profile tab", &[(PLAIN, Key::Num8)], PaneAction::Toggle(Pane::Profile)),
-                command("Select the next line", &[(SHIFT, Key::ArrowDown)], PaneAction::SelectLine(Forward)),
-                command("Select the previous line", &[(SHIFT, Key::ArrowUp)], PaneAction::SelectLine(Back)),
-                command("Copy the node's line", &[(CTRL, Key::C)], PaneAction::CopyLine),
-                command("Copy the graph as text", &[(SHIFT, Key::C)], PaneAction::CopyGraph),
+                command("Text tab", "5", PaneAction::Toggle(Pane::Text)),
+                command("Lanes tab", "6", PaneAction::Toggle(Pane::Lanes)),
+                command("IR tab", "2", PaneAction::Toggle(Pane::Ir)),
+                command("Assembly tab", "3", PaneAction::Toggle(Pane::Assembly)),
+                command("Diagnosis tab", "7", PaneAction::Toggle(Pane::Diagnosis)),
+                command("Profile tab", "8", PaneAction::Toggle(Pane::Profile)),
+                command("Select the next line", "Shift+Down", PaneAction::SelectLine(Forward)),
+                command("Select the previous line", "Shift+Up", PaneAction::SelectLine(Back)),
+                command("Copy the node's line", "Ctrl+C", PaneAction::CopyLine),
+                command("Copy the graph as text", "Shift+C", PaneAction::CopyGraph),
             ],
         },
         Group {
             title: "Comparing and huge blocks",
             menu: Menu::Scope,
             commands: vec![
-                command("Set or clear the anchor", &[(PLAIN, Key::A)], ScopeAction::ToggleAnchor),
-                command("Diff of the whole phase", &[(SHIFT, Key::D)], ScopeAction::TogglePhase),
-                command("Leaves inside or in boxes", &[(PLAIN, Key::L)], ScopeAction::ToggleLeaves),
-                command("Whole block or neighbourhood", &[(PLAIN, Key::W)], ScopeAction::ToggleWhole),
-                command("Show the node's operands", &[(PLAIN, Key::O)], ScopeAction::Expand(Side::Operands)),
-                command("Show the node's users", &[(PLAIN, Key::U)], ScopeAction::Expand(Side::Users)),
-                command("Collapse the neighbourhood", &[(SHIFT, Key::W)], ScopeAction::Collapse),
+                command("Set or clear the anchor", "A", ScopeAction::ToggleAnchor),
+                command("Diff of the whole phase", "Shift+D", ScopeAction::TogglePhase),
+                command("Leaves inside or in boxes", "L", ScopeAction::ToggleLeaves),
+                command("Whole block or neighbourhood", "W", ScopeAction::ToggleWhole),
+                command("Show the node's operands", "O", ScopeAction::Expand(Side::Operands)),
+                command("Show the node's users", "U", ScopeAction::Expand(Side::Users)),
+                command("Collapse the neighbourhood", "Shift+W", ScopeAction::Collapse),
             ],
         },
         Group {
             title: "Files",
             menu: Menu::File,
             commands: vec![
-                command("Open…", &[(CTRL, Key::O)], FileAction::AskForPath(PathPurpose::Open)),
-                command("Compare with…", &[(CTRL, Key::K)], FileAction::AskForPath(PathPurpose::Compare)),
-                command("Record again…", &[(CTRL, Key::R)], FileAction::AskForSettings),
-                command("Selection or IndVars", &[(CTRL, Key::I)], FileAction::SwitchPass),
-                command("Save trace…", &[(CTRL, Key::S)], FileAction::AskForPath(PathPurpose::SaveTrace)),
-                command("Export…", &[(CTRL, Key::E)], FileAction::AskForPath(PathPurpose::ExportByExtension)),
-                command("Follow or ignore edits", &[(SHIFT, Key::R)], ViewAction::ToggleIgnoreEdits),
-                command("Close", &[(CTRL, Key::W)], FileAction::Close),
+                command("Open…", "Ctrl+O", FileAction::AskForPath(PathPurpose::Open)),
+                command("Compare with…", "Ctrl+K", FileAction::AskForPath(PathPurpose::Compare)),
+                command("Record again…", "Ctrl+R", FileAction::AskForSettings),
+                command("Selection or IndVars", "Ctrl+I", FileAction::SwitchPass),
+                command("Save trace…", "Ctrl+S", FileAction::AskForPath(PathPurpose::SaveTrace)),
+                command("Export…", "Ctrl+E", FileAction::AskForPath(PathPurpose::ExportByExtension)),
+                command("Follow or ignore edits", "Shift+R", ViewAction::ToggleIgnoreEdits),
+                command("Close", "Ctrl+W", FileAction::Close),
             ],
         },
         Group {
             title: "A node's history",
             menu: Menu::Go,
             commands: vec![
-                command("History tab", &[(PLAIN, Key::Num4)], ViewAction::ShowTab(DetailTab::History)),
-                command("The node's origin", &[(PLAIN, Key::Y)], Motion::Node(NodeMotion::Origin)),
-                command(
-                    "The node's previous event",
-                    &[(PLAIN, Key::OpenBracket)],
-                    Motion::Node(NodeMotion::Event(Back)),
-                ),
-                command(
-                    "The node's next event",
-                    &[(PLAIN, Key::CloseBracket)],
-                    Motion::Node(NodeMotion::Event(Forward)),
-                ),
-                command("Where the node was queued", &[(SHIFT, Key::Y)], Motion::Node(NodeMotion::Push)),
+                command("History tab", "4", ViewAction::ShowTab(DetailTab::History)),
+                command("The node's origin", "Y", Motion::Node(NodeMotion::Origin)),
+                command("The node's previous event", "OpenBracket", Motion::Node(NodeMotion::Event(Back))),
+                command("The node's next event", "CloseBracket", Motion::Node(NodeMotion::Event(Forward))),
+                command("Where the node was queued", "Shift+Y", Motion::Node(NodeMotion::Push)),
             ],
         },
         Group {
             title: "Meaning",
             menu: Menu::Find,
             commands: vec![
-                command("Next wrong step", &[(PLAIN, Key::V)], Motion::ToWrongStep(Forward)),
-                command("Previous wrong step", &[(SHIFT, Key::V)], Motion::ToWrongStep(Back)),
-                command("Values tab", &[(PLAIN, Key::Num0)], PaneAction::Toggle(Pane::Values)),
-                command("The counterexample's inputs", &[(PLAIN, Key::E)], ValueAction::TakeCounterexample),
-                command("Random inputs", &[(PLAIN, Key::R)], ValueAction::Random),
-                command("Clear the inputs", &[(SHIFT, Key::E)], ValueAction::Clear),
+                command("Next wrong step", "V", Motion::ToWrongStep(Forward)),
+                command("Previous wrong step", "Shift+V", Motion::ToWrongStep(Back)),
+                command("Values tab", "0", PaneAction::Toggle(Pane::Values)),
+                command("The counterexample's inputs", "E", ValueAction::TakeCounterexample),
+                command("Random inputs", "R", ValueAction::Random),
+                command("Clear the inputs", "Shift+E", ValueAction::Clear),
             ],
         },
         Group {
             title: "What if",
             menu: Menu::WhatIf,
             commands: vec![
-                command("Flip a question…", &[(PLAIN, Key::X)], FileAction::ChooseHookQuery),
-                command("Skip or run this combine", &[(PLAIN, Key::K)], FileAction::ToggleSkip),
-                command("Both runs side by side", &[(PLAIN, Key::Num9)], CompareAction::ToggleSideBySide),
-                command("Next divergence", &[(PLAIN, Key::J)], CompareAction::Divergence(Forward)),
-                command("Previous divergence", &[(SHIFT, Key::J)], CompareAction::Divergence(Back)),
+                command("Flip a question…", "X", FileAction::ChooseHookQuery),
+                command("Skip or run this combine", "K", FileAction::ToggleSkip),
+                command("Both runs side by side", "9", CompareAction::ToggleSideBySide),
+                command("Next divergence", "J", CompareAction::Divergence(Forward)),
+                command("Previous divergence", "Shift+J", CompareAction::Divergence(Back)),
             ],
         },
         Group {
             title: "The window",
             menu: Menu::Help,
             commands: vec![
-                command("Keys and marks", &[(PLAIN, Key::F1)], ViewAction::SetDialog(Some(Dialog::Help))),
+                command("Keys and marks", "F1", ViewAction::SetDialog(Some(Dialog::Help))),
                 command(
                     "Find a command…",
-                    &[(CTRL, Key::P)],
+                    "Ctrl+P",
                     ViewAction::SetDialog(Some(Dialog::Palette { query: String::new(), chosen: 0 })),
                 ),
-                command("Light or dark", &[(CTRL, Key::T)], ViewAction::SwitchTheme),
+                command("Light or dark", "Ctrl+T", ViewAction::SwitchTheme),
             ],
         },
     ]
@@ -256,6 +219,23 @@ pub fn for_action(action: &Action) -> Option<&'static Command> {
 
 pub fn keys_for(action: &Action) -> String {
     for_action(action).map(Command::key_names).unwrap_or_default()
+}
+
+/// Such as `Ctrl+Right`.
+pub fn parse_shortcut(keys: &str) -> Result<(Modifiers, Key)> {
+    let mut names: Vec<&str> = keys.split('+').collect();
+    let name = names.pop().unwrap_or_default();
+    let key = Key::from_name(name).with_context(|| format!("`{name}` is not a key such as Right, Space, F1 or N"))?;
+    let mut modifiers = Modifiers::NONE;
+    for name in names {
+        modifiers |= match name {
+            "Shift" => Modifiers::SHIFT,
+            "Ctrl" => Modifiers::COMMAND,
+            "Alt" => Modifiers::ALT,
+            _ => bail!("`{name}` is not Shift, Ctrl or Alt"),
+        };
+    }
+    Ok((modifiers, key))
 }
 
 /// Removes this frame's shortcuts from the input. Every press counts, however many arrive in one frame.
@@ -359,7 +339,7 @@ mod tests {
     #[test]
     fn no_two_commands_share_a_key_or_a_title() {
         for command in all() {
-            for &(modifiers, key) in command.keys {
+            for &(modifiers, key) in &command.keys {
                 let answering = all().filter(|other| other.answers_to(modifiers, key)).map(|other| other.title);
                 assert_eq!(answering.collect::<Vec<_>>(), [command.title], "{modifiers:?} {key:?}");
             }

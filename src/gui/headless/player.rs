@@ -61,10 +61,10 @@ impl Window {
 
     fn run(&mut self, statement: &Statement) -> Result<(), LineError> {
         match statement {
-            Statement::Key(modifiers, key, times) => {
+            Statement::Key((modifiers, key), times) => {
                 for _ in 0..*times {
                     // One frame a press, so that the median of a timed line is that of its presses.
-                    let (key, modifiers) = (*key, *modifiers);
+                    let (key, modifiers) = (*key, egui::Modifiers { ctrl: modifiers.command, ..*modifiers });
                     let event = |pressed| Event::Key { key, physical_key: None, pressed, repeat: false, modifiers };
                     self.harness.input_mut().events.extend([true, false].map(event));
                     self.step();

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use eframe::egui::{Key, Modifiers, Vec2, vec2};
 
 use crate::graph::{NodeId, Value};
+use crate::gui::commands::parse_shortcut;
 use crate::gui::graph::MARK_NAMES;
 use crate::trace::StepId;
 
@@ -25,7 +26,7 @@ pub(super) struct ScriptLine {
 }
 
 pub(super) enum Statement {
-    Key(Modifiers, Key, usize),
+    Key((Modifiers, Key), usize),
     Click(Target),
     Hover(Target),
     Drag(Target, Vec2),
@@ -96,8 +97,11 @@ fn parse_line(line: &str) -> Result<Option<Statement>> {
 
 fn parse_statement(words: &[&str]) -> Result<Statement> {
     Ok(match *words {
-        ["key", keys] => parse_key(keys, 1)?,
-        ["key", keys, times] => parse_key(keys, number(times)?)?,
+        ["key", keys] => Statement::Key(parse_shortcut(keys)?, 1),
+        ["key", keys, times] => {
+            let times = number(times)?;
+            Statement::Key(parse_shortcut(keys)?, times)
+        }
         ["click", ref target @ ..] => Statement::Click(parse_target(target)?),
         ["hover", ref target @ ..] => Statement::Hover(parse_target(target)?),
         ["drag", ref target @ .., right, down] => {
@@ -164,22 +168,6 @@ fn parse_target(words: &[&str]) -> Result<Target> {
         [label] => Ok(Target::Widget(label.to_owned())),
         _ => bail!("a target is `node tN`, or one label, in quotes if it has spaces"),
     }
-}
-
-fn parse_key(keys: &str, times: usize) -> Result<Statement> {
-    let mut names: Vec<&str> = keys.split('+').collect();
-    let name = names.pop().unwrap_or_default();
-    let key = Key::from_name(name).with_context(|| format!("`{name}` is not a key such as Right, Space, F1 or N"))?;
-    let mut modifiers = Modifiers::NONE;
-    for name in names {
-        modifiers |= match name {
-            "Shift" => Modifiers::SHIFT,
-            "Ctrl" => Modifiers::CTRL | Modifiers::COMMAND,
-            "Alt" => Modifiers::ALT,
-            _ => bail!("`{name}` is not Shift, Ctrl or Alt"),
-        };
-    }
-    Ok(Statement::Key(modifiers, key, times))
 }
 
 fn node(word: &str) -> Result<NodeId> {

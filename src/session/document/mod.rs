@@ -25,6 +25,7 @@ pub use scope::DiffRange;
 /// How many steps back a new checkpoint is put.
 const CHECKPOINT_DISTANCE: usize = 256;
 
+#[derive(Default)]
 pub struct Document {
     /// Differs between any two documents, so that a view can tell that what it remembers is stale.
     pub serial: u64,
@@ -64,22 +65,7 @@ pub struct Baseline {
 
 impl Document {
     pub(super) fn new(serial: u64, request: Request) -> Document {
-        let (trace, changes, function_names) = Default::default();
-        Document {
-            serial,
-            request,
-            trace,
-            changes,
-            function_names,
-            position: None,
-            checkpoint: None,
-            selected: None,
-            scope: GraphScope::default(),
-            history: HistoryCache::default(),
-            verdicts: Verdicts::default(),
-            inputs: UserInputs::default(),
-            baseline: None,
-        }
+        Document { serial, request, ..Document::default() }
     }
 
     pub(super) fn push(&mut self, event: Event) -> Result<(), ReplayError> {
