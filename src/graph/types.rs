@@ -54,6 +54,7 @@ pub type TypeList = Vec<(Type, SmolStr)>;
 
 impl Type {
     pub const CHAIN: Type = Type::of(Scalar::Chain);
+    pub const UNKNOWN: Type = Type::of(Scalar::Unknown);
     pub const GLUE: Type = Type::of(Scalar::Glue);
 
     const fn of(scalar: Scalar) -> Type {
@@ -114,7 +115,7 @@ impl Type {
     }
 
     pub fn parse(text: &str) -> Type {
-        Type::parse_known(text).unwrap_or(Type::of(Scalar::Unknown))
+        Type::parse_known(text).unwrap_or(Type::UNKNOWN)
     }
 
     fn parse_known(text: &str) -> Option<Type> {

@@ -21,7 +21,7 @@ pub use legend::{LEGEND_FONT_SIZE, LegendFor, SAMPLE_WIDTH, legend, legend_entri
 pub use merged_graph::MergedGraph;
 pub use neighborhood::{Neighborhood, Side};
 pub use palette::{Colour, Palette};
-pub use scene::{ADVANCE, Hidden, Marks, OVERHANG, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
+pub use scene::{ADVANCE, Marks, OVERHANG, Port, Scene, SceneEdge, SceneLeaf, SceneNode, TextRole, TextRun};
 pub use scene_cache::SceneCache;
 pub use shapes::{Shape, Stroke};
 pub use subgraph::Subgraph;

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Subgraph;
 use crate::graph::{Dag, Diff, Node, NodeId};
-use crate::trace::{Effects, StepId, StepKind, StepRange, Trace};
+use crate::trace::{StepId, StepKind, StepRange, Trace};
 
 const CHUNK_STEPS: usize = 256;
 /// How many edges away from the change a node may be.

@@ -6,7 +6,7 @@ use super::{OVERHANG, Port, Scene, SceneNode, TextRole, value_text};
 use crate::analysis::flow::{Flow, Reading};
 use crate::eval::Datum;
 use crate::graph::{Type, Value};
-use crate::layout::{Point, Rect};
+use crate::layout::Rect;
 
 /// Clear of the ring above, and of the arrowheads and badges below.
 const DROP: f32 = 5.5;

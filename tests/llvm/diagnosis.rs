@@ -20,7 +20,7 @@ fn assert_says(report: &Value, parts: &[&str]) {
 }
 
 #[test]
-fn a_loop_shows_one_turn_and_the_folds_that_fight() {
+fn a_loop_shows_one_iteration_and_its_folds() {
     let report = check(&["assets/examples/riscv-loop.ll"]);
     assert_says(&report, &["performSETCCCombine and DAGCombiner::visitSIGN_EXTEND_INREG", "= sign_extend_inreg t30"]);
     assert_eq!(report["rules"].as_array().unwrap().len(), 2);
@@ -29,7 +29,7 @@ fn a_loop_shows_one_turn_and_the_folds_that_fight() {
 #[test]
 fn an_endless_step_shows_its_nodes_and_its_stack() {
     let report = check(&["assets/examples/wasm-legalizer-hang.ll", "--timeout", "8"]);
-    assert_says(&report, &["phase legalize types", "stood still", "does not show: 74", "DAGTypeLegalizer::run"]);
+    assert_says(&report, &["phase legalize types", "had not changed", "does not show: 74", "DAGTypeLegalizer::run"]);
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn the_window_flips_a_question_and_skips_a_combine() {
     let step = &object(&["compare", BIT_FIELD, COMMUTE], 1)["divergences"][0]["a"]["step"].to_string();
     let script = format!(
         "click 'Record again with isDesirableToCommuteWithShift answering true' \n wait
-        expect text 'They part at steps {step} and {step}' \n expect text 'overridden to true' \n expect text '- ubfx'
+        expect text 'They diverge at steps {step} and {step}' \n expect text 'overridden to true' \n expect text '- ubfx'
         key Right \n expect no-text 'overridden to true' \n key J \n expect step {step}
         key X \n key Enter \n wait \n expect no-text 'They part' \n expect no-text =true
         key X \n key Enter \n wait \n expect text 'They part'

@@ -82,7 +82,7 @@ fn dependencies(modules: &BTreeMap<ModulePath, String>) -> BTreeMap<ModulePath, 
 
 /// The files and folders of one folder that import each other.
 fn rings(modules: &BTreeMap<ModulePath, String>) -> Vec<Vec<String>> {
-    let (dependencies, mut siblings) = (dependencies(modules), DiGraphMap::new());
+    let (dependencies, mut siblings) = (dependencies(modules), DiGraphMap::<&[String], ()>::new());
     for (user, used) in dependencies.iter().flat_map(|(user, all)| all.iter().map(move |used| (user, used))) {
         if let Some(depth) = user.iter().zip(used).position(|(one, other)| one != other) {
             siblings.add_edge(&user[..=depth], &used[..=depth], ());

@@ -48,7 +48,7 @@ impl ValuesPanel {
         };
         let (diff, columns, colours) = (cx.view().diff, rows::columns(ui), Colours::of(ui));
         let type_of = |value: Value| cx.position.node(value.node).and_then(|node| node.value_type(value.result));
-        let line = |value: Value| value_text::line(flow, value, type_of(value).unwrap_or(Type::parse("")), diff);
+        let line = |value: Value| value_text::line(flow, value, type_of(value).unwrap_or(Type::UNKNOWN), diff);
         let wrapped = |value: Value| line(value).map_or(Vec::new(), |line| rows::wrap(&line, columns));
         if !self.key.as_ref().is_some_and(|old| Rc::ptr_eq(&old.0, flow) && (old.1, old.2) == (diff, columns)) {
             let height = |value: Value| match flow.sides(value) {

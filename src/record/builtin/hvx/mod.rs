@@ -17,7 +17,6 @@ use crate::graph::{Node, NodeId, Opcode, Type};
 use crate::trace::{Effects, Phase, StepKind};
 
 const MARKER: &str = "HexagonISD::ISEL";
-const SHUFFLE: &str = "vector_shuffle";
 
 pub fn select(graph: &mut Graph, writer: &mut StepWriter, target: &Target, old_order: bool) -> Result<(), Stop> {
     let algorithm = if old_order { Algorithm::Old } else { Algorithm::Dominance };
