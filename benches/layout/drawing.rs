@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use dagscope::internal::Point;
 
 /// An edge as a polyline, with a name for the node that it comes from.
-pub struct Line {
+pub struct Polyline {
     pub source: String,
     pub points: Vec<Point>,
 }
@@ -18,7 +18,7 @@ pub struct Crossings {
 }
 
 /// Edges from one node fan out from one spot, and are not counted against each other.
-pub fn crossings(lines: &[Line]) -> Crossings {
+pub fn crossings(lines: &[Polyline]) -> Crossings {
     const STRIP: f32 = 16.0;
     let strip = |y: f32| (y / STRIP).floor() as i32;
     let mut strips = BTreeMap::<i32, Vec<(usize, Point, Point)>>::new();
@@ -50,7 +50,7 @@ pub fn crossings(lines: &[Line]) -> Crossings {
 
 /// Three nodes that each feed three others in the next layer make nine crossings.
 pub fn check_the_counter() {
-    let line = |from: f32, to: f32| Line {
+    let line = |from: f32, to: f32| Polyline {
         source: from.to_string(),
         points: vec![Point::new(from, 0.0), Point::new(to + from / 100.0, 100.0)],
     };
@@ -69,7 +69,7 @@ fn meeting([from, to]: [Point; 2], [start, end]: [Point; 2]) -> Option<Point> {
 }
 
 /// The edges in the output of `dot -Tplain`.
-pub fn from_graphviz(plain: &str) -> Vec<Line> {
+pub fn from_graphviz(plain: &str) -> Vec<Polyline> {
     const PIECES: u8 = 10;
     const POINTS_PER_INCH: f32 = 72.0;
     let line = |text: &str| {
@@ -87,7 +87,7 @@ pub fn from_graphviz(plain: &str) -> Vec<Line> {
                 terms.fold(Point::default(), Point::moved)
             }));
         }
-        Line { source: words[1].to_owned(), points }
+        Polyline { source: words[1].to_owned(), points }
     };
     plain.replace("\\\n", "").lines().filter(|text| text.starts_with("edge ")).map(line).collect()
 }

@@ -10,7 +10,7 @@ use dagscope::internal::{
 };
 use serde_json::json;
 
-use crate::drawing::{self, Line};
+use crate::drawing::{self, Polyline};
 use crate::stillness::load;
 
 /// Lays out the graph after `step` by itself, and has dot lay out the same nodes, ports and edges.
@@ -110,8 +110,8 @@ fn timed<T>(runs: usize, work: impl Fn() -> T) -> (f64, T) {
     all.swap_remove(runs / 2)
 }
 
-fn lines(scene: &Scene) -> Vec<Line> {
-    scene.edges.iter().map(|edge| Line { source: edge.from.node.to_string(), points: edge.route.clone() }).collect()
+fn lines(scene: &Scene) -> Vec<Polyline> {
+    scene.edges.iter().map(|edge| Polyline { source: edge.from.node.to_string(), points: edge.route.clone() }).collect()
 }
 
 /// The most nodes that any step leaves, and that step.

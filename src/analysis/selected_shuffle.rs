@@ -135,11 +135,12 @@ impl SelectedShuffle {
                 waiting.extend(node.operands.iter().map(|operand| operand.node));
             }
         }
-        let heirs: Vec<Value> = inputs.iter().map(|input| input.after).collect();
-        if matches!(heirs[..], [first, second] if first == second) {
+        let replacements: Vec<Value> = inputs.iter().map(|input| input.after).collect();
+        if matches!(replacements[..], [first, second] if first == second) {
             return Err(Unchecked::Unreadable);
         }
-        let programs = [program(before, shuffle, free, length)?, program(&instructions, result, &heirs, length)?];
+        let programs =
+            [program(before, shuffle, free, length)?, program(&instructions, result, &replacements, length)?];
         let (wrong, witness) = (Vec::new(), None);
         let mut selected = SelectedShuffle { shuffle, length, result, instructions, inputs, wrong, witness, programs };
         selected.compare()?;

@@ -9,14 +9,14 @@ use mimalloc::{MiMalloc, sys};
 use super::Outcome;
 
 /// A thread takes address space for its stack, and for its share of glibc's heap and of mimalloc's.
-const ADDRESS_SPACE_A_THREAD: u64 = 512 << 20;
-const SMALLEST_ARENA_KILOBYTES: libc::c_long = 32 << 10;
+const ADDRESS_SPACE_PER_THREAD: u64 = 512 << 20;
+const MIN_ARENA_KILOBYTES: libc::c_long = 32 << 10;
 
 pub fn prepare() -> Result<()> {
     if let Some(limit) = address_space_limit() {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let pool = rayon::ThreadPoolBuilder::new();
-        (pool.num_threads(((limit / ADDRESS_SPACE_A_THREAD) as usize).clamp(1, threads)).build_global())
+        (pool.num_threads(((limit / ADDRESS_SPACE_PER_THREAD) as usize).clamp(1, threads)).build_global())
             .context("out of memory for a thread; raise the limit of `ulimit -v`")?;
     }
     // With a handler, a write past `ulimit -f` fails as one to a full disk does. Children do not inherit it.
@@ -29,7 +29,7 @@ pub fn prepare() -> Result<()> {
 pub extern "C" fn reserve_sparingly() {
     if address_space_limit().is_some() {
         // SAFETY: there is no other thread yet.
-        unsafe { sys::mi_option_set(sys::mi_option_arena_reserve, SMALLEST_ARENA_KILOBYTES) };
+        unsafe { sys::mi_option_set(sys::mi_option_arena_reserve, MIN_ARENA_KILOBYTES) };
     }
 }
 

@@ -120,10 +120,10 @@ impl FloatLaneOp {
             let may_be_forbidden = self.operation.result.is_some() && (flags.nnan || flags.ninf);
             return if self.operation.is_partial || may_be_forbidden { Lane::POISON } else { Lane::undef(self.width) };
         };
-        let results = (0..count).map(|mut turn| {
+        let results = (0..count).map(|mut combination| {
             let numbers = choices.iter().flatten().map(|choice| {
-                let at = turn % choice.len();
-                turn /= choice.len();
+                let at = combination % choice.len();
+                combination /= choice.len();
                 choice[at].clone()
             });
             self.on_numbers(&numbers.collect::<SmallVec<[IBig; 3]>>(), undef)

@@ -137,7 +137,7 @@ impl FloatFormat {
         in_format!(self, F => F::from_bits(x).mul_add(F::from_bits(y), F::from_bits(z)).value.to_bits())
     }
 
-    /// C's `fmod`. The library's takes a turn for each power of two between the operands.
+    /// C's `fmod`. The library's takes an iteration for each power of two between the operands.
     pub fn remainder(self, x: u128, y: u128) -> u128 {
         if !self.is_finite(x) || self.is_nan(y) || self.magnitude(y) == 0 {
             return self.infinity() | self.quiet();

@@ -62,10 +62,10 @@ pub fn arithmetic(opcode: Opcode, result: u16) -> Option<(usize, Operation)> {
         (Shl, _) => (2, |x, c| c.amount(&x[1]).and_then(|by| c.wrapping(x[0].u() << by, x[0].s() << by))),
         (Srl, _) => (2, |x, c| c.shifted_right(x[0].u(), &x[1])),
         (Sra, _) => (2, |x, c| c.shifted_right(x[0].s(), &x[1])),
-        (Rotl, _) => (2, |x, c| Some((x[0].above(&x[0]) << c.turn(&x[1])?) >> c.width)),
-        (Rotr, _) => (2, |x, c| Some(x[0].above(&x[0]) >> c.turn(&x[1])?)),
-        (Fshl, _) => (3, |x, c| Some((x[0].above(&x[1]) << c.turn(&x[2])?) >> c.width)),
-        (Fshr, _) => (3, |x, c| Some(x[0].above(&x[1]) >> c.turn(&x[2])?)),
+        (Rotl, _) => (2, |x, c| Some((x[0].above(&x[0]) << c.rotation(&x[1])?) >> c.width)),
+        (Rotr, _) => (2, |x, c| Some(x[0].above(&x[0]) >> c.rotation(&x[1])?)),
+        (Fshl, _) => (3, |x, c| Some((x[0].above(&x[1]) << c.rotation(&x[2])?) >> c.width)),
+        (Fshr, _) => (3, |x, c| Some(x[0].above(&x[1]) >> c.rotation(&x[2])?)),
         (Umin, _) => (2, |x, _| Some(x[0].u().min(x[1].u()))),
         (Umax, _) => (2, |x, _| Some(x[0].u().max(x[1].u()))),
         (Smin, _) => (2, |x, _| Some(x[0].s().min(x[1].s()))),
@@ -219,7 +219,7 @@ impl Context {
         usize::try_from(&amount.bits).ok().filter(|&by| by < self.width)
     }
 
-    fn turn(self, amount: &Int) -> Option<usize> {
+    fn rotation(self, amount: &Int) -> Option<usize> {
         usize::try_from(&amount.bits % IBig::from(self.width)).ok()
     }
 

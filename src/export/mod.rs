@@ -13,7 +13,7 @@ use crate::report::dump;
 use crate::report::values::ValueSource;
 use crate::trace::Trace;
 use crate::view::{Palette, SceneCache, View};
-pub use html::MAX_STEPS as MAX_STEPS_IN_A_PAGE;
+pub use html::MAX_STEPS as MAX_HTML_STEPS;
 
 /// The contents of a file that shows `view`.
 pub fn render(trace: &Trace, view: &View, format: Format, values: ValueSource<'_>) -> Result<Vec<u8>> {

@@ -47,7 +47,7 @@ pub struct Edge {
 
 /// The shared-root check: a user of `root` that is no marker. If there is one, the main loop reaches the root by
 /// it, and there is no run.
-pub fn sharer(users_of_root: &[NodeId], is_marker: impl Fn(NodeId) -> bool) -> Option<NodeId> {
+pub fn sharing_user(users_of_root: &[NodeId], is_marker: impl Fn(NodeId) -> bool) -> Option<NodeId> {
     users_of_root.iter().copied().find(|&user| !is_marker(user))
 }
 

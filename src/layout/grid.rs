@@ -180,18 +180,22 @@ impl Vertex {
 /// A vertex for each run of items that succeed one another in one layer, and each item's vertex.
 fn places(graph: &Graph, layers: &Layers) -> (Vec<Vertex>, Vec<usize>) {
     let count = graph.items.len();
-    let (mut heir_of, mut is_heir) = (vec![None; count], vec![false; count]);
+    let (mut replacement_of, mut is_replacement) = (vec![None; count], vec![false; count]);
     for &(item, replacement) in &graph.successions {
         let follows = graph.items[item].live.last < graph.items[replacement].live.first;
-        if follows && layers.of[item] == layers.of[replacement] && heir_of[item].is_none() && !is_heir[replacement] {
-            (heir_of[item], is_heir[replacement]) = (Some(replacement), true);
+        if follows
+            && layers.of[item] == layers.of[replacement]
+            && replacement_of[item].is_none()
+            && !is_replacement[replacement]
+        {
+            (replacement_of[item], is_replacement[replacement]) = (Some(replacement), true);
         }
     }
     let (mut vertices, mut item_vertices) = (Vec::new(), vec![0; count]);
-    for first in (0..count).filter(|&item| !is_heir[item]) {
+    for first in (0..count).filter(|&item| !is_replacement[item]) {
         let (layer, rank, live) = (layers.of[first], layers.rank[first], graph.items[first].live);
         let mut vertex = Vertex { layer, x: 0.0, width: 1.0, height: 0.0, live, rank };
-        for index in std::iter::successors(Some(first), |&item| heir_of[item]) {
+        for index in std::iter::successors(Some(first), |&item| replacement_of[item]) {
             let item = graph.items[index];
             (vertex.width, vertex.height) = (vertex.width.max(item.width), vertex.height.max(item.height));
             vertex.live = vertex.live.joined(item.live);

@@ -34,8 +34,8 @@ pub fn assign(graph: &Graph) -> Layers {
         list.retain(|&operand| finished[operand] < finished[item]);
     }
 
-    let mut has_heir = vec![false; count];
-    let first_choices = graph.successions.iter().filter(|pair| !std::mem::replace(&mut has_heir[pair.0], true));
+    let mut is_replaced = vec![false; count];
+    let first_choices = graph.successions.iter().filter(|pair| !std::mem::replace(&mut is_replaced[pair.0], true));
     let successions: Vec<(usize, usize)> = first_choices.copied().collect();
     let mut height = vec![0; count];
     for round in 0..=LEVELLING_PASSES {

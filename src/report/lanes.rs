@@ -39,20 +39,20 @@ pub fn name(map: &LaneMap, vector: Vector) -> String {
 }
 
 /// `outer t7 lane 0 ← t5 lane 2 ← t2 lane 0`.
-pub fn story(map: &LaneMap, lane: Lane) -> String {
+pub fn provenance(map: &LaneMap, lane: Lane) -> String {
     let place = |(hop, (vector, index)): (usize, Lane)| match vector {
         Vector::Stage(stage) if hop == 0 => format!("{} lane {index}", title(&map.stages[stage])),
         _ => format!("{} lane {index}", name(map, vector)),
     };
     let places: Vec<String> = map.path(lane).enumerate().map(place).collect();
-    let story = places.join(" ← ");
+    let path = places.join(" ← ");
     match map.origin(lane) {
         _ if map.wrong_lanes().any(|wrong| wrong == lane) => {
-            format!("{story}: wrong, the mask asks for {}", content(map, (Vector::Stage(0), lane.1)))
+            format!("{path}: wrong, the mask asks for {}", content(map, (Vector::Stage(0), lane.1)))
         }
-        Some(_) => story,
-        None if map.is_selection() => story + ": no byte of an input",
-        None => story + ": undefined",
+        Some(_) => path,
+        None if map.is_selection() => path + ": no byte of an input",
+        None => path + ": undefined",
     }
 }
 

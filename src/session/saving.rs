@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Document, PathPurpose, Session};
-use crate::export::{self, Format, MAX_STEPS_IN_A_PAGE};
+use crate::export::{self, Format, MAX_HTML_STEPS};
 use crate::files::{self, OutputFile};
 use crate::record::InputSource;
 use crate::trace::StepId;
@@ -83,10 +83,10 @@ impl Document {
             ("This block", place.block.steps),
             ("This function", place.function.steps),
         ];
-        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MAX_STEPS_IN_A_PAGE {
+        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MAX_HTML_STEPS {
             true => {
                 let from = self.step().unwrap_or(steps.start);
-                ("The steps from here", from.until(steps.end.min(from + MAX_STEPS_IN_A_PAGE)))
+                ("The steps from here", from.until(steps.end.min(from + MAX_HTML_STEPS)))
             }
             false => (title, steps),
         });

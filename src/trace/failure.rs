@@ -62,7 +62,7 @@ pub struct UnfinishedWork {
     pub kinds: Vec<NodeCount>,
     /// The newest that still exist, oldest first, in LLVM's dump syntax.
     pub latest: Vec<String>,
-    /// Whether the graph had stood still for a second when LLVM was stopped.
+    /// Whether the graph had not changed for a second when LLVM was stopped.
     pub quiet: bool,
 }
 

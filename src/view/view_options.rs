@@ -96,7 +96,7 @@ impl View {
                 bail!("there is no {centre} at step {step}{hint}")
             }
             Some(centre) => {
-                // A removed node's story goes on in what replaced it.
+                // A removed node's history continues in its replacement.
                 let steps = if self.diff { from.through(step) } else { StepRange::default() };
                 let replaced = steps.iter().flat_map(|index| &trace.step(index).effects().replaced);
                 let mut centres = BTreeSet::from([centre]);

@@ -24,8 +24,8 @@ fn selected_instructions_reach_the_initial_dag_or_say_why_not() {
         let all: Vec<_> = blocks.iter().flat_map(|block| block.selected.iter().map(move |id| (block, id))).collect();
         for (block, id) in all.iter().step_by(all.len().div_ceil(sample).max(1)) {
             let (step, node) = (block.first_step.to_string(), format!("t{id}"));
-            let story = json_lines(&dagscope(["why", &trace, "--step", &step, &node, "--json"]).expect(0)).remove(0);
-            let kind = judge(block, &story).ok_or(format!("{node} at step {step}: {story}"))?;
+            let history = json_lines(&dagscope(["why", &trace, "--step", &step, &node, "--json"]).expect(0)).remove(0);
+            let kind = judge(block, &history).ok_or(format!("{node} at step {step}: {history}"))?;
             *tally.lock().unwrap().entry(kind).or_default() += 1;
         }
         Ok(())
@@ -36,16 +36,16 @@ fn selected_instructions_reach_the_initial_dag_or_say_why_not() {
     assert!(total > 1000 && unknown * 100 < total, "{tally:?}");
 }
 
-fn judge(block: &Block, story: &Value) -> Option<&'static str> {
-    let origin: u64 = story["origin"]["node"].as_str()?[1..].parse().ok()?;
+fn judge(block: &Block, history: &Value) -> Option<&'static str> {
+    let origin: u64 = history["origin"]["node"].as_str()?[1..].parse().ok()?;
     let is_initial = block.initial.contains(&origin);
-    if story["origin"]["initial"] != is_initial || story["end"]["node"] != story["node"] {
+    if history["origin"]["initial"] != is_initial || history["end"]["node"] != history["node"] {
         return None;
     }
-    match (is_initial, story["origin"]["inferred"].as_bool()?) {
+    match (is_initial, history["origin"]["inferred"].as_bool()?) {
         (true, false) => Some("recorded"),
         (true, true) => Some("inferred"),
-        (false, _) => story["entries"][0]["text"].as_str()?.contains("unknown").then_some("unknown"),
+        (false, _) => history["entries"][0]["text"].as_str()?.contains("unknown").then_some("unknown"),
     }
 }
 

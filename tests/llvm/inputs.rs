@@ -96,8 +96,8 @@ fn c_finds_its_headers_however_the_target_is_spelled() {
     let scratch = Scratch::new();
     let input = c_file(&scratch);
     for flag in ["-march=x86-64", "-mtriple=x86_64", "-mtriple=x86_64-unknown-unknown", "-mtriple=x86_64-linux"] {
-        let story = dagscope(["why", &input, "--step", "0", "t0", "--", flag]).expect(0);
-        assert!(story.contains("t0 EntryToken"), "{flag}: {story}");
+        let history = dagscope(["why", &input, "--step", "0", "t0", "--", flag]).expect(0);
+        assert!(history.contains("t0 EntryToken"), "{flag}: {history}");
     }
 }
 

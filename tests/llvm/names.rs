@@ -86,8 +86,8 @@ fn each_new_node_of_a_legalizer_names_its_maker() {
     let diff = dagscope(["show", &trace, "--step", &step, "--diff"]).expect(0);
     let made =
         diff.lines().find_map(|line| line.strip_prefix("; DAGTypeLegalizer::ExpandIntRes_ADDSUB made ")).unwrap();
-    let story = dagscope(["why", &trace, "--step", &step, made.split(' ').next().unwrap()]).expect(0);
-    assert!(story.contains("by DAGTypeLegalizer::ExpandIntRes_ADDSUB"), "{story}");
+    let history = dagscope(["why", &trace, "--step", &step, made.split(' ').next().unwrap()]).expect(0);
+    assert!(history.contains("by DAGTypeLegalizer::ExpandIntRes_ADDSUB"), "{history}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::common::{Scratch, dagscope, json_lines, read};
 
 #[test]
-fn a_runaway_whose_graph_grows_names_the_rules_that_repeat() {
+fn a_loop_whose_graph_grows_names_the_rules_that_repeat() {
     let node = |id: u32, op: &str, operands: &[u32]| json!({"id": id, "op": op, "types": "i32", "in": operands});
     let mut lines = vec![
         read("tests/fixtures/arm-shift.dagtrace").lines().next().unwrap().to_owned(),

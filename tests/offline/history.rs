@@ -58,9 +58,9 @@ fn changes_and_replacements_by_old_nodes_are_listed() {
 
 #[test]
 fn a_nested_selection_leads_back_to_the_shuffle() {
-    let story = why_json("tests/fixtures/hvx-permute.dagtrace", "23", "t77");
-    assert_eq!(story["origin"], json!({ "node": "t4", "initial": true, "inferred": true }));
-    assert_eq!(story["end"]["opcode"], "V6_vL32b_ai");
+    let history = why_json("tests/fixtures/hvx-permute.dagtrace", "23", "t77");
+    assert_eq!(history["origin"], json!({ "node": "t4", "initial": true, "inferred": true }));
+    assert_eq!(history["end"]["opcode"], "V6_vL32b_ai");
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn the_text_of_a_long_history_is_cut_and_its_json_is_not() {
     let pop = r#"{"pop":[9,3]}"#;
     let scratch = Scratch::new();
     let path = scratch.write("long.dagtrace", read(ARM).replace(pop, &[pop; 100].join("\n")));
-    let (text, story) = (why(&path, "0", "t9"), why_json(&path, "0", "t9"));
-    assert_eq!(story["entries"].as_array().unwrap().len(), 105);
+    let (text, history) = (why(&path, "0", "t9"), why_json(&path, "0", "t9"));
+    assert_eq!(history["entries"].as_array().unwrap().len(), 105);
     assert_holds(&text, &["... 89 more", "t9 add is in the initial DAG", "t9 add selected as ADDrsi"]);
 }

@@ -157,8 +157,8 @@ fn a_lone_dump_or_failure_opens_as_a_graph() {
     assert_eq!(lines(&steps_of(CANNOT_SELECT)[0]).len(), 10);
     let scratch = Scratch::new();
     let node = report["at"]["node"].as_str().unwrap();
-    let story = dagscope(["why", &scratch.write("pasted.txt", CANNOT_SELECT), "--step", "0", node]).expect(0);
-    assert!(story.contains("origin: unknown") && !story.contains("initial DAG"), "{story}");
+    let history = dagscope(["why", &scratch.write("pasted.txt", CANNOT_SELECT), "--step", "0", node]).expect(0);
+    assert!(history.contains("origin: unknown") && !history.contains("initial DAG"), "{history}");
     on_text("LLVM ERROR: Cannot select: intrinsic %llvm.x", &["check", "--expect", "cannot-select"]).expect(0);
 
     let dump = excerpt("Optimized legalized", "=====");

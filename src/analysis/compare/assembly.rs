@@ -6,14 +6,14 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 const CONTEXT_LINES: usize = 3;
 /// After this long the diff is still right, but no longer the shortest.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The lines of a unified diff. Each hunk is headed by the symbol that its first change follows.
 pub fn diff(old: &str, new: &str) -> Vec<String> {
     let [old, new] = [old, new].map(|text| text.lines().map(without_file_name).collect::<Vec<_>>());
     let symbols: Vec<(usize, &str)> =
         old.iter().enumerate().filter_map(|(at, line)| Some((at, symbol(line)?))).collect();
-    let edits = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(Instant::now() + PATIENCE));
+    let edits = capture_diff_slices_deadline(Algorithm::Patience, &old, &new, Some(Instant::now() + DIFF_TIMEOUT));
     let mut lines = Vec::new();
     for hunk in group_diff_ops(edits, CONTEXT_LINES) {
         let Some(change) = hunk.iter().find(|edit| edit.tag() != DiffTag::Equal) else { continue };

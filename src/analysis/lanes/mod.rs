@@ -86,9 +86,9 @@ impl LaneMap {
         map.compose();
 
         let effects = step.effects();
-        let heir = effects.replaced.iter().rfind(|pair| pair.0.node == outer.id && pair.1.node != outer.id);
+        let replacement = effects.replaced.iter().rfind(|pair| pair.0.node == outer.id && pair.1.node != outer.id);
         let refusal = effects.note.as_ref().filter(|_| effects.isel().fold_refused);
-        map.outcome = Some(match (heir, refusal, after.get(outer.id)) {
+        map.outcome = Some(match (replacement, refusal, after.get(outer.id)) {
             (Some(pair), ..) if map.add_result(after, pair.1).is_some() => Outcome::Folded(pair.1),
             (Some(pair), ..) => Outcome::Replaced(pair.1),
             (None, Some(note), _) => Outcome::Refused(note.clone()),
@@ -220,8 +220,9 @@ mod tests {
         Arc::new(Node { id: NodeId(id), opcode: opcode.into(), detail, operands, ..Node::default() })
     }
 
-    fn pop(id: u32, heir: Option<u32>) -> Step {
-        let replaced = heir.iter().map(|&heir| Replacement(NodeId(id).into(), NodeId(heir).into())).collect();
+    fn pop(id: u32, replacement: Option<u32>) -> Step {
+        let replaced =
+            replacement.iter().map(|&replacement| Replacement(NodeId(id).into(), NodeId(replacement).into())).collect();
         Step::new(StepKind::Combine, Some(NodeId(id)), None, Effects { replaced, ..Effects::default() })
     }
 
@@ -258,7 +259,7 @@ mod tests {
         let mut dag = inputs();
         dag.insert(node(3, "vector_shuffle", &[Some(1), Some(2)], &[1, 2]));
         dag.insert(node(4, "vector_shuffle", &[None, Some(0)], &[3, 0]));
-        let departures = |heir| LaneMap::of_fold(&pop(4, Some(heir)), &dag, &dag).unwrap().departures();
+        let departures = |replacement| LaneMap::of_fold(&pop(4, Some(replacement)), &dag, &dag).unwrap().departures();
         assert_eq!((departures(1), departures(2)), (vec![], vec![1]));
         assert!(LaneMap::of_node(&dag, &node(5, "vector_shuffle", &[Some(4), None], &[1, 2])).is_none());
         assert!(LaneMap::of_node(&dag, &node(5, "vector_shuffle", &[Some(3), None], &[1])).is_none());

@@ -24,7 +24,8 @@ impl LaneMap {
     }
 
     fn of_instructions(selected: &SelectedShuffle, before: &Dag) -> Option<LaneMap> {
-        let (inputs, heirs): (Vec<Value>, Vec<Value>) = selected.inputs.iter().map(|it| (it.before, it.after)).unzip();
+        let (inputs, replacements): (Vec<Value>, Vec<Value>) =
+            selected.inputs.iter().map(|it| (it.before, it.after)).unzip();
         let mask = byte_sources(before, &[selected.shuffle], &inputs).ok()?.pop()?;
         let (name, node) = ("shuffle".to_owned(), Some(selected.shuffle.node));
         let stages = vec![Stage { name, node, operands: (0..inputs.len()).map(Vector::Input).collect(), mask }];
@@ -32,14 +33,17 @@ impl LaneMap {
         let mut map = LaneMap { width: selected.length, inputs, stages, outcome };
 
         // For each value, the vectors whose bytes reach it through scalars and casts alone. A control vector has none.
-        let mut feeds: FxHashMap<Value, Vec<(Value, Vector)>> =
-            heirs.iter().enumerate().map(|(input, &heir)| (heir, vec![(heir, Vector::Input(input))])).collect();
+        let mut feeds: FxHashMap<Value, Vec<(Value, Vector)>> = replacements
+            .iter()
+            .enumerate()
+            .map(|(input, &replacement)| (replacement, vec![(replacement, Vector::Input(input))]))
+            .collect();
         let mut instructions: Vec<(&Node, Vec<(Value, Vector)>)> = Vec::new();
         for node in selected.instructions.operands_first() {
             let (value, mut seen) = (Value::from(node.id), FxHashSet::default());
             let fed = node.operands.iter().filter_map(|operand| feeds.get(operand)).flatten();
             let mut fed: Vec<(Value, Vector)> = fed.copied().filter(|feed| seen.insert(feed.0)).collect();
-            if fed.is_empty() || heirs.iter().any(|heir| heir.node == node.id) {
+            if fed.is_empty() || replacements.iter().any(|replacement| replacement.node == node.id) {
                 continue;
             }
             if hvx_length(node, 0).is_some() && !CASTS.contains(&&*node.opcode) {
@@ -50,7 +54,7 @@ impl LaneMap {
         }
 
         let values: Vec<Value> = instructions.iter().map(|(node, _)| node.id.into()).collect();
-        let contents = byte_sources(&selected.instructions, &values, &heirs).ok()?;
+        let contents = byte_sources(&selected.instructions, &values, &replacements).ok()?;
         for ((node, fed), contents) in instructions.iter().zip(contents) {
             map.add_instruction(&selected.instructions, node, fed, &contents)?;
         }

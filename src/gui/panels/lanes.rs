@@ -293,16 +293,16 @@ impl Drawing<'_> {
         }
         let response = ui.interact(rect, ui.id().with((rect.left().to_bits(), rect.top().to_bits())), Sense::hover());
         if is_announced {
-            response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, lanes::story(map, lane)));
+            response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, lanes::provenance(map, lane)));
         }
         if response.hovered() {
             self.hovered = Some(lane);
             response.on_hover_text(match lane {
                 (Vector::Stage(stage), number) if !map.is_selection() => {
                     let entry = map.stages[stage].mask[number].map_or("u".to_owned(), |entry| entry.to_string());
-                    format!("{}\nmask[{number}] = {entry}", lanes::story(map, lane))
+                    format!("{}\nmask[{number}] = {entry}", lanes::provenance(map, lane))
                 }
-                _ => lanes::story(map, lane),
+                _ => lanes::provenance(map, lane),
             });
         }
     }

@@ -17,7 +17,7 @@ use crate::record::watchdog::{Activity, Watchdog};
 use crate::record::{Context, RecordError, Sink, cannot_select, function_name};
 use crate::trace::{End, EndReason, Event, Frame};
 
-/// A graph that has not changed for this long has stood still.
+/// After this long without a change to the graph, LLVM counts as stalled.
 const QUIET: Duration = Duration::from_secs(1);
 
 const POLL: Duration = Duration::from_millis(1);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::{Graph, MARKER, Report, Stop, patterns};
-use crate::graph::dominated::{Algorithm, Edge, Run, sharer};
+use crate::graph::dominated::{Algorithm, Edge, Run, sharing_user};
 use crate::graph::{NodeClass, NodeId, Opcode};
 use crate::trace::{Effects, StepKind, UseList};
 
@@ -51,7 +51,7 @@ fn refusal(graph: &Graph, root: NodeId) -> Option<String> {
     if graph.node(root).class == NodeClass::Machine {
         return Some(format!("{root} is selected already, so only the marker goes."));
     }
-    let user = sharer(&graph.users(root).collect::<Vec<_>>(), |user| graph.node(user).opcode == MARKER)?;
+    let user = sharing_user(&graph.users(root).collect::<Vec<_>>(), |user| graph.node(user).opcode == MARKER)?;
     Some(format!("{root} is shared with {user}, which is no marker, so the HVX selector leaves it alone."))
 }
 
