@@ -244,6 +244,7 @@ enum Details {
 
 #[derive(Serialize)]
 struct CounterexampleRecord {
+    #[serde(rename = "harm")]
     kind: &'static str,
     inputs: BTreeMap<String, String>,
     old: String,
