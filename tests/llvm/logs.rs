@@ -137,7 +137,7 @@ scale:
     assert!(report.contains("the same graph in 3 blocks") && !report.contains("built-in"), "{report}");
     for first in [&log, &input] {
         let report = dagscope(["compare", first, &changed]).expect(1);
-        assert!(report.contains("part in 1 of 3 blocks") && report.contains("f · scale · initial DAG"), "{report}");
+        assert!(report.contains("diverge in 1 of 3 blocks") && report.contains("f · scale · initial DAG"), "{report}");
     }
 }
 
