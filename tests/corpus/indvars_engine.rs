@@ -73,6 +73,6 @@ fn results_are_valid_and_most_widen_what_llvm_widens() {
     }
     println!("accepted {accepted} of {with_loops}; the same widenings in {same} of {widened_by_llvm}");
     assert_eq!(files, 43);
-    assert!(with_loops > 150 && accepted * 4 >= with_loops * 3);
-    assert!(widened_by_llvm > 50 && same * 2 >= widened_by_llvm);
+    assert!(with_loops > 150 && accepted * 100 >= with_loops * 99);
+    assert!(widened_by_llvm > 50 && same * 100 >= widened_by_llvm * 95);
 }

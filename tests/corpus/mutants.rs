@@ -31,7 +31,7 @@ impl Case {
 }
 
 #[test]
-fn nine_in_ten_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
+fn nearly_all_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
     let scratch = Scratch::new();
     let seed = std::env::var("DAGSCOPE_MUTANT_SEED").unwrap_or(SEED.into());
     let cases = examine(&record_corpus(&scratch), &seed, MUTANTS_OF_EACH_KIND);
@@ -62,7 +62,7 @@ fn nine_in_ten_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
     list("missed", &|case| case.question["answer"] == "differs" && !case.is_judged("differs"));
     list("LLVM's rewrite is refuted", &|case| case.is("unmutated", "differs"));
     assert_eq!(list("false alarm", &|case| case.question["answer"] == "refines" && case.is_judged("differs")), 0);
-    assert!(10 * all_caught >= 9 * all_harmful);
+    assert!(100 * all_caught >= 98 * all_harmful);
 }
 
 #[test]

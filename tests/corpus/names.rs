@@ -26,5 +26,5 @@ fn nearly_every_changing_pop_names_a_function_that_is_no_dispatcher() {
     let share = |kind| 100.0 * pops.iter().filter(|&&pop| pop == Some(kind)).count() as f64 / pops.len() as f64;
     let (seen, inferred) = (share(false), share(true));
     println!("{} changing pops: {seen:.1}% named from a stack, {inferred:.1}% inferred", pops.len());
-    assert!(seen + inferred >= 95.0);
+    assert!(seen >= 76.0 && seen + inferred >= 95.5);
 }

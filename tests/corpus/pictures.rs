@@ -25,8 +25,8 @@ fn every_change_is_drawn_clear_and_moves_few_untouched_nodes() {
     });
     let total = total.into_inner().unwrap();
     println!("{total}");
-    assert!(total.mean() < 0.05 && total.mean_of_changing() < 0.05 && total.share_of_nodes() < 0.5, "{total}");
-    assert!(total.share_in_place() > 0.8, "{total}");
+    assert!(total.mean() < 0.005 && total.mean_of_changing() < 0.025 && total.share_of_nodes() < 0.004, "{total}");
+    assert!(total.share_in_place() > 0.81, "{total}");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn the_corpus_raises_no_false_alarm_and_is_mostly_judged() {
     });
     let totals = totals.into_inner().unwrap();
     println!("{totals:?}");
-    for (kind, least, percent) in [("generic", 4000, 80), ("hvx_shuffles", 50, 90)] {
+    for (kind, least, percent) in [("generic", 4000, 85), ("hvx_shuffles", 50, 98)] {
         let [steps, judged] = ["steps", "judged"].map(|count| totals[&*format!("/{kind}/{count}")]);
         assert!(steps >= least && judged * 100 >= steps * percent, "{totals:?}");
     }
