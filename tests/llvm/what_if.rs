@@ -100,10 +100,10 @@ fn the_window_flips_a_question_and_skips_a_combine() {
         "click 'Record again with isDesirableToCommuteWithShift answering true' \n wait
         expect text 'They diverge at steps {step} and {step}' \n expect text 'overridden to true' \n expect text '- ubfx'
         key Right \n expect no-text 'overridden to true' \n key J \n expect step {step}
-        key X \n key Enter \n wait \n expect no-text 'They part' \n expect no-text =true
-        key X \n key Enter \n wait \n expect text 'They part'
+        key X \n key Enter \n wait \n expect no-text 'They diverge' \n expect no-text =true
+        key X \n key Enter \n wait \n expect text 'They diverge'
         key K \n wait \n expect text '=true, skip ' \n expect no-text 'A: LLVM 22.1.8 ('
-        key 9 \n expect no-text 'They part' \n expect text Worklist"
+        key 9 \n expect no-text 'They diverge' \n expect text Worklist"
     );
     play(&[BIT_FIELD, "--step", step], &script);
 }

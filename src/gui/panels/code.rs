@@ -11,7 +11,7 @@ use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::module;
 use crate::session::Document;
-use crate::trace::{EngineKind, Pass};
+use crate::trace::Pass;
 
 /// A document's serial, and the index of a function in it.
 type FunctionKey = (u64, usize);
@@ -66,7 +66,7 @@ fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
             None if is_indvars => "The resulting IR comes when the pass has finished.",
             Some(_) if is_indvars => "This recording ended without the resulting IR.",
             _ if document.is_builtin() => "There is no assembly. For IR, Ctrl+R can record with real LLVM.",
-            Some(_) if document.engine() == Some(EngineKind::Log) => "A debug log holds no assembly.",
+            Some(_) if !trace.capabilities().observed_steps => "A debug log holds no assembly.",
             None => "The assembly comes when LLVM has finished.",
             Some(_) => "This recording ended without assembly.",
         });
