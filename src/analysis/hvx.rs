@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::graph::dominated::{Algorithm, Run};
+use crate::graph::hvx_select_order::{Algorithm, Run};
 use crate::graph::{Dag, NodeId, Opcode};
 use crate::trace::{Commit, EndReason, Phase, State, StepId, StepKind, Trace, UseList};
 

@@ -2,7 +2,6 @@
 
 pub mod bisection;
 pub mod compare;
-pub mod flow;
 pub mod history;
 pub mod hvx;
 pub mod lanes;
@@ -11,3 +10,4 @@ pub mod repetition;
 pub mod search;
 pub mod selected_shuffle;
 pub mod semantics;
+pub mod step_values;

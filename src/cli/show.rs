@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::input::{Input, tell_end};
 use super::{Outcome, Stdout, tell};
-use crate::analysis::flow::{self, Inputs};
 use crate::analysis::semantics::{self, Verdict};
+use crate::analysis::step_values::{self, Inputs};
 use crate::eval::TargetInfo;
 use crate::export::{self, Format};
 use crate::files::{self, OutputFile};
@@ -123,7 +123,7 @@ fn given_inputs(trace: &Trace, steps: StepRange, from_counterexample: bool, set:
         let node = node.with_context(|| format!("--set {value}: there is no {} at step {last}", value.node))?;
         inputs.insert(
             *value,
-            flow::parse_input(node, *value, text, target).map_err(|cause| anyhow!("--set {value}: {cause}"))?,
+            step_values::parse_input(node, *value, text, target).map_err(|cause| anyhow!("--set {value}: {cause}"))?,
         );
     }
     Ok(inputs)

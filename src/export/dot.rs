@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use crate::analysis::flow::Flow;
+use crate::analysis::step_values::StepValues;
 use crate::graph::{Change, EdgeKind, Node, syntax};
 use crate::report::describe::{view_caption, view_headline};
 use crate::report::values;
@@ -17,7 +17,7 @@ use crate::view::{MergedGraph, Palette, View, loops, value_text};
 /// Graphviz's scanner refuses a quoted string much longer than this.
 const STRING_PIECE: usize = 2000;
 
-pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> {
+pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<String> {
     let mut subgraph = view.subgraph(trace)?;
     loops::core(trace, view).iter().for_each(|core| subgraph.keep(core));
     let (merged, palette) = (MergedGraph::of(&subgraph, view), &Palette::LIGHT);

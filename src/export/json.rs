@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::analysis::flow::Flow;
+use crate::analysis::step_values::StepValues;
 use crate::graph::ssa::Role;
 use crate::graph::{Change, Dag, Diff, Node, NodeClass, syntax};
 use crate::report::describe::{StepRecord, headline};
@@ -15,7 +15,7 @@ use crate::report::values::FlowRecord;
 use crate::trace::{HookQuery, StepId, Trace};
 use crate::view::View;
 
-pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> {
+pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<String> {
     let subgraph = view.subgraph(trace)?;
     let (after, worklist) = (&subgraph.after.dag, &subgraph.after.worklist);
     let diff = subgraph.before.as_deref().map(|before| {

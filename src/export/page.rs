@@ -1,6 +1,6 @@
 //! A scene as a page that stands alone: a caption above it and a legend below.
 
-use crate::analysis::flow::Flow;
+use crate::analysis::step_values::StepValues;
 use crate::layout::{Point, Rect};
 use crate::report::describe::{view_caption, view_headline};
 use crate::report::values;
@@ -22,7 +22,7 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn new(trace: &Trace, view: &View, scene: &Scene, flow: Option<&Flow>, palette: &Palette) -> Page {
+    pub fn new(trace: &Trace, view: &View, scene: &Scene, flow: Option<&StepValues>, palette: &Palette) -> Page {
         let width = scene.bounds.width().max(MIN_WIDTH);
         let left = scene.bounds.centre().x - width / 2.0;
         let title = view_caption(trace, view);

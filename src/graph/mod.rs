@@ -3,7 +3,7 @@
 mod dag;
 mod detail;
 mod diff;
-pub mod dominated;
+pub mod hvx_select_order;
 pub mod line;
 pub mod listing;
 mod node;

@@ -8,8 +8,8 @@ use eframe::egui::{CentralPanel, Context, Frame, Margin, Panel, Ui};
 use super::graph::GraphPanel;
 use super::panels::side_by_side::SideBySide;
 use super::panels::{
-    banners, dialogs, history, hvx, indvars, lists, menu, node, outline, pane, scope, start, step, timeline, transport,
-    worklist,
+    banners, dialogs, history, hvx, indvars, lists, menu, node, outline, pane, scope, start, step, step_controls,
+    timeline, worklist,
 };
 use super::step_context::StepContext;
 use super::widgets::OnClick;
@@ -81,13 +81,13 @@ impl Panels {
     fn show(&mut self, ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         Panel::top("menu").show(ui, |ui| menu::show(ui, session, actions));
         let cx = session.document().and_then(|document| StepContext::new(session, document));
-        Panel::bottom("transport").frame(style::bar_frame(ui)).show(ui, |ui| {
+        Panel::bottom("step_controls").frame(style::bar_frame(ui)).show(ui, |ui| {
             if let Some(cx) = cx {
                 let mut marks = lists::marks(cx, &style::Colours::of(ui));
                 marks.extend(self.history.marks(ui, cx));
                 timeline::show(ui, cx, &marks, actions);
             }
-            transport::show(ui, session, actions);
+            step_controls::show(ui, session, actions);
         });
         let is_ir = cx.is_some_and(|cx| cx.trace.is_ir());
         if is_side_by_side(session) {

@@ -5,11 +5,11 @@
 
 mod geometry;
 mod grid;
+mod isolated_nodes;
 mod layers;
 mod order;
 mod place;
 mod route;
-mod shelf;
 
 use std::collections::BTreeSet;
 
@@ -71,7 +71,7 @@ impl Layout {
         let mut grid = Grid::new(graph, &layers);
         order::untangle(&mut grid);
         place::assign_x(&mut grid);
-        shelf::stack(&mut grid);
+        isolated_nodes::stack(&mut grid);
         let has_cycles = graph.links.iter().any(|link| layers.of[link.ends.source] >= layers.of[link.ends.user]);
         Layout { bands: place::bands(&grid), grid, has_cycles }
     }

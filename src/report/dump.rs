@@ -5,13 +5,13 @@ use anyhow::Result;
 use super::describe::{diff_lines, question, replacement, view_caption, view_headline};
 use super::indvars::IndvarsReport;
 use super::{hvx, module, stack, values};
-use crate::analysis::flow::Flow;
+use crate::analysis::step_values::StepValues;
 use crate::graph::{listing, syntax};
 use crate::text::printable;
 use crate::trace::Trace;
 use crate::view::View;
 
-pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> {
+pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<String> {
     let is_the_result =
         trace.is_ir() && trace.last_step() == Some(view.step) && !view.diff && !view.stack && view.around.is_none();
     let body = match is_the_result.then(|| module::text(trace)).transpose()?.flatten() {
@@ -23,7 +23,7 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<String> 
 }
 
 /// The lines below the caption and the headline.
-pub fn body(trace: &Trace, view: &View, flow: Option<&Flow>) -> Result<Vec<String>> {
+pub fn body(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<Vec<String>> {
     let subgraph = view.subgraph(trace)?;
     let after = &subgraph.after.dag;
     let mut lines = Vec::new();

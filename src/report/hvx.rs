@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::analysis::hvx::{Disagreement, HvxRun, SelectionState};
 use crate::graph::NodeId;
-use crate::graph::dominated::{Algorithm, Edge, Outside};
+use crate::graph::hvx_select_order::{Algorithm, Edge, Outside};
 use crate::trace::{StepId, Trace};
 
 /// What the run is: `t78 ISEL dominates 4 nodes`.

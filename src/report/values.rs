@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::analysis::flow::{Flow, Inputs, Reading, Readings};
 use crate::analysis::semantics::{self, Verdict};
+use crate::analysis::step_values::{Inputs, Reading, Readings, StepValues};
 use crate::eval::{Datum, TargetInfo};
 use crate::graph::{Type, Value};
 use crate::trace::Trace;
@@ -20,7 +20,7 @@ pub enum ValueSource<'a> {
 }
 
 impl ValueSource<'_> {
-    pub fn flow(self, trace: &Trace, view: &View) -> Option<Flow> {
+    pub fn flow(self, trace: &Trace, view: &View) -> Option<StepValues> {
         if matches!(self, ValueSource::None) || !trace.steps().contains(view.step) {
             return None;
         }
@@ -35,33 +35,33 @@ impl ValueSource<'_> {
             ValueSource::Given(block, inputs) if block == place.phase.block => {
                 let target = TargetInfo::of(&place.function.function);
                 let [before, after] = graphs().map(|dag| Readings::of(&dag, target, inputs).into());
-                Some(Flow::new(before, after, wrong.as_deref()))
+                Some(StepValues::new(before, after, wrong.as_deref()))
             }
-            _ => wrong.map(|wrong| Flow::of_counterexample(&wrong, graphs().each_ref())),
+            _ => wrong.map(|wrong| StepValues::of_counterexample(&wrong, graphs().each_ref())),
         }
     }
 }
 
 /// Where the values come from.
-pub fn title(flow: &Flow) -> &'static str {
+pub fn title(flow: &StepValues) -> &'static str {
     if flow.is_counterexample { "values of the counterexample" } else { "values for the given inputs" }
 }
 
 /// For a picture, which has no other words for its values.
-pub fn caption(flow: &Flow) -> String {
+pub fn caption(flow: &StepValues) -> String {
     let difference = flow.differing.map(|[old, new]| format!("; {old} before and {new} after the step differ"));
     format!("On the edges: {}{}", title(flow), difference.unwrap_or_default())
 }
 
 /// The values in view, each with its type.
-fn listed<'a>(flow: &'a Flow, subgraph: &'a Subgraph<'_>) -> impl Iterator<Item = (Value, Type)> {
+fn listed<'a>(flow: &'a StepValues, subgraph: &'a Subgraph<'_>) -> impl Iterator<Item = (Value, Type)> {
     flow.values.iter().filter(|value| subgraph.shows(value.node)).filter_map(|&value| {
         let ty = subgraph.graphs().filter_map(|dag| dag.type_of(value)).last()?;
         Some((value, ty))
     })
 }
 
-pub fn lines(flow: &Flow, subgraph: &Subgraph<'_>) -> Vec<String> {
+pub fn lines(flow: &StepValues, subgraph: &Subgraph<'_>) -> Vec<String> {
     let lines =
         listed(flow, subgraph).filter_map(|(value, ty)| value_text::line(flow, value, ty, subgraph.before.is_some()));
     [format!("{}:", title(flow))].into_iter().chain(lines.map(|line| format!("  {line}"))).collect()
@@ -83,7 +83,7 @@ struct ValueRecord {
 }
 
 impl FlowRecord {
-    pub fn of(flow: &Flow, subgraph: &Subgraph<'_>) -> FlowRecord {
+    pub fn of(flow: &StepValues, subgraph: &Subgraph<'_>) -> FlowRecord {
         let record = |(value, _)| {
             let [before, after] = flow.sides(value).map(|side| {
                 side.map(|reading| match reading {

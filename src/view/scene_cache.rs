@@ -11,8 +11,8 @@ use super::node_box::NodeBox;
 use super::scene::OVERHANG;
 use super::shared_layout::{Replacements, SharedLayout};
 use super::{Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops};
-use crate::analysis::flow::Flow;
-use crate::graph::dominated::Edge;
+use crate::analysis::step_values::StepValues;
+use crate::graph::hvx_select_order::Edge;
 use crate::graph::{Change, Node, NodeId};
 use crate::layout::{Point, Rect};
 use crate::trace::{StepId, StepRange, Trace};
@@ -47,7 +47,7 @@ impl SceneCache {
         trace: &Trace,
         view: &View,
         known: Option<Replayed<'_>>,
-        flow: Option<&Flow>,
+        flow: Option<&StepValues>,
     ) -> Result<Arc<Scene>> {
         let mut subgraph = view.graphs(trace, known)?;
         let core = view.near.filter(|_| view.around.is_none()).map(|near| {

@@ -3,7 +3,7 @@
 
 use super::scene::{LABEL_PADDING, ValueLabel};
 use super::{OVERHANG, Port, Scene, SceneNode, TextRole, value_text};
-use crate::analysis::flow::{Flow, Reading};
+use crate::analysis::step_values::{Reading, StepValues};
 use crate::eval::Datum;
 use crate::graph::{Type, Value};
 use crate::layout::Rect;
@@ -16,7 +16,7 @@ const CLEARANCE: f32 = 2.0;
 const MAX_CHARS: usize = 34;
 
 impl Scene {
-    pub fn add_values(&mut self, flow: &Flow, diff: bool) {
+    pub fn add_values(&mut self, flow: &StepValues, diff: bool) {
         for (index, room) in self.rooms() {
             self.nodes[index].tags = tags(&self.nodes[index], room, flow, diff);
         }
@@ -42,7 +42,7 @@ impl Scene {
     }
 }
 
-fn tags(node: &SceneNode, [left, right]: [f32; 2], flow: &Flow, diff: bool) -> Vec<ValueLabel> {
+fn tags(node: &SceneNode, [left, right]: [f32; 2], flow: &StepValues, diff: bool) -> Vec<ValueLabel> {
     // The count of hidden users, and the badge of an early node, hang from the corners.
     let right = if node.marks.hidden_users > 0 { right.min(node.rect.max.x - 16.0) } else { right };
     let left = if node.marks.early { left.max(node.rect.min.x + OVERHANG) } else { left };
@@ -58,12 +58,12 @@ fn tags(node: &SceneNode, [left, right]: [f32; 2], flow: &Flow, diff: bool) -> V
     (0..ports.len()).filter_map(tag).collect()
 }
 
-fn sides(flow: &Flow, value: Value, diff: bool) -> [Option<&Reading>; 2] {
+fn sides(flow: &StepValues, value: Value, diff: bool) -> [Option<&Reading>; 2] {
     let [old, new] = flow.sides(value);
     [old.filter(|_| diff), new]
 }
 
-fn tag(node: &SceneNode, port: &Port, [left, right]: [f32; 2], flow: &Flow, diff: bool) -> Option<ValueLabel> {
+fn tag(node: &SceneNode, port: &Port, [left, right]: [f32; 2], flow: &StepValues, diff: bool) -> Option<ValueLabel> {
     let (value, [old, new]) = (port.value, sides(flow, port.value, diff));
     let limit = (((right - left - 2.0 * LABEL_PADDING) / TextRole::Value.width_of("0")) as usize).clamp(3, MAX_CHARS);
     let stressed = flow.differing.filter(|pair| pair.contains(&value));

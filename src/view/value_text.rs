@@ -1,11 +1,11 @@
 //! A value as text, for the labels on edges and for reports.
 
-use crate::analysis::flow::{Flow, Reading};
+use crate::analysis::step_values::{Reading, StepValues};
 use crate::eval::Datum;
 use crate::graph::{Scalar, Type, Value};
 
 /// What a value is: after the step, or with `diff` on both sides where they differ. `None` if it has no reading.
-pub fn words(flow: &Flow, value: Value, diff: bool) -> Option<String> {
+pub fn words(flow: &StepValues, value: Value, diff: bool) -> Option<String> {
     let whole = |reading: &Reading| match reading {
         Reading::Given(datum) | Reading::Computed(datum) => datum.to_string(),
         Reading::Wanted | Reading::Unknown => "unknown".to_owned(),
@@ -19,7 +19,7 @@ pub fn words(flow: &Flow, value: Value, diff: bool) -> Option<String> {
 }
 
 /// `t7 = 0xfe (-2)`, and then what part the value plays.
-pub fn line(flow: &Flow, value: Value, ty: Type, diff: bool) -> Option<String> {
+pub fn line(flow: &StepValues, value: Value, ty: Type, diff: bool) -> Option<String> {
     let words = words(flow, value, diff)?;
     let [old, new] = flow.sides(value);
     let reading = new.or(old)?;

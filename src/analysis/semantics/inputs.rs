@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use fastrand::Rng;
 
-use super::leaves::Leaf;
+use super::leaves::FreeVariable;
 use crate::eval::{Datum, Lane, Shape, random_bits, sample, signed};
 
 pub const CORNERS: usize = 5;
@@ -38,7 +38,7 @@ impl Inputs {
     }
 
     /// A source for each leaf.
-    pub fn all(&mut self, leaves: &[Leaf]) -> Vec<Datum> {
+    pub fn all(&mut self, leaves: &[FreeVariable]) -> Vec<Datum> {
         let common = self.random.bool().then(|| self.style());
         let mut sources: Vec<Datum> = Vec::with_capacity(leaves.len());
         for leaf in leaves {
@@ -55,7 +55,7 @@ impl Inputs {
         sources
     }
 
-    pub fn one(&mut self, leaf: &Leaf) -> Datum {
+    pub fn one(&mut self, leaf: &FreeVariable) -> Datum {
         let style = self.style();
         self.styled(leaf, style)
     }
@@ -64,7 +64,7 @@ impl Inputs {
         STYLES[self.random.usize(..STYLES.len())]
     }
 
-    fn styled(&mut self, leaf: &Leaf, style: Style) -> Datum {
+    fn styled(&mut self, leaf: &FreeVariable, style: Style) -> Datum {
         if leaf.source.lanes > 1 && self.random.u8(..4) == 0 {
             let lane = self.lane(leaf, style);
             return leaf.source.filled(|_| lane.clone());
@@ -72,7 +72,7 @@ impl Inputs {
         leaf.source.filled(|_| self.lane(leaf, style))
     }
 
-    fn lane(&mut self, leaf: &Leaf, style: Style) -> Lane {
+    fn lane(&mut self, leaf: &FreeVariable, style: Style) -> Lane {
         let width = leaf.source.width;
         let number = match style {
             Style::Bits => random_bits(width, &mut self.random),
@@ -124,8 +124,8 @@ impl Inputs {
 }
 
 /// As `round` counts up, each two neighbours in the list take each pair of corners.
-pub fn corners(leaves: &[Leaf], round: usize) -> Vec<Datum> {
-    let source = |(at, leaf): (usize, &Leaf)| {
+pub fn corners(leaves: &[FreeVariable], round: usize) -> Vec<Datum> {
+    let source = |(at, leaf): (usize, &FreeVariable)| {
         let number = corner([round, round / CORNERS][at % 2] % CORNERS, leaf.source.width);
         leaf.source.filled(|_| Lane::new(number.clone(), leaf.source.width))
     };

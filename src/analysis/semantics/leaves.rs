@@ -13,13 +13,13 @@ pub const BEFORE: usize = 0;
 pub const AFTER: usize = 1;
 
 pub struct Leaves {
-    pub list: Vec<Leaf>,
+    pub list: Vec<FreeVariable>,
     /// For each side, where its inputs are in the list.
     places: [FxHashMap<Value, usize>; 2],
     big_endian: bool,
 }
 
-pub struct Leaf {
+pub struct FreeVariable {
     pub value: Value,
     /// The bits that are free to choose. The value is these, shifted and extended.
     pub source: Shape,
@@ -68,7 +68,7 @@ impl Leaves {
                     equal_values.get(&value).filter(|_| side == AFTER).and_then(|old| leaves.places[BEFORE].get(old));
                 let known = equal.or_else(|| shared.get(&name?)).copied();
                 let at = known.unwrap_or_else(|| {
-                    leaves.list.push(Leaf::new(rewrite, dag, value, shape));
+                    leaves.list.push(FreeVariable::new(rewrite, dag, value, shape));
                     leaves.list.len() - 1
                 });
                 shared.extend(name.map(|name| (name, at)));
@@ -114,11 +114,11 @@ impl Leaves {
 
     /// Relates new loads to old ones, and marks the other leaves that the step makes or replaces.
     fn relate_new_leaves(&mut self, rewrite: &Rewrite, step: &Obligations) {
-        let is_private = |leaf: &Leaf, side: usize| {
+        let is_private = |leaf: &FreeVariable, side: usize| {
             leaf.kind != Kind::Cut && leaf.is_read[side] && !leaf.is_read[1 - side] && !rewrite.keeps(leaf.value.node)
         };
         let new_leaves: Vec<usize> = (0..self.list.len()).filter(|&at| is_private(&self.list[at], AFTER)).collect();
-        let place = |dag: &Dag, leaf: &Leaf| MemoryRange::of(dag, dag.get(leaf.value.node)?);
+        let place = |dag: &Dag, leaf: &FreeVariable| MemoryRange::of(dag, dag.get(leaf.value.node)?);
         let olds = self.list.iter().enumerate().filter(|(_, leaf)| leaf.is_read[BEFORE] && !new_leaves.is_empty());
         let olds: Vec<(usize, MemoryRange)> =
             olds.filter_map(|(at, leaf)| Some((at, place(rewrite.before, leaf)?))).collect();
@@ -165,7 +165,7 @@ impl Leaves {
 
     /// An uncertain leaf that only one side reads. LLVM may have seen through it.
     pub fn one_sided(&self) -> Option<Reason> {
-        self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(Leaf::uncertainty)
+        self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(FreeVariable::uncertainty)
     }
 
     pub fn has_cuts(&self) -> bool {
@@ -206,8 +206,8 @@ impl Leaves {
     }
 }
 
-impl Leaf {
-    fn new(rewrite: &Rewrite, dag: &Dag, value: Value, shape: Shape) -> Leaf {
+impl FreeVariable {
+    fn new(rewrite: &Rewrite, dag: &Dag, value: Value, shape: Shape) -> FreeVariable {
         let node = dag.get(value.node).expect("a program's inputs are in its graph");
         let load = Load::of(node);
         let is_object =
@@ -220,7 +220,7 @@ impl Leaf {
             _ => Kind::Uncertain(Reason::unknown(node)),
         };
         let Load { shape: source, extension } = load.unwrap_or(Load { shape, extension: Extension::Zero });
-        Leaf {
+        FreeVariable {
             value,
             source,
             shift: 0,

@@ -19,7 +19,7 @@ use eframe::egui::{Panel, Rect, Ui, Vec2};
 
 use super::step_context::StepContext;
 use super::style::{self, Colours};
-use crate::analysis::flow::Flow;
+use crate::analysis::step_values::StepValues;
 use crate::graph::NodeId;
 use crate::session::{Action, CameraMove, ScreenDirection, ViewAction};
 use crate::trace::{StepId, StepKind};
@@ -43,7 +43,7 @@ pub struct GraphPanel {
     scenes: SceneCache,
     latest: Option<(SceneKey, Arc<Scene>)>,
     /// The values in the latest scene.
-    flow: Option<Rc<Flow>>,
+    flow: Option<Rc<StepValues>>,
     /// Of the latest scene.
     extents: Arc<Extents>,
     transition: Option<Transition>,

@@ -6,7 +6,7 @@ use eframe::egui::{
     Align, Color32, FontId, Id, Label, Layout, RichText, ScrollArea, TextEdit, Ui, WidgetInfo, WidgetType, vec2,
 };
 
-use crate::analysis::flow::{self, Flow, Reading};
+use crate::analysis::step_values::{self, Reading, StepValues};
 use crate::eval::TargetInfo;
 use crate::graph::{Node, Opcode, Type, Value};
 use crate::gui::rows::{self, Row, Rows};
@@ -22,7 +22,7 @@ const FONT: FontId = FontId::monospace(12.0);
 #[derive(Default)]
 pub struct ValuesPanel {
     /// What `rows` were made for: the values, whether as a diff, and the width.
-    key: Option<(Rc<Flow>, bool, usize)>,
+    key: Option<(Rc<StepValues>, bool, usize)>,
     /// Each is a value, and which of the rows that it takes. Only those on screen are put into words.
     rows: Vec<(Value, usize)>,
 }
@@ -40,7 +40,7 @@ impl ValuesPanel {
         });
     }
 
-    fn show_values(&mut self, ui: &mut Ui, cx: StepContext<'_>, flow: &Rc<Flow>, actions: &mut Vec<Action>) {
+    fn show_values(&mut self, ui: &mut Ui, cx: StepContext<'_>, flow: &Rc<StepValues>, actions: &mut Vec<Action>) {
         // On this side, so that the fields hold still under the cursor.
         match cx.document.typing_error() {
             Some((value, error)) => ui.colored_label(Colours::of(ui).error, format!("{value}: {error}")),
@@ -77,7 +77,7 @@ impl ValuesPanel {
     }
 }
 
-fn colour(cx: StepContext<'_>, flow: &Flow, value: Value, colours: &Colours) -> Color32 {
+fn colour(cx: StepContext<'_>, flow: &StepValues, value: Value, colours: &Colours) -> Color32 {
     let [old, new] = flow.sides(value);
     match new.or(old) {
         Some(reading) if reading.is_poison() => colours.violated,
@@ -88,12 +88,12 @@ fn colour(cx: StepContext<'_>, flow: &Flow, value: Value, colours: &Colours) -> 
     }
 }
 
-fn show_inputs(ui: &mut Ui, cx: StepContext<'_>, flow: &Flow, actions: &mut Vec<Action>) {
+fn show_inputs(ui: &mut Ui, cx: StepContext<'_>, flow: &StepValues, actions: &mut Vec<Action>) {
     // The selected node's results can be given too, in place of what it computes.
     let selected = cx.document.selected().and_then(|id| cx.position.node(id));
     let target = TargetInfo::of(&cx.place().function.function);
     let mut fields = flow.inputs.clone();
-    let extra = selected.into_iter().flat_map(|node| flow::results(node, target)).map(|(value, _)| value);
+    let extra = selected.into_iter().flat_map(|node| step_values::results(node, target)).map(|(value, _)| value);
     fields.extend(extra.filter(|value| !flow.inputs.contains(value)));
     ui.add(Label::new(RichText::new("inputs, such as 5, -1, 0xff, 1.5, <1, 2>, undef, poison").weak()).truncate());
     let area = ScrollArea::vertical().id_salt("input fields").auto_shrink(false).min_scrolled_height(0.0);
@@ -108,7 +108,7 @@ fn show_inputs(ui: &mut Ui, cx: StepContext<'_>, flow: &Flow, actions: &mut Vec<
     });
 }
 
-fn show_field(ui: &mut Ui, cx: StepContext<'_>, flow: &Flow, value: Value, node: &Node) -> Option<Action> {
+fn show_field(ui: &mut Ui, cx: StepContext<'_>, flow: &StepValues, value: Value, node: &Node) -> Option<Action> {
     let register = node.operands.get(1).filter(|_| node.op() == Opcode::CopyFromReg);
     let name = register.and_then(|it| cx.position.node(it.node)).map_or(&*node.opcode, |it| it.detail.trim());
     let title = format!("{value}: {} {name}", node.type_name(value.result).unwrap_or_default());

@@ -2,6 +2,7 @@
 
 mod build;
 mod combiner;
+mod dag_builder;
 mod folds;
 mod graph;
 mod hooks;
@@ -9,10 +10,9 @@ mod hvx;
 mod indvars;
 mod integer;
 mod ir;
-mod lower;
 mod matchers;
 #[cfg(test)]
-mod properties;
+mod property_tests;
 mod step_writer;
 mod target;
 mod typing;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::graph::Graph;
 use super::target::{Target, TargetFlags};
-use super::{ir, lower};
+use super::{dag_builder, ir};
 use crate::graph::{Node, parse};
 use crate::record::function_name;
 use crate::record::input::Module;
@@ -68,13 +68,14 @@ fn of_definition(file: &str, module: &ir::Module, definition: &ir::Definition, f
         let [cpu, features] = ["target-cpu", "target-features"].map(|key| function.attributes.get(key).unwrap_or(""));
         let target =
             Target::new(flags, &module.triple, cpu, features).map_err(|what| refuse(definition.line, &what))?;
-        let blocks = lower::function(module, function, &target).map_err(|error| refuse(error.line, &error.cause))?;
+        let blocks =
+            dag_builder::function(module, function, &target).map_err(|error| refuse(error.line, &error.cause))?;
         Ok((target, blocks))
     };
     let ir = module.source[definition.span.clone()].lines().flat_map(|line| [line, "\n"]).collect();
     match lowered() {
         Ok((target, blocks)) => {
-            let data_layout = lower::data_layout(module, &target).to_owned();
+            let data_layout = dag_builder::data_layout(module, &target).to_owned();
             Unit { function: Function { ir, data_layout, ..described(name, &target) }, body: Some((target, blocks)) }
         }
         Err(refusal) => Unit {

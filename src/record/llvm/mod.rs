@@ -1,15 +1,15 @@
 //! Real LLVM: the user's llc as a child process, watched by the probe. `docs/probe.md` explains how.
 
-mod assemble;
+mod attribution;
 mod change_tracker;
 mod channel;
 pub(super) mod indvars;
 pub mod llc;
 pub(super) mod logged;
-mod naming;
 pub mod probe_cache;
 mod recorder;
 mod selection_failure;
+mod step_builder;
 mod step_timings;
 mod supervise;
 mod symbols;
@@ -23,8 +23,8 @@ use super::input::Module;
 use super::toolchain::Toolchain;
 use super::{Context, RecordError, Request, function_name};
 use crate::trace::{EndReason, EngineKind};
+use attribution::RuleFinder;
 use llc::Llc;
-use naming::Namer;
 use probe_cache::ISEL_PROBE;
 use recorder::Recorder;
 use supervise::Supervisor;
@@ -42,11 +42,11 @@ pub fn record(toolchain: &Toolchain, module: &Module, context: &mut Context) -> 
     let limits = symbols.advice.iter().cloned().collect();
     context.sink.event(context.header(EngineKind::Llvm, &toolchain.version, module.for_trace(), limits))?;
 
-    let mut recorder = Recorder::new(Namer::new(symbols), context);
+    let mut recorder = Recorder::new(RuleFinder::new(symbols), context);
     let mut end = supervisor.follow(&mut recorder)?;
     end.times = recorder.timings.times.take().map(Box::new);
     if end.reason != EndReason::Finished {
-        end.stack = supervisor.last_stack(&end, recorder.namer.symbols())?;
+        end.stack = supervisor.last_stack(&end, recorder.rule_finder.symbols())?;
         end = recorder.break_off(end)?;
     } else if recorder.steps == 0 {
         return Err(anyhow!(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());

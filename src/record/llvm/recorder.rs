@@ -2,12 +2,12 @@
 
 use anyhow::{Result, anyhow};
 
-use super::assemble::Assembler;
+use super::attribution::RuleFinder;
 use super::broken_assumption;
-use super::naming::Namer;
 use super::selection_failure::{self, FeatureTrial};
+use super::step_builder::StepBuilder;
 use super::step_timings::StepTimings;
-use super::verify::Verifier;
+use super::verify::ReplayChecker;
 use super::wire::{GraphUpdate, Record, Scan};
 use crate::graph::NodeId;
 use crate::record::loop_detector::LoopDetector;
@@ -20,7 +20,7 @@ pub struct Recorder<'a> {
     pub steps: usize,
     /// The latest function to reach instruction selection.
     pub function: Option<String>,
-    pub namer: Namer,
+    pub rule_finder: RuleFinder,
     pub timings: StepTimings,
     /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
     pub graph_reports: u64,
@@ -28,35 +28,35 @@ pub struct Recorder<'a> {
     failure: Option<Box<SelectionFailure>>,
     trials: Vec<FeatureTrial>,
     budgets: Budgets,
-    block: Assembler,
+    block: StepBuilder,
     in_unrecorded_function: bool,
     is_hexagon: bool,
     instruction_lines: Vec<u32>,
     loop_detector: LoopDetector,
-    verifier: Option<Verifier>,
+    verifier: Option<ReplayChecker>,
     scan: Option<Scan>,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(namer: Namer, context: &'a mut Context) -> Self {
+    pub fn new(rule_finder: RuleFinder, context: &'a mut Context) -> Self {
         let Request { budgets, verify, .. } = *context.request;
         Recorder {
             sink: context.sink,
             steps: 0,
             function: None,
-            namer,
+            rule_finder,
             timings: StepTimings::default(),
             graph_reports: 0,
             is_quiet: false,
             failure: None,
             trials: Vec::new(),
             budgets,
-            block: Assembler::new(false),
+            block: StepBuilder::new(false),
             in_unrecorded_function: false,
             is_hexagon: false,
             instruction_lines: Vec::new(),
             loop_detector: LoopDetector::new(budgets),
-            verifier: verify.then(Verifier::default),
+            verifier: verify.then(ReplayChecker::default),
             scan: None,
         }
     }
@@ -73,7 +73,7 @@ impl<'a> Recorder<'a> {
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
             Record::Block(block) => {
-                self.block = Assembler::new(self.is_hexagon);
+                self.block = StepBuilder::new(self.is_hexagon);
                 self.loop_detector.admit(&Event::Block(block.clone()))?;
                 self.send(Event::Block(block))?;
             }
@@ -84,8 +84,8 @@ impl<'a> Recorder<'a> {
             Record::NestedCounterQuery(counter) => self.block.nested_counter_query(counter),
             Record::HookQuery(query) => self.block.hook_query(query),
             Record::UseLists(lists) => self.block.use_lists(lists),
-            Record::Stack(addresses) => self.namer.add_stack(addresses),
-            Record::RuleEvidence(evidence) => self.namer.add_evidence(evidence)?,
+            Record::Stack(addresses) => self.rule_finder.add_stack(addresses),
+            Record::RuleEvidence(evidence) => self.rule_finder.add_evidence(evidence)?,
             Record::Elapsed { nanoseconds, is_shared } => self.timings.add(nanoseconds, is_shared),
             Record::SelectionFailure(failure) => self.failure = Some(failure),
             Record::FeatureTrial(trial) => self.trials.push(trial),
@@ -128,13 +128,13 @@ impl<'a> Recorder<'a> {
         let mut events = std::mem::take(&mut self.block.events);
         for event in &mut events {
             if let Event::Step(step) = event {
-                for frames in self.namer.name(step, self.block.tracker()) {
+                for frames in self.rule_finder.name(step, self.block.tracker()) {
                     self.sink.event(Event::Stack(frames))?;
                 }
             }
         }
         self.block.events = events;
-        self.namer.begin_span(popped.and_then(|id| self.block.tracker().get(id)).cloned());
+        self.rule_finder.begin_span(popped.and_then(|id| self.block.tracker().get(id)).cloned());
         Ok(())
     }
 

@@ -8,15 +8,15 @@ use crate::graph::{Node, NodeId, syntax};
 use crate::trace::{Event, State, Step, Worklist};
 
 #[derive(Default)]
-pub struct Verifier {
+pub struct ReplayChecker {
     state: State,
     digests: FxHashMap<NodeId, u32>,
 }
 
-impl Verifier {
+impl ReplayChecker {
     pub fn replay(&mut self, event: &Event, is_late: bool) -> Result<()> {
         match event {
-            Event::Block(_) => *self = Verifier::default(),
+            Event::Block(_) => *self = ReplayChecker::default(),
             Event::Phase(_) => self.state.worklist = Worklist::default(),
             Event::Step(step) => {
                 ensure!(!is_late, "a change was noticed late");
@@ -80,7 +80,7 @@ mod tests {
         let entry = Node { opcode: "EntryToken".into(), types: "ch".into(), ..Node::default() };
         let mut effects = Effects { added: vec![Arc::new(entry.clone())], ..Effects::default() };
         effects.isel_mut().worklist = Some(vec![]);
-        let mut verifier = Verifier::default();
+        let mut verifier = ReplayChecker::default();
         verifier.replay(&Event::Step(Step::new(StepKind::Build, None, None, effects)), false).unwrap();
         let mut compare = |nodes: &[(&Node, i32)], popped: bool| {
             let scanned = |&(node, worklist_index): &(&Node, i32)| ScannedNode {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 
 use super::Document;
-use crate::analysis::flow::{self, Flow, Inputs, Readings};
 use crate::analysis::semantics::Counterexample;
+use crate::analysis::step_values::{self, Inputs, Readings, StepValues};
 use crate::eval::{Datum, TargetInfo, sample};
 use crate::graph::{Dag, Value};
 use crate::report::values::ValueSource;
@@ -46,21 +46,21 @@ type FlowKey = ([GraphKey; 2], bool, bool);
 #[derive(Default)]
 struct Cache {
     sides: Vec<(GraphKey, Arc<Readings>)>,
-    flow: Option<(FlowKey, Rc<Flow>)>,
+    flow: Option<(FlowKey, Rc<StepValues>)>,
 }
 
 impl Document {
     /// The values to draw: those of the typed inputs if there are any, or else the step's counterexample.
-    pub fn flow(&self, view: &View) -> Option<Rc<Flow>> {
+    pub fn flow(&self, view: &View) -> Option<Rc<StepValues>> {
         (self.typed_count() > 0 || self.wrong_in_view(view).is_some()).then(|| self.flow_or_blank(view)).flatten()
     }
 
     /// The same, or else the values for no inputs at all, which show what can be typed.
-    pub fn flow_or_blank(&self, view: &View) -> Option<Rc<Flow>> {
+    pub fn flow_or_blank(&self, view: &View) -> Option<Rc<StepValues>> {
         self.flow_of(view, self.typed_count() == 0)
     }
 
-    fn flow_of(&self, view: &View, prefers_counterexample: bool) -> Option<Rc<Flow>> {
+    fn flow_of(&self, view: &View, prefers_counterexample: bool) -> Option<Rc<StepValues>> {
         let (position, place, wrong) = (self.position()?, self.place()?, self.wrong_in_view(view));
         let shown = wrong.filter(|_| prefers_counterexample);
         let changes_before = |step| self.changes_in(place.block.steps.start.until(step)).len();
@@ -77,7 +77,7 @@ impl Document {
             replayed.each_ref()
         };
         let flow = Rc::new(match shown {
-            Some(wrong) => Flow::of_counterexample(wrong, graphs),
+            Some(wrong) => StepValues::of_counterexample(wrong, graphs),
             None => {
                 let (target, none) = (TargetInfo::of(&place.function.function), Inputs::new());
                 let inputs = self.block_inputs().map_or(&none, |block_inputs| &block_inputs.inputs);
@@ -89,7 +89,7 @@ impl Document {
                     });
                     cache.sides[at].1.clone()
                 });
-                Flow::new(before, after, wrong)
+                StepValues::new(before, after, wrong)
             }
         });
         cache.flow = Some((key, flow.clone()));
@@ -139,13 +139,13 @@ impl Document {
                 let flow = self.flow_of(&View::of_step(position.step), false).ok_or("There is no step")?;
                 let mut random = Rng::with_seed(self.inputs.edits);
                 let shape_of =
-                    |value: Value| flow::results(position.node(value.node)?, target).find(|it| it.0 == value);
+                    |value: Value| step_values::results(position.node(value.node)?, target).find(|it| it.0 == value);
                 let shapes = flow.inputs.iter().filter_map(|&value| shape_of(value));
                 Some(shapes.map(|(value, shape)| (value, sample(shape, &mut random))).collect())
             }
             ValueAction::Type(value, text) => {
                 let node = position.node(value.node).ok_or(format!("There is no {} at this step", value.node))?;
-                edit = Some((value, flow::parse_input(node, value, &text, target), text));
+                edit = Some((value, step_values::parse_input(node, value, &text, target), text));
                 // To edit one input of the counterexample on show is to keep the others.
                 wrong.filter(|_| self.typed_count() == 0)
             }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::{Graph, MARKER, Report, Stop, patterns};
-use crate::graph::dominated::{Algorithm, Edge, Run, sharing_user};
+use crate::graph::hvx_select_order::{Algorithm, Edge, Run, sharing_user};
 use crate::graph::{NodeClass, NodeId, Opcode};
 use crate::trace::{Effects, StepKind, UseList};
 

@@ -12,7 +12,7 @@ mod tests;
 use super::graph::Graph;
 use super::step_writer::{StepWriter, Stop};
 use super::target::Target;
-use crate::graph::dominated::Algorithm;
+use crate::graph::hvx_select_order::Algorithm;
 use crate::graph::{Node, NodeId, Opcode, Type};
 use crate::trace::{Effects, Phase, StepKind};
 

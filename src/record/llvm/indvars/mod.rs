@@ -1,7 +1,7 @@
 //! IndVarSimplify in real LLVM: the user's opt, watched by a pass plugin. `docs/probe.md` explains how.
 
+mod attribution;
 mod function_text;
-mod naming;
 mod recorder;
 mod wire;
 
@@ -21,8 +21,8 @@ use crate::record::toolchain::{Toolchain, beside};
 use crate::record::watchdog::Activity;
 use crate::record::{Context, RecordError, Request, Sink};
 use crate::trace::{End, EndReason, EngineKind, Event, Function, StepId, demangled};
+use attribution::RuleFinder;
 use function_text::FunctionText;
-use naming::Namer;
 use recorder::Recorder;
 use wire::Record;
 
@@ -54,19 +54,19 @@ pub(in crate::record) fn record(toolchain: &Toolchain, module: &Module, context:
     // It waits for the first function with a loop, since without one there is no trace.
     let mut header = Some(context.header(EngineKind::Llvm, &toolchain.version, module.for_trace(), limits));
 
-    let mut run = Run { supervisor, namer: Namer::new(symbols), request, steps: 0, optnone: Vec::new() };
+    let mut run = Run { supervisor, rule_finder: RuleFinder::new(symbols), request, steps: 0, optnone: Vec::new() };
     let mut end = run.follow(&mut header, context.sink)?;
     if let Some(header) = header {
         ensure!(end.reason != EndReason::Finished, "{}", why_no_loop(request, &run.optnone));
         context.sink.event(header)?;
     }
-    end.stack = run.supervisor.last_stack(&end, &mut run.namer.symbols)?;
+    end.stack = run.supervisor.last_stack(&end, &mut run.rule_finder.symbols)?;
     run.supervisor.finish(end, context.sink)
 }
 
 struct Run<'a> {
     supervisor: Supervisor<'a>,
-    namer: Namer,
+    rule_finder: RuleFinder,
     request: &'a Request,
     steps: usize,
     /// The functions with loops that opt leaves alone.
@@ -105,7 +105,7 @@ impl Run<'_> {
     fn follow_function(&mut self, function: Function, text: FunctionText, sink: &mut dyn Sink) -> Result<Option<End>> {
         let (name, snapshot) = (function.display_name(), text.snapshot(&[]));
         let writer = IrStepWriter::begin(sink, Function { ir: text.print(), ..function }, &snapshot)?;
-        let mut recorder = Recorder::new(writer, text, &mut self.namer);
+        let mut recorder = Recorder::new(writer, text, &mut self.rule_finder);
         let end = loop {
             match self.supervisor.wait_for_record(wire::decode, Activity::Step, recorder.writer.sink())? {
                 ControlFlow::Break(end) => break Some(end),

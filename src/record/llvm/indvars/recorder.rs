@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result, bail};
 
+use super::attribution::{self, RuleFinder};
 use super::function_text::FunctionText;
-use super::naming::{self, Namer};
 use super::wire::{Record, Replacing};
 use crate::record::indvars::{IrStepWriter, NewValue, Rewrite};
 use crate::trace::StepKind;
@@ -13,7 +13,7 @@ use crate::trace::StepKind;
 pub struct Recorder<'a> {
     pub writer: IrStepWriter<'a>,
     text: FunctionText,
-    namer: &'a mut Namer,
+    rule_finder: &'a mut RuleFinder,
     /// Announced, and waiting for the function's text after it.
     replacement: Option<Rewrite>,
     steps_before_loop: usize,
@@ -21,14 +21,14 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(writer: IrStepWriter<'a>, mut text: FunctionText, namer: &'a mut Namer) -> Self {
+    pub fn new(writer: IrStepWriter<'a>, mut text: FunctionText, rule_finder: &'a mut RuleFinder) -> Self {
         text.mark_shown();
-        Recorder { writer, text, namer, replacement: None, steps_before_loop: 0, is_simple_loop: true }
+        Recorder { writer, text, rule_finder, replacement: None, steps_before_loop: 0, is_simple_loop: true }
     }
 
     pub fn handle(&mut self, record: Record) -> Result<()> {
         match record {
-            Record::Stack(addresses) => self.namer.add_stack(addresses),
+            Record::Stack(addresses) => self.rule_finder.add_stack(addresses),
             Record::FunctionText(update) => self.text.update(update),
             Record::Loop { is_simple, blocks } => {
                 self.writer.begin_loop(*blocks.first().context("the probe sent a loop with no header")?, &blocks);
@@ -58,10 +58,10 @@ impl<'a> Recorder<'a> {
             let rewrite = self.unannounced("before the next replacement", &made);
             self.writer.step(Some(&self.text.snapshot(&made)), rewrite)?;
         }
-        let (seen, stack) = self.namer.name(stack, self.writer.sink())?;
+        let (seen, stack) = self.rule_finder.name(stack, self.writer.sink())?;
         let replacement = new.and_then(|key| self.text.line(key));
         let lines = seen.as_ref().zip(self.text.line(old));
-        let inferred = lines.and_then(|(seen, old)| naming::inlined_rewrite(seen, old, replacement, &new_text));
+        let inferred = lines.and_then(|(seen, old)| attribution::inlined_rewrite(seen, old, replacement, &new_text));
         Ok(Rewrite {
             subject: Some(old),
             replaced: vec![(old, new.map_or(NewValue::Text(new_text), NewValue::Key))],
@@ -81,7 +81,7 @@ impl<'a> Recorder<'a> {
         let rewrite = if self.text.has_changed_besides(&[key]) {
             self.unannounced("before the deletion that this step also shows", &[])
         } else {
-            let (rule, stack) = self.namer.name(stack, self.writer.sink())?;
+            let (rule, stack) = self.rule_finder.name(stack, self.writer.sink())?;
             Rewrite { subject: Some(key), rule, stack: Some(stack), ..Rewrite::new(StepKind::Dead) }
         };
         self.step(rewrite)
@@ -110,7 +110,7 @@ impl<'a> Recorder<'a> {
             "IndVarSimplify made these changes unannounced, {when}. Which of its rewrites made them is not known."
         );
         let new = self.text.new_lines().filter(|line| !without.contains(&line.key));
-        naming::hints(new).for_each(|hint| note += &format!(" {hint}"));
+        attribution::hints(new).for_each(|hint| note += &format!(" {hint}"));
         Rewrite { note: Some(note), ..Rewrite::new(StepKind::Unattributed) }
     }
 

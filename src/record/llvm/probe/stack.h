@@ -1,5 +1,5 @@
 // Call stacks: one for each change to the graph, and a last one when llc dies or is stopped.
-// They go out as addresses. naming/ picks the one that tells who made a step's change.
+// They go out as addresses. attribution/ picks the one that tells who made a step's change.
 #pragma once
 
 #include "channel.h"

@@ -18,27 +18,27 @@ const COMBINER_REPLACES: Act = Act::Rewires("SelectionDAG::ReplaceAllUsesWith DA
 
 /// The name of a pop of an `add` in which `replacement` replaces it. `?` is a frame with no name.
 fn name(acts: &[Act], replacement: NodeId) -> String {
-    let mut namer = Namer::default();
+    let mut rule_finder = RuleFinder::default();
     let node = |id: NodeId| {
         Arc::new(serde_json::from_value(serde_json::json!({"id": id, "op": "add", "types": "i32"})).unwrap())
     };
-    namer.begin_span(Some(node(POPPED)));
+    rule_finder.begin_span(Some(node(POPPED)));
     for act in acts {
         let mut stack = |names: &str| {
             let frame = |name: &str| Frame { function: (name != "?").then(|| name.into()), ..Frame::default() };
-            namer.stacks.add_resolved(names.split(' ').map(frame).collect())
+            rule_finder.stacks.add_resolved(names.split(' ').map(frame).collect())
         };
         let evidence = match *act {
             Act::Makes(node, names) => RuleEvidence::Made { node, stack: stack(names) },
             Act::Rewires(names) => RuleEvidence::Rewired { stack: stack(names) },
             Act::RuleEvidence(evidence) => evidence,
         };
-        namer.add_evidence(evidence).unwrap();
+        rule_finder.add_evidence(evidence).unwrap();
     }
     let replaced = vec![Replacement(Value::from(POPPED), Value::from(replacement))];
     let effects = Effects { removed: vec![POPPED], replaced, ..Effects::default() };
     let mut step = Step::new(StepKind::Combine, Some(POPPED), Some(0), effects);
-    namer.name(&mut step, &ChangeTracker::default());
+    rule_finder.name(&mut step, &ChangeTracker::default());
     step.effects().marked_rule().unwrap()
 }
 

@@ -12,7 +12,7 @@ use crate::graph::{Dag, Node, Opcode, Value};
 /// Any value may be given, whatever its node would compute.
 pub type Inputs = BTreeMap<Value, Datum>;
 
-pub struct Flow {
+pub struct StepValues {
     pub before: Arc<Readings>,
     pub after: Arc<Readings>,
     pub is_counterexample: bool,
@@ -39,9 +39,9 @@ pub enum Reading {
     UndefinedBehaviour,
 }
 
-impl Flow {
+impl StepValues {
     /// `wrong` is the step's counterexample, whose pair of values is watched.
-    pub fn new(before: Arc<Readings>, after: Arc<Readings>, wrong: Option<&Counterexample>) -> Flow {
+    pub fn new(before: Arc<Readings>, after: Arc<Readings>, wrong: Option<&Counterexample>) -> StepValues {
         let (mut values, mut inputs) = (Vec::new(), BTreeSet::new());
         for (&value, reading) in before.0.iter().chain(&after.0) {
             values.push(value);
@@ -54,11 +54,11 @@ impl Flow {
             data.is_some_and(|(old, new)| !new.refines(old))
         };
         let differing = wrong.map(|wrong| [wrong.old, wrong.new]).filter(differs);
-        Flow { before, after, is_counterexample: false, differing, values, inputs: inputs.into_iter().collect() }
+        StepValues { before, after, is_counterexample: false, differing, values, inputs: inputs.into_iter().collect() }
     }
 
     /// Only the values that the counterexample names.
-    pub fn of_counterexample(wrong: &Counterexample, graphs: [&Dag; 2]) -> Flow {
+    pub fn of_counterexample(wrong: &Counterexample, graphs: [&Dag; 2]) -> StepValues {
         let side = |dag: &Dag, data: &[(Value, Datum)]| {
             let is_worked_out = |value: Value| dag.get(value.node).is_some_and(|node| !is_literal(node));
             let computed = data.iter().filter(|(value, _)| is_worked_out(*value));
@@ -76,7 +76,7 @@ impl Flow {
         let trap = if let MismatchKind::Trap(division) = wrong.kind { Some(division) } else { None };
         after.0.extend(trap.map(|division| (division, Reading::UndefinedBehaviour)));
         let differing = trap.is_none().then_some([wrong.old, wrong.new]);
-        Flow { is_counterexample: true, differing, ..Flow::new(before.into(), after.into(), None) }
+        StepValues { is_counterexample: true, differing, ..StepValues::new(before.into(), after.into(), None) }
     }
 
     pub fn sides(&self, value: Value) -> [Option<&Reading>; 2] {

@@ -21,7 +21,7 @@ use crate::trace::{Creator, Effects, Frame, Step, StepKind};
 use stacks::Stacks;
 
 #[derive(Default)]
-pub struct Namer {
+pub struct RuleFinder {
     stacks: Stacks,
     /// The node as it was popped. This and the fields below are about the current span.
     popped: Option<Arc<Node>>,
@@ -49,9 +49,9 @@ struct CallSite {
     stage: Stage,
 }
 
-impl Namer {
-    pub fn new(symbols: Symbols) -> Namer {
-        Namer { stacks: Stacks::new(symbols), ..Namer::default() }
+impl RuleFinder {
+    pub fn new(symbols: Symbols) -> RuleFinder {
+        RuleFinder { stacks: Stacks::new(symbols), ..RuleFinder::default() }
     }
 
     pub fn add_stack(&mut self, addresses: Vec<u64>) {

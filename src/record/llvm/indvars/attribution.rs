@@ -12,16 +12,16 @@ use crate::trace::{Event, StackId};
 const PLUMBING: [&str; 8] =
     ["Value::", "ValueHandleBase::", "User::", "Instruction::", "ilist", "iplist", "SymbolTableList", "std::"];
 
-pub struct Namer {
+pub struct RuleFinder {
     pub symbols: Symbols,
     /// By the probe's numbers, with the trace's number once it has one.
     stacks: Vec<(Vec<u64>, Option<StackId>)>,
     sent: u32,
 }
 
-impl Namer {
-    pub fn new(symbols: Symbols) -> Namer {
-        Namer { symbols, stacks: Vec::new(), sent: 0 }
+impl RuleFinder {
+    pub fn new(symbols: Symbols) -> RuleFinder {
+        RuleFinder { symbols, stacks: Vec::new(), sent: 0 }
     }
 
     pub fn add_stack(&mut self, addresses: Vec<u64>) {

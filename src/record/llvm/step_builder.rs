@@ -13,7 +13,7 @@ use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 const AFTER_LAST_POP_NOTE: &str = "LLVM made these changes without notifying a listener, after the last pop: most \
     likely the next legalizer did.";
 
-pub struct Assembler {
+pub struct StepBuilder {
     /// Finished events, for the caller to take.
     pub events: Vec<Event>,
     tracker: ChangeTracker,
@@ -48,9 +48,9 @@ struct PendingStep {
     released: Vec<NodeId>,
 }
 
-impl Assembler {
-    pub fn new(is_hexagon: bool) -> Assembler {
-        Assembler {
+impl StepBuilder {
+    pub fn new(is_hexagon: bool) -> StepBuilder {
+        StepBuilder {
             events: Vec::new(),
             tracker: ChangeTracker::default(),
             is_hexagon,
