@@ -1,12 +1,13 @@
 //! Writing output files so that a failure leaves the old contents alone.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::TempPath;
+
+use crate::os;
 
 /// Writes a whole file through an [`OutputFile`].
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
@@ -38,11 +39,11 @@ impl OutputFile {
         let folder = path.parent().unwrap_or(&path);
         // tempfile's own error would name the draft, which the user never asked for.
         fs::metadata(folder)?;
-        let (file, draft) = tempfile::Builder::new()
-            .prefix(".dagscope-")
-            .permissions(existing.map_or(Permissions::from_mode(0o666), |file| file.permissions()))
-            .tempfile_in(folder)?
-            .into_parts();
+        let mut builder = tempfile::Builder::new();
+        if let Some(new) = os::new_file_permissions() {
+            builder.permissions(existing.map_or(new, |file| file.permissions()));
+        }
+        let (file, draft) = builder.prefix(".dagscope-").tempfile_in(folder)?.into_parts();
         Ok(OutputFile { out: BufWriter::with_capacity(1 << 16, file), path, draft: Some(draft) })
     }
 

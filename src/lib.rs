@@ -15,6 +15,7 @@ mod graph;
 mod gui;
 mod layout;
 mod limits;
+mod os;
 mod record;
 mod report;
 #[cfg(feature = "gui")]
@@ -27,7 +28,9 @@ mod view;
 /// What the binary, the tests and the benchmarks use. The modules stay private, so that dead code is still reported.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cli::{Allocator, main, reserve_sparingly};
+    pub use crate::cli::main;
+    #[cfg(target_os = "linux")]
+    pub use crate::cli::{Allocator, reserve_sparingly};
     pub use crate::eval::{Datum, FastMath, FloatFormat, Lane, Program, Shape, TargetInfo, Undef};
     pub use crate::eval::{byte_sources, random_bits, sample, sample_float, signed};
     pub use crate::export::{Format, render};

@@ -1,14 +1,14 @@
 //! The `dagscope` command.
 
-use dagscope::internal::{Allocator, reserve_sparingly};
-
+#[cfg(target_os = "linux")]
 #[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
+static ALLOCATOR: dagscope::internal::Allocator = dagscope::internal::Allocator;
 
 /// Rust's runtime makes the first allocation before `main`, so the allocator is set up earlier still.
+#[cfg(target_os = "linux")]
 #[used]
 #[unsafe(link_section = ".init_array")]
-static BEFORE_MAIN: extern "C" fn() = reserve_sparingly;
+static BEFORE_MAIN: extern "C" fn() = dagscope::internal::reserve_sparingly;
 
 fn main() -> std::process::ExitCode {
     dagscope::internal::main()

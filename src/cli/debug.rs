@@ -41,5 +41,5 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let stop = interruptibly(|cancel| StopPoint::find(&request, step, cancel, &mut tell))?;
     tell(&caption(&stop.trace, stop.step));
     tell(&format!("stopping just before: {}", attributed_headline(&stop.trace, stop.step)));
-    match debugger.take_over(&stop)? {}
+    std::process::exit(debugger.run(&stop)?.code().unwrap_or(Outcome::Unusable as i32))
 }

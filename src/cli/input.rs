@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGTERM};
 
 use super::progress::ProgressSink;
 use super::{Outcome, tell};
+use crate::os::{self, STOP_SIGNALS};
 use crate::record::{
     self, Budgets, Cancel, Context, EngineChoice, InputSource, Language, RecordError, Request, RunLineChoice, Sink,
 };
@@ -18,7 +18,6 @@ use crate::trace::{Commit, End, EndReason, Pass, Trace, WhatIf};
 
 pub const INPUT_HELP: &str =
     "LLVM IR, bitcode, C, C++, Rust, a debug log, a .dag file, a trace, or - for standard input";
-const STOP_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 const INTERRUPT_TIMEOUT_SECONDS: u32 = 2;
 
 /// Set once a signal has ended a piece of work. Like the signal, it holds for the whole process.
@@ -139,11 +138,7 @@ pub fn load(request: &Request) -> Result<Trace> {
 pub fn run_interruptibly(request: &Request, sink: &mut dyn Sink) -> Result<(), RecordError> {
     // A source that waits for its input cannot see that it is cancelled, and has no trace to end yet.
     let is_waiting = Arc::new(AtomicBool::new(true));
-    signal_hook::flag::register_conditional_shutdown(SIGALRM, Outcome::Interrupted as i32, is_waiting.clone())?;
-    for signal in STOP_SIGNALS {
-        // SAFETY: alarm may be called in a signal handler.
-        unsafe { signal_hook::low_level::register(signal, || _ = libc::alarm(INTERRUPT_TIMEOUT_SECONDS)) }?;
-    }
+    os::exit_if_still_waiting(INTERRUPT_TIMEOUT_SECONDS, Outcome::Interrupted as i32, is_waiting.clone())?;
     interruptibly(|cancel| {
         record::run_in(&mut Context { request, cancel, sink: &mut ProgressSink::new(sink, is_waiting) })
     })

@@ -13,6 +13,7 @@ mod output;
 mod profile;
 mod progress;
 mod record;
+#[cfg(target_os = "linux")]
 mod resources;
 mod screenshot;
 mod show;
@@ -27,6 +28,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use output::{Stdout, inert, print, tell};
+#[cfg(target_os = "linux")]
 pub use resources::{Allocator, reserve_sparingly};
 
 pub fn main() -> ExitCode {
@@ -34,6 +36,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<Outcome> {
+    #[cfg(target_os = "linux")]
     resources::prepare()?;
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,

@@ -73,6 +73,9 @@ pub fn arithmetic(opcode: Opcode, result: u16) -> Option<(usize, Operation)> {
         (Ucmp, _) => (2, |x, _| Some((x[0].u() - x[1].u()).signum())),
         (Scmp, _) => (2, |x, _| Some((x[0].s() - x[1].s()).signum())),
         (Abs, _) => (1, |x, _| Some(x[0].s().unsigned_abs().into())),
+        (AbsMinPoison, _) => {
+            (1, |x, c| Some(x[0].s().unsigned_abs()).filter(|abs| !abs.bit(c.width - 1)).map(IBig::from))
+        }
         (Abdu, _) => (2, |x, _| Some((x[0].u() - x[1].u()).unsigned_abs().into())),
         (Abds, _) => (2, |x, _| Some((x[0].s() - x[1].s()).unsigned_abs().into())),
         (Avgflooru, _) => (2, |x, _| Some((x[0].u() + x[1].u()) >> 1)),
@@ -92,8 +95,8 @@ pub fn arithmetic(opcode: Opcode, result: u16) -> Option<(usize, Operation)> {
         (Parity, _) => (1, |x, _| Some((x[0].set_bits().count() % 2).into())),
         (Ctlz, _) => (1, |x, _| Some(x[0].leading_zeros().unwrap_or(x[0].width).into())),
         (Cttz, _) => (1, |x, _| Some(x[0].set_bits().next().unwrap_or(x[0].width).into())),
-        (CtlzZeroUndef, _) => (1, |x, _| x[0].leading_zeros().map(IBig::from)),
-        (CttzZeroUndef, _) => (1, |x, _| x[0].set_bits().next().map(IBig::from)),
+        (CtlzZeroUndef | CtlzZeroPoison, _) => (1, |x, _| x[0].leading_zeros().map(IBig::from)),
+        (CttzZeroUndef | CttzZeroPoison, _) => (1, |x, _| x[0].set_bits().next().map(IBig::from)),
         (Ctls, _) => (1, |x, _| Some((x[0].width - 1 - x[0].s().max(!x[0].s()).bit_len()).into())),
         (Bswap, _) => (1, |x, _| Some(x[0].reversed(8))),
         (Bitreverse, _) => (1, |x, _| Some(x[0].reversed(1))),

@@ -77,7 +77,9 @@ fn has_fitting_widths(cx: &NodeContext, is_boolean: bool) -> bool {
         Truncate | TruncateUsatU | TruncateSsatU | TruncateSsatS => first >= width,
         Shl | Srl | Sra | Rotl | Rotr | Sshlsat | Ushlsat => first == width,
         // Some targets count into another type.
-        Ctpop | Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef | Ctls | Ucmp | Scmp => is_like_first,
+        Ctpop | Ctlz | Cttz | CtlzZeroUndef | CttzZeroUndef | CtlzZeroPoison | CttzZeroPoison | Ctls | Ucmp | Scmp => {
+            is_like_first
+        }
         _ => (is_boolean || first == width) && is_like_first,
     }
 }

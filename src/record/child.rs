@@ -2,75 +2,51 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::fd::FromRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use crate::os::{self, ProcessGroup};
+
 /// A process and all that it starts. They are killed when this is dropped, or when dagscope dies in any way.
 pub struct GuardedChild {
     pub process: Child,
-    /// Leads the process group, and kills it once its standard input, which only we hold, is closed.
-    guard: Child,
+    /// The process that does the work. A wrapper script may have started it.
+    worker: u32,
+    group: ProcessGroup,
 }
 
 impl GuardedChild {
     pub fn spawn(command: &mut Command) -> Result<GuardedChild> {
-        GuardedChild::try_spawn(command).with_context(|| format!("cannot run {}", command.get_program().display()))
+        let spawned = ProcessGroup::new().and_then(|group| Ok((group.spawn(command)?, group)));
+        let (process, group) = spawned.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        Ok(GuardedChild { worker: process.id(), process, group })
     }
 
-    fn try_spawn(command: &mut Command) -> io::Result<GuardedChild> {
-        let mut guard = Command::new("/bin/sh")
-            .args(["-c", "read line; kill -s KILL 0"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        match command.process_group(guard.id().cast_signed()).spawn() {
-            Ok(process) => Ok(GuardedChild { process, guard }),
-            Err(error) => {
-                guard.wait()?;
-                Err(error)
-            }
+    /// An id from another namespace, such as a container's, is ignored.
+    pub fn set_worker(&mut self, process: u32) {
+        if self.group.contains(process) {
+            self.worker = process;
         }
     }
 
-    /// Sends SIGTERM, unless the process has ended.
+    /// Sends SIGTERM to the worker, unless it has ended.
     pub fn terminate(&mut self) {
-        if matches!(self.process.try_wait(), Ok(None)) {
-            // SAFETY: the process has not been waited for, so its id is still its own.
-            unsafe { libc::kill(self.process.id().cast_signed(), libc::SIGTERM) };
-        }
+        self.group.terminate(self.worker);
     }
 
-    /// Resident memory, or 0 once it has ended.
+    /// The worker's resident memory, or 0 once it has ended.
     pub fn megabytes(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap_or_default();
-        let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next());
-        kilobytes.and_then(|text| text.parse::<u64>().ok()).unwrap_or(0) / 1024
+        os::resident_megabytes(self.worker)
     }
 }
 
 impl Drop for GuardedChild {
     fn drop(&mut self) {
-        // Waiting closes the guard's standard input first.
-        let _ = self.guard.wait();
         let _ = self.process.kill();
         let _ = self.process.wait();
-    }
-}
-
-/// A file that is only in memory, so that a child's output needs neither a reader thread nor disk space.
-pub fn memory_file() -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    match unsafe { libc::memfd_create(c"dagscope".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, and has no other owner.
-        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
     }
 }
 

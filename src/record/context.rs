@@ -20,13 +20,13 @@ impl Context<'_> {
     }
 
     /// The first event of a recording. `limits` says what the source cannot see or do.
-    pub fn header(&self, kind: EngineKind, version: &str, input: Input, limits: Vec<String>) -> Event {
+    pub fn header(&self, engine: Engine, input: Input, limits: Vec<String>) -> Event {
         let Request { pass, llc_flags, function, what_if, .. } = self.request;
         Event::Header(Box::new(Header {
-            engine: Engine { kind, version: version.into() },
             graph: if *pass == Pass::Indvars { GraphKind::Ir } else { GraphKind::Dag },
             pass: *pass,
-            capabilities: Capabilities::all(kind != EngineKind::Log),
+            capabilities: Capabilities::all(engine.kind != EngineKind::Log),
+            engine,
             input,
             flags: llc_flags.clone(),
             function: function.clone(),

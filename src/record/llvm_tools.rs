@@ -7,31 +7,29 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use super::child::output_of;
-use super::toolchain::{SUPPORTED_MAJOR, Toolchain, beside, installed};
+use super::toolchain::{DEFAULT_MAJOR, FoundLlc, Toolchain, installed};
 
 pub struct LlvmTools {
     /// There may be none, since the built-in engine needs none.
-    llc: Option<PathBuf>,
+    llc: Option<FoundLlc>,
     pub major: u32,
 }
 
 impl LlvmTools {
     pub fn of(llc: Option<&Path>) -> LlvmTools {
         let llc = match llc {
-            Some(llc) => which::which(llc).ok(),
-            None => {
-                Toolchain::find(None).map(|toolchain| toolchain.llc).ok().or_else(|| installed().into_iter().next())
-            }
+            Some(llc) => FoundLlc::at(llc).ok(),
+            None => (Toolchain::find(None).map(|toolchain| toolchain.llc).ok())
+                .or_else(|| installed().iter().find_map(|llc| FoundLlc::at(llc).ok())),
         };
-        let major = llc.as_deref().and_then(|llc| llvm_major(llc, "--version"));
-        LlvmTools { llc, major: major.unwrap_or_else(|| SUPPORTED_MAJOR.parse().expect("it is a number")) }
+        LlvmTools { major: llc.as_ref().map_or(DEFAULT_MAJOR, FoundLlc::major), llc }
     }
 
     /// Beside llc, or else on `PATH`. An older one will do, since llc reads older IR.
     pub fn find(&self, tool: &str) -> Result<PathBuf> {
         let major = self.major;
         let is_old_enough = |path: &PathBuf| llvm_major(path, "--version").is_some_and(|its| its <= major);
-        let found = (self.llc.as_deref().and_then(|llc| beside(llc, tool)))
+        let found = (self.llc.as_ref().and_then(|llc| llc.tool(tool)))
             .or_else(|| which::which(format!("{tool}-{major}")).ok())
             .or_else(|| which::which(tool).ok().filter(is_old_enough));
         let package = if tool == "clang" { "clang" } else { "llvm" };

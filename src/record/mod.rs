@@ -94,7 +94,10 @@ fn record(module: &Module, context: &mut Context) -> Result<(), RecordError> {
                 }
                 result => return result,
             },
-            Err(problem) => fall_back(problem, choice == EngineChoice::Llvm, module, context),
+            Err(problem) => {
+                // Another engine must never answer for an llc that the user named.
+                fall_back(problem, choice == EngineChoice::Llvm || request.llc.is_some(), module, context)
+            }
         },
     };
     Ok(recorded?)
@@ -104,7 +107,7 @@ fn record(module: &Module, context: &mut Context) -> Result<(), RecordError> {
 fn fall_back(problem: UnusableLlvm, needs_llvm: bool, module: &Module, context: &mut Context) -> Result<()> {
     let request = context.request;
     let a_log_will_do = request.pass == Pass::Isel && !request.verify && request.what_if.is_empty();
-    if let Some(found) = problem.found().filter(|found| a_log_will_do && found.has_assertions()) {
+    if let Some(found) = problem.found().filter(|found| a_log_will_do && found.has_assertions) {
         return llvm::logged::record(found, &problem.to_string(), module, context);
     }
     ensure!(!needs_llvm && !request.verify, "{problem}. {}", problem.advice());

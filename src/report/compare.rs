@@ -7,7 +7,7 @@ use super::dump;
 use crate::analysis::compare::{Comparison, Divergence, Referents, lowest_differences};
 use crate::graph::syntax;
 use crate::text::printable;
-use crate::trace::{EndReason, Phase, StepId, Trace};
+use crate::trace::{EndReason, Engine, Phase, StepId, Trace};
 use crate::view::View;
 
 pub const RUNS: [&str; 2] = ["A", "B"];
@@ -39,6 +39,7 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
         let trace = traces[side];
         json!({
             "engine": trace.engine(),
+            "build": trace.header().and_then(|header| header.engine.build.as_ref()),
             "input": trace.header().map(|header| &header.input.name),
             "end": trace.end().map(|end| end.reason.name()),
             "steps": trace.len(),
@@ -65,7 +66,11 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
 /// `B: LLVM 22.1.8 (skip 16) · f.ll -O1`.
 pub fn title(traces: [&Trace; 2], side: usize) -> String {
     let input = traces[side].header().map(|header| format!("{} {}", header.input.name, header.flags.join(" ")));
-    let title = format!("{}: {} · {}", RUNS[side], traces[side].engine(), input.unwrap_or_default().trim_end());
+    let [one, other] = [side, 1 - side].map(|side| traces[side].header().map(|header| &header.engine));
+    let is_rebuild = |(one, other): &(&Engine, &Engine)| one.version == other.version && one.build != other.build;
+    let build = one.zip(other).filter(is_rebuild).and_then(|(one, _)| one.build_name());
+    let build = build.map(|name| format!(" ({name})")).unwrap_or_default();
+    let title = format!("{}: {}{build} · {}", RUNS[side], traces[side].engine(), input.unwrap_or_default().trim_end());
     printable(&title).into_owned()
 }
 

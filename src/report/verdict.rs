@@ -135,7 +135,9 @@ pub fn why_poison(dag: &Dag, target: TargetInfo, example: &Counterexample) -> Op
         Opcode::AssertZext | Opcode::AssertSext | Opcode::AssertAlign | Opcode::AssertNoFpClass => {
             format!("it does not hold of {}", operand(0)?.1)
         }
-        Opcode::CtlzZeroUndef | Opcode::CttzZeroUndef => "its operand is zero".to_owned(),
+        Opcode::CtlzZeroUndef | Opcode::CttzZeroUndef | Opcode::CtlzZeroPoison | Opcode::CttzZeroPoison => {
+            "its operand is zero".to_owned()
+        }
         _ => return Some(format!("The poison comes from {}", node.title())),
     };
     Some(format!("{} is poison because {cause}", node.title()))

@@ -1,6 +1,5 @@
 //! Recording again when the input changes on disk.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::Duration;
@@ -8,6 +7,7 @@ use std::time::Duration;
 use super::document::file_of;
 use super::loading::Destination;
 use super::{Session, Waker};
+use crate::os;
 use crate::record::Request;
 
 const INTERVAL: Duration = Duration::from_millis(150);
@@ -76,7 +76,7 @@ impl FileWatcher {
 }
 
 /// Differs after any write or replacement. `None` for anything but a regular file.
-fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
+fn stamp(path: &Path) -> Option<(u64, [i64; 3])> {
     let file = std::fs::metadata(path).ok().filter(|file| file.is_file())?;
-    Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    Some((file.len(), os::file_version(&file)))
 }

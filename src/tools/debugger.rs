@@ -3,35 +3,36 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
 use super::rerun::{ProgressOnly, Rerun};
-use crate::record::child::{memory_file, path_argument};
+use crate::os::{self, memory_file};
+use crate::record::child::path_argument;
 use crate::record::llvm::{llc, probe_cache};
-use crate::record::toolchain::SUPPORTED_MAJOR;
+use crate::record::toolchain::{FoundLlc, newest_on_path};
 use crate::record::{Cancel, Context, RecordError, Request};
 use crate::trace::{StepId, StepKind, Trace};
 
-const GDB_COMMANDS: [&str; 8] = [
+const GDB_COMMANDS: [&str; 9] = [
     "set breakpoint pending on",
     "break dagscopeStops",
     "run",
     "set $node = *(void **)&dagscopeNode",
+    "set *(int *)&dagscopeIsHeld = 1",
     "delete $bpnum",
     "tbreak *(*(void **)&dagscopeResume)",
     "continue",
     "set breakpoint pending auto",
 ];
 
-const LLDB_COMMANDS: [&str; 5] = [
+const LLDB_COMMANDS: [&str; 6] = [
     "breakpoint set --one-shot true --name dagscopeStops",
     "process launch --disable-aslr false",
     "expression void *$node = *(void **)&dagscopeNode",
+    "memory write --size 4 `&dagscopeIsHeld` 1",
     "breakpoint set --one-shot true --address `*(void **)&dagscopeResume`",
     "continue",
 ];
@@ -63,6 +64,13 @@ impl StopPoint {
     ) -> Result<StopPoint> {
         let context = &mut Context { request, cancel, sink: &mut ProgressOnly(progress) };
         let mut rerun = Rerun::open(context)?;
+        let FoundLlc { path, executable, .. } = &rerun.toolchain.llc;
+        ensure!(
+            path.canonicalize()? == *executable,
+            "{} is a script, which a debugger cannot load. Give --llc {}, and the script's flags after `--`",
+            path.display(),
+            executable.display()
+        );
         let saved = rerun.saved.take();
         let step = saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
         let is_enough = |trace: &Trace| {
@@ -74,11 +82,13 @@ impl StopPoint {
                 repeats(saved, &trace, step),
                 "{} does not repeat the trace of {} up to step {step}. Give the same llc with --llc, and the trace's \
                  other flags after `--`",
-                rerun.toolchain.llc.display(),
+                rerun.toolchain.llc.path.display(),
                 saved.engine()
             );
         }
         let step = stoppable_step(&trace, step)?;
+        let is_skipped = trace.step(step).counter.is_some_and(|counter| rerun.request.what_if.skips.contains(&counter));
+        ensure!(!is_skipped, "step {step} is skipped, so LLVM never enters DAGCombiner::combine there");
         let probe = probe_cache::compiled(probe_cache::ISEL_PROBE, &rerun.toolchain, context)
             .map_err(RecordError::into_error)?;
         Ok(StopPoint { trace, step, rerun, probe })
@@ -137,23 +147,17 @@ pub fn repeats(one: &Trace, other: &Trace, step: StepId) -> bool {
 impl Debugger {
     pub fn find(name: &Path) -> Result<Debugger> {
         // Debian calls it lldb-22.
-        let program = which::which(name).or_else(|_| which::which(format!("{}-{SUPPORTED_MAJOR}", name.display())));
-        let program = program.map_err(|_| {
+        let program = which::which(name).ok().or_else(|| newest_on_path(name.to_str()?));
+        let program = program.ok_or_else(|| {
             anyhow!("there is no debugger `{}`; install gdb, or name another with --debugger", name.display())
         })?;
         Ok(Debugger { program, commands: Vec::new(), is_batch: false })
     }
 
-    /// Becomes the debugger, which thereby has the terminal and its signals to itself. Returns only on failure.
-    pub fn take_over(&self, stop: &StopPoint) -> Result<std::convert::Infallible> {
+    /// Becomes the debugger, which thereby has the terminal and its signals to itself. A batch is waited for instead,
+    /// since a debugger's status does not say whether it stopped.
+    pub fn run(&self, stop: &StopPoint) -> Result<ExitStatus> {
         let Rerun { toolchain, module, request, .. } = &stop.rerun;
-        let (input, _copy) = match &module.path {
-            Some(path) => (path_argument(path), None),
-            None => inherited_copy(&module.bytes).map(|(path, file)| (path, Some(file)))?,
-        };
-        let mut llc = llc::probed(toolchain, &stop.probe, request);
-        llc.arg(input).args(["-o", "/dev/null"]).env("DAGSCOPE_PROBE_STOP", stop.for_probe()?);
-
         let is_lldb = self.program.file_name().and_then(OsStr::to_str).is_some_and(|name| name.contains("lldb"));
         let (own, each, rest): (&[&str], _, _) =
             if is_lldb { (&LLDB_COMMANDS, "-o", "--") } else { (&GDB_COMMANDS, "-ex", "--args") };
@@ -162,19 +166,26 @@ impl Debugger {
         for line in own.iter().copied().chain(self.commands.iter().map(String::as_str)) {
             command.args([each, line]);
         }
+
+        let (mut copy, receipt) = (memory_file()?, memory_file()?);
+        let input = match &module.path {
+            Some(path) => path_argument(path),
+            None => copy.write_all(&module.bytes).and_then(|()| lasting_path(&mut command, &copy))?,
+        };
+        let mut llc = llc::probed(toolchain, &stop.probe, request);
+        llc.arg(input).args(["-o", "/dev/null"]).env("DAGSCOPE_PROBE_STOP", stop.for_probe()?);
+        llc.env("DAGSCOPE_PROBE_RECEIPT", lasting_path(&mut command, &receipt)?);
         command.arg(rest).arg(llc.get_program()).args(llc.get_args());
         command.envs(llc.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        Err(command.exec()).with_context(|| format!("cannot run {}", self.program.display()))
+
+        let status = if self.is_batch { command.status() } else { Err(os::exec(&mut command)) };
+        let status = status.with_context(|| format!("cannot run {}", self.program.display()))?;
+        ensure!(receipt.metadata()?.len() > 0, "{} never stopped at step {}", self.program.display(), stop.step);
+        Ok(status)
     }
 }
 
-/// A file that lives as long as this process, whatever program it becomes, so nobody has to remove it.
-fn inherited_copy(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
-    let mut file = memory_file()?;
-    file.write_all(bytes)?;
-    // SAFETY: the descriptor is open, and only its close-on-exec flag changes.
-    if unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETFD, 0) } == -1 {
-        return Err(io::Error::last_os_error());
-    }
-    Ok((format!("/proc/{}/fd/{}", std::process::id(), file.as_raw_fd()).into(), file))
+/// A path to a file that lives as long as this process, whatever program it becomes, so nobody has to remove it.
+fn lasting_path(command: &mut Command, file: &File) -> io::Result<PathBuf> {
+    Ok(format!("/proc/{}/fd/{}", std::process::id(), os::inherit(command, file)?).into())
 }

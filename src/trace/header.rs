@@ -34,6 +34,11 @@ pub struct Engine {
     pub kind: EngineKind,
     /// LLVM's version, or dagscope's for the built-in engine. A log may not tell it.
     pub version: String,
+    /// Tells two builds of one version apart. It holds no path, since traces get attached to public bug reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub assertions: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,6 +129,17 @@ impl Header {
             differences if differences.is_empty() => self.engine.to_string(),
             differences => format!("{} ({differences})", self.engine),
         }
+    }
+}
+
+impl Engine {
+    pub fn new(kind: EngineKind, version: &str) -> Engine {
+        Engine { kind, version: version.into(), ..Engine::default() }
+    }
+
+    /// `build 3fa2c1d9, with assertions`.
+    pub fn build_name(&self) -> Option<String> {
+        Some(format!("build {}{}", self.build.as_ref()?, if self.assertions { ", with assertions" } else { "" }))
     }
 }
 

@@ -20,7 +20,14 @@ pub struct Counts {
 /// Two nodes that are made as arguments of one call are numbered in the order that LLVM's own compiler chose.
 /// `swapped` lists the pairs that Debian's llc and the assertions build number the other way round.
 pub fn compare(input: &str, swapped: &[(u32, u32)]) -> Counts {
-    let (logged, recorded) = (logged_blocks(&renumbered(&log_of(input), swapped)), recorded_steps(input));
+    let steps = dagscope(["show", input, "--llc", "llc-22", "--step", "0..last", "--format", "json"]).expect(0);
+    compare_with_log(&steps, &renumbered(&log_of(input), swapped))
+}
+
+/// The same check, for the JSON that `show` prints of every step.
+pub fn compare_with_log(steps: &str, log: &str) -> Counts {
+    let logged = logged_blocks(log);
+    let recorded: Vec<Step> = serde_json::Deserializer::from_str(steps).into_iter().map(Result::unwrap).collect();
     let recorded: Vec<&[Step]> = recorded.chunk_by(|_, next| next.kind != "build").collect();
     assert_eq!(recorded.len(), logged.len(), "the number of blocks");
     let mut counts = Counts::default();
@@ -111,11 +118,6 @@ struct Node {
     opcode: String,
     operands: Vec<String>,
     text: String,
-}
-
-fn recorded_steps(input: &str) -> Vec<Step> {
-    let json = dagscope(["show", input, "--llc", "llc-22", "--step", "0..last", "--format", "json"]).expect(0);
-    serde_json::Deserializer::from_str(&json).into_iter().map(Result::unwrap).collect()
 }
 
 impl Step {

@@ -70,3 +70,9 @@ fn what_cannot_be_debugged_is_explained() {
     debug(&[SHIFT, "--step", "18", "--debugger", "no-such-debugger"]).expect_error(&["no-such-debugger"]);
     debug(&[SHIFT, "--step", "18", "--engine", "builtin"]).expect_error(&["real LLVM"]);
 }
+
+#[test]
+fn a_batch_fails_if_the_debugger_never_stopped() {
+    debug(&[SHIFT, "--step", "18", "--debugger", "true"]).expect_error(&["never stopped at step 18"]);
+    debug(&[SHIFT, "--step", "18", "--skip", "16"]).expect_error(&["step 18 is skipped"]);
+}

@@ -159,7 +159,7 @@ fn an_llc_of_another_version_is_read_through_its_log() {
     let input = scratch.write("two.ll", read(ARM) + "define i32 @other(i32 %a) {\n  ret i32 %a\n}\n");
     let (trace, assembly) = (scratch.path("a.dagtrace"), scratch.path("a.s"));
     let result = dagscope(["record", &input, "--llc", &llc, "--function", "offset", "-o", &trace, "--asm", &assembly]);
-    for part in ["is LLVM 14.0.6, and the probe needs LLVM 22", "debug log of LLVM 14.0.6: "] {
+    for part in ["is LLVM 14.0.6, and there is no llvm-config", "debug log of LLVM 14.0.6: "] {
         assert!(result.stderr.contains(part), "{}", result.stderr);
     }
     result.expect(0);
@@ -181,9 +181,10 @@ fn an_llc_without_assertions_is_named_with_the_ways_forward() {
     let llc = mock(&scratch, "llc", "echo 'LLVM version 17.0.6\n  Optimized build.'");
     let parts = ["is LLVM 17.0.6", "no assertions", "-debug-only=dagcombine", "apt-get install llvm-22"];
     dagscope(["steps", ARM, "--llc", &llc, "--engine", "llvm"]).expect_error(&parts);
-    let result = dagscope(["steps", ARM, "--llc", &llc]);
+    dagscope(["check", ARM, "--llc", &llc]).expect_error(&parts);
+    let result = run(command().args(["steps", ARM]).env("DAGSCOPE_LLC", &llc));
     assert!(parts.iter().all(|part| result.stderr.contains(part)), "{}", result.stderr);
-    assert!(result.expect(0).starts_with("built-in engine"));
+    assert_eq!(result.expect(2), "", "another engine answered for this llc");
 }
 
 #[test]
@@ -197,7 +198,7 @@ fn the_log_is_taken_whatever_keeps_the_probe_out() {
         assert!(result.expect(0).starts_with("debug log of LLVM 22."));
     };
     expect("no llvm-config", &[]);
-    mock(&scratch, "llvm-config", r#"llvm-config-22 "$@" | sed 's/-I[^ ]*//'"#);
+    mock(&scratch, "llvm-config", r#"llvm-config-22 "$@" | sed 's,^/usr,/nowhere,'"#);
     expect("headers are missing", &[]);
     mock(&scratch, "llvm-config", r#"exec llvm-config-22 "$@""#);
     expect("no C++ compiler", &[("CXX", "no-such-compiler")]);

@@ -2,19 +2,11 @@
 #include "llvm-c/Core.h"
 #include "llvm-c/IRReader.h"
 #include "llvm-c/TargetMachine.h"
-#include "llvm/Support/Debug.h"
 #include "llvm/Support/PluginLoader.h"
-#include "llvm/Support/circular_raw_ostream.h"
 
 using namespace llvm;
 
 static cl::opt<std::string> Input(cl::Positional), Output("o");
-
-// Replaces the library's. Without assertions it is errs() itself; with them, a stream of this class around errs().
-raw_ostream &llvm::dbgs() {
-  static circular_raw_ostream Wrapped(errs(), "");
-  return Wrapped;
-}
 
 int main(int Count, char **Arguments) {
   LLVMInitializeARMTargetInfo();

@@ -11,7 +11,7 @@ use crate::common::read;
 
 /// Each may import only from those before it.
 const LAYERS: &str =
-    "limits files text graph trace examples eval analysis layout view report export record tools session gui cli";
+    "limits os files text graph trace examples eval analysis layout view report export record tools session gui cli";
 
 type ModulePath = Vec<String>;
 
@@ -118,8 +118,9 @@ fn no_files_of_a_folder_import_each_other() {
 fn each_part_keeps_to_what_it_may_know() {
     let rules = [
         (r"\b(egui\w*|eframe|rfd)::", "gui"),
+        (r"\bstd::os::", "os"),
         (r"\bEngineKind::Log\b", "trace record"),
-        (r"\bstd::(fs|io|process)\b", "limits files trace eval export record tools session gui cli"),
+        (r"\bstd::(fs|io|process)\b", "limits os files trace eval export record tools session gui cli"),
     ];
     for (pattern, allowed) in rules {
         let pattern = Regex::new(pattern).unwrap();

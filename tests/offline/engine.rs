@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, command, dagscope, json_lines, run};
+use crate::common::{Scratch, command, dagscope, json_lines, run, without_llvm};
 
 fn example(name: &str) -> String {
     format!("assets/examples/{name}.ll")
@@ -27,14 +27,18 @@ fn verdict(arguments: &[&str]) -> Value {
 
 #[test]
 fn with_no_llvm_the_builtin_engine_runs_and_says_why() {
-    let result = run(command().args(["steps", &example("arm-shift")]).env("DAGSCOPE_LLC", "/no/such/llc"));
-    assert!(result.stderr.contains("The built-in engine runs, because cannot run /no/such/llc"), "{}", result.stderr);
+    let result = run(without_llvm().args(["steps", &example("arm-shift")]));
+    assert!(result.stderr.contains("The built-in engine runs, because"), "{}", result.stderr);
     let listing = result.expect(0);
     assert!(listing.starts_with("built-in engine") && listing.contains("t8 or → t15 shl, by pull_shift_outside"));
+}
 
-    let no_llvm = ["--llc", "/no/such/llc"];
-    dagscope([&["check", &example("riscv-loop")], &no_llvm[..]].concat()).expect_error(&["cannot run /no/such/llc"]);
-    dagscope([&["compare", &example("arm-shift"), "--other-llc", "/no/other/llc"], &no_llvm[..]].concat())
+#[test]
+fn no_other_engine_answers_for_an_llc_that_was_named() {
+    let input = example("arm-shift");
+    dagscope(["check", &input, "--llc", "/no/such/llc"]).expect_error(&["cannot run /no/such/llc"]);
+    run(command().args(["check", &input]).env("DAGSCOPE_LLC", "/no/such/llc")).expect_error(&["/no/such/llc"]);
+    run(without_llvm().args(["compare", &input, "--other-llc", "/no/other/llc"]))
         .expect_error(&["error: cannot run /no/other/llc", "Check the path"]);
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::common::{Scratch, dagscope, json_lines, read};
-use crate::window::script::play;
+use crate::window::script::{play, play_without_llvm};
 
 /// LLVM 22's, without the matcher's failures.
 const LOG: &str = "tests/fixtures/arm-shift.log";
@@ -267,7 +267,7 @@ fn the_window_opens_what_is_pasted() {
         paste assets/examples/arm-shift.ll \n wait \n expect text 'built-in engine'",
         scratch.write("failure", CANNOT_SELECT)
     );
-    play(&["--llc", "/no/such/llc"], &script);
+    play_without_llvm(&[], &script);
 }
 
 #[test]

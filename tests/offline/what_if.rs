@@ -1,9 +1,8 @@
 //! The window with the built-in engine: its examples, its limits and the What if menu.
 
 use crate::common::{Scratch, dagscope, json_lines, read};
-use crate::window::script::play;
+use crate::window::script::{play, play_without_llvm};
 
-const NO_LLVM: &[&str] = &["--llc", "/no/such/llc"];
 const ARM: &str = "tests/fixtures/arm-shift.dagtrace";
 
 #[test]
@@ -19,7 +18,10 @@ fn every_example_opens_without_llvm() {
             "expect text 'built-in engine'".to_owned()
         };
         let graph = if read(format!("assets/examples/{name}")).contains(" phi ") { "IR" } else { "DAG" };
-        play(NO_LLVM, &format!("click {name} \n wait \n {expected} \n key Home \n expect text 'initial {graph}, '"));
+        play_without_llvm(
+            &[],
+            &format!("click {name} \n wait \n {expected} \n key Home \n expect text 'initial {graph}, '"),
+        );
         opened += 1;
     }
     assert!(opened >= 9);
@@ -32,7 +34,7 @@ fn an_override_loops_and_can_be_taken_back() {
         expect text '(without combined-set, isDesirableToCommuteWithShift=true)'
         click 'What if' \n click 'Without combined-set' \n wait \n expect no-text 'without combined-set'
         click 'What if' \n click 'Take all back' \n wait \n key 9 \n expect no-text loops \n expect text 'built-in engine'";
-    play(&[&[ARM], NO_LLVM].concat(), script);
+    play_without_llvm(&[ARM], script);
 }
 
 #[test]
@@ -71,10 +73,10 @@ fn the_old_hvx_order_shows_its_violated_edge() {
 fn the_record_dialog_chooses_the_engine_and_the_limits_are_told() {
     let script = "key Ctrl+R \n click Built-in \n click Record \n wait \n expect text 'built-in engine'
         click Assembly \n expect text 'There is no assembly'
-        key Ctrl+R \n click 'Real LLVM' \n click Record \n wait \n expect text Error \n expect text /no/such/llc
+        key Ctrl+R \n click 'Real LLVM' \n click Record \n wait \n expect text Error \n expect text 'apt-get install'
         click 'Change settings…' \n click 'LLVM if usable' \n click Record \n wait
         expect text 'The built-in engine runs, because'";
-    play(&[&[ARM], NO_LLVM].concat(), script);
+    play_without_llvm(&[ARM], script);
 }
 
 #[test]

@@ -23,7 +23,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Context;
 use super::input::Module;
-use crate::trace::{Commit, Effects, End, EndReason, EngineKind, Event, Pass, Phase, StepKind, WhatIf};
+use crate::trace::{Commit, Effects, End, EndReason, Engine, EngineKind, Event, Pass, Phase, StepKind, WhatIf};
 use combiner::Combiner;
 use folds::Level;
 use graph::Graph;
@@ -78,7 +78,11 @@ fn begin(
 ) -> Result<()> {
     remarks.iter().map(String::as_str).chain(refusals.iter().copied()).for_each(|text| context.sink.status(text));
     let limits = reason.into_iter().chain(remarks).chain(limits.map(String::from)).collect();
-    context.sink.event(context.header(EngineKind::Builtin, env!("CARGO_PKG_VERSION"), module.for_trace(), limits))
+    context.sink.event(context.header(
+        Engine::new(EngineKind::Builtin, env!("CARGO_PKG_VERSION")),
+        module.for_trace(),
+        limits,
+    ))
 }
 
 fn ignored_flags(flags: &[String]) -> Option<String> {

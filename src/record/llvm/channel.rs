@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use memmap2::MmapRaw;
 
-use crate::record::child::memory_file;
+use crate::os::memory_file;
 
 const CAPACITY: usize = 1 << 22;
 /// The most that is taken at once.

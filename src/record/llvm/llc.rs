@@ -3,8 +3,6 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -12,8 +10,9 @@ use anyhow::{Context, Result, bail};
 
 use super::channel::Channel;
 use super::what_if;
+use crate::os::{self, memory_file};
 use crate::record::Request;
-use crate::record::child::{GuardedChild, memory_file, total_bytes, written_text};
+use crate::record::child::{GuardedChild, total_bytes, written_text};
 use crate::record::input::{Module, ModuleFile, flags};
 use crate::record::toolchain::Toolchain;
 
@@ -36,17 +35,10 @@ impl Llc {
     pub fn spawn(name: &'static str, mut command: Command, module: &Module) -> Result<Llc> {
         let input = module.file()?;
         let (channel, assembly, messages) = (Channel::new()?, memory_file()?, memory_file()?);
-        let descriptor = channel.file.as_raw_fd();
+        let descriptor = os::inherit(&mut command, &channel.file)?;
         command.arg(&input.path).args(["-o", "-"]);
         command.env("DAGSCOPE_PROBE_CHANNEL", descriptor.to_string()).env_remove("DAGSCOPE_PROBE_STOP");
         command.stdin(Stdio::piped()).stdout(assembly.try_clone()?).stderr(messages.try_clone()?);
-        // SAFETY: fcntl is safe to call between fork and exec.
-        unsafe {
-            command.pre_exec(move || match libc::fcntl(descriptor, libc::F_SETFD, 0) {
-                -1 => Err(io::Error::last_os_error()),
-                _ => Ok(()),
-            });
-        }
         Ok(Llc { name, child: GuardedChild::spawn(&mut command)?, channel, assembly, messages, input })
     }
 
@@ -82,11 +74,9 @@ impl Llc {
 pub fn probed(toolchain: &Toolchain, probe: &Path, request: &Request) -> Command {
     let mut load = OsString::from("--load=");
     load.push(probe);
-    let mut command = Command::new(&toolchain.llc);
-    command.arg(load).args(&request.llc_flags).arg("-print-debug-counter-queries");
-    if !request.sets_combine_counter() {
-        command.arg(what_if::counter_flag(&request.what_if));
-    }
+    let mut command = Command::new(&toolchain.llc.path);
+    command.arg(load).args(what_if::flags_without_skips(request));
+    command.env(what_if::COMBINES_VARIABLE, what_if::allowed_combines(request));
     command.env("DAGSCOPE_PROBE_TIMES", if request.times { "1" } else { "0" });
     command.env("DAGSCOPE_PROBE_OVERRIDES", what_if::overrides(&request.what_if));
     command.env("DAGSCOPE_PROBE_VERIFY", if request.verify { "1" } else { "0" });

@@ -9,13 +9,14 @@ use anyhow::{Context as _, Result, bail};
 
 use super::llc;
 use super::supervise::end_of;
+use crate::os::memory_file;
 use crate::record::Context;
-use crate::record::child::{GuardedChild, memory_file, written_text};
+use crate::record::child::{GuardedChild, written_text};
 use crate::record::input::Module;
 use crate::record::log::{self, Reader};
 use crate::record::toolchain::{DEBUG_FLAG, FoundLlc};
 use crate::record::watchdog::{Activity, Overrun, Watchdog};
-use crate::trace::{End, EndReason, EngineKind, Event};
+use crate::trace::{End, EndReason, Engine, EngineKind, Event};
 
 const POLL: Duration = Duration::from_millis(20);
 const KEPT_MESSAGE_BYTES: usize = 4096;
@@ -27,10 +28,10 @@ pub fn record(found: &FoundLlc, problem: &str, module: &Module, context: &mut Co
     let remark = format!("The steps come from the debug log of this llc, which has assertions, because {problem}.");
     context.sink.status(&remark);
     let limits = std::iter::once(remark).chain(log::LIMITS.map(String::from)).collect();
-    let header = context.header(EngineKind::Log, &found.version, module.for_trace(), limits);
+    let header = context.header(Engine::new(EngineKind::Log, &found.version), module.for_trace(), limits);
 
     let (input, assembly) = (module.file()?, memory_file()?);
-    let mut command = Command::new(&found.llc);
+    let mut command = Command::new(&found.path);
     command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(&input.path).args(["-o", "-"]);
     command.stdin(Stdio::null()).stdout(assembly.try_clone()?).stderr(Stdio::piped());
     let (child, watchdog) = (GuardedChild::spawn(&mut command)?, Watchdog::new(context));

@@ -1,9 +1,11 @@
 //! Real LLVM: the user's llc as a child process, watched by the probe. `docs/probe.md` explains how.
 
 mod attribution;
+pub mod cache;
 mod change_tracker;
 mod channel;
 pub(super) mod indvars;
+pub mod known_function;
 pub mod llc;
 pub(super) mod logged;
 pub mod probe_cache;
@@ -14,33 +16,79 @@ mod step_timings;
 mod supervise;
 mod symbols;
 mod verify;
-mod what_if;
+pub mod what_if;
 mod wire;
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::input::Module;
+use super::input::{Module, flags};
 use super::toolchain::Toolchain;
+use super::watchdog::Watchdog;
 use super::{Context, RecordError, Request, function_name};
-use crate::trace::{EndReason, EngineKind};
+use crate::os::memory_file;
+use crate::trace::{EndReason, Engine, EngineKind, Trace};
 use attribution::RuleFinder;
 use llc::Llc;
 use probe_cache::ISEL_PROBE;
 use recorder::Recorder;
 use supervise::Supervisor;
+use symbols::Symbols;
 use wire::Symbol;
+
+const KNOWN_FUNCTION_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub fn record(toolchain: &Toolchain, module: &Module, context: &mut Context) -> Result<(), RecordError> {
     let request = context.request;
     llc::check_flags(&request.llc_flags)?;
     what_if::check(request)?;
     let probe = probe_cache::compiled(ISEL_PROBE, toolchain, context)?;
+    let remark = (!toolchain.llc.is_tested_release()).then(|| try_known_function(toolchain, &probe, context));
+    record_with(toolchain, &probe, module, remark.transpose()?, context)
+}
+
+/// For an LLVM that the probe was never tested with. Returns a remark for the trace.
+fn try_known_function(toolchain: &Toolchain, probe: &Path, context: &mut Context) -> Result<String, RecordError> {
+    let targets = context.request.llc_flags.iter().filter(|flag| flag.contains('=') && flags::name(flag) == "mtriple");
+    let (request, mut trace) =
+        (known_function::request(&toolchain.llc.path, targets.cloned().collect()), Trace::default());
+    let module = known_function::module()?;
+    let mut own = Context { request: &request, cancel: context.cancel, sink: &mut trace };
+    let recorded = record_with(toolchain, probe, &module, None, &mut own);
+    let untested = format!("The probe is not tested with LLVM {}", toolchain.llc.version);
+    let error = match recorded.map_err(RecordError::into_error).and_then(|()| known_function::check(&trace)) {
+        Ok(_) => return Ok(format!("{untested}, but it recorded a known function correctly.")),
+        Err(error) => error,
+    };
+    // A backend that is being written may not get through the function, and that is no fault of the probe.
+    let mut plain = Command::new(&toolchain.llc.path);
+    let input = module.file()?;
+    plain.args(&request.llc_flags).arg(&input.path).args(["-o", "-"]).stdin(Stdio::null());
+    match Watchdog::with_timeout(context, Some(KNOWN_FUNCTION_TIMEOUT)).run(&mut plain, &[&memory_file()?], 1 << 20)? {
+        Ok(status) if status.success() => {
+            Err(RecordError::IncompatibleProbe(format!("the probe fails on a known function: {error:#}")))
+        }
+        _ => Ok(format!("{untested}, which cannot compile the known function. Use --verify to check the recording.")),
+    }
+}
+
+fn record_with(
+    toolchain: &Toolchain,
+    probe: &Path,
+    module: &Module,
+    remark: Option<String>,
+    context: &mut Context,
+) -> Result<(), RecordError> {
+    let request = context.request;
     let mut supervisor =
-        Supervisor::start(Llc::spawn("llc", llc::probed(toolchain, &probe, request), module)?, context)?;
+        Supervisor::start(Llc::spawn("llc", llc::probed(toolchain, probe, request), module)?, context)?;
     require_definition(&supervisor.functions, request.function.as_deref())?;
     let symbols = supervisor.resume(context)?;
-    let limits = symbols.advice.iter().cloned().collect();
-    context.sink.event(context.header(EngineKind::Llvm, &toolchain.version, module.for_trace(), limits))?;
+    let limits = remark.into_iter().chain(symbols.advice.clone()).collect();
+    context.sink.event(context.header(engine(toolchain, &symbols), module.for_trace(), limits))?;
 
     let mut recorder = Recorder::new(RuleFinder::new(symbols), context);
     let mut end = supervisor.follow(&mut recorder)?;
@@ -52,9 +100,14 @@ pub fn record(toolchain: &Toolchain, module: &Module, context: &mut Context) -> 
         return Err(anyhow!(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
     if let Some(failure) = &mut end.selection_failure {
-        selection_failure::name_predicates(failure, &toolchain.llc);
+        selection_failure::name_predicates(failure, &toolchain.llc.executable);
     }
     Ok(supervisor.finish(end, context.sink)?)
+}
+
+fn engine(toolchain: &Toolchain, symbols: &Symbols) -> Engine {
+    let (build, assertions) = (Some(symbols.build_id()), toolchain.llc.has_assertions);
+    Engine { build, assertions, ..Engine::new(EngineKind::Llvm, &toolchain.llc.version) }
 }
 
 fn require_definition(functions: &[Symbol], wanted: Option<&str>) -> Result<()> {

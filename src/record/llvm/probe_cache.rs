@@ -1,20 +1,18 @@
 //! Builds the probe against an LLVM's headers, once.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::OnceLock;
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
-use sha2::{Digest, Sha256};
+use anyhow::{Context as _, Result, anyhow};
 
+use super::cache;
 use crate::files::cannot_write;
-use crate::record::child::{memory_file, written_text};
-use crate::record::toolchain::Toolchain;
-use crate::record::watchdog::Watchdog;
+use crate::os::memory_file;
+use crate::record::child::{GuardedChild, written_text};
+use crate::record::toolchain::{TESTED_MAJORS, Toolchain};
 use crate::record::{Context, RecordError};
 
 macro_rules! embed {
@@ -33,7 +31,11 @@ pub const ISEL_PROBE: Sources = &embed!(
     "hooks.h",
     "mirror.h",
     "observer.h",
-    "patch.h",
+    "vtable.h",
+    "versions.h",
+    "detour.h",
+    "entries.h",
+    "counter.h",
     "stack.h",
     "matcher.h",
     "stopwatch.h",
@@ -43,19 +45,18 @@ pub const ISEL_PROBE: Sources = &embed!(
 
 const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];
 
-const LOCK_POLL: Duration = Duration::from_millis(50);
-
-/// The cache, once the usual one has proved unusable.
-static SPARE: OnceLock<PathBuf> = OnceLock::new();
+const POLL: Duration = Duration::from_millis(20);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+const SHOWN_ERRORS: usize = 5;
 
 /// The path of a compiled probe.
 ///
 /// It is named after the headers it was built from, not after llc, so rebuilding llc does not rebuild the probe.
 pub fn compiled(sources: Sources, toolchain: &Toolchain, context: &mut Context) -> Result<PathBuf, RecordError> {
-    match cache_folder().and_then(|cache| compiled_in(&cache, sources, toolchain, context)) {
-        Err(problem) if SPARE.get().is_none() => {
-            let spare = spare_folder().with_context(|| format!("{problem:#}; DAGSCOPE_CACHE names another folder"))?;
-            let spare = SPARE.get_or_init(|| spare);
+    match cache::folder().and_then(|cache| compiled_in(&cache, sources, toolchain, context)) {
+        Err(problem) if !cache::is_spare() => {
+            let spare = cache::switch_to_spare();
+            let spare = spare.with_context(|| format!("{problem:#}; DAGSCOPE_CACHE names another folder"))?;
             context.sink.status(&format!(
                 "{problem:#}. The cache is in {} instead; DAGSCOPE_CACHE names a lasting one.",
                 spare.display()
@@ -70,103 +71,114 @@ pub fn compiled(sources: Sources, toolchain: &Toolchain, context: &mut Context) 
 type Build = Result<PathBuf, RecordError>;
 
 fn compiled_in(cache: &Path, sources: Sources, toolchain: &Toolchain, context: &mut Context) -> Result<Build> {
-    let flags = flags(toolchain);
-    let recipe = format!("{sources:?}{flags:?}{:?}{}", toolchain.compiler, toolchain.version);
-    let folder = cache.join(format!("probe-{}", digest(&recipe)));
+    let (flags, version) = (flags(toolchain), &toolchain.llc.version);
+    let recipe = format!("{sources:?}{flags:?}{:?}{version}", toolchain.compiler);
+    let folder = cache.join(format!("probe-{}", cache::digest(&recipe)));
     if let Some(probe) = cached(&folder) {
         return Ok(Ok(probe));
     }
     let unwritable = || format!("cannot write the probe's cache {}", cache.display());
     let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).with_context(unwritable)?;
-    context.sink.status(&format!("Building the probe for LLVM {}; this happens once.", toolchain.version));
-    let watchdog = Watchdog::with_timeout(context, None);
+    context.sink.status(&format!("Building the probe for LLVM {version}; this happens once."));
+    let mut wait = Wait { context, started: Instant::now(), reports: 0 };
     loop {
         match lock.try_lock() {
             Ok(()) => break,
-            Err(TryLockError::WouldBlock) if watchdog.check().is_some() => return Ok(cancelled()),
-            Err(TryLockError::WouldBlock) => sleep(LOCK_POLL),
+            Err(TryLockError::WouldBlock) if wait.pause() => {}
+            Err(TryLockError::WouldBlock) => return Ok(cancelled()),
             Err(TryLockError::Error(error)) => return Err(error).with_context(unwritable),
         }
     }
     match cached(&folder) {
         Some(probe) => Ok(Ok(probe)),
-        None => build(sources, toolchain, &flags, &folder, &watchdog),
+        None => build(sources, toolchain, &flags, &folder, wait),
     }
 }
 
-pub fn cache_folder() -> Result<PathBuf> {
-    let chosen = std::env::var_os("DAGSCOPE_CACHE").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let folder = SPARE.get().cloned().or(chosen).or_else(|| Some(dirs::cache_dir()?.join("dagscope")));
-    Ok(std::path::absolute(folder.context("there is no cache folder, since HOME is not set")?)?)
+/// Waiting for a build, our own or another dagscope's.
+struct Wait<'a, 'b> {
+    context: &'a mut Context<'b>,
+    started: Instant,
+    reports: u32,
 }
 
-/// Its name stays the same, so that later runs find the probe. llc runs what is in it, so it must be private.
-fn spare_folder() -> Result<PathBuf> {
-    // SAFETY: geteuid has no conditions.
-    let user = unsafe { libc::geteuid() };
-    let folder = std::path::absolute(std::env::temp_dir().join(format!("dagscope-{user}")))?;
-    let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
-    let found = made.and_then(|()| fs::symlink_metadata(&folder)).with_context(|| cannot_write(&folder))?;
-    let is_private = found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
-    ensure!(is_private, "{} is not used in its place, since others can write there", folder.display());
-    Ok(folder)
+impl Wait<'_, '_> {
+    /// False once the user has cancelled.
+    fn pause(&mut self) -> bool {
+        sleep(POLL);
+        if self.started.elapsed() > PROGRESS_INTERVAL * (self.reports + 1) {
+            self.reports += 1;
+            self.context
+                .sink
+                .status(&format!("Still building the probe, after {} s.", self.started.elapsed().as_secs()));
+        }
+        !self.context.cancel.is_requested()
+    }
 }
 
 fn flags(toolchain: &Toolchain) -> Vec<String> {
     // llvm-config leaves NDEBUG out, and inline code in the headers must match the library's.
-    let assertions = if toolchain.has_assertions { "-UNDEBUG" } else { "-DNDEBUG" };
+    let assertions = if toolchain.llc.has_assertions { "-UNDEBUG" } else { "-DNDEBUG" };
     toolchain.cxx_flags.iter().cloned().chain(FLAGS.into_iter().chain([assertions]).map(String::from)).collect()
 }
 
 fn cached(folder: &Path) -> Option<PathBuf> {
-    current_name(folder).filter(|probe| probe.exists())
+    current_name(folder).filter(|probe| cache::read(probe).is_some())
 }
 
 /// What a probe built from the headers as they are now is called.
 fn current_name(folder: &Path) -> Option<PathBuf> {
     let headers = shlex::split(&fs::read_to_string(folder.join("headers.d")).ok()?)?;
-    let stamps: Vec<_> = (headers.iter().filter(|path| path.starts_with('/')))
-        .map(|path| fs::metadata(path).ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec())))
-        .collect();
-    Some(folder.join(format!("{}.so", digest(&format!("{stamps:?}")))))
+    let stamps: Vec<_> = headers.iter().filter(|path| path.starts_with('/')).map(cache::stamp).collect();
+    Some(folder.join(format!("{}.so", cache::digest(&format!("{stamps:?}")))))
 }
 
-fn build(
-    sources: Sources,
-    toolchain: &Toolchain,
-    flags: &[String],
-    folder: &Path,
-    watchdog: &Watchdog,
-) -> Result<Build> {
+fn build(sources: Sources, toolchain: &Toolchain, flags: &[String], folder: &Path, mut wait: Wait) -> Result<Build> {
     for (name, text) in sources {
         fs::write(folder.join(name), text).with_context(|| cannot_write(&folder.join(name)))?;
     }
     let messages = memory_file()?;
     let mut command = Command::new(&toolchain.compiler);
     command.args(flags).args([sources[0].0, "-o", "draft", "-MD", "-MF", "draft.d"]).current_dir(folder);
-    let Ok(status) = watchdog.run(command.stdin(Stdio::null()), &[&messages], u64::MAX)? else {
-        return Ok(cancelled());
+    command.stdin(Stdio::null()).stdout(messages.try_clone()?).stderr(messages.try_clone()?);
+    let mut compiler = GuardedChild::spawn(&mut command)?;
+    let status = loop {
+        match compiler.process.try_wait()? {
+            Some(status) => break status,
+            None if wait.pause() => {}
+            None => return Ok(cancelled()),
+        }
     };
     if !status.success() {
-        return Ok(Err(RecordError::IncompatibleProbe(format!(
-            "the probe does not compile against LLVM {} with {}:\n{}",
-            toolchain.version,
-            toolchain.compiler.display(),
-            written_text(&messages, 4096)?
-        ))));
+        return Ok(Err(RecordError::IncompatibleProbe(compile_error(toolchain, &written_text(&messages, u64::MAX)?))));
     }
     fs::rename(folder.join("draft.d"), folder.join("headers.d"))?;
     let Some(probe) = current_name(folder) else {
         return Ok(Err(anyhow!("the compiler's list of headers cannot be read").into()));
     };
-    fs::rename(folder.join("draft"), &probe)?;
+    cache::write(&probe, &fs::read(folder.join("draft"))?)?;
+    fs::remove_file(folder.join("draft"))?;
     Ok(Ok(probe))
+}
+
+/// The first errors name the declarations that this LLVM lacks.
+fn compile_error(toolchain: &Toolchain, messages: &str) -> String {
+    let errors: Vec<_> = messages.lines().filter(|line| line.contains("error")).take(SHOWN_ERRORS).collect();
+    let shown = if errors.is_empty() { messages.lines().take(SHOWN_ERRORS).collect() } else { errors };
+    let needs_libcxx = toolchain.cxx_flags.iter().any(|flag| flag == "-stdlib=libc++");
+    let advice = match needs_libcxx {
+        true => "This LLVM uses libc++, so CXX must name a clang++ that has it (libc++-dev). ",
+        false => "",
+    };
+    format!(
+        "the probe does not compile against it with {}:\n{}\n{advice}The probe is tested with LLVM {} to {}",
+        toolchain.compiler.display(),
+        shown.join("\n"),
+        TESTED_MAJORS.start(),
+        TESTED_MAJORS.end()
+    )
 }
 
 fn cancelled() -> Build {
     Err(anyhow!("cancelled while the probe was being built").into())
-}
-
-pub(super) fn digest(text: &str) -> String {
-    Sha256::digest(text)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -68,7 +68,9 @@ impl<'a> Recorder<'a> {
                 let advice = "`dagscope doctor` tests the probe on a known function";
                 return Err(anyhow!("{}. {advice}", broken_assumption(&assumption)).into());
             }
-            Record::Module { .. } | Record::Objects(_) => return Err(anyhow!("llc started on a second module").into()),
+            Record::Loaded { .. } | Record::Module { .. } | Record::Objects(_) => {
+                return Err(anyhow!("llc started on a second module").into());
+            }
             Record::Function(function) => self.begin_function(function)?,
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
@@ -79,9 +81,10 @@ impl<'a> Recorder<'a> {
             }
             Record::Graph(update) => return self.graph_changes(update),
             Record::Sweep => self.block.sweep()?,
+            Record::CombinerEnds => self.block.combiner_ends()?,
             Record::Scan(scan) => self.scan = Some(scan),
             Record::Worklist(entries) => self.block.worklist_grows(entries),
-            Record::NestedCounterQuery(counter) => self.block.nested_counter_query(counter),
+            Record::NestedCombineCall(counter) => self.block.nested_combine_call(counter),
             Record::HookQuery(query) => self.block.hook_query(query),
             Record::UseLists(lists) => self.block.use_lists(lists),
             Record::Stack(addresses) => self.rule_finder.add_stack(addresses),
@@ -94,9 +97,9 @@ impl<'a> Recorder<'a> {
                 self.name_steps(None)?;
                 return self.send_steps();
             }
-            Record::CounterQuery(query) => {
-                self.block.counter_query(query)?;
-                self.name_steps(Some(query.node))?;
+            Record::CombineCall(call) => {
+                self.block.combine_call(call)?;
+                self.name_steps(Some(call.node))?;
                 return self.send_steps();
             }
         }

@@ -6,10 +6,12 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::change_tracker::{ChangeTracker, Removal};
-use super::wire::{CounterQuery, GraphUpdate, WorkSpan};
-use crate::graph::{NodeId, Opcode};
+use super::wire::{CombineCall, GraphUpdate, WorkSpan};
+use crate::graph::NodeId;
 use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
+const LATE_NOTE: &str =
+    "LLVM made these changes without notifying a listener, in one of the steps shortly before this one.";
 const AFTER_LAST_POP_NOTE: &str = "LLVM made these changes without notifying a listener, after the last pop: most \
     likely the next legalizer did.";
 
@@ -25,8 +27,9 @@ pub struct StepBuilder {
     new_entries: Vec<NodeId>,
     phase: Phase,
     announced_phase: Option<Phase>,
-    /// The next unattributed step holds what followed a phase's last pop.
-    has_legalizer_step: bool,
+    has_combiner_ended: bool,
+    /// How many of the unattributed steps in `events` were not noticed at the first chance.
+    late_steps: usize,
 }
 
 #[derive(Default)]
@@ -59,7 +62,8 @@ impl StepBuilder {
             new_entries: Vec::new(),
             phase: Phase::Build,
             announced_phase: None,
-            has_legalizer_step: false,
+            has_combiner_ended: false,
+            late_steps: 0,
         }
     }
 
@@ -72,11 +76,17 @@ impl StepBuilder {
         Ok(())
     }
 
+    pub fn combiner_ends(&mut self) -> Result<()> {
+        self.sweep()?;
+        self.has_combiner_ended = true;
+        Ok(())
+    }
+
     pub fn worklist_grows(&mut self, entries: Vec<NodeId>) {
         self.new_entries = entries;
     }
 
-    pub fn nested_counter_query(&mut self, counter: u64) {
+    pub fn nested_combine_call(&mut self, counter: u64) {
         self.current.effects.isel_mut().nested_counters.push(counter);
     }
 
@@ -109,12 +119,12 @@ impl StepBuilder {
         Ok(())
     }
 
-    pub fn counter_query(&mut self, query: CounterQuery) -> Result<()> {
-        let mut next = OpenSpan { counter: Some(query.counter), ..OpenSpan::new(WorkSpan::Combine, Some(query.node)) };
-        if !query.executes {
-            next.effects.note = Some("-debug-counter made LLVM skip this combine.".into());
+    pub fn combine_call(&mut self, call: CombineCall) -> Result<()> {
+        let mut next = OpenSpan { counter: Some(call.counter), ..OpenSpan::new(WorkSpan::Combine, Some(call.node)) };
+        if !call.executes {
+            next.effects.note = Some("This combine was skipped, as --skip or -debug-counter asked.".into());
         }
-        self.pop(next, query.node, query.phase, query.nothing_pushed_since_pop)
+        self.pop(next, call.node, call.phase, call.nothing_pushed_since_pop)
     }
 
     /// Shares the worklist's new entries between the steps that are ending and the pop that begins.
@@ -174,15 +184,15 @@ impl StepBuilder {
     /// The steps of the current span, then whatever a sweep found after them.
     fn close(&mut self) -> Result<Vec<PendingStep>> {
         if let Some(mut steps) = self.closed.take() {
-            let mut late = self.tracker.close()?;
+            let (mut late, follows_combiner) = (self.tracker.close()?, std::mem::take(&mut self.has_combiner_ended));
             if late.change_the_graph() {
-                late.note =
-                    Some("LLVM made these changes without notifying a listener, in one of the steps shortly before this one.".into());
+                self.late_steps += usize::from(!follows_combiner);
+                late.note = Some(if follows_combiner { AFTER_LAST_POP_NOTE } else { LATE_NOTE }.into());
                 steps.push(PendingStep::new(StepKind::Unattributed, None, late));
             }
             return Ok(steps);
         }
-        let (mut changes, removals) = match self.current.span {
+        let (changes, removals) = match self.current.span {
             WorkSpan::Combine | WorkSpan::Relegalize | WorkSpan::CombineStart | WorkSpan::CombineEnd => {
                 self.tracker.close_pop(self.current.node)?
             }
@@ -198,29 +208,15 @@ impl StepBuilder {
                 | WorkSpan::BetweenSelections
                 | WorkSpan::Postprocess
         );
-        let by_legalizer = self.split_off_legalizer_changes(&mut changes);
         // A pending step is large, and a chain of iterators would copy it at each link.
         let mut steps = Vec::new();
         if always_a_step || changes.change_the_graph() {
             steps.reserve_exact(1 + removals.len());
+            self.late_steps += usize::from(self.kind() == StepKind::Unattributed);
             steps.push(self.current_step(changes));
-        }
-        if let Some(by_legalizer) = by_legalizer {
-            steps.push(by_legalizer);
         }
         steps.extend(removals.iter().map(PendingStep::removal));
         Ok(steps)
-    }
-
-    /// The entry token is a phase's last pop, and no fold changes it. So what changed then is a legalizer's work.
-    fn split_off_legalizer_changes(&mut self, changes: &mut Effects) -> Option<PendingStep> {
-        if self.current.span != WorkSpan::Combine || changes.updated.is_empty() {
-            return None;
-        }
-        self.tracker.get(self.current.node?).filter(|node| node.op() == Opcode::EntryToken)?;
-        self.has_legalizer_step = true;
-        let note = Some(AFTER_LAST_POP_NOTE.into());
-        Some(PendingStep::new(StepKind::Unattributed, None, Effects { note, ..std::mem::take(changes) }))
     }
 
     fn current_step(&mut self, changes: Effects) -> PendingStep {
@@ -277,9 +273,9 @@ impl StepBuilder {
 
     /// To be asked once of each step, in order. What follows the last pop is seen in time, though not who did it.
     pub fn was_noticed_late(&mut self, step: &Step) -> bool {
-        step.kind == StepKind::Unattributed
-            && !step.effects().unfinished
-            && !std::mem::take(&mut self.has_legalizer_step)
+        let is_late = step.kind == StepKind::Unattributed && self.late_steps > 0;
+        self.late_steps -= usize::from(is_late);
+        is_late
     }
 
     pub fn is_open(&self) -> bool {

@@ -1,18 +1,18 @@
 //! Reads the probe's records until llc ends, and ends llc when a budget runs out.
 
 use std::ops::ControlFlow;
-use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use signal_hook::low_level::signal_name;
 
+use super::broken_assumption;
 use super::llc::Llc;
 use super::recorder::Recorder;
 use super::symbols::{LoadedObject, Symbols};
 use super::wire::{self, Record, Symbol};
+use crate::os;
 use crate::record::watchdog::{Activity, Watchdog};
 use crate::record::{Context, RecordError, Sink, cannot_select, function_name};
 use crate::trace::{End, EndReason, Event, Frame};
@@ -38,7 +38,7 @@ pub struct Supervisor<'a> {
 impl<'a> Supervisor<'a> {
     /// Waits until llc has accepted its input.
     pub fn start(mut llc: Llc, context: &Context<'a>) -> Result<Self, RecordError> {
-        let (mut watchdog, mut objects) = (Watchdog::new(context), Vec::new());
+        let (mut watchdog, mut objects, mut is_loaded) = (Watchdog::new(context), Vec::new(), false);
         let error = loop {
             let exit = llc.child.process.try_wait()?;
             while llc.channel.receive() {}
@@ -46,11 +46,15 @@ impl<'a> Supervisor<'a> {
                 Some(Record::Module { functions, uses_global_isel }) => {
                     return Ok(Supervisor { llc, functions, uses_global_isel, objects, watchdog });
                 }
+                Some(Record::Loaded { process }) => {
+                    is_loaded = true;
+                    llc.child.set_worker(process);
+                }
                 Some(Record::Objects(loaded)) => objects = loaded,
-                Some(Record::Failure(what)) => break anyhow!("this LLVM breaks an assumption of the probe: {what}"),
+                Some(Record::Failure(what)) => return Err(RecordError::IncompatibleProbe(broken_assumption(&what))),
                 Some(_) => break anyhow!("the probe reported on a function before the module"),
                 None => match (exit, watchdog.check_llvm(llc.name, Activity::Other, || llc.megabytes())) {
-                    (Some(status), _) => return Err(why_no_records(llc.name, status, &llc.messages()?)),
+                    (Some(status), _) => return Err(why_no_records(llc.name, status, is_loaded, &llc.messages()?)),
                     (None, Some(end)) => break anyhow!("{}, before {} had read its input", end.message, llc.name),
                     (None, None) => sleep(POLL),
                 },
@@ -203,25 +207,30 @@ impl<'a> Supervisor<'a> {
 
 /// How a recording ends when the program `name` does.
 pub fn end_of(name: &str, status: ExitStatus) -> End {
-    let message = match status.signal() {
+    let message = match os::fatal_signal(status) {
         _ if status.success() => return End::new(EndReason::Finished, ""),
-        Some(signal) => format!("died of {}", signal_name(signal).map_or(format!("signal {signal}"), str::to_owned)),
+        Some(signal) => format!("died of {signal}"),
         None => format!("failed with exit status {}", status.code().unwrap_or(1)),
     };
     End::new(EndReason::Crash, format!("{name} {message}"))
 }
 
-/// Why llc ended before the probe reported anything.
-fn why_no_records(name: &str, status: ExitStatus, messages: &str) -> RecordError {
-    // llc goes on without a plugin that it cannot load, and then nothing intercepts the counter's lines.
-    if let Some((cause, _)) = messages.split_once("-load request ignored") {
+/// Why llc ended before the probe reported on the module.
+fn why_no_records(name: &str, status: ExitStatus, is_loaded: bool, messages: &str) -> RecordError {
+    let ending = end_of(name, status).message;
+    if !is_loaded {
+        // llc goes on without a plugin that it cannot load.
+        let cause = messages.split_once("-load request ignored").map_or(messages, |(cause, _)| cause).trim_end();
         RecordError::IncompatibleProbe(format!(
-            "llc cannot load the probe. It must be built from the headers that its llvm-config names, \
-             with LLVM_ENABLE_PLUGINS=ON:\n{}",
-            cause.trim_end()
+            "{name} cannot load the probe. It must be built from the headers that its llvm-config names, with \
+             LLVM_ENABLE_PLUGINS=ON, and a wrapper script must pass on its arguments, environment and open files:\n{}",
+            if cause.is_empty() { &ending } else { cause }
         ))
     } else if status.success() {
-        anyhow!("{name} ran, but its pass manager never called the probe\n{messages}").into()
+        anyhow!("{name} ran, but no function reached the probe\n{messages}").into()
+    } else if os::fatal_signal(status).is_some() {
+        anyhow!("{ending} before its first pass. If it does not without dagscope, the probe is at fault:\n{messages}")
+            .into()
     } else {
         anyhow!("{name} refused the input:\n{messages}").into()
     }

@@ -13,10 +13,14 @@ use crate::trace::{
 };
 
 const NONE: u32 = u32::MAX;
-/// What `SDNode::getCombinerWorklistIndex` is for a node that has been popped.
+/// The worklist index of a node that has been popped.
 pub const COMBINED_MARK: i32 = -2;
 
 pub enum Record {
+    /// The probe has started, before llc reads its input.
+    Loaded {
+        process: u32,
+    },
     /// An assumption of the probe that does not hold.
     Failure(String),
     Module {
@@ -30,12 +34,14 @@ pub enum Record {
     Graph(GraphUpdate),
     /// The changes that follow were found by a periodic sweep, and may be older than the current span.
     Sweep,
+    /// The changes that follow are not those of the phase's last pop.
+    CombinerEnds,
     Scan(Scan),
     /// The worklist's new entries, bottom first.
     Worklist(Vec<NodeId>),
     Begin(WorkSpan, Option<NodeId>),
-    CounterQuery(CounterQuery),
-    NestedCounterQuery(u64),
+    CombineCall(CombineCall),
+    NestedCombineCall(u64),
     UseLists(Vec<UseList>),
     Objects(Vec<LoadedObject>),
     /// A call stack, innermost first. They count from 0.
@@ -109,7 +115,7 @@ pub struct ScannedNode {
 
 /// `DAGCombiner::combine` asked the debug counter, which is how a pop shows.
 #[derive(Clone, Copy)]
-pub struct CounterQuery {
+pub struct CombineCall {
     pub node: NodeId,
     pub phase: Phase,
     pub counter: u64,
@@ -155,22 +161,6 @@ const SPANS: [WorkSpan; 16] = [
     WorkSpan::Postprocess,
 ];
 
-/// `LegalizeAction` and `LegalizeTypeAction` in LLVM's `TargetLowering.h`.
-const ACTIONS: [&str; 5] = ["Legal", "Promote", "Expand", "LibCall", "Custom"];
-const TYPE_ACTIONS: [&str; 11] = [
-    "Legal",
-    "PromoteInteger",
-    "ExpandInteger",
-    "SoftenFloat",
-    "ExpandFloat",
-    "ScalarizeVector",
-    "SplitVector",
-    "WidenVector",
-    "PromoteFloat",
-    "SoftPromoteHalf",
-    "ScalarizeScalableVector",
-];
-
 /// `None` for a malformed record.
 pub fn decode(bytes: &[u8]) -> Option<Record> {
     let mut fields = Fields(bytes);
@@ -203,14 +193,14 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         }),
         13 => Record::Worklist(fields.rest(Fields::id)?),
         14 => Record::Begin(fields.one_of(&SPANS)?, fields.optional()?.map(NodeId)),
-        15 => Record::CounterQuery(CounterQuery {
+        15 => Record::CombineCall(CombineCall {
             node: fields.id()?,
             phase: fields.one_of(&[Phase::Combine1, Phase::CombineTypes, Phase::CombineVectors, Phase::Combine2])?,
             counter: fields.wide()?,
             executes: fields.flag()?,
             nothing_pushed_since_pop: fields.flag()?,
         }),
-        16 => Record::NestedCounterQuery(fields.wide()?),
+        16 => Record::NestedCombineCall(fields.wide()?),
         17 => Record::UseLists(fields.rest(Fields::use_list)?),
         18 => Record::Objects(fields.rest(Fields::loaded_object)?),
         19 => Record::Stack(fields.rest(Fields::wide)?),
@@ -228,6 +218,8 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
             answer: fields.flag()?,
             forced: fields.optional()?.map(|answer| answer != 0),
         }),
+        25 => Record::CombinerEnds,
+        26 => Record::Loaded { process: fields.word()? },
         _ => return None,
     })
 }
@@ -236,19 +228,26 @@ pub struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
     fn function(&mut self) -> Option<Function> {
-        use BooleanContents::{LowBitOnly, ZeroOrAllOnes, ZeroOrOne};
-        let contents = [LowBitOnly, ZeroOrOne, ZeroOrAllOnes];
         Some(Function {
             name: self.string()?,
             triple: self.string()?,
             cpu: self.string()?,
             features: self.string()?,
             data_layout: self.string()?,
-            boolean_contents: Some([self.one_of(&contents)?, self.one_of(&contents)?, self.one_of(&contents)?]),
+            boolean_contents: Some([self.boolean_contents()?, self.boolean_contents()?, self.boolean_contents()?]),
             ir: self.text()?.trim_start().to_owned(),
             fast_math: self.fast_math()?,
             refusal: None,
         })
+    }
+
+    fn boolean_contents(&mut self) -> Option<BooleanContents> {
+        match &*self.text()? {
+            "UndefinedBooleanContent" => Some(BooleanContents::LowBitOnly),
+            "ZeroOrOneBooleanContent" => Some(BooleanContents::ZeroOrOne),
+            "ZeroOrNegativeOneBooleanContent" => Some(BooleanContents::ZeroOrAllOnes),
+            _ => None,
+        }
     }
 
     fn fast_math(&mut self) -> Option<String> {
@@ -321,8 +320,8 @@ impl<'a> Fields<'a> {
         Some(Legality {
             role: self.string()?,
             value_type: self.string()?,
-            action: ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
-            type_action: TYPE_ACTIONS.get(self.word()? as usize).map(|&name| name.into()),
+            action: Some(self.text()?).filter(|name| !name.is_empty()).map(Into::into),
+            type_action: self.text()?.strip_prefix("Type").map(Into::into),
         })
     }
 

@@ -20,7 +20,7 @@ use anyhow::{Result, ensure};
 pub use reader::Reader;
 
 use super::{Context, EngineChoice};
-use crate::trace::{End, EndReason, EngineKind, Event, Input, Pass};
+use crate::trace::{End, EndReason, Engine, EngineKind, Event, Input, Pass};
 
 pub const LIMITS: [&str; 4] = [
     "These steps are rebuilt from LLVM's debug log. It prints pops, new nodes and replacements; the rewired users and \
@@ -40,8 +40,11 @@ pub(super) fn replay(name: String, mut text: impl BufRead, context: &mut Context
         "it is a debug log, which is recorded already; llc flags, --pass, --verify and what-if options need IR"
     );
     ensure!(request.engine != EngineChoice::Builtin, "it is a debug log; the built-in engine needs IR or a .dag file");
-    let header =
-        context.header(EngineKind::Log, "", Input { name, ..Input::default() }, LIMITS.map(String::from).into());
+    let header = context.header(
+        Engine::new(EngineKind::Log, ""),
+        Input { name, ..Input::default() },
+        LIMITS.map(String::from).into(),
+    );
     let mut reader = Reader::new(header, context);
     let stop = loop {
         if cancel.is_requested() {

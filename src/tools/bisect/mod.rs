@@ -1,7 +1,8 @@
-//! Finds the first combine with which a test fails. Candidates come from plain llc, with no probe.
+//! Finds the first combine with which a test fails. Candidates come from plain llc wherever its debug counter works.
 //!
 //! A candidate is known by how many counters it allows: with 33, the combines 0 to 32 run and the rest do not.
 
+mod candidate;
 mod search;
 mod trial;
 
@@ -11,7 +12,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::rerun::{ProgressOnly, Rerun};
 use crate::analysis::bisection::{Bisection, Verdict};
-use crate::record::child::{path_argument, shell_line};
+use crate::record::child::path_argument;
 use crate::record::{Cancel, Context, InputSource, Request};
 use crate::trace::EndReason;
 use search::Search;
@@ -43,9 +44,11 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: &mut dy
         _ if rerun.module.source.is_some() => format!("{}.ll", rerun.module.name).into(),
         _ => rerun.module.name.clone().into(),
     };
-    let input = path_argument(&input).display().to_string();
+    let input = path_argument(&input);
     if rerun.module.source.is_some() {
-        context.sink.status(&format!("the llc commands read {input}, which `dagscope record` saves with --ir"));
+        context
+            .sink
+            .status(&format!("the llc commands read {}, which `dagscope record` saves with --ir", input.display()));
     }
 
     let started = Instant::now();
@@ -60,7 +63,7 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: &mut dy
     let llc_time = request.budgets.timeout.unwrap_or(MIN_LLC_TIME.max(started.elapsed() * 10));
 
     let mut search = Search::of(&trace).context("the combiner never ran")?;
-    let mut runner = TrialRunner::new(&rerun, test, llc_time)?;
+    let mut runner = TrialRunner::new(&rerun, test, llc_time, context)?;
     let mut any_is_good = check_ends(&search, &mut runner, rerun.request.function.as_deref(), context)?;
     while let Some(allowed) = search.next() {
         let std::ops::Range { start, end } = search.suspects;
@@ -70,12 +73,7 @@ pub fn bisect(request: &Request, test: &Test, cancel: &Cancel, progress: &mut dy
         search.learn(allowed, verdict);
     }
 
-    let command = |allowed: u64, output: &str| {
-        let (llc, counter) = (rerun.toolchain.llc.display().to_string(), counter_flag(allowed));
-        let flags = rerun.request.llc_flags.iter().map(String::as_str);
-        let words = [llc.as_str()].into_iter().chain(flags).chain([counter.as_str(), input.as_str(), "-o", output]);
-        shell_line(&words.collect::<Vec<_>>())
-    };
+    let command = |allowed: u64, output: &str| runner.candidate.text(allowed, &input, output);
     Ok(Bisection {
         good_command: any_is_good.then(|| command(search.suspects.start, "good.s")),
         bad_command: command(search.suspects.end, "bad.s"),
@@ -115,16 +113,6 @@ fn check_ends(
         lower.account()
     );
     Ok(lower.verdict == Verdict::Good)
-}
-
-fn counter_flag(allowed: u64) -> String {
-    let chunks = match allowed {
-        // LLVM has no empty list, so this names a counter that is never reached. It also refuses `0-0`.
-        0 => (i64::MAX - 1).to_string(),
-        1 => "0".to_owned(),
-        _ => format!("0-{}", allowed - 1),
-    };
-    format!("-debug-counter=dagcombine={chunks}")
 }
 
 fn counters(allowed: u64) -> String {

@@ -1,20 +1,24 @@
 //! Compiles one candidate and runs the user's test on it.
 
 use std::collections::HashMap;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
+use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use super::{Test, counter_flag};
+use super::Test;
+use super::candidate::CandidateCommand;
 use crate::analysis::bisection::{Trial, Verdict};
-use crate::record::Context;
-use crate::record::child::{memory_file, shell_line, temporary_folder, written_text};
+use crate::os::{self, memory_file};
+use crate::record::child::{shell_line, temporary_folder, written_text};
 use crate::record::input::ModuleFile;
+use crate::record::llvm::probe_cache::{self, ISEL_PROBE};
 use crate::record::watchdog::{Overrun, Watchdog};
+use crate::record::{Context, RecordError};
 use crate::tools::rerun::Rerun;
 
 /// As in `git bisect run`.
@@ -24,7 +28,7 @@ const KEPT_OUTPUT_BYTES: u64 = 2000;
 
 pub struct TrialRunner<'a> {
     pub trials: Vec<Trial>,
-    rerun: &'a Rerun,
+    pub candidate: CandidateCommand,
     test: &'a Test,
     llc_time: Duration,
     input: ModuleFile,
@@ -36,15 +40,31 @@ pub struct TrialRunner<'a> {
 type Ending = Result<ExitStatus, String>;
 
 impl<'a> TrialRunner<'a> {
-    pub(super) fn new(rerun: &'a Rerun, test: &'a Test, llc_time: Duration) -> Result<Self> {
-        Ok(TrialRunner {
-            trials: Vec::new(),
-            rerun,
-            test,
-            llc_time,
-            input: rerun.module.file()?,
-            tested: HashMap::new(),
-        })
+    pub(super) fn new(rerun: &Rerun, test: &'a Test, llc_time: Duration, context: &mut Context) -> Result<Self> {
+        let (llc, flags) = (rerun.toolchain.llc.path.clone(), rerun.request.llc_flags.clone());
+        let (candidate, input) = (CandidateCommand { llc, flags, probe: None }, rerun.module.file()?);
+        let mut runner = TrialRunner { trials: Vec::new(), candidate, test, llc_time, input, tested: HashMap::new() };
+        if !runner.has_combine_counter(context)? {
+            let probe = probe_cache::compiled(ISEL_PROBE, &rerun.toolchain, context);
+            runner.candidate.probe = Some(probe.map_err(RecordError::into_error)?);
+        }
+        Ok(runner)
+    }
+
+    /// Builds without assertions have it from LLVM 22 on, and others from 19. A version's number does not tell for a
+    /// fork or a checkout of main, so llc is asked how far its counter gets.
+    fn has_combine_counter(&self, context: &Context) -> Result<bool> {
+        static COUNTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"dagcombine *: \{[1-9]").expect("it is valid"));
+        let mut llc = self.candidate.command(i64::MAX as u64, &self.input.path, Path::new("/dev/null"));
+        Ok(COUNTED.is_match(&self.run_llc(llc.arg("-print-debug-counter"), context)?.1))
+    }
+
+    fn run_llc(&self, llc: &mut Command, context: &Context) -> Result<(Ending, String)> {
+        // An abort is common here, and naming its stack would take longer than the compilation.
+        llc.env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let mut watchdog = Watchdog::new(context);
+        watchdog.timeout = self.llc_time;
+        run(llc, &watchdog, "--timeout", 1 << 18)
     }
 
     pub fn try_candidate(&mut self, allowed: u64, context: &mut Context) -> Result<Trial> {
@@ -64,17 +84,8 @@ impl<'a> TrialRunner<'a> {
 
     /// Why there is no assembly, if there is none.
     fn compile(&self, allowed: u64, assembly: &Path, context: &Context) -> Result<Option<String>> {
-        let mut llc = Command::new(&self.rerun.toolchain.llc);
-        llc.args(&self.rerun.request.llc_flags)
-            .arg(counter_flag(allowed))
-            .arg(&self.input.path)
-            .arg("-o")
-            .arg(assembly);
-        // An abort is common here, and naming its stack would take longer than the compilation.
-        llc.env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let mut watchdog = Watchdog::new(context);
-        watchdog.timeout = self.llc_time;
-        let (ending, output) = run(&mut llc, &watchdog, "--timeout", 1 << 18)?;
+        let (ending, output) =
+            self.run_llc(&mut self.candidate.command(allowed, &self.input.path, assembly), context)?;
         let error = output.lines().find(|line| line.contains("LLVM ERROR: ") || line.contains("error: "));
         Ok(match (ending, error) {
             (Ok(status), _) if status.success() => None,
@@ -116,11 +127,9 @@ fn run(command: &mut Command, watchdog: &Watchdog, option: &str, kept: u64) -> R
 }
 
 fn describe(ending: &Ending) -> String {
-    match ending.as_ref().map(|status| (status.code(), status.signal())) {
+    match ending.as_ref().map(|&status| (status.code(), os::fatal_signal(status))) {
         Ok((Some(code), _)) => format!("exited with {code}"),
-        Ok((None, signal)) => {
-            format!("died of {}", signal.and_then(signal_hook::low_level::signal_name).unwrap_or("a signal"))
-        }
+        Ok((None, signal)) => format!("died of {}", signal.as_deref().unwrap_or("a signal")),
         Err(overrun) => overrun.clone(),
     }
 }

@@ -6,8 +6,9 @@ use std::process::{Command, ExitStatus};
 use anyhow::{Context as _, Result, anyhow, ensure};
 
 use crate::limits::{MODULE_BYTES, check_size};
+use crate::os::memory_file;
 use crate::record::Context;
-use crate::record::child::{memory_file, total_bytes, written_text};
+use crate::record::child::{total_bytes, written_text};
 use crate::record::watchdog::{MAX_MEGABYTES, Watchdog};
 
 const KEPT_MESSAGE_BYTES: u64 = 1 << 18;

@@ -1,4 +1,4 @@
-//! What LLVM 22's functions are to a reader who asks which fold did something.
+//! What LLVM's functions are to a reader who asks which fold did something.
 
 use crate::graph::Opcode;
 
@@ -64,6 +64,7 @@ fn unqualified(function: &str) -> &str {
 /// Opcodes, as the dump spells them, whose `visit` function is named after them in capitals.
 const VISITED_BY_NAME: &str = "abs add addc adde and any_extend bf16_to_fp bitcast bitreverse br_cc brcond \
     bswap build_pair BUILD_VECTOR concat_vectors ctlz ctlz_zero_undef ctpop cttz cttz_zero_undef extract_subvector \
+    abs_min_poison ctlz_zero_poison cttz_zero_poison \
     extract_vector_elt fabs fadd fcanonicalize fceil fcopysign fdiv ffloor ffrexp fma fmad fmul fmuladd fneg \
     fp16_to_fp fp_extend fp_round fp_to_bf16 fp_to_fp16 fp_to_sint fp_to_uint fpow freeze frem fsqrt fsub ftrunc \
     get_fpenv_mem insert_subvector insert_vector_elt load merge_values mul mulhs mulhu or ptradd saddo_carry \

@@ -11,16 +11,16 @@ use std::process::Command;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::broken_assumption;
 use super::llc::Llc;
 use super::probe_cache::{self, Sources};
 use super::supervise::Supervisor;
+use super::{broken_assumption, engine};
 use crate::record::indvars::IrStepWriter;
 use crate::record::input::{Module, flags};
-use crate::record::toolchain::{Toolchain, beside};
+use crate::record::toolchain::Toolchain;
 use crate::record::watchdog::Activity;
 use crate::record::{Context, RecordError, Request, Sink};
-use crate::trace::{End, EndReason, EngineKind, Event, Function, StepId, demangled};
+use crate::trace::{End, EndReason, Event, Function, StepId, demangled};
 use attribution::RuleFinder;
 use function_text::FunctionText;
 use recorder::Recorder;
@@ -40,8 +40,11 @@ const LIMIT: &str = "LLVM announces only replacements and deletions. What else I
 pub(in crate::record) fn record(toolchain: &Toolchain, module: &Module, context: &mut Context) -> Result<()> {
     let request = context.request;
     check_options(request)?;
-    let opt = beside(&toolchain.llc, "opt").with_context(|| {
-        format!("there is no opt beside {}; in a build tree, build the target `opt`", toolchain.llc.display())
+    let opt = toolchain.llc.tool("opt").with_context(|| {
+        format!(
+            "there is no opt beside {}; in a build tree, build the target `opt`",
+            toolchain.llc.executable.display()
+        )
     })?;
     let mut load = OsString::from("--load-pass-plugin=");
     load.push(probe_cache::compiled(SOURCES, toolchain, context).map_err(RecordError::into_error)?);
@@ -52,7 +55,7 @@ pub(in crate::record) fn record(toolchain: &Toolchain, module: &Module, context:
     let symbols = supervisor.resume(context)?;
     let limits = std::iter::once(LIMIT.into()).chain(symbols.advice.clone()).collect();
     // It waits for the first function with a loop, since without one there is no trace.
-    let mut header = Some(context.header(EngineKind::Llvm, &toolchain.version, module.for_trace(), limits));
+    let mut header = Some(context.header(engine(toolchain, &symbols), module.for_trace(), limits));
 
     let mut run = Run { supervisor, rule_finder: RuleFinder::new(symbols), request, steps: 0, optnone: Vec::new() };
     let mut end = run.follow(&mut header, context.sink)?;

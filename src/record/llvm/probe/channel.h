@@ -30,8 +30,8 @@ enum class Tag : uint32_t {
   Scan,
   Worklist,
   Begin,
-  CounterQuery,
-  NestedCounterQuery,
+  Combine,
+  NestedCombine,
   UseLists,
   Objects,
   Stack,
@@ -40,6 +40,8 @@ enum class Tag : uint32_t {
   SelectionFailure,
   FeatureTrial,
   HookQuery,
+  CombinerEnds,
+  Loaded,
 };
 
 constexpr uint32_t None = ~0u;
@@ -68,6 +70,9 @@ public:
     Capacity = File.st_size - sizeof(Positions);
   }
 
+  bool isOpen() const { return Shared != &Unshared; }
+  void disconnect() { Shared = &Unshared; }
+
   Channel &begin(Tag Kind) {
     Record.clear();
     return word(0).word(uint32_t(Kind));
@@ -89,7 +94,7 @@ public:
   }
 
   void send() {
-    if (Shared == &Unshared)
+    if (!isOpen())
       return;
     size_t Left = Record.size() * 4;
     Record[0] = Left;
@@ -115,7 +120,7 @@ private:
     alignas(64) std::atomic<uint64_t> Read;
     alignas(64) LastStack Last;
   };
-  Positions Unshared{}; // Until the channel is opened, which under a debugger it never is.
+  Positions Unshared{}; // Until the channel is opened, which it is only when dagscope records.
   Positions *Shared = &Unshared;
   char *Ring = nullptr;
   uint64_t Capacity = 0; // A power of two.
@@ -130,6 +135,8 @@ inline Channel &Out = *new Channel;
 inline void require(bool Holds, const char *Assumption) {
   if (Holds)
     return;
+  if (!Out.isOpen())
+    fprintf(stderr, "dagscope's probe assumes that %s. That does not hold here.\n", Assumption);
   Out.begin(Tag::Failure).text(Assumption).send();
   _exit(1);
 }

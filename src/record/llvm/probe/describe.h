@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channel.h"
+#include "versions.h"
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/SelectionDAG.h"
@@ -9,7 +10,6 @@
 #include "llvm/IR/ModuleSlotTracker.h"
 
 namespace dagscope {
-using namespace llvm;
 
 struct Description {
   std::string Opcode;
@@ -58,13 +58,14 @@ private:
       OS << '>';
     } else if (auto *Access = dyn_cast<MemSDNode>(N); Access && !Machine) {
       auto *Bare = cast<MemSDNode>(copyOf(N));
-      Bare->MMO = &StandIn;
+      setMemOperand(Bare, &StandIn);
       SmallString<64> Printed;
       raw_svector_ostream Frame(Printed);
       Bare->print_details(Frame, &DAG);
       auto [Before, After] = Printed.str().split(StandInText);
       require(Before.size() < Printed.size(), "a memory node's dump shows its memory operand");
-      printMemory(OS << Before, *Access->getMemOperand());
+      interleave(
+          memOperands(Access), OS << Before, [&](const MachineMemOperand *Memory) { printMemory(OS, *Memory); }, " ");
       OS << After;
     } else if (auto *Block = dyn_cast<BasicBlockSDNode>(N)) {
       const BasicBlock *Source = Block->getBasicBlock()->getBasicBlock();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "observer.h"
+#include "vtable.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace dagscope {
@@ -18,13 +19,10 @@ public:
   void add(unsigned Value) { next() << Value; }
   void add(int64_t Value) { next() << Value; }
   void add(std::optional<unsigned> Value) { Value ? add(*Value) : void(next() << "none"); }
-  void add(ISD::LoadExtType Kind) { next() << std::array{"NON_EXTLOAD", "EXTLOAD", "SEXTLOAD", "ZEXTLOAD"}[Kind]; }
+  void add(ISD::LoadExtType Kind) { next() << enumName<4>(Kind); }
+  void add(CombineLevel Level) { next() << enumName<4>(Level); }
+  void add(SDNode *N) { add(SDValue(N, 0)); }
   void add(const SDNode *N) { add(SDValue(const_cast<SDNode *>(N), 0)); }
-
-  void add(CombineLevel Level) {
-    next() << std::array{"BeforeLegalizeTypes", "AfterLegalizeTypes", "AfterLegalizeVectorOps",
-                         "AfterLegalizeDAG"}[Level];
-  }
 
   void add(Opcode Code) {
     // An intrinsic takes its name from an operand, which a sample does not have.
@@ -56,12 +54,8 @@ public:
       OS << ':' << Value.getResNo();
   }
 
-  // These say nothing that the step does not show.
-  void add(const SelectionDAG &) {}
-  void add(const MachineFunction &) {}
-  void add(const MachineMemOperand &) {}
-  void add(const LLVMContext &) {}
-  void add(AttributeList) {}
+  // The others, such as the DAG and the function, say nothing that the step does not show.
+  template <class Other> void add(const Other &) {}
 
   SmallString<64> Text;
 
@@ -85,18 +79,32 @@ private:
     static inline StringRef Name;
     static inline std::optional<bool> Forced;
 
-    template <class Class> static constexpr auto overload(bool (Class::*Method)(Declared<Parameters>...) const) {
-      return Method;
-    }
+    template <class Class> static auto choose(bool (Class::*Method)(Declared<Parameters>...) const) { return Method; }
 
-    template <auto Method> static void install(const TargetLowering &TLI, StringRef Hooked) {
+    template <class Class>
+    static void install(const TargetLowering &TLI, StringRef Hooked,
+                        bool (Class::*Method)(Declared<Parameters>...) const) {
+      if (!vtableSlot(Method))
+        return install(TLI, Hooked, nullptr);
       if (Name.empty())
         Forced = forcedAnswer(Name = Hooked);
-      Hook<Method, ask<Method>>::install(&TLI);
+      Hook<ask>::install(&TLI, Method);
     }
 
-    template <auto Method> static bool ask(const TargetLowering *TLI, Declared<Parameters>... Arguments) {
-      auto Original = Hook<Method, ask<Method>>::original(TLI);
+    // In this LLVM the method has other parameters than the row.
+    template <class Class, class... Actual,
+              class = std::enable_if_t<!std::is_same_v<void(Actual...), void(Declared<Parameters>...)>>>
+    static void install(const TargetLowering &TLI, StringRef Hooked, bool (Class::*Method)(Actual...) const) {
+      Row<Line, Actual...>::install(TLI, Hooked, Method);
+    }
+
+    static void install(const TargetLowering &, StringRef Missing, ...) {
+      if (forcedAnswer(Missing))
+        require(false, ("TargetLowering has a virtual method " + Missing + ", for --override to change").str().c_str());
+    }
+
+    static bool ask(const TargetLowering *TLI, Declared<Parameters>... Arguments) {
+      auto Original = Hook<ask>::original(TLI);
       // The answer that an override replaces is the target's own, so nothing is forced inside it.
       if (!Active || Active->IsInsideForced)
         return Original(TLI, Arguments...);
@@ -126,10 +134,14 @@ private:
 };
 
 inline HookQueries::HookQueries(const TargetLowering &TLI, Observer *const &Watcher) : Watcher(Watcher) {
+#define METHOD(Name) &std::decay_t<decltype(X)>::Name
 #define HOOK(Name, ...)                                                                                                \
-  Row<__LINE__, __VA_ARGS__>::install<Row<__LINE__, __VA_ARGS__>::overload(&TargetLowering::Name)>(TLI, #Name);
+  Row<__LINE__, __VA_ARGS__>::install(TLI, #Name,                                                                      \
+                                      firstOf(TLI, IF_DECLARED(Row<__LINE__, __VA_ARGS__>::choose(METHOD(Name))),      \
+                                              IF_DECLARED(METHOD(Name)), IF_DECLARED(nullptr)));
 #include "hooks.def"
 #undef HOOK
+#undef METHOD
   Active = this;
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "mirror.h"
-#include "patch.h"
 #include "trials.h"
+#include "vtable.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/TargetLowering.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -14,10 +14,10 @@ namespace dagscope {
 class Selection {
 public:
   static void install(SelectionDAGISel *Selector) {
-    Hook<&SelectionDAGISel::CheckPatternPredicate, onPattern>::install(Selector);
-    Hook<&SelectionDAGISel::CheckNodePredicate, onNode>::install(Selector);
-    Hook<&SelectionDAGISel::CheckNodePredicateWithOperands, onOperands>::install(Selector);
-    Hook<&SelectionDAGISel::CheckComplexPattern, onComplex>::install(Selector);
+    watch<PatternPredicate>(Selector, &SelectionDAGISel::CheckPatternPredicate);
+    watch<NodePredicate>(Selector, &SelectionDAGISel::CheckNodePredicate);
+    watch<OperandsPredicate>(Selector, &SelectionDAGISel::CheckNodePredicateWithOperands);
+    watch<ComplexPattern>(Selector, &SelectionDAGISel::CheckComplexPattern);
     remove_fatal_error_handler();
     install_fatal_error_handler(onFatalError);
   }
@@ -35,33 +35,35 @@ private:
     bool Answer;
   };
 
-  static bool note(Kind Asked, unsigned Index, const SDNode *About, bool Answer) {
+  // The parameters differ between versions. In all of them the number is the index, and the last node is the subject.
+  struct Arguments {
+    unsigned Index = 0;
+    const SDNode *About = nullptr;
+    void add(unsigned Number) { Index = Number; }
+    void add(SDNode *N) { About = N; }
+    void add(SDValue Value) { About = Value.getNode(); }
+    template <class Other> void add(const Other &) {}
+  };
+
+  template <Kind Asked, class... Parameters> static bool onQuery(const SelectionDAGISel *S, Parameters... Given) {
+    bool Answer = Hook<onQuery<Asked, Parameters...>>::original(S)(S, Given...);
     if (Innermost) {
-      const Cell *C = Innermost->Graph->find(About);
-      Innermost->Queries.push_back({Asked, Index, C ? C->Id : None, Answer});
+      Arguments Seen;
+      (Seen.add(Given), ...);
+      const Cell *C = Innermost->Graph->find(Seen.About);
+      Innermost->Queries.push_back({Asked, Seen.Index, C ? C->Id : None, Answer});
     }
     return Answer;
   }
 
-  static bool onPattern(const SelectionDAGISel *S, unsigned Index) {
-    auto *Original = Hook<&SelectionDAGISel::CheckPatternPredicate, onPattern>::original(S);
-    return note(PatternPredicate, Index, nullptr, Original(S, Index));
+  template <Kind Asked, class... Parameters>
+  static void watch(SelectionDAGISel *S, bool (SelectionDAGISel::*Method)(Parameters...) const) {
+    Hook<onQuery<Asked, Parameters...>>::install(S, Method);
   }
 
-  static bool onNode(const SelectionDAGISel *S, SDValue Op, unsigned Index) {
-    auto *Original = Hook<&SelectionDAGISel::CheckNodePredicate, onNode>::original(S);
-    return note(NodePredicate, Index, Op.getNode(), Original(S, Op, Index));
-  }
-
-  static bool onOperands(const SelectionDAGISel *S, SDValue Op, unsigned Index, ArrayRef<SDValue> Operands) {
-    auto *Original = Hook<&SelectionDAGISel::CheckNodePredicateWithOperands, onOperands>::original(S);
-    return note(OperandsPredicate, Index, Op.getNode(), Original(S, Op, Index, Operands));
-  }
-
-  static bool onComplex(SelectionDAGISel *S, SDNode *Root, SDNode *Parent, SDValue Op, unsigned Index,
-                        SmallVectorImpl<std::pair<SDValue, SDNode *>> &Result) {
-    auto *Original = Hook<&SelectionDAGISel::CheckComplexPattern, onComplex>::original(S);
-    return note(ComplexPattern, Index, Op.getNode(), Original(S, Root, Parent, Op, Index, Result));
+  template <Kind Asked, class... Parameters>
+  static void watch(SelectionDAGISel *S, bool (SelectionDAGISel::*Method)(Parameters...)) {
+    Hook<onQuery<Asked, Parameters...>>::install(S, Method);
   }
 
   // A handler takes the place of LLVM's message, so it prints the same. LLVM aborts when it returns.
@@ -102,11 +104,14 @@ private:
 
   void addActions(const SDNode *N) const {
     const TargetLowering &TLI = Selector.CurDAG->getTargetLoweringInfo();
-    auto Add = [&](const Twine &Role, EVT Type, uint32_t Action, bool IsValue) {
-      Out.text(Role.str()).text(Type.getEVTString()).word(Action);
-      Out.word(IsValue ? TLI.getTypeAction(*Selector.CurDAG->getContext(), Type) : None);
+    using Action = std::optional<TargetLowering::LegalizeAction>;
+    auto Add = [&](const Twine &Role, EVT Type, Action OnOperation, bool IsValue) {
+      Out.text(Role.str()).text(Type.getEVTString()).text(OnOperation ? enumName<16>(*OnOperation) : "");
+      Out.text(IsValue ? enumName<32>(TLI.getTypeAction(*Selector.CurDAG->getContext(), Type)) : "");
     };
-    auto ActionOn = [&](EVT Type) { return N->isTargetOpcode() ? None : TLI.getOperationAction(N->getOpcode(), Type); };
+    auto ActionOn = [&](EVT Type) {
+      return N->isTargetOpcode() ? Action() : TLI.getOperationAction(N->getOpcode(), Type);
+    };
     auto AddValue = [&](const Twine &Role, EVT Type) {
       if (Type != MVT::Other && Type != MVT::Glue)
         Add(Role, Type, ActionOn(Type), true);
@@ -120,11 +125,9 @@ private:
     }
     // The legalizer looks these up in tables of their own, or under no type.
     if (auto *Load = dyn_cast<LoadSDNode>(N); Load && Load->getExtensionType() != ISD::NON_EXTLOAD)
-      Add("extending load", Load->getMemoryVT(),
-          TLI.getLoadExtAction(Load->getExtensionType(), N->getValueType(0), Load->getMemoryVT()), false);
+      Add("extending load", Load->getMemoryVT(), extendingLoadAction(TLI, Load), false);
     if (auto *Store = dyn_cast<StoreSDNode>(N); Store && Store->isTruncatingStore())
-      Add("truncating store", Store->getMemoryVT(),
-          TLI.getTruncStoreAction(Store->getValue().getValueType(), Store->getMemoryVT()), false);
+      Add("truncating store", Store->getMemoryVT(), truncatingStoreAction(TLI, Store), false);
     if (N->getOpcode() == ISD::SETCC && N->getOperand(0).getValueType().isSimple()) {
       MVT Compared = N->getOperand(0).getSimpleValueType();
       Add("condition code", Compared, TLI.getCondCodeAction(cast<CondCodeSDNode>(N->getOperand(2))->get(), Compared),

@@ -147,10 +147,12 @@ public:
     for (const SDNode &N : DAG.allnodes()) {
       if (&N == Except && !find(&N))
         continue;
-      Out.word(get(&N).Id).word(N.getCombinerWorklistIndex()).word(&N == Except ? 0 : digestOf(&N));
+      Out.word(get(&N).Id).word(worklistIndex(Combiner, &N)).word(&N == Except ? 0 : digestOf(&N));
     }
     Out.send();
   }
+
+  const CombinerLayout *Combiner = nullptr; // While one runs.
 
 private:
   static constexpr unsigned SearchDepth = 3, SearchedUsers = 6, SearchedNodes = 48, SweptNodesPerStep = 8;
@@ -179,8 +181,8 @@ private:
         Enqueue(Operand.Target, Depth - 1);
       // The newest uses come first.
       unsigned Left = SearchedUsers;
-      for (auto User = C->Node->user_begin(); User != SDNode::user_end() && Left--; ++User)
-        Enqueue(find(*User), Depth - 1);
+      for (SDUse *Use = C->Node->UseList; Use && Left--; Use = Use->getNext())
+        Enqueue(find(Use->getUser()), Depth - 1);
     }
   }
 
@@ -214,7 +216,7 @@ private:
   static Cell::Attributes attributesOf(const SDNode *N) {
     uint16_t Bits;
     memcpy(&Bits, N->RawSDNodeBits, sizeof Bits);
-    return {N->getOpcode(), N->getFlags().Flags, Bits, N->ValueList, N->getDebugLoc().getAsMDNode()};
+    return {N->getOpcode(), flagBits(N), Bits, N->ValueList, N->getDebugLoc().getAsMDNode()};
   }
 
   uint64_t outsideOf(const SDNode *N) const {
@@ -231,7 +233,7 @@ private:
     if (auto *Machine = dyn_cast<MachineSDNode>(N))
       for_each(Machine->memoperands(), MixIn);
     else if (auto *Access = dyn_cast<MemSDNode>(N))
-      MixIn(Access->getMemOperand());
+      for_each(memOperands(Access), MixIn);
     else if (auto *Block = dyn_cast<BasicBlockSDNode>(N))
       Outside = Block->getBasicBlock()->getNumber();
     return Outside;
@@ -280,7 +282,7 @@ private:
     Live.back()->Position = C.Position;
     Live[C.Position] = Live.back();
     Live.pop_back();
-    Out.begin(Tag::Gone).word(C.Id).word(C.Node->getCombinerWorklistIndex()).send();
+    Out.begin(Tag::Gone).word(C.Id).word(worklistIndex(Combiner, C.Node)).send();
   }
 
   // FNV-1a, as in verify.rs. Never 0.

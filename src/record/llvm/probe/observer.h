@@ -5,6 +5,7 @@
 #include "combiner.h"
 #include "stack.h"
 #include "stopwatch.h"
+#include "vtable.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/FunctionLoweringInfo.h"
@@ -31,6 +32,18 @@ enum class WorkSpan : uint32_t {
   SelectRest,
   BetweenSelections,
   Postprocess,
+};
+
+using Listener = SelectionDAG::DAGUpdateListener;
+
+// The two outermost listeners above ours, where there are any.
+struct Listeners {
+  const Listener *Outer = nullptr, *Inner = nullptr;
+
+  explicit Listeners(const Listener &Ours) {
+    for (const Listener *L = Ours.DAG.UpdateListeners; L && L != &Ours; L = L->Next)
+      Inner = std::exchange(Outer, L);
+  }
 };
 
 struct Settings {
@@ -98,38 +111,54 @@ public:
       beginBlock();
     begin(WorkSpan::CombineStart);
     Combiner.startRun();
-    CounterQueries = 0;
+    Pops = 0;
   }
 
-  // DAGCombiner::combine has asked the debug counter. Stack is where the callers' saved registers begin.
-  void counterQueried(uint64_t Counter, bool Executes, SDNode *const volatile *Stack) {
+  // What changes from here to the next notification is a legalizer's work, and must not count as the last pop's.
+  void combinerEnds() {
     Busy Guard(*this);
-    require(isCombining(), "a combiner asks the target about generic combines before its first pop");
-    Listeners Active(*this);
-    Combiner.attach(Active);
-    PopMarks::Mark Mark = Marks.of(Active.Inner);
-    if (Mark == PopMarks::Combining) {
-      Unconfirmed = nullptr;
-      return Out.begin(Tag::NestedCounterQuery).wide(Counter).send();
-    }
-    Marks.set(Active.Inner, PopMarks::Combining);
     Graph.noticeDeletions();
-    Cell &Popped = Mark == PopMarks::Relegalizing ? *Subject : Combiner.poppedNode(Stack);
+    if (Subject)
+      Graph.suspect(*Subject);
+    Graph.scanStep(nullptr, /*MustSweep=*/true);
+    Out.begin(Tag::CombinerEnds).send();
+    Combiner.endRun();
+  }
+
+  // LegalizeOp is called for each pop of the last combine phase. That is a step only if it changes something.
+  template <class Call> void legalize(const SDNode *N, Call LegalizeOp) {
+    if (!Combiner.isRunning() || CombineDepth || Relegalized)
+      return LegalizeOp();
+    Relegalized = N;
+    RelegalizationHasBegun = false;
+    LegalizeOp();
+    Relegalized = nullptr;
+  }
+
+  // A fold may call combine too, and that is no pop.
+  void combineStarts(const CombinerLayout *Running, const SDNode *N, uint64_t Counter, bool Executes) {
+    Busy Guard(*this);
+    require(Combiner.isRunning(), "DAGCombiner::combine is called only within DAGCombiner::Run");
+    if (CombineDepth++)
+      return Out.begin(Tag::NestedCombine).wide(Counter).send();
+    Graph.noticeDeletions();
+    Cell *Popped = Graph.find(N);
+    require(Popped, "DAGCombiner::combine receives a live node");
+    Combiner.attach(Running);
     Watch.sendElapsed(/*IsShared=*/Now == WorkSpan::CombineStart);
     endSpan(nullptr, /*EndsPhase=*/false);
     Combiner.sendWorklist();
-    Out.begin(Tag::CounterQuery).word(Popped.Id).word(Combiner.level()).wide(Counter).word(Executes);
-    Out.word(Combiner.nothingPushedSincePop(Popped.Node)).send();
+    Out.begin(Tag::Combine).word(Popped->Id).word(Combiner.phaseNumber()).wide(Counter).word(Executes);
+    Out.word(Combiner.nothingPushedSincePop(N)).send();
     Now = WorkSpan::Combine;
-    Subject = &Popped;
-    Unconfirmed = Popped.Node;
-    ++CounterQueries;
+    Subject = Popped;
+    ++Pops;
   }
+
+  void combineEnds() { --CombineDepth; }
 
   // Returns whether it is the popped node, and not one that a fold combines on its own.
   bool targetCombines(const SDNode *N) {
-    const SDNode *Expected = std::exchange(Unconfirmed, nullptr);
-    require(!Expected || Expected == N, "PerformDAGCombine receives the node that the probe saw popped");
     bool IsPopped = Now == WorkSpan::Combine && Subject->Node == N;
     if (!IsPopped)
       return false;
@@ -151,7 +180,7 @@ public:
 
   void targetProcesses(WorkSpan Kind) {
     Busy Guard(*this);
-    require(Now != WorkSpan::Outside && CounterQueries, CounterPrintsQueries);
+    require(Now != WorkSpan::Outside && Pops, "DAGCombiner::combine is called before selection, and is not inlined");
     begin(Kind);
     BlockIsOver = Kind == WorkSpan::Outside;
   }
@@ -176,25 +205,22 @@ public:
   bool knowsWhoAsks() const {
     if (!isCombining() && !isLegalizing())
       return Now != WorkSpan::Outside;
-    Listeners Active(*this);
     if (isLegalizing())
-      return legalizer(Active) == Now;
-    return Active.Inner && Marks.of(Active.Inner) != PopMarks::Unmarked;
+      return legalizer(Listeners(*this)) == Now;
+    return CombineDepth || (Relegalized && RelegalizationHasBegun);
   }
 
   const Mirror &graph() const { return Graph; }
 
   // llc is dying or being stopped. If it has moved on unnoticed, the last pop must not get the blame.
   void takeLastLook() {
-    if (IsBusy || !isCombining() || !CounterQueries || Combiner.isRunning(Listeners(*this)))
+    if (IsBusy || !isCombining() || !Pops || (Combiner.isRunning() && !Relegalized))
       return;
     Busy Guard(*this);
     noticeSpan(nullptr);
   }
 
 private:
-  static constexpr const char *CounterPrintsQueries = "the dagcombine debug counter prints each query through dbgs()";
-
   // A signal handler must keep out while a report is half made.
   struct Busy {
     Observer &Owner;
@@ -266,18 +292,16 @@ private:
     if (!isCombining() && !isLegalizing())
       return;
     Listeners Active(*this);
-    if (isLegalizing() || !Combiner.isRunning(Active)) {
+    if (isLegalizing() || !Combiner.isRunning()) {
       if (WorkSpan Next = legalizer(Active); Next > Now)
         begin(Next, nullptr, Changed);
     } else if (!Active.Inner) {
       if (Now != WorkSpan::CombineEnd)
         begin(WorkSpan::CombineEnd, nullptr, Changed);
-    } else if (Marks.of(Active.Inner) == PopMarks::Unmarked) {
-      Combiner.attach(Active);
-      require(Combiner.level() == AfterLegalizeDAG || CounterQueries, CounterPrintsQueries);
-      require(Combiner.level() == AfterLegalizeDAG, "only the last combine phase works between calls of combine");
-      Marks.set(Active.Inner, PopMarks::Relegalizing);
-      begin(WorkSpan::Relegalize, &Combiner.relegalizedNode(Active.Inner), Changed);
+    } else if (Relegalized && !std::exchange(RelegalizationHasBegun, true)) {
+      // This may be the run's first pop. The combiner's listeners each point at it, in their first member.
+      Combiner.attach(*reinterpret_cast<const CombinerLayout *const *>(Active.Outer + 1));
+      begin(WorkSpan::Relegalize, &Graph.get(Relegalized), Changed);
     }
   }
 
@@ -321,8 +345,8 @@ private:
       if (N->hasOneUse())
         continue;
       Out.word(Graph.get(N).Id);
-      for (const SDNode *User : N->users())
-        if (Cell *C = Graph.find(User))
+      for (SDUse *Use = N->UseList; Use; Use = Use->getNext())
+        if (Cell *C = Graph.find(Use->getUser()))
           Out.word(C->Id);
       Out.word(None);
     }
@@ -333,8 +357,10 @@ private:
   uint32_t instructionOf(const SDNode *N) {
     if (N->getIROrder() == 0)
       return None;
-    if (Now != WorkSpan::Build)
-      return InstructionByOrder.lookup_or(N->getIROrder(), None);
+    if (Now != WorkSpan::Build) {
+      auto Found = InstructionByOrder.find(N->getIROrder());
+      return Found == InstructionByOrder.end() ? None : Found->second;
+    }
     const Instruction *Current = *reinterpret_cast<const Instruction *const *>(Selector.SDB.get());
     if (!Current)
       return None;
@@ -347,15 +373,15 @@ private:
   bool Verify;
   Mirror Graph;
   CombinerView Combiner;
-  PopMarks Marks;
   DenseMap<const Instruction *, uint32_t> Instructions;
   DenseMap<unsigned, uint32_t> InstructionByOrder;
   WorkSpan Now = WorkSpan::Outside;
   Cell *Subject = nullptr;
-  const SDNode *Unconfirmed = nullptr;
+  const SDNode *Relegalized = nullptr; // While LegalizeOp works on a popped node.
+  unsigned CombineDepth = 0;
   SmallVector<uint32_t> Selections;
-  uint64_t CounterQueries = 0;
-  bool BlockIsOver = false, HvxRunStarts = false;
+  uint64_t Pops = 0;
+  bool BlockIsOver = false, HvxRunStarts = false, RelegalizationHasBegun = false;
   volatile sig_atomic_t IsBusy = false;
   const void *volatile BusyAt = nullptr;
 };

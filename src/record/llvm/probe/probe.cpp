@@ -1,93 +1,78 @@
 // dagscope's probe: a plugin for llc that reports what instruction selection does. docs/probe.md explains it.
 // This file gets in, and passes each hook on to the Observer.
+#include "counter.h"
+#include "detour.h"
+#include "entries.h"
 #include "hooks.h"
 #include "matcher.h"
 #include "observer.h"
 #include "stop.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/CodeGen/SelectionDAGTargetInfo.h"
-#include "llvm/Config/llvm-config.h"
+#include "llvm/CodeGen/TargetPassConfig.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/Debug.h"
-#include "llvm/Support/DebugCounter.h"
 #include "llvm/Support/Signals.h"
-#include "llvm/Target/RegisterTargetPassConfigCallback.h"
+#include <dlfcn.h>
 
 using namespace dagscope;
 
 namespace {
 
 Observer *Current; // Null outside the functions that are recorded.
-TargetMachine *Target;
+CombineCounter &Counter = *new CombineCounter;
+const Module *Announced;
 Settings Asked;
 StopPoint ForDebugger;
 StringSet<> &Unwanted = *new StringSet<>;
 ModuleSlotTracker *Names;
 
-// The counter prints "DebugCounter dagcombine=16 execute" in pieces, and nothing else tells of a pop.
-__attribute__((noinline)) void onCounterLine(StringRef Line) {
-  __builtin_unwind_init(); // Puts the callers' registers on the stack.
-  SDNode *volatile Anchor = nullptr;
-  uint64_t Counter;
-  if (Current && Line.consume_front("dagcombine=") && !Line.consumeInteger(10, Counter)) {
-    Current->counterQueried(Counter, Line.starts_with(" execute"), &Anchor);
-    ForDebugger.counterQueried(Counter, Current->Subject->Node, Current->DAG);
-  }
-}
-
-void onWrite(raw_ostream *Stream, const char *Bytes, size_t Size) {
-  static raw_ostream *const Debug = &dbgs();
-  static SmallString<64> &Line = *new SmallString<64>;
-  static bool InLine;
-  StringRef Text(Bytes, Size);
-  if (Stream == Debug && InLine) {
-    Line += Text;
-    InLine = !Text.ends_with("\n");
-    if (!InLine) {
-      onCounterLine(Line);
-      Watch.resume();
-    }
-  } else if (Stream == Debug && Text == "DebugCounter ") {
-    Watch.pause();
-    Line.clear();
-    InLine = true;
-  } else {
-    Hook<&raw_ostream::write_impl, onWrite>::original(Stream)(Stream, Bytes, Size);
-  }
-}
-
-bool onCombinerStart(const SelectionDAGTargetInfo *Info, CodeGenOptLevel Level) {
+// Either of the two functions that this can stand for has at most four parameters, all in registers.
+void onCombinerRun(void *First, void *Second, void *Third, void *Fourth) {
   if (Current)
     Current->combinerStarts();
-  return Hook<&SelectionDAGTargetInfo::disableGenericCombines, onCombinerStart>::original(Info)(Info, Level);
+  Detour<onCombinerRun>::Original(First, Second, Third, Fourth);
+  if (Current)
+    Current->combinerEnds();
+}
+
+SDValue onCombine(const CombinerLayout *Combiner, SDNode *N) {
+  auto [Number, Executes] = Counter.next();
+  if (Current) {
+    Current->combineStarts(Combiner, N, Number, Executes);
+    ForDebugger.combineStarts(Number, N, Current->DAG, Detour<onCombine>::Body);
+  }
+  SDValue Result = Executes ? Detour<onCombine>::Original(Combiner, N) : SDValue();
+  if (Current)
+    Current->combineEnds();
+  return Result;
+}
+
+void onLegalizeOp(void *Legalizer, SDNode *N) {
+  auto Call = [&] { Detour<onLegalizeOp>::Original(Legalizer, N); };
+  Current ? Current->legalize(N, Call) : Call();
 }
 
 SDValue onTargetCombine(const TargetLowering *TLI, SDNode *N, TargetLowering::DAGCombinerInfo &Info) {
   bool IsPopped = Current && Current->targetCombines(N);
-  SDValue Result = Hook<&TargetLowering::PerformDAGCombine, onTargetCombine>::original(TLI)(TLI, N, Info);
+  SDValue Result = Hook<onTargetCombine>::original(TLI)(TLI, N, Info);
   if (IsPopped && !Result)
     Current->targetDeclines();
   return Result;
 }
 
-template <auto Method, WorkSpan During, WorkSpan After> void onProcess(SelectionDAGISel *Selector) {
+template <WorkSpan During, WorkSpan After> void onProcess(SelectionDAGISel *Selector) {
   if (Current)
     Current->targetProcesses(During);
-  Hook<Method, onProcess<Method, During, After>>::original(Selector)(Selector);
+  Hook<onProcess<During, After>>::original(Selector)(Selector);
   if (Current)
     Current->targetProcesses(After);
-}
-
-template <auto Method, WorkSpan During, WorkSpan After> void hookProcess(SelectionDAGISel *Selector) {
-  Hook<Method, onProcess<Method, During, After>>::install(Selector);
 }
 
 void onSelect(SelectionDAGISel *Selector, SDNode *N) {
   Selection Matching(*Selector, Current ? &Current->graph() : nullptr, N);
   if (Current)
     Current->selectionStarts(N);
-  auto *Select = Hook<&SelectionDAGISel::Select, onSelect>::original(Selector);
+  auto *Select = Hook<onSelect>::original(Selector);
   ForDebugger.selectionStarts(N, *Selector->CurDAG, reinterpret_cast<void *>(Select));
   Select(Selector, N);
   if (Current)
@@ -101,83 +86,89 @@ void sendFunction(const MachineFunction &MF) {
   raw_string_ostream OS(IR);
   static_cast<const Value &>(MF.getFunction()).print(OS, *Names);
   Names->incorporateFunction(MF.getFunction());
-  Out.begin(Tag::Function).text(MF.getName()).text(Target->getTargetTriple().str());
+  Out.begin(Tag::Function).text(MF.getName()).text(MF.getTarget().getTargetTriple().str());
   Out.text(Subtarget.getCPU()).text(Subtarget.getFeatureString()).text(MF.getDataLayout().getStringRepresentation());
-  Out.word(TLI.getBooleanContents(false, false)).word(TLI.getBooleanContents(false, true));
-  Out.word(TLI.getBooleanContents(true, false)).text(IR);
+  for (auto [IsVector, IsFloat] : {std::pair(false, false), {false, true}, {true, false}})
+    Out.text(enumName<3>(TLI.getBooleanContents(IsVector, IsFloat)));
+  Out.text(IR);
   for (const char *Name : {"no-nans-fp-math", "no-infs-fp-math", "no-signed-zeros-fp-math"})
     Out.word(MF.getFunction().getFnAttribute(Name).getValueAsString() == "true");
-  Out.word(MF.getTarget().Options.AllowFPOpFusion == FPOpFusion::Fast);
+  Out.word(alwaysContracts(MF.getTarget().Options));
   Out.word(MF.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
            MF.getDenormalMode(APFloat::IEEEdouble()) != DenormalMode::getIEEE());
   Out.send();
 }
 
-bool onFunction(SelectionDAGISel *Selector, MachineFunction &MF) {
+// Lists the module's functions. dagscope answers on standard input with a byte each: whether to record it.
+void announce(const Module &M, const TargetMachine &Target) {
+  Announced = &M;
+  Names = nullptr;
+  sendLoadedObjects();
+  Out.begin(Tag::Module).word(Target.Options.EnableGlobalISel);
+  for (const Function &F : M)
+    Out.text(F.getName()).word(!F.isDeclarationForLinker());
+  Out.send();
+  for (const Function &F : M) {
+    int Answer = Out.isOpen() ? getchar() : 1;
+    require(Answer != EOF, "dagscope says which functions to record");
+    if (!Answer)
+      Unwanted.insert(F.getName());
+  }
+}
+
+void hookSelector(SelectionDAGISel *Selector) {
+  if (!Detour<onCombine>::Original) {
+    Entries Found = Entries::find(*Selector);
+    Detour<onCombine>::install(Found.Combine, "DAGCombiner::combine");
+    Detour<onCombinerRun>::install(Found.Run, "DAGCombiner::Run");
+    Detour<onLegalizeOp>::install(Found.LegalizeOp, "SelectionDAGLegalize::LegalizeOp");
+  }
+  Hook<onSelect>::install(Selector, &SelectionDAGISel::Select);
+  Hook<onProcess<WorkSpan::Preprocess, WorkSpan::BetweenSelections>>::install(Selector,
+                                                                              &SelectionDAGISel::PreprocessISelDAG);
+  Hook<onProcess<WorkSpan::Postprocess, WorkSpan::Outside>>::install(Selector, &SelectionDAGISel::PostprocessISelDAG);
+  Hook<onTargetCombine>::install(&Selector->CurDAG->getTargetLoweringInfo(), &TargetLowering::PerformDAGCombine);
+  Selection::install(Selector);
+}
+
+void onFunction(SelectionDAGISel *Selector, const Function &F) {
+  const MachineFunction &MF = *Selector->MF;
+  // The new pass manager has no TargetPassConfig.
+  if (Announced != F.getParent())
+    announce(*F.getParent(), MF.getTarget());
+  hookSelector(Selector);
   std::optional<Observer> Watching;
   HookQueries Asking(*MF.getSubtarget().getTargetLowering(), Current);
   if (Unwanted.contains(MF.getName())) {
     Out.begin(Tag::SkippedFunction).text(MF.getName()).send();
-  } else {
-    const SelectionDAGTargetInfo *Info = MF.getSubtarget().getSelectionDAGInfo();
-    require(Info, "the target has a SelectionDAGTargetInfo");
-    Hook<&SelectionDAGTargetInfo::disableGenericCombines, onCombinerStart>::install(Info);
-    Hook<&TargetLowering::PerformDAGCombine, onTargetCombine>::install(MF.getSubtarget().getTargetLowering());
+  } else if (Out.isOpen() || ForDebugger.isSet()) {
     if (!Names)
-      Names = new ModuleSlotTracker(MF.getFunction().getParent());
+      Names = new ModuleSlotTracker(F.getParent());
     sendFunction(MF);
     Current = &Watching.emplace(*Selector, *Names, Asked);
   }
-  // Nobody listens to the pops of other functions. The counter goes on counting them.
-  static const bool WasAsked = DebugCounter::instance().ShouldPrintCounterQueries;
-  DebugCounter::instance().ShouldPrintCounterQueries = WasAsked && Current;
-  bool Changed = Hook<&SelectionDAGISel::runOnMachineFunction, onFunction>::original(Selector)(Selector, MF);
+  Detour<onFunction>::Original(Selector, F);
   Current = nullptr;
   Out.begin(Tag::FunctionEnd).send();
-  return Changed;
 }
 
-// Without RTTI, the selector's pass is known by what it points at: an object whose DAG is for our target machine.
-SelectionDAGISel *selectorOf(Pass *P) {
-  if (P->getPassKind() != PT_Function)
-    return nullptr;
-  auto *Selector = static_cast<SelectionDAGISel *>(peek(&static_cast<SelectionDAGISelLegacy *>(P)->Selector));
-  bool HasTarget = Selector && peek(reinterpret_cast<void **>(Selector) + 1) == Target;
-  return HasTarget && peek(peek(&Selector->CurDAG)) == Target ? Selector : nullptr;
-}
-
-void onAddPass(legacy::PassManagerBase *Manager, Pass *P) {
-  if (SelectionDAGISel *Selector = selectorOf(P)) {
-    Hook<&SelectionDAGISel::runOnMachineFunction, onFunction>::install(Selector);
-    Hook<&SelectionDAGISel::Select, onSelect>::install(Selector);
-    Selection::install(Selector);
-    hookProcess<&SelectionDAGISel::PreprocessISelDAG, WorkSpan::Preprocess, WorkSpan::BetweenSelections>(Selector);
-    hookProcess<&SelectionDAGISel::PostprocessISelDAG, WorkSpan::Postprocess, WorkSpan::Outside>(Selector);
-  }
-  Hook<&legacy::PassManagerBase::add, onAddPass>::original(Manager)(Manager, P);
-}
-
-// Lists the module's functions. dagscope answers on standard input with a byte each: whether to record it.
-struct FunctionChooser : ImmutablePass {
+// Announces the module before any pass runs, so that a pass that fails before selection still leaves a trace.
+struct Announcer : ImmutablePass {
   static inline char ID;
-  FunctionChooser() : ImmutablePass(ID) {}
-  StringRef getPassName() const override { return "dagscope probe"; }
+  const TargetMachine *Target;
+  explicit Announcer(const TargetMachine *Target = nullptr) : ImmutablePass(ID), Target(Target) {}
 
   bool doInitialization(Module &M) override {
-    Names = nullptr;
-    Out.begin(Tag::Module).word(Target->Options.EnableGlobalISel);
-    for (const Function &F : M)
-      Out.text(F.getName()).word(!F.isDeclarationForLinker());
-    Out.send();
-    for (const Function &F : M) {
-      int Answer = ForDebugger.isSet() ? 1 : getchar();
-      require(Answer != EOF, "dagscope says which functions to record");
-      if (!Answer)
-        Unwanted.insert(F.getName());
-    }
+    announce(M, *Target);
     return false;
   }
 };
+
+bool onAddPasses(TargetPassConfig *Config) {
+  static auto *Registered [[maybe_unused]] = new RegisterPass<Announcer>("dagscope-probe", "dagscope probe");
+  Config->PM->add(new Announcer(Config->TM));
+  return Detour<onAddPasses>::Original(Config);
+}
 
 void takeLastLook() {
   leaveLastStack();
@@ -187,35 +178,33 @@ void takeLastLook() {
 
 unsigned long setting(const char *Name) {
   const char *Text = getenv(Name);
-  if (!Text) {
-    fprintf(stderr, "%s is not set: this plugin works only when dagscope starts llc\n", Name);
-    _exit(1);
-  }
-  return strtoul(Text, nullptr, 10);
+  return Text ? strtoul(Text, nullptr, 10) : 0;
 }
 
+// With no channel and no debugger, the probe only skips combines and overrides hooks.
 void start() {
-  if (!ForDebugger.read(getenv("DAGSCOPE_PROBE_STOP")))
+  if (!ForDebugger.read(getenv("DAGSCOPE_PROBE_STOP")) && getenv("DAGSCOPE_PROBE_CHANNEL"))
     Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
-  sendLoadedObjects();
   Asked = {setting("DAGSCOPE_PROBE_VERIFY") != 0, setting("DAGSCOPE_PROBE_FULL_SCAN")};
+  Counter.allow(getenv("DAGSCOPE_COMBINES"));
   if (setting("DAGSCOPE_PROBE_TIMES"))
     Watch.switchOn();
-  Hook<&raw_ostream::write_impl, onWrite>::install(&dbgs());
+  Detour<onAddPasses>::install(dlsym(RTLD_DEFAULT, "_ZN4llvm16TargetPassConfig13addISelPassesEv"),
+                               "TargetPassConfig::addISelPasses");
+  Detour<onFunction>::install(dlsym(RTLD_DEFAULT, "_ZN4llvm16SelectionDAGISel20SelectAllBasicBlocksERKNS_8FunctionE"),
+                              "SelectionDAGISel::SelectAllBasicBlocks");
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);
   atexit(takeLastLook);
-  signal(SIGTERM, [](int) {
-    leaveLastStack(Current ? Current->busyBelow() : nullptr);
-    takeLastLook();
-    _exit(1);
-  });
+  if (Out.isOpen())
+    signal(SIGTERM, [](int) {
+      leaveLastStack(Current ? Current->busyBelow() : nullptr);
+      takeLastLook();
+      _exit(1);
+    });
+  Out.begin(Tag::Loaded).word(getpid()).send();
 }
 
-RegisterTargetPassConfigCallback Entry([](TargetMachine &TM, legacy::PassManagerBase &Manager, TargetPassConfig *) {
-  if (!std::exchange(Target, &TM))
-    start();
-  Manager.add(new FunctionChooser);
-  Hook<&legacy::PassManagerBase::add, onAddPass>::install(&Manager);
-});
+// Last in the file, so that it runs after the other globals have been initialized.
+const bool IsStarted = (start(), true);
 
 } // namespace

@@ -1,15 +1,15 @@
 // Hands one pop or selection to a debugger. debugger.rs gives the debugger the other half of this.
 #pragma once
 
+#include "channel.h"
 #include "llvm/CodeGen/SelectionDAG.h"
 #include <cinttypes>
-#include <dlfcn.h>
-#include <unwind.h>
 
 extern "C" {
 // The debugger breaks on dagscopeStops, reads these, and runs on to dagscopeResume, which is in LLVM's own code.
 const void *volatile dagscopeNode;
 const void *volatile dagscopeResume;
+volatile int dagscopeIsHeld; // Set by the debugger.
 __attribute__((noinline)) void dagscopeStops() { asm volatile(""); }
 }
 
@@ -24,12 +24,12 @@ public:
 
   bool isSet() const { return IsSet; }
 
-  void counterQueried(uint64_t Now, const llvm::SDNode *Popped, const llvm::SelectionDAG &DAG) {
+  void combineStarts(uint64_t Now, const llvm::SDNode *Popped, const llvm::SelectionDAG &DAG, const void *Combine) {
     if (!IsSet || Now != Counter)
       return;
     IsReached = true;
     if (!SelectionsLeft)
-      handOver(Popped, DAG, afterCounterQuery());
+      handOver(Popped, DAG, Combine);
   }
 
   void selectionStarts(const llvm::SDNode *N, const llvm::SelectionDAG &DAG, const void *Select) {
@@ -41,33 +41,12 @@ private:
   static void handOver(const llvm::SDNode *N, const llvm::SelectionDAG &DAG, const void *Resume) {
     fprintf(stderr, "dagscope: the %s node is (llvm::SDNode *)%p, kept in $node\n", N->getOperationName(&DAG).c_str(),
             static_cast<const void *>(N));
-    if (!Resume)
-      fputs("dagscope: this LLVM has inlined its debug counter, so the stop is in the probe; go up from it\n", stderr);
     dagscopeNode = N;
-    dagscopeResume = Resume ? Resume : reinterpret_cast<void *>(dagscopeStops);
+    dagscopeResume = Resume;
     dagscopeStops();
-    if (!Resume)
-      dagscopeStops();
-  }
-
-  // Where DebugCounter::shouldExecuteImpl returns to: the top of DAGCombiner::combine.
-  static const void *afterCounterQuery() {
-    struct Walk {
-      void *Query = dlsym(RTLD_DEFAULT, "_ZN4llvm12DebugCounter17shouldExecuteImplERNS0_11CounterInfoE");
-      bool IsPast = false;
-      const void *Found = nullptr;
-    } State;
-    auto Visit = [](_Unwind_Context *Frame, void *Opaque) {
-      Walk &State = *static_cast<Walk *>(Opaque);
-      if (State.IsPast) {
-        State.Found = reinterpret_cast<void *>(_Unwind_GetIP(Frame));
-        return _URC_END_OF_STACK;
-      }
-      State.IsPast = reinterpret_cast<void *>(_Unwind_GetRegionStart(Frame)) == State.Query;
-      return _URC_NO_REASON;
-    };
-    _Unwind_Backtrace(Visit, &State);
-    return State.Found;
+    // Tells `debug --batch` that the debugger has stopped.
+    if (const char *Path = getenv("DAGSCOPE_PROBE_RECEIPT"); Path && dagscopeIsHeld)
+      require(truncate(Path, 1) == 0, "dagscope waits for the debugger");
   }
 
   uint64_t Counter = 0, SelectionsLeft = 0;

@@ -2,29 +2,26 @@
 // This happens in a forked copy of an llc that is about to abort, so no trial can disturb it.
 #pragma once
 
-#include "channel.h"
+#include "entries.h"
 #include "llvm/CodeGen/SelectionDAGISel.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Target/TargetMachine.h"
-#include <csignal>
 #include <ctime>
 #include <malloc.h>
-#include <sys/wait.h>
 
 namespace dagscope {
-using namespace llvm;
 
 class FeatureTrials {
 public:
   // Failed holds the indices of predicates that answered false.
   FeatureTrials(SelectionDAGISel &Selector, ArrayRef<unsigned> Failed)
-      : Selector(Selector), Real(Selector.MF->getSubtarget()), Features(Real.getAllProcessorFeatures()),
+      : Selector(Selector), Real(Selector.MF->getSubtarget()), Features(Real.ProcFeatures),
         Failed(Failed.take_front(64)) {}
 
   void send() {
     void *Memory = mmap(nullptr, sizeof(Results), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (Failed.empty() || !Out.Shared || Memory == MAP_FAILED)
+    if (Failed.empty() || !Out.isOpen() || Memory == MAP_FAILED)
       return;
     Shared = static_cast<Results *>(Memory);
     // A target may refuse a feature by dying. The next copy goes on with the next feature.
@@ -59,19 +56,11 @@ private:
   };
 
   std::string switched(const SubtargetFeatureKV &Feature) const {
-    return (Real.hasFeature(Feature.Value) ? "-" : "+") + std::string(Feature.Key);
+    return (Real.hasFeature(Feature.Value) ? "-" : "+") + std::string(featureName(Feature));
   }
 
   [[noreturn]] void tryTheRest(time_t Deadline) {
-    // However the copy ends, it must say nothing: not to the user, and not on the channel.
-    mmap(Out.Shared, sizeof *Out.Shared + Out.Capacity, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS,
-         -1, 0);
-    close(STDOUT_FILENO);
-    close(STDERR_FILENO);
-    for (int Signal : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGTERM, SIGALRM})
-      signal(Signal, [](int) { _exit(1); });
-    remove_fatal_error_handler();
-    install_fatal_error_handler([](void *, const char *, bool) { _exit(1); });
+    silenceThisCopy();
     alarm(std::max<time_t>(Deadline - time(nullptr), 1));
 
     // Generated predicates reach the subtarget through a member of the target's own selector.

@@ -5,8 +5,6 @@
 
 use std::ffi::CStr;
 use std::fs;
-use std::io::Write;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
@@ -19,12 +17,12 @@ use smol_str::SmolStr;
 use super::short_name::agreed_name;
 use super::{file_name, map};
 use crate::record::Sink;
-use crate::record::llvm::probe_cache::{cache_folder, digest};
+use crate::record::llvm::cache;
 
 /// Shorter functions are too alike for a match to mean much.
 const MIN_FUNCTION_BYTES: usize = 24;
 /// Part of the cached file's name. It changes with `Entry`.
-const INDEX_FORMAT: u32 = 1;
+const INDEX_FORMAT: u32 = 2;
 
 /// A function's size, its archive, and five places there: its code, its name, and its section's start, relocations
 /// and their number. An archive ends before 4 GB.
@@ -44,14 +42,14 @@ impl Archives {
             fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path()).filter(is_llvms).collect();
         paths.sort();
         paths.first()?;
-        let stamp = |path| fs::metadata(path).ok().map(|file| (file.len(), file.mtime(), file.mtime_nsec()));
-        let stamps: Vec<_> = paths.iter().map(|path| (path, stamp(path))).collect();
-        let cached = cache_folder().ok()?.join(format!("names-{INDEX_FORMAT}-{}", digest(&format!("{stamps:?}"))));
-        let index = fs::read(&cached).unwrap_or_else(|_| {
+        let stamps: Vec<_> = paths.iter().map(|path| (path, cache::stamp(path))).collect();
+        let name = format!("names-{INDEX_FORMAT}-{}", cache::digest(&format!("{stamps:?}")));
+        let cached = cache::folder().ok()?.join(name);
+        let index = cache::read(&cached).unwrap_or_else(|| {
             sink.status("Indexing LLVM's static libraries, for the names of its folds; this happens once.");
             let index = index(&paths);
             // A cache that cannot be written only costs the next run the same time.
-            let _ = store(&cached, &index);
+            let _ = cache::write(&cached, &index);
             index
         });
         (!index.is_empty()).then_some(Archives { paths, index })
@@ -94,6 +92,7 @@ fn matches(archive: &[u8], entry: &Entry, code: &[u8]) -> Option<bool> {
             elf::R_X86_64_64 => at..at + 8,
             // The linker may put a cheaper instruction in this one's place.
             elf::R_X86_64_GOTPCRELX | elf::R_X86_64_REX_GOTPCRELX => at.saturating_sub(3)..at + 4,
+            // This covers AArch64 too, where each relocation in code fills one instruction.
             _ => at..at + 4,
         };
         if filled.end <= size {
@@ -143,11 +142,4 @@ fn add_object(entries: &mut Vec<Entry>, archive: u64, offset: u64, bytes: &[u8])
         entries.push([size, archive, code, name, start, relocations, count].map(|field| field as u32));
     }
     Some(())
-}
-
-fn store(path: &Path, index: &[u8]) -> std::io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.write_all(index)?;
-    draft.persist(path)?;
-    Ok(())
 }

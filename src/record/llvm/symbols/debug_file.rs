@@ -1,13 +1,12 @@
 //! Finds a separate debug file in the places where gdb looks.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
 use object::Object;
 
 use super::map;
+use crate::os::file_name_from_bytes;
 
 pub fn system_folder() -> PathBuf {
     std::env::var_os("DAGSCOPE_DEBUG_DIR").filter(|path| !path.is_empty()).unwrap_or("/usr/lib/debug".into()).into()
@@ -27,7 +26,7 @@ pub fn find(path: &Path, file: &object::File<'_>, system_folder: &Path) -> Optio
     if let Some((name, _)) = link {
         let folder = path.parent()?;
         let mirrored = system_folder.join(folder.strip_prefix("/").unwrap_or(folder));
-        places.extend([folder.into(), folder.join(".debug"), mirrored].map(|at| at.join(OsStr::from_bytes(name))));
+        places.extend([folder.into(), folder.join(".debug"), mirrored].map(|at| at.join(file_name_from_bytes(name))));
     }
     let is_of_this_build = |bytes: &Mmap| match build_id {
         Some(_) => object::File::parse(&**bytes).is_ok_and(|other| other.build_id().ok().flatten() == build_id),
@@ -40,5 +39,5 @@ pub fn find(path: &Path, file: &object::File<'_>, system_folder: &Path) -> Optio
 /// The file into which dwz has moved what several debug files share.
 pub fn supplement(path: &Path, file: &object::File<'_>) -> Option<PathBuf> {
     let (name, _) = file.gnu_debugaltlink().ok()??;
-    Some(path.canonicalize().ok()?.parent()?.join(OsStr::from_bytes(name))).filter(|path| path.exists())
+    Some(path.canonicalize().ok()?.parent()?.join(file_name_from_bytes(name))).filter(|path| path.exists())
 }

@@ -12,8 +12,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
+use object::Object;
 use rustc_hash::FxHashMap;
 
+use super::cache;
 use crate::record::Sink;
 use crate::trace::Frame;
 use archives::Archives;
@@ -51,12 +53,21 @@ impl Symbols {
             symbols.advice = symbols.archives.is_none().then(|| {
                 format!(
                     "{} has no symbols, so most folds are named only by inference. For their names, install this \
-                     LLVM's static libraries (llvm-22-dev) or debug symbols, or use an llc that is not stripped.",
+                     LLVM's static libraries (on Debian, llvm-N-dev) or debug symbols, or use an llc that is not stripped.",
                     file_name(&symbols.objects[llvm].path)
                 )
             });
         }
         symbols
+    }
+
+    /// Eight digits that differ between builds of LLVM.
+    pub fn build_id(&self) -> String {
+        let own_id = |path: &Path| Some(object::File::parse(&*map(path)?).ok()?.build_id().ok()??.to_vec());
+        let llvm = (0..self.objects.len()).filter(|&index| index == 0 || self.holds_llvm(index));
+        let ids =
+            llvm.map(|index| &self.objects[index].path).map(|path| own_id(path).ok_or_else(|| cache::stamp(path)));
+        cache::digest(&format!("{:?}", ids.collect::<Vec<_>>()))[..8].to_owned()
     }
 
     /// The innermost first, like `addresses`, and without the probe's own.

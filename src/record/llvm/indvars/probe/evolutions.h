@@ -19,7 +19,7 @@ constexpr unsigned EvolutionSeconds = 5;
 
 // A line for each value: its key, a space, and its evolution.
 inline void printEvolutions(llvm::Function &F, const FunctionText &Keys, llvm::raw_ostream &OS) {
-  llvm::TargetLibraryInfoImpl Library(F.getParent()->getTargetTriple());
+  llvm::TargetLibraryInfoImpl Library{llvm::Triple(F.getParent()->getTargetTriple())};
   llvm::TargetLibraryInfo TLI(Library, &F);
   llvm::AssumptionCache Assumptions(F);
   llvm::DominatorTree Dominators(F);

@@ -132,10 +132,10 @@ private:
     for (const llvm::Value *Operand : I->operand_values())
       Hash = llvm::hash_combine(Hash, Operand, keyOf(Operand)); // An address may be used again.
     if (auto *Phi = llvm::dyn_cast<llvm::PHINode>(I))
-      Hash = llvm::hash_combine(Hash, llvm::hash_combine_range(Phi->blocks()));
+      Hash = llvm::hash_combine(Hash, llvm::hash_combine_range(Phi->block_begin(), Phi->block_end()));
     llvm::SmallVector<std::pair<unsigned, llvm::MDNode *>> Attached;
     I->getAllMetadata(Attached);
-    return llvm::hash_combine(Hash, llvm::hash_combine_range(Attached));
+    return llvm::hash_combine(Hash, llvm::hash_combine_range(Attached.begin(), Attached.end()));
   }
 
   // The define line, then each label and instruction. One print of all costs less than a few prints of one

@@ -3,8 +3,12 @@
 #include "stack.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Support/Signals.h"
+#if __has_include("llvm/Plugins/PassPlugin.h")
+#include "llvm/Plugins/PassPlugin.h"
+#else // Until LLVM 21.
+#include "llvm/Passes/PassPlugin.h"
+#endif
 
 using namespace llvm;
 using namespace dagscope;
@@ -60,8 +64,8 @@ void beginFunction(Function &F) {
   Current = new FunctionText(F, *Names);
   IsBeforeFirstLoop = true;
   Current->send();
-  begin(IRTag::Function).text(F.getName()).text(F.getParent()->getTargetTriple().str());
-  Out.text(F.getDataLayout().getStringRepresentation()).word(F.hasOptNone()).send();
+  begin(IRTag::Function).text(F.getName()).text(Triple(F.getParent()->getTargetTriple()).str());
+  Out.text(F.getParent()->getDataLayout().getStringRepresentation()).word(F.hasOptNone()).send();
   if (F.hasOptNone())
     delete std::exchange(Current, nullptr);
 }
@@ -110,6 +114,7 @@ void start(PassBuilder &Builder) {
     _exit(1);
   }
   Out.open(atoi(Channel));
+  Out.begin(Tag::Loaded).word(getpid()).send();
   sendLoadedObjects();
   sys::AddSignalHandler([](void *) { leaveLastStack(); }, nullptr);
   atexit([] { leaveLastStack(); });

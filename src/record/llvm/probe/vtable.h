@@ -1,19 +1,34 @@
-// Hooks on virtual calls, the only seams that a release build of LLVM leaves.
+// Hooks on virtual calls.
 #pragma once
 
 #include "channel.h"
+#include <optional>
 #include <utility>
 #include <vector>
 
 namespace dagscope {
 
-inline void **&vtableOf(const void *Object) { return *static_cast<void ***>(const_cast<void *>(Object)); }
+inline void **vtableOf(const void *Object) { return *static_cast<void **const *>(Object); }
 
-// Sends the virtual function Method to the free function Replacement, in the class of each object given.
-template <auto Method, auto Replacement> class Hook {
+// In the Itanium ABI a pointer to a virtual member holds its offset in the table, and a bit that says it is virtual.
+template <class Method> std::optional<size_t> vtableSlot(Method Pointer) {
+  uintptr_t Words[2];
+  memcpy(Words, &Pointer, sizeof Words);
+#ifdef __aarch64__
+  bool IsVirtual = Words[1] & 1;
+#else
+  bool IsVirtual = Words[0] & 1;
+#endif
+  return IsVirtual ? std::optional(Words[0] / sizeof(void *)) : std::nullopt;
+}
+
+// Sends a virtual function to the free function Replacement, in the class of each object given.
+template <auto Replacement> class Hook {
 public:
-  static void install(const void *Object) {
-    void **Entry = vtableOf(Object) + slot();
+  template <class Method> static void install(const void *Object, Method Pointer) {
+    std::optional<size_t> Slot = vtableSlot(Pointer);
+    require(Slot.has_value(), "the methods of TargetLowering and SelectionDAGISel that the probe hooks are virtual");
+    void **Entry = vtableOf(Object) + *Slot;
     if (*Entry == reinterpret_cast<void *>(Replacement))
       return;
     uintptr_t Page = getpagesize();
@@ -39,25 +54,6 @@ private:
     static auto *Originals = new std::vector<std::pair<void **, void *>>;
     return *Originals;
   }
-
-  // In the Itanium ABI a pointer to a virtual member starts with its offset in the table, on x86 plus one.
-  static size_t slot() {
-    auto Pointer = Method;
-    uintptr_t Offset;
-    memcpy(&Offset, &Pointer, sizeof Offset);
-    return Offset / sizeof(void *);
-  }
 };
-
-// The pointer stored at Address, or null if that cannot be read. The kernel does the reading, so nothing faults.
-inline void *peek(const void *Address) {
-  static int Pipe[2];
-  static bool Opened = pipe(Pipe) == 0;
-  require(Opened, "the probe can open a pipe");
-  void *Value = nullptr;
-  if (write(Pipe[1], Address, sizeof Value) != sizeof Value || read(Pipe[0], &Value, sizeof Value) != sizeof Value)
-    return nullptr;
-  return Value;
-}
 
 } // namespace dagscope
