@@ -20,13 +20,6 @@ pub fn command() -> Command {
     command
 }
 
-/// As [`command`], where no LLVM can be recorded, whether or not one is installed.
-pub fn without_llvm() -> Command {
-    let mut command = command();
-    command.env("CXX", "no-such-compiler").env_remove("DAGSCOPE_LLC");
-    command
-}
-
 pub fn dagscope<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Run {
     run(command().args(arguments))
 }

@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use crate::common::{Run, Scratch, command, run, without_llvm};
+use crate::common::{Run, Scratch, command, run};
 
 /// Leaves the picture in `scratch` as `window.png`.
 pub fn attempt(scratch: &Scratch, arguments: &[&str], script: &str) -> Run {
     attempt_with(command(), scratch, arguments, script)
 }
 
-fn attempt_with(mut dagscope: Command, scratch: &Scratch, arguments: &[&str], script: &str) -> Run {
+pub fn attempt_with(mut dagscope: Command, scratch: &Scratch, arguments: &[&str], script: &str) -> Run {
     let (script, picture) = (scratch.write("script", script), scratch.path("window.png"));
     run(dagscope.args(["screenshot", "--script", &script, "-o", &picture]).args(arguments))
 }
@@ -18,9 +18,4 @@ fn attempt_with(mut dagscope: Command, scratch: &Scratch, arguments: &[&str], sc
 #[track_caller]
 pub fn play(arguments: &[&str], script: &str) {
     attempt(&Scratch::new(), arguments, script).expect(0);
-}
-
-#[track_caller]
-pub fn play_without_llvm(arguments: &[&str], script: &str) {
-    attempt_with(without_llvm(), &Scratch::new(), arguments, script).expect(0);
 }

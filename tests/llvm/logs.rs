@@ -191,7 +191,8 @@ fn an_llc_without_assertions_is_named_with_the_ways_forward() {
 fn the_log_is_taken_whatever_keeps_the_probe_out() {
     let scratch = Scratch::new();
     let refusal = "case $1 in --load=*) echo 'undefined symbol\n  -load request ignored.' >&2; exit;; esac";
-    let llc = mock(&scratch, "llc", &format!("{refusal}\n{}", logging_llc("22")));
+    let version = r#"[ "$1" = --version ] && llc-22 --version && echo with assertions && exit"#;
+    let llc = mock(&scratch, "llc", &format!("{version}\n{refusal}\n{}", logging_llc("22")));
     let expect = |cause: &str, variables: &[(&str, &str)]| {
         let result = run(command().args(["steps", ARM, "--llc", &llc]).envs(variables.iter().copied()));
         assert!(result.stderr.contains(cause), "{}", result.stderr);

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, command, dagscope, json_lines, run, without_llvm};
+use crate::common::{Scratch, command, dagscope, json_lines, run};
+use crate::no_llvm::without_llvm;
 
 fn example(name: &str) -> String {
     format!("assets/examples/{name}.ll")

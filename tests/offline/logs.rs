@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::common::{Scratch, dagscope, json_lines, read};
-use crate::window::script::{play, play_without_llvm};
+use crate::no_llvm::play_without_llvm;
 
 /// LLVM 22's, without the matcher's failures.
 const LOG: &str = "tests/fixtures/arm-shift.log";

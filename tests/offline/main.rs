@@ -20,6 +20,7 @@ mod lanes;
 mod logs;
 mod lowering;
 mod manners;
+mod no_llvm;
 mod one_step;
 mod pictures;
 mod released;

@@ -1,7 +1,8 @@
 //! The window with the built-in engine: its examples, its limits and the What if menu.
 
 use crate::common::{Scratch, dagscope, json_lines, read};
-use crate::window::script::{play, play_without_llvm};
+use crate::no_llvm::play_without_llvm;
+use crate::window::script::play;
 
 const ARM: &str = "tests/fixtures/arm-shift.dagtrace";
 

@@ -107,7 +107,7 @@ void afterPass(StringRef Pass) {
   begin(IRTag::FunctionEnd).send();
 }
 
-void start(PassBuilder &Builder) {
+void openChannel() {
   const char *Channel = getenv("DAGSCOPE_PROBE_CHANNEL");
   if (!Channel) {
     fputs("DAGSCOPE_PROBE_CHANNEL is not set: this plugin works only when dagscope starts opt\n", stderr);
@@ -115,6 +115,9 @@ void start(PassBuilder &Builder) {
   }
   Out.open(atoi(Channel));
   Out.begin(Tag::Loaded).word(getpid()).send();
+}
+
+void start(PassBuilder &Builder) {
   sendLoadedObjects();
   sys::AddSignalHandler([](void *) { leaveLastStack(); }, nullptr);
   atexit([] { leaveLastStack(); });
@@ -130,4 +133,8 @@ void start(PassBuilder &Builder) {
 
 } // namespace
 
-extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() { return {LLVM_PLUGIN_API_VERSION, "dagscope", "1", start}; }
+// opt calls this before it reads its input, and start after that.
+extern "C" PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  openChannel();
+  return {LLVM_PLUGIN_API_VERSION, "dagscope", "1", start};
+}

@@ -1,0 +1,73 @@
+//! Every build on a sample of the corpus. `DAGSCOPE_SAMPLE=1` takes all of it.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use crate::builds::{ALL, Build, LLVM_19, LLVM_22, LLVM_23};
+use crate::common::{Scratch, dagscope, json_lines};
+use crate::manifest::{self, Case};
+use crate::recording::{agrees_with_own_log, verified};
+
+const DISPATCHERS: [&str; 5] = ["combine", "visit", "PerformDAGCombine", "LegalizeOp", "LowerOperation"];
+
+fn sample() -> Vec<Case> {
+    let every = std::env::var("DAGSCOPE_SAMPLE").map_or(6, |every| every.parse().unwrap());
+    manifest::cases().into_iter().step_by(every).collect()
+}
+
+fn flags(case: &Case) -> Vec<&str> {
+    case.llc_flags.iter().map(String::as_str).collect()
+}
+
+/// How many changing pops name a function that is no dispatcher, and how many there are.
+fn named_pops(trace: &str) -> [usize; 2] {
+    let steps = json_lines(&dagscope(["steps", trace, "--changed", "--json"]).expect(0));
+    let pops: Vec<_> = steps.iter().filter(|step| step["kind"] == "combine" || step["kind"] == "relegalize").collect();
+    let is_function = |rule: &str| !rule.contains(' ') && !DISPATCHERS.contains(&rule.rsplit("::").next().unwrap());
+    [pops.iter().filter(|pop| pop["rule"].as_str().is_some_and(is_function)).count(), pops.len()]
+}
+
+#[test]
+fn what_plain_llc_compiles_verifies_with_the_same_assembly_and_has_names() {
+    let (cases, failures) = (sample(), Mutex::new(Vec::new()));
+    let record = |build: Build| -> BTreeMap<&str, [usize; 2]> {
+        let recorded = cases.par_iter().filter_map(|case| {
+            let (plain, scratch) = (build.compile(&case.path, &flags(case))?, Scratch::new());
+            let trace = verified(build, &case.path, &flags(case), &plain.stdout, &scratch);
+            let trace = trace.map_err(|problem| failures.lock().unwrap().push(problem)).ok()?;
+            Some((case.path.as_str(), named_pops(&trace)))
+        });
+        recorded.collect()
+    };
+    let results = ALL.map(|build| (build, record(build)));
+    let of = |wanted| &results.iter().find(|(build, _)| *build == wanted).unwrap().1;
+    let percent_named = |build, files: &BTreeMap<&str, _>| {
+        let counts = of(build).iter().filter(|(path, _)| files.contains_key(**path));
+        let [named, all] = counts.fold([0, 0], |sum, (_, counts)| [sum[0] + counts[0], sum[1] + counts[1]]);
+        100.0 * named as f64 / all as f64
+    };
+    for (build, files) in &results {
+        let (own, baseline) = (percent_named(*build, files), percent_named(LLVM_22, files));
+        println!(
+            "{}: {} of {} files; {own:.1}% of pops named, {baseline:.1}% on LLVM 22",
+            build.0,
+            files.len(),
+            cases.len()
+        );
+    }
+    assert_eq!(*failures.lock().unwrap(), Vec::<String>::new());
+    assert!(results.iter().all(|(_, files)| !files.is_empty()));
+    for build in [LLVM_19, LLVM_23] {
+        assert!(percent_named(build, of(build)) >= percent_named(LLVM_22, of(build)) - 2.0, "{build:?}");
+    }
+}
+
+#[test]
+fn pops_and_selections_are_those_of_the_assertions_builds_own_log() {
+    let counts: Vec<_> = sample().par_iter().filter_map(|case| agrees_with_own_log(&case.path, &flags(case))).collect();
+    let (pops, selections) = counts.iter().fold((0, 0), |sum, it| (sum.0 + it.pops, sum.1 + it.selections));
+    println!("{} files, {pops} pops and {selections} selections equal the log", counts.len());
+    assert!(pops > 0 && selections > 0);
+}
