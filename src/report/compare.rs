@@ -67,7 +67,9 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
 pub fn title(traces: [&Trace; 2], side: usize) -> String {
     let input = traces[side].header().map(|header| format!("{} {}", header.input.name, header.flags.join(" ")));
     let [one, other] = [side, 1 - side].map(|side| traces[side].header().map(|header| &header.engine));
-    let is_rebuild = |(one, other): &(&Engine, &Engine)| one.version == other.version && one.build != other.build;
+    let is_rebuild = |(one, other): &(&Engine, &Engine)| {
+        one.version == other.version && other.build.is_some() && one.build != other.build
+    };
     let build = one.zip(other).filter(is_rebuild).and_then(|(one, _)| one.build_name());
     let build = build.map(|name| format!(" ({name})")).unwrap_or_default();
     let title = format!("{}: {}{build} · {}", RUNS[side], traces[side].engine(), input.unwrap_or_default().trim_end());

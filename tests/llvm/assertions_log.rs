@@ -26,8 +26,17 @@ pub fn compare(input: &str, swapped: &[(u32, u32)]) -> Counts {
 
 /// The same check, for the JSON that `show` prints of every step.
 pub fn compare_with_log(steps: &str, log: &str) -> Counts {
-    let logged = logged_blocks(log);
-    let recorded: Vec<Step> = serde_json::Deserializer::from_str(steps).into_iter().map(Result::unwrap).collect();
+    let mut recorded: Vec<Step> = serde_json::Deserializer::from_str(steps).into_iter().map(Result::unwrap).collect();
+    // The log is read by lines, and inline assembly has line breaks inside a node's text.
+    let (mut log, mut joined) = (log.to_owned(), BTreeSet::new());
+    for node in recorded.iter_mut().flat_map(|step| &mut step.nodes).filter(|node| node.text.contains('\n')) {
+        let one_line = node.text.replace('\n', "\\n");
+        if joined.insert(one_line.clone()) {
+            log = log.replace(&node.text, &one_line);
+        }
+        node.text = one_line;
+    }
+    let logged = logged_blocks(&log);
     let recorded: Vec<&[Step]> = recorded.chunk_by(|_, next| next.kind != "build").collect();
     assert_eq!(recorded.len(), logged.len(), "the number of blocks");
     let mut counts = Counts::default();

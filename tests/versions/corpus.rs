@@ -60,7 +60,7 @@ fn what_plain_llc_compiles_verifies_with_the_same_assembly_and_has_names() {
     assert_eq!(*failures.lock().unwrap(), Vec::<String>::new());
     assert!(results.iter().all(|(_, files)| !files.is_empty()));
     for build in [LLVM_19, LLVM_23] {
-        assert!(percent_named(build, of(build)) >= percent_named(LLVM_22, of(build)) - 2.0, "{build:?}");
+        assert!(percent_named(build, of(build)) >= percent_named(LLVM_22, of(build)) - 1.0, "{build:?}");
     }
 }
 
