@@ -22,10 +22,10 @@ fn every_other_command_is_there() {
     let (trace, picture) = (scratch.path("new.dagtrace"), scratch.path("step.png"));
     dagscope(["record", "assets/examples/arm-shift.ll", "--engine", "builtin", "-o", &trace]).expect(0);
     assert!(dagscope(["steps", &trace]).expect(0).contains("combine"));
-    assert!(dagscope(["why", TRACE, "t15", "--step", "18"]).expect(0).contains("PerformSHLSimplify"));
+    assert!(dagscope(["why", TRACE, "t15", "--step", "18"]).expect(0).contains("origin: t8 or"));
     assert!(dagscope(["check", TRACE, "--semantics"]).expect(0).starts_with("ok"));
     assert!(dagscope(["compare", TRACE, TRACE]).expect(0).contains("the same rewrites"));
-    assert!(dagscope(["profile", TRACE]).expect(0).contains("PerformSHLSimplify"));
+    assert!(dagscope(["profile", &trace]).expect(0).contains("pull_shift_outside"));
     assert!(dagscope(["examples"]).expect(0).contains("arm-shift.ll"));
     assert!(dagscope(["completions", "bash"]).expect(0).contains("dagscope"));
     dagscope(["show", TRACE, "--step", "18", "--diff", "-o", &picture]).expect(0);

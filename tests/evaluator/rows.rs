@@ -32,6 +32,7 @@ pub struct Row {
     /// Their types.
     pub inputs: Vec<String>,
     pub shape: Shape,
+    #[cfg_attr(not(feature = "llvm-tests"), expect(dead_code, reason = "only the comparisons with LLVM read it"))]
     pub ir: String,
     program: Program,
 }

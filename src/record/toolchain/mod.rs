@@ -40,7 +40,7 @@ impl Toolchain {
     pub fn inspect_unnamed(llc: &Path) -> Result<Toolchain, UnusableLlvm> {
         let llc = FoundLlc::at(llc).map_err(|cause| UnusableLlvm::CannotRun { llc: llc.into(), cause })?;
         match llc.major() < *TESTED_MAJORS.start() {
-            true => Err(UnusableLlvm::Lacks(llc, Lack::RecentVersion)),
+            true => Err(UnusableLlvm::Lacks(llc.into(), Lack::RecentVersion)),
             false => Toolchain::of(llc),
         }
     }
@@ -51,16 +51,16 @@ impl Toolchain {
 
     fn of(llc: FoundLlc) -> Result<Toolchain, UnusableLlvm> {
         if !cfg!(target_os = "linux") {
-            return Err(UnusableLlvm::Lacks(llc, Lack::Linux));
+            return Err(UnusableLlvm::Lacks(llc.into(), Lack::Linux));
         }
         match BuildFlags::of(&llc).and_then(|flags| Ok((flags.compiler(&llc)?, flags.for_compiler()))) {
             Ok((compiler, cxx_flags)) => Ok(Toolchain { llc, cxx_flags, compiler }),
-            Err(lack) => Err(UnusableLlvm::Lacks(llc, lack)),
+            Err(lack) => Err(UnusableLlvm::Lacks(llc.into(), lack)),
         }
     }
 
     /// For when the probe turns out not to compile against this LLVM, or not to load into it.
     pub fn incompatible(&self, cause: String) -> UnusableLlvm {
-        UnusableLlvm::Lacks(self.llc.clone(), Lack::WorkingProbe(cause))
+        UnusableLlvm::Lacks(self.llc.clone().into(), Lack::WorkingProbe(cause))
     }
 }

@@ -14,7 +14,7 @@ pub enum UnusableLlvm {
     #[error("cannot run {}: {cause}", llc.display())]
     CannotRun { llc: PathBuf, cause: String },
     #[error("{0}, and {1}")]
-    Lacks(FoundLlc, Lack),
+    Lacks(Box<FoundLlc>, Lack),
 }
 
 /// What an llc that runs lacks for the probe.
