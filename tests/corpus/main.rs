@@ -20,6 +20,7 @@ mod pictures;
 #[path = "../llvm/python.rs"]
 mod python;
 mod recording;
+mod rules;
 mod run_lines;
 mod semantics;
 mod stillness;

@@ -4,8 +4,7 @@ use std::sync::Mutex;
 
 use crate::common::{command, json_lines, run};
 use crate::manifest;
-
-const DISPATCHERS: [&str; 5] = ["combine", "visit", "PerformDAGCombine", "LegalizeOp", "LowerOperation"];
+use crate::rules::is_function;
 
 #[test]
 fn nearly_every_changing_pop_names_a_function_that_is_no_dispatcher() {
@@ -14,11 +13,9 @@ fn nearly_every_changing_pop_names_a_function_that_is_no_dispatcher() {
     manifest::check_each(|case| {
         let arguments = ["steps", &case.path, "--llc", "llc-22", "--changed", "--json", "--"];
         let steps = json_lines(&run(command().args(arguments).args(&case.llc_flags)).expect(0));
-        let is_function =
-            |rule: &&str| !rule.contains(' ') && !DISPATCHERS.contains(&rule.rsplit("::").next().unwrap());
         let changing = steps.iter().filter(|step| step["kind"] == "combine" || step["kind"] == "relegalize");
-        let named =
-            changing.map(|step| step["rule"].as_str().filter(is_function).map(|_| step["rule_inferred"] == true));
+        let named = changing
+            .map(|step| step["rule"].as_str().filter(|rule| is_function(rule)).map(|_| step["rule_inferred"] == true));
         pops.lock().unwrap().extend(named);
         Ok(())
     });

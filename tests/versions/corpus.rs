@@ -9,8 +9,7 @@ use crate::builds::{ALL, Build, LLVM_19, LLVM_22, LLVM_23};
 use crate::common::{Scratch, dagscope, json_lines};
 use crate::manifest::{self, Case};
 use crate::recording::{agrees_with_own_log, verified};
-
-const DISPATCHERS: [&str; 5] = ["combine", "visit", "PerformDAGCombine", "LegalizeOp", "LowerOperation"];
+use crate::rules::is_function;
 
 fn sample() -> Vec<Case> {
     let every = std::env::var("DAGSCOPE_SAMPLE").map_or(6, |every| every.parse().unwrap());
@@ -25,7 +24,6 @@ fn flags(case: &Case) -> Vec<&str> {
 fn named_pops(trace: &str) -> [usize; 2] {
     let steps = json_lines(&dagscope(["steps", trace, "--changed", "--json"]).expect(0));
     let pops: Vec<_> = steps.iter().filter(|step| step["kind"] == "combine" || step["kind"] == "relegalize").collect();
-    let is_function = |rule: &str| !rule.contains(' ') && !DISPATCHERS.contains(&rule.rsplit("::").next().unwrap());
     [pops.iter().filter(|pop| pop["rule"].as_str().is_some_and(is_function)).count(), pops.len()]
 }
 

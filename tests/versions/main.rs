@@ -16,3 +16,6 @@ mod manifest;
 #[path = "../llvm/python.rs"]
 mod python;
 mod recording;
+#[cfg(feature = "corpus-tests")]
+#[path = "../corpus/rules.rs"]
+mod rules;

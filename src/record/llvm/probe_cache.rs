@@ -12,7 +12,7 @@ use super::cache;
 use crate::files::cannot_write;
 use crate::os::memory_file;
 use crate::record::child::{GuardedChild, written_text};
-use crate::record::toolchain::{TESTED_MAJORS, Toolchain};
+use crate::record::toolchain::{LIBCXX, TESTED_MAJORS, Toolchain};
 use crate::record::{Context, RecordError};
 
 macro_rules! embed {
@@ -165,7 +165,7 @@ fn build(sources: Sources, toolchain: &Toolchain, flags: &[String], folder: &Pat
 fn compile_error(toolchain: &Toolchain, messages: &str) -> String {
     let errors: Vec<_> = messages.lines().filter(|line| line.contains("error")).take(SHOWN_ERRORS).collect();
     let shown = if errors.is_empty() { messages.lines().take(SHOWN_ERRORS).collect() } else { errors };
-    let needs_libcxx = toolchain.cxx_flags.iter().any(|flag| flag == "-stdlib=libc++");
+    let needs_libcxx = toolchain.cxx_flags.iter().any(|flag| flag == LIBCXX);
     let advice = match needs_libcxx {
         true => "This LLVM uses libc++, so CXX must name a clang++ that has it (libc++-dev). ",
         false => "",

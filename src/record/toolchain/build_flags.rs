@@ -8,7 +8,7 @@ use super::search::newest_on_path;
 use super::unusable::Lack;
 use crate::record::child::output_of;
 
-const LIBCXX: &str = "-stdlib=libc++";
+pub const LIBCXX: &str = "-stdlib=libc++";
 
 pub struct BuildFlags {
     include_folders: Vec<PathBuf>,

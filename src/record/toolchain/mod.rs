@@ -8,6 +8,7 @@ mod unusable;
 use std::path::{Path, PathBuf};
 
 use build_flags::BuildFlags;
+pub use build_flags::LIBCXX;
 pub use llc::{DEFAULT_MAJOR, FoundLlc, TESTED_MAJORS};
 pub use search::{installed, newest_on_path};
 pub use unusable::{DEBUG_FLAG, Lack, UnusableLlvm};
@@ -23,7 +24,7 @@ impl Toolchain {
     /// The LLVM of `llc`, or else the first usable one on this machine.
     pub fn find(llc: Option<&Path>) -> Result<Toolchain, UnusableLlvm> {
         if let Some(llc) = llc {
-            return Toolchain::inspect(llc);
+            return Toolchain::of(identify(llc)?);
         }
         let mut nearest = UnusableLlvm::NotFound;
         for llc in installed() {
@@ -38,15 +39,11 @@ impl Toolchain {
 
     /// An old LLVM that happens to be installed is passed over. One that the user names is always tried.
     pub fn inspect_unnamed(llc: &Path) -> Result<Toolchain, UnusableLlvm> {
-        let llc = FoundLlc::at(llc).map_err(|cause| UnusableLlvm::CannotRun { llc: llc.into(), cause })?;
+        let llc = identify(llc)?;
         match llc.major() < *TESTED_MAJORS.start() {
             true => Err(UnusableLlvm::Lacks(llc.into(), Lack::RecentVersion)),
             false => Toolchain::of(llc),
         }
-    }
-
-    pub fn inspect(llc: &Path) -> Result<Toolchain, UnusableLlvm> {
-        Toolchain::of(FoundLlc::at(llc).map_err(|cause| UnusableLlvm::CannotRun { llc: llc.into(), cause })?)
     }
 
     fn of(llc: FoundLlc) -> Result<Toolchain, UnusableLlvm> {
@@ -63,4 +60,8 @@ impl Toolchain {
     pub fn incompatible(&self, cause: String) -> UnusableLlvm {
         UnusableLlvm::Lacks(self.llc.clone().into(), Lack::WorkingProbe(cause))
     }
+}
+
+fn identify(llc: &Path) -> Result<FoundLlc, UnusableLlvm> {
+    FoundLlc::at(llc).map_err(|cause| UnusableLlvm::CannotRun { llc: llc.into(), cause })
 }
