@@ -19,6 +19,12 @@ drag 'Upper right divider' 0 -70
 drag 'Lower right divider' 0 -70
 expect text ORRri
 END
+    picture legalize "$examples/legalize.ll" -f mul128 --step 22 -- -mtriple=riscv64 <<'END'
+key I
+key N
+key F
+expect text __multi3
+END
     picture indvars "$examples/two-ivs.ll" --pass indvars --step 5 <<'END'
 key C
 expect text '%i.wide sext → %indvars.iv'

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod history;
 pub mod hvx;
 pub mod lanes;
+pub mod malformed;
 pub mod profile;
 pub mod repetition;
 pub mod search;

@@ -40,11 +40,14 @@ pub struct Group {
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Cost {
     pub steps: usize,
+    pub inner_steps: usize,
     pub pops: usize,
     pub changes: usize,
     pub nanoseconds: Option<u64>,
     /// The step to look at: the slowest, or without times the first that changes the graph, or else the first.
     pub step: Option<StepId>,
+    /// Its k, if it is an inner step.
+    pub inner: Option<usize>,
     #[serde(skip)]
     weight: u64,
 }
@@ -54,9 +57,16 @@ impl Profile {
         let times = trace.end().and_then(|end| end.times.as_deref());
         let (mut total, mut groups) = (Cost::default(), BTreeMap::<Cow<'_, str>, Cost>::new());
         for step in trace.steps().iter() {
-            let time = times.and_then(|times| times.steps.get(step.0).copied());
-            for cost in [&mut total, groups.entry(by.name_of(trace, step)).or_default()] {
-                cost.add_step(trace, step, time);
+            let time_of = |step| times.and_then(|times| times.of(step));
+            let inner = trace.inner_steps(step).iter().map(|inner| (inner, time_of(inner)));
+            let rest = inner
+                .clone()
+                .filter_map(|(_, time)| time)
+                .fold(time_of(step), |rest, time| Some(rest?.saturating_sub(time)));
+            for (step, time) in [(step, rest)].into_iter().chain(inner) {
+                for cost in [&mut total, groups.entry(by.name_of(trace, step)).or_default()] {
+                    cost.add_step(trace, step, time);
+                }
             }
         }
         for &(step, time) in
@@ -68,7 +78,7 @@ impl Profile {
         }
         let shown = |name: &str| if by == Grouping::Function { demangled(name) } else { name.to_owned() };
         let mut rows: Vec<Group> = groups.into_iter().map(|(name, cost)| Group { name: shown(&name), cost }).collect();
-        rows.sort_by_key(|row| Reverse((row.cost.nanoseconds, row.cost.steps)));
+        rows.sort_by_key(|row| Reverse((row.cost.nanoseconds, row.cost.steps + row.cost.inner_steps)));
         Profile { engine: trace.engine(), by, total, rows }
     }
 }
@@ -76,13 +86,13 @@ impl Profile {
 impl Cost {
     fn add_step(&mut self, trace: &Trace, step: StepId, time: Option<u64>) {
         let record = trace.step(step);
-        self.steps += 1;
+        *if step.inner().is_some() { &mut self.inner_steps } else { &mut self.steps } += 1;
         self.pops += usize::from(record.kind == StepKind::Combine);
-        self.changes += usize::from(record.changed());
+        self.changes += usize::from(record.changed() && step.inner().is_none());
         time.into_iter().for_each(|time| self.add_time(time));
         let weight = time.unwrap_or(record.changed().into());
         if self.step.is_none() || weight > self.weight {
-            (self.step, self.weight) = (Some(step), weight);
+            (self.step, self.inner, self.weight) = (Some(step), step.inner(), weight);
         }
     }
 

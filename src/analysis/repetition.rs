@@ -1,4 +1,4 @@
-//! The changes that a combiner keeps making when a budget, and not a proof, has stopped it.
+//! The changes that the combiner or a legalizer keeps making when a budget, and not a proof, has stopped it.
 
 use crate::trace::{StepId, StepRange, Trace};
 
@@ -18,7 +18,11 @@ pub struct Repetition {
 /// The repetition that the trace ends in, if it does.
 pub fn at_end(trace: &Trace) -> Option<Repetition> {
     let phase = trace.phases().last()?.steps;
-    let is_fold = |&step: &StepId| trace.step(step).kind.is_pop() && trace.step(step).changed();
+    let phase = Some(trace.inner_steps(phase.last())).filter(|inner| !inner.is_empty()).unwrap_or(phase);
+    let is_fold = |&step: &StepId| match step.inner() {
+        Some(_) => trace.step(step).node.is_some() && !trace.step(step).effects().unfinished,
+        None => trace.step(step).kind.is_pop() && trace.step(step).changed(),
+    };
     let newest_first: Vec<StepId> = phase.iter().rev().filter(is_fold).take(LOOKED_AT).collect();
     let signature = |&step: &StepId| {
         (trace.step(step).kind, &trace.step(step).effects().rule, trace.subject(step).map(|node| &node.opcode))

@@ -8,8 +8,9 @@ use super::{Outcome, print, progress};
 use crate::analysis::semantics::{self, CheckedStep};
 use crate::report::describe::StepRecord;
 use crate::report::diagnosis::Diagnosis;
+use crate::report::malformed::MalformedRecord;
 use crate::report::verdict::{self, ReportRecord};
-use crate::trace::{EndReason, Frame, SelectionFailure, StepId, StepRange, Trace, UnfinishedWork};
+use crate::trace::{EndReason, Frame, MissingFeature, SelectionFailure, StepId, StepRange, Trace, UnfinishedWork};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,6 +37,7 @@ enum Verdict {
     Hang,
     Limit,
     Miscompile,
+    Malformed,
 }
 
 #[derive(Serialize)]
@@ -44,6 +46,8 @@ struct Report<'a> {
     engine: String,
     steps: usize,
     step: Option<StepId>,
+    inner: Option<usize>,
+    inferred: bool,
     counter: Option<u64>,
     rules: &'a [String],
     inferred_rules: &'a [String],
@@ -52,6 +56,9 @@ struct Report<'a> {
     output: &'a str,
     diagnosis: String,
     turn: Option<StepRange>,
+    inner_turn: Option<(usize, usize)>,
+    malformed: Option<MalformedRecord>,
+    missing_feature: Option<&'a MissingFeature>,
     stuck: Option<&'a SelectionFailure>,
     churn: Option<&'a UnfinishedWork>,
     stack: &'a [Frame],
@@ -64,7 +71,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     ensure!(can_be_met, "only --semantics finds a miscompile, so --expect miscompile needs it");
     let trace = arguments.input.load()?;
     let end = trace.end().context("the recording has no end")?;
+    let mut diagnosis = Diagnosis::of(&trace, end);
     let ending = match end.reason {
+        EndReason::Finished if diagnosis.malformed.is_some() => Verdict::Malformed,
         EndReason::Finished => Verdict::Ok,
         EndReason::Loop => Verdict::Loop,
         EndReason::CannotSelect => Verdict::CannotSelect,
@@ -75,7 +84,6 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             bail!("there is no verdict on an incomplete trace. {}", end.message)
         }
     };
-    let mut diagnosis = Diagnosis::of(&trace, end);
     let checked = arguments.semantics.then(|| check_with_progress(&trace));
     let wrong_step = checked.as_deref().and_then(verdict::miscompile);
     let mut paragraphs = checked.as_deref().map(|all| verdict::report(&trace, all)).unwrap_or_default();
@@ -91,12 +99,14 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     let verdict = if wrong_step.is_some() { Verdict::Miscompile } else { ending };
     let text = if arguments.json {
-        let step = wrong_step.or(end.step);
+        let step = wrong_step.or(trace.failure_step()).or(diagnosis.malformed.as_ref().map(|it| it.step));
         serde_json::to_string(&Report {
             verdict,
             engine: trace.engine(),
             steps: trace.len(),
             step,
+            inner: step.and_then(StepId::inner),
+            inferred: end.inferred && wrong_step.is_none(),
             counter: step.and_then(|step| trace.step(step).counter),
             rules: &diagnosis.rules,
             inferred_rules: &diagnosis.inferred_rules,
@@ -104,7 +114,10 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             message: &end.message,
             output: &end.output,
             diagnosis: paragraphs.join("\n\n"),
-            turn: diagnosis.iteration,
+            turn: diagnosis.iteration.map(|steps| steps.start.outer().through(steps.last().outer())),
+            inner_turn: diagnosis.iteration.and_then(|steps| steps.start.inner().zip(steps.last().inner())),
+            malformed: diagnosis.malformed.as_ref().map(|it| it.record(&trace)),
+            missing_feature: end.missing_feature.as_deref(),
             stuck: end.selection_failure.as_deref(),
             churn: end.unfinished_work.as_deref(),
             stack: &end.stack,

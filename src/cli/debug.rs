@@ -12,8 +12,8 @@ use crate::tools::debugger::{Debugger, StopPoint};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A combiner pop or a selection
-    #[arg(long, value_name = "N|last")]
+    /// A combiner pop, an inner step of a legalizer, or a selection
+    #[arg(long, value_name = "N|N.k|last")]
     step: StepName,
     /// A program with `lldb` in its name is driven as lldb, and any other as gdb
     #[arg(long, value_name = "gdb|lldb|PATH", default_value = "gdb", env = "DAGSCOPE_DEBUGGER")]

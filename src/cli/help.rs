@@ -22,6 +22,7 @@ pub const STEPS: &str = "\
 Examples:
   dagscope steps f.ll --changed                 # the steps that change the graph
   dagscope steps f.ll --find 'op:shl on:make'   # who makes a shift
+  dagscope steps f.ll --into 9                  # a legalizer's work, node by node
   dagscope steps f.dagtrace --json              # for a script";
 
 pub const SHOW: &str = "\

@@ -21,8 +21,8 @@ use crate::view::View;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A step, `last`, or the steps from N to M
-    #[arg(long, value_name = "N|last|N..M")]
+    /// A step, an inner step N.k, `last`, or the steps from N to M
+    #[arg(long, value_name = "N|N.k|last|N..M")]
     step: Steps,
     /// Show what the step changed; for a range, what its steps changed together
     #[arg(long)]
@@ -65,6 +65,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = input.load()?;
     trace.end().into_iter().for_each(tell_end);
     let (first, last) = (steps.first.resolve(&trace)?, steps.last.resolve(&trace)?);
+    ensure!(first.is_level_with(last), "a range holds whole steps, or inner steps of one step, as in 9.1..9.4");
     ensure!(first <= last, "the range {first}..{last} runs backwards");
     let around = around.map(|name| trace.find_node(last, &name)).transpose()?;
     // A page takes the whole range at once, as a diff does.
@@ -158,11 +159,9 @@ pub(super) enum StepName {
 
 impl StepName {
     pub(super) fn resolve(self, trace: &Trace) -> Result<StepId> {
-        let last = trace.last_step().context("the trace has no steps")?;
         match self {
-            StepName::Last => Ok(last),
-            StepName::Number(step) if step <= last => Ok(step),
-            StepName::Number(step) => anyhow::bail!("there is no step {step}; the steps are 0 to {last}"),
+            StepName::Last => trace.last_step().context("the trace has no steps"),
+            StepName::Number(step) => trace.require(step),
         }
     }
 }

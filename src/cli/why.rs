@@ -13,7 +13,7 @@ use crate::report::why::Why;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A step of the node's block, since node numbers start again in every block
-    #[arg(long, value_name = "N|last")]
+    #[arg(long, value_name = "N|N.k|last")]
     step: StepName,
     /// Print one JSON object, with nothing left out
     #[arg(long)]

@@ -12,7 +12,7 @@ use crate::report::values;
 use crate::text::printable;
 use crate::trace::Trace;
 use crate::view::shapes::{border, edge_stroke};
-use crate::view::{MergedGraph, Palette, View, loops, value_text};
+use crate::view::{MergedGraph, Palette, View, loops, parts, value_text};
 
 /// Graphviz's scanner refuses a quoted string much longer than this.
 const STRING_PIECE: usize = 2000;
@@ -81,6 +81,14 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<St
             }
             writeln!(out, "];")?;
         }
+    }
+    let is_boxed = |id| nodes.binary_search_by_key(&id, |node| node.id).is_ok();
+    for link in
+        parts::links(trace, view, &subgraph).iter().filter(|it| is_boxed(it.whole.node) && is_boxed(it.part.node))
+    {
+        let (label, colour) = (quoted(&escaped(&link.label, "")), palette.cycle);
+        write!(out, r#"  {} -> {} [label={label}, style=dotted, constraint=false, "#, link.whole.node, link.part.node)?;
+        writeln!(out, r#"color="{colour}", fontcolor="{colour}", fontname=monospace, fontsize=10];"#)?;
     }
     Ok(out + "}\n")
 }

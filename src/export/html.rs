@@ -12,7 +12,7 @@ use crate::report::describe::{attributed_headline, view_caption};
 use crate::report::dump;
 use crate::report::values::ValueSource;
 use crate::text::printable;
-use crate::trace::{StepId, Trace};
+use crate::trace::Trace;
 use crate::view::{LegendFor, Palette, SAMPLE_WIDTH, SceneCache, View, legend};
 
 pub const MAX_STEPS: usize = 5_000;
@@ -22,7 +22,8 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 /// What `assets/page/page.js` knows of a step.
 #[derive(Serialize)]
 struct Slide {
-    step: StepId,
+    /// A number, or N.k as text.
+    step: serde_json::Value,
     changed: bool,
     headline: String,
     caption: String,
@@ -94,7 +95,7 @@ fn slide(
     let popped = scene.nodes.iter().find(|node| node.marks.popped);
     let focus = popped.or_else(|| scene.nodes.iter().find(|node| node.marks.change.is_some()));
     Ok(Slide {
-        step: view.step,
+        step: view.step.inner().map_or(view.step.number().into(), |_| view.step.to_string().into()),
         changed: trace.step(view.step).changed(),
         headline: attributed_headline(trace, view.step),
         caption: view_caption(trace, view),

@@ -12,14 +12,14 @@ use crate::report::indvars::IndvarsReport;
 use crate::report::lanes::{self, FoldRecord};
 use crate::report::stack::{self, StackRecord};
 use crate::report::values::FlowRecord;
-use crate::trace::{HookQuery, StepId, Trace};
+use crate::trace::{HookQuery, Legality, StepId, Trace};
 use crate::view::View;
 
 pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<String> {
     let subgraph = view.subgraph(trace)?;
     let (after, worklist) = (&subgraph.after.dag, &subgraph.after.worklist);
     let diff = subgraph.before.as_deref().map(|before| {
-        let mut record = DiffRecord { from: view.from, ..DiffRecord::default() };
+        let mut record = DiffRecord { from: view.from, from_inner: view.from.inner(), ..DiffRecord::default() };
         for (id, change) in Diff::between(before, after).iter().filter(|(id, _)| subgraph.shows(*id)) {
             let [old, new] = [before, after].map(|dag| dag.get(id).map(|node| NodeRecord::of(dag, node)));
             match change {
@@ -37,6 +37,7 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<St
     let effects = trace.step(view.step).effects();
     let nodes = after.operands_first().into_iter().filter(|node| subgraph.shows(node.id));
     let combined = after.nodes().filter(|node| worklist.is_combined(node.id));
+    let legality = |node: &Node| Some(trace.actions(view.step)?.legality(node, &|id| after.get(id).map(|it| &**it)));
     let record = ViewRecord {
         step: StepRecord::of(trace, view.step),
         headline: headline(trace, view.step),
@@ -44,7 +45,7 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<St
         note: effects.note.as_deref(),
         hooks: &effects.isel().hooks,
         root: after.root.map(|root| root.to_string()),
-        nodes: nodes.map(|node| NodeRecord::of(after, node)).collect(),
+        nodes: nodes.map(|node| NodeRecord { actions: legality(node), ..NodeRecord::of(after, node) }).collect(),
         worklist: trace.capabilities().worklist.then(|| worklist.iter().map(|id| id.to_string()).collect()),
         combined: trace.capabilities().worklist.then(|| combined.map(|node| node.id.to_string()).collect()),
         hvx: subgraph.hvx.as_ref().map(|run| RunRecord::of(run, view.step)),
@@ -84,6 +85,8 @@ struct ViewRecord<'a> {
 #[derive(Default, Serialize)]
 struct DiffRecord<'a> {
     from: StepId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from_inner: Option<usize>,
     added: Vec<NodeRecord<'a>>,
     removed: Vec<NodeRecord<'a>>,
     changed: Vec<Pair<NodeRecord<'a>>>,
@@ -111,6 +114,8 @@ struct NodeRecord<'a> {
     location: Option<&'a str>,
     ir_line: Option<u32>,
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actions: Option<Vec<Legality>>,
     #[serde(flatten)]
     ssa: Option<SsaRecord<'a>>,
 }
@@ -137,6 +142,7 @@ impl<'a> NodeRecord<'a> {
             location: Some(node.location.as_str()).filter(|location| !location.is_empty()),
             ir_line: node.ir_line,
             text: syntax::line(dag, node),
+            actions: None,
             ssa: node.ssa.as_deref().map(|ssa| SsaRecord {
                 name: Some(&*ssa.name).filter(|name| !name.is_empty()),
                 role: ssa.role,

@@ -48,6 +48,9 @@ pub fn groups(scene: &Scene, palette: &Palette) -> Result<Vec<String>, fmt::Erro
         let start = format!("<g class=\"node\" id=\"{}\"><title>{title}</title>\n", node.id);
         groups.push(group(start, &node.shapes(palette))?);
     }
+    if !scene.parts.is_empty() {
+        groups.push(group("<g class=\"parts\">\n".to_owned(), &scene.overlay(palette))?);
+    }
     Ok(groups)
 }
 

@@ -121,6 +121,16 @@ impl Node {
         *self.opcode.parsed()
     }
 
+    /// The dump names an intrinsic's node after the intrinsic.
+    pub fn is_intrinsic(&self) -> bool {
+        self.opcode.starts_with("llvm.")
+    }
+
+    /// The legalizers leave such a leaf alone.
+    pub fn may_have_any_type(&self) -> bool {
+        matches!(self.op(), Opcode::TargetConstant | Opcode::OpaqueTargetConstant | Opcode::Register)
+    }
+
     pub fn condition(&self) -> Option<CondCode> {
         CondCode::from_name(&self.opcode)
     }

@@ -92,7 +92,7 @@ impl Panels {
         let is_ir = cx.is_some_and(|cx| cx.trace.is_ir());
         if is_side_by_side(session) {
             banners::show_failed_action(ui, session, actions);
-            self.side_by_side.show(ui, session, self.legend(is_ir), actions);
+            self.side_by_side.show(ui, session, self.legend(session, is_ir), actions);
             return dialogs::show(ui, session, actions);
         }
         if let Some(cx) = cx {
@@ -107,7 +107,7 @@ impl Panels {
             match cx {
                 Some(cx) => {
                     let bar = scope::ScopeBar::reserve(ui, cx);
-                    self.graph.show(ui, cx, self.legend(is_ir), actions);
+                    self.graph.show(ui, cx, self.legend(session, is_ir), actions);
                     bar.show(ui, cx, self.graph.scene(), actions);
                 }
                 None => start::show(ui, session, actions),
@@ -116,8 +116,12 @@ impl Panels {
         dialogs::show(ui, session, actions);
     }
 
-    fn legend(&self, is_ir: bool) -> LegendFor {
-        if is_ir { LegendFor::Ir } else { self.hvx.legend() }
+    fn legend(&self, session: &Session, is_ir: bool) -> LegendFor {
+        match session.document().and_then(|document| document.step()?.inner()) {
+            _ if is_ir => LegendFor::Ir,
+            Some(_) => LegendFor::Legalizer,
+            None => self.hvx.legend(),
+        }
     }
 
     fn show_sides(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {

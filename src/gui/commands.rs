@@ -55,6 +55,8 @@ fn groups() -> Vec<Group> {
                 command("Previous step", "Left, Up", Motion::By(Granularity::Step, Back)),
                 command("Next change", "Shift+Right, N", Motion::By(Granularity::Change, Forward)),
                 command("Previous change", "Shift+Left, P", Motion::By(Granularity::Change, Back)),
+                command("Step into", "I", Motion::Into),
+                command("Step out", "Shift+I", Motion::Out),
                 command("Next phase", "PageDown", Motion::By(Granularity::Phase, Forward)),
                 command("Previous phase", "PageUp", Motion::By(Granularity::Phase, Back)),
                 command("Next block", "Shift+PageDown", Motion::By(Granularity::Block, Forward)),

@@ -43,6 +43,10 @@ impl Rect {
         Rect { min: self.min.moved(by), max: self.max.moved(by) }
     }
 
+    pub fn intersects(self, other: Rect) -> bool {
+        self.min.x < other.max.x && other.min.x < self.max.x && self.min.y < other.max.y && other.min.y < self.max.y
+    }
+
     pub fn expanded(self, margin: f32) -> Rect {
         Rect { min: self.min.moved(Point::new(-margin, -margin)), max: self.max.moved(Point::new(margin, margin)) }
     }

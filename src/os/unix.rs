@@ -40,9 +40,18 @@ impl ProcessGroup {
 
     /// Sends SIGTERM to one of the group's processes.
     pub fn terminate(&self, process: u32) {
+        self.signal(process, libc::SIGTERM);
+    }
+
+    /// Sends SIGURG, which a process ignores unless it has a handler.
+    pub fn interrupt(&self, process: u32) {
+        self.signal(process, libc::SIGURG);
+    }
+
+    fn signal(&self, process: u32, signal: libc::c_int) {
         if self.contains(process) {
             // SAFETY: kill has no conditions.
-            unsafe { libc::kill(process.cast_signed(), libc::SIGTERM) };
+            unsafe { libc::kill(process.cast_signed(), signal) };
         }
     }
 }

@@ -30,6 +30,8 @@ impl ProcessGroup {
     }
 
     pub fn terminate(&self, _process: u32) {}
+
+    pub fn interrupt(&self, _process: u32) {}
 }
 
 pub fn inherit(_command: &mut Command, _file: &File) -> io::Result<c_int> {

@@ -37,6 +37,11 @@ impl GuardedChild {
         self.group.terminate(self.worker);
     }
 
+    /// Sends SIGURG to the worker.
+    pub fn interrupt(&self) {
+        self.group.interrupt(self.worker);
+    }
+
     /// The worker's resident memory, or 0 once it has ended.
     pub fn megabytes(&self) -> u64 {
         os::resident_megabytes(self.worker)

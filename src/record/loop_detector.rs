@@ -79,7 +79,7 @@ impl LoopDetector {
 
     fn overrun(&self) -> Option<End> {
         let overrun = self.budgets.check_steps(self.steps - self.block_start, self.largest_graph)?;
-        Some(End { step: self.steps.checked_sub(1).map(StepId), ..overrun.end("One block") })
+        Some(End { step: self.steps.checked_sub(1).map(StepId::new), ..overrun.end("One block") })
     }
 
     fn look_for_loop(&mut self, step: &Step) {
@@ -99,7 +99,7 @@ impl LoopDetector {
         match search.checkpoint.as_ref().filter(|checkpoint| checkpoint.fingerprint == here.fingerprint) {
             // No check has been skipped since the first return, so this is the shortest iteration.
             Some(checkpoint) if search.has_returned => {
-                let iteration = StepId(checkpoint.steps).until(StepId(*steps));
+                let iteration = StepId::new(checkpoint.steps).until(StepId::new(*steps));
                 let message = format!("The combiner is back where it was {} steps before", iteration.len());
                 self.proven = Some(End {
                     step: Some(iteration.start),

@@ -6,6 +6,7 @@ mod context;
 mod function_name;
 mod indvars;
 pub mod input;
+mod legalizer_loop;
 pub mod llvm;
 mod llvm_tools;
 mod log;

@@ -49,12 +49,12 @@ impl Filter<'_> {
                 self.symbols.push(function.name.clone());
             }
             Event::Step(_) => {
-                self.passed.extend(self.in_wanted.then_some(StepId(self.steps)));
+                self.passed.extend(self.in_wanted.then_some(StepId::new(self.steps)));
                 self.steps += 1;
             }
             Event::End(_) if !self.found => return Err(function_name::unknown(self.wanted, &self.symbols)),
             Event::End(end) => {
-                let renumbered = |step| self.passed.binary_search(&step).ok().map(StepId);
+                let renumbered = |step| self.passed.binary_search(&step).ok().map(StepId::new);
                 end.step = end.step.and_then(renumbered);
                 end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
                 end.iteration = end

@@ -8,11 +8,15 @@ use super::child::{GuardedChild, total_bytes};
 use super::{Budgets, Cancel, Context};
 use crate::trace::{End, EndReason};
 
-/// `--timeout` replaces these three, and lifts the limit on nodes.
+/// `--timeout` replaces these three, and lifts the limits on nodes and generations.
 const TIMEOUT: Duration = Duration::from_secs(600);
 const STEP_TIMEOUT: Duration = Duration::from_secs(15);
 const UNRECORDED_FUNCTION_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_NODES_PER_STEP: usize = 1_000_000;
+/// How often a legalizer may take up the outcome of its own work.
+const MAX_GENERATIONS: u32 = 2000;
+/// A pass has the time of one step for each so many instructions of IR.
+const INSTRUCTIONS_PER_TIMEOUT: u64 = 1000;
 
 pub const MAX_MEGABYTES: u64 = 4096;
 /// Allowed until the first step, so that the outcome of a small budget does not depend on how fast llc starts.
@@ -34,6 +38,10 @@ pub enum Overrun {
     Timeout(Duration),
     #[error("finished no step in {} s (--timeout gives it longer)", .0.as_secs())]
     StepTimeout(Duration),
+    #[error("finished no pass in {} s (--timeout gives it longer)", .0.as_secs())]
+    PassTimeout(Duration),
+    #[error("legalized what it had made of a node, {MAX_GENERATIONS} times over (--timeout gives it longer)")]
+    Generations,
     #[error("made {MAX_NODES_PER_STEP} nodes in one step and did not finish it")]
     Nodes,
     #[error("used up its budget of {0} steps (--max-steps)")]
@@ -49,6 +57,10 @@ pub enum Overrun {
 pub enum Activity {
     Step,
     UnrecordedFunction,
+    /// Any pass, or the scheduling of a selected block.
+    Pass {
+        instructions: u64,
+    },
     Other,
 }
 
@@ -109,10 +121,13 @@ impl<'a> Watchdog<'a> {
         let limit = match activity {
             Activity::Step => STEP_TIMEOUT,
             Activity::UnrecordedFunction => UNRECORDED_FUNCTION_TIMEOUT,
+            Activity::Pass { instructions } => STEP_TIMEOUT
+                .saturating_mul((instructions / INSTRUCTIONS_PER_TIMEOUT + 1).try_into().unwrap_or(u32::MAX)),
             Activity::Other => Duration::MAX,
         };
+        let stall = if matches!(activity, Activity::Pass { .. }) { Overrun::PassTimeout } else { Overrun::StepTimeout };
         let is_stalled = self.budgets.timeout.is_none() && self.last_progress.elapsed() > limit;
-        if let Some(overrun) = self.check().or(is_stalled.then_some(Overrun::StepTimeout(limit))) {
+        if let Some(overrun) = self.check().or(is_stalled.then_some(stall(limit))) {
             return Some(overrun.end("LLVM"));
         }
         if self.last_memory_check.elapsed() < MEMORY_POLL {
@@ -152,6 +167,10 @@ impl Budgets {
     pub fn check_steps(&self, steps: usize, nodes: usize) -> Option<Overrun> {
         let budget = self.steps_per_block.unwrap_or(STEPS_PER_NODE.saturating_mul(nodes).saturating_add(BASE_STEPS));
         (steps >= budget).then_some(Overrun::Steps(budget))
+    }
+
+    pub fn check_generations(&self, generations: u32) -> Option<Overrun> {
+        (self.timeout.is_none() && generations > MAX_GENERATIONS).then_some(Overrun::Generations)
     }
 
     /// A step that makes too many nodes is taken to be making them for ever.

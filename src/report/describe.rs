@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 use smol_str::SmolStr;
 
+use super::legalization::{self, InnerRecord};
 use crate::analysis::search::{Hit, Touch};
 use crate::graph::ssa::Role;
 use crate::graph::{Change, Dag, Diff, Node, NodeId, listing, syntax};
@@ -36,6 +37,13 @@ pub struct StepRecord {
     pub rule: Option<SmolStr>,
     pub rule_inferred: bool,
     pub engine: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub gave_up: bool,
+    /// How many inner steps it has, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inner_steps: Option<usize>,
+    #[serde(flatten)]
+    pub inner: Option<InnerRecord>,
 }
 
 impl StepRecord {
@@ -56,6 +64,9 @@ impl StepRecord {
             rule: record.effects().rule.clone(),
             rule_inferred: record.effects().rule_inferred,
             engine: trace.engine(),
+            gave_up: record.gave_up(),
+            inner_steps: Some(record.inner().len()).filter(|&count| count > 0),
+            inner: InnerRecord::of(trace, step),
         }
     }
 }
@@ -72,6 +83,8 @@ pub fn headline(trace: &Trace, step: StepId) -> String {
             format!("first graph in the log, {} nodes", effects.added.len())
         }
         (StepKind::Build, _) => format!("initial DAG, {} nodes", effects.added.len()),
+        (StepKind::Legalize, Some(node)) => node.title() + &legalization::outcome(trace, step),
+        (StepKind::Dead, None) => format!("dead nodes go: {}", changes(trace, step)),
         (_, Some(node)) => node.title() + &outcome(trace, step, node),
         (_, None) => {
             let title = match kind {
@@ -102,6 +115,13 @@ fn outcome(trace: &Trace, step: StepId, node: &Node) -> String {
             None => format!(" → {}", trace.name(step, pair.1)),
         },
         (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
+        _ if trace.step(step).gave_up() => {
+            format!(
+                ": gave up, leaving {} dead node{}",
+                effects.added.len(),
+                if effects.added.len() == 1 { "" } else { "s" }
+            )
+        }
         _ if effects.change_the_graph() => format!(": {}", changes(trace, step)),
         _ => String::new(),
     }

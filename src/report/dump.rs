@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::describe::{diff_lines, question, replacement, view_caption, view_headline};
 use super::indvars::IndvarsReport;
-use super::{hvx, module, stack, values};
+use super::{hvx, legalization, module, stack, values};
 use crate::analysis::step_values::StepValues;
 use crate::graph::{listing, syntax};
 use crate::text::printable;
@@ -52,6 +52,8 @@ pub fn body(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<Vec
                 lines.extend(replaced.map(|&pair| format!("; {}", replacement(trace, step, pair))));
             }
             lines.extend(after.root.filter(|_| before.root != after.root).map(|root| format!("; the root is {root}")));
+            let inner = (!view.is_range()).then(|| legalization::lines(trace, view.step));
+            lines.extend(inner.into_iter().flatten().map(|line| format!("; {line}")));
             let creators = view
                 .from
                 .through(view.step)

@@ -19,6 +19,7 @@ impl History {
                 format!("{name}: the engine stopped while {} it", activity(record.kind))
             }
             Event::Visited if record.kind.is_pop() => format!("{name} popped, and left as it was"),
+            Event::Visited if step.inner().is_some() => format!("{name} legalized, with no known change to it"),
             Event::Visited if trace.is_ir() => format!("{name} visited, and left as it was"),
             Event::Visited => format!("{name} left as it was by selection"),
             Event::Changed => format!("{old_name} {}", self.change(node, step)),
@@ -28,6 +29,7 @@ impl History {
             Event::Replaced(Replacement(old, new)) => {
                 format!("{} replaced by {}", self.name(old, before), self.name(new, step))
             }
+            Event::Legalized => format!("{name}{}", super::legalization::outcome(trace, step)),
             Event::Removed => format!("{name} {}", self.removal(node, step)),
         };
         match self.rule(trace, entry) {
@@ -65,7 +67,7 @@ impl History {
             Event::Made => lifetime.origin.parent(),
             Event::TookOver(pair) => Some(pair.0.node),
             Event::Replaced(pair) => Some(pair.1.node),
-            Event::Removed => lifetime.successor().map(|(successor, _)| successor),
+            Event::Removed | Event::Legalized => lifetime.successor().map(|(successor, _)| successor),
             Event::Visited | Event::Changed => None,
         }
     }
@@ -74,7 +76,7 @@ impl History {
     pub fn absence(&self, id: NodeId, step: StepId) -> Option<String> {
         let lifetime = self.lifetime(id)?;
         let reason = match lifetime.removed {
-            Some(removed) if removed < step => format!("step {removed} removed it"),
+            Some(removed) if removed < step && (removed.outer() != step) => format!("step {removed} removed it"),
             _ if step < lifetime.made => format!("step {} makes it", lifetime.made),
             _ => return None,
         };
@@ -97,7 +99,11 @@ impl History {
         facts.extend(
             code.map(|((line, text), inferred)| ("code", marked(format!("{line} | {}", shortened(text)), inferred))),
         );
-        facts.push(("end", marked(self.ending(trace, lineage.last), lineage.last.inferred)));
+        let ending = |end: Link<NodeId>| marked(self.ending(trace, end), end.inferred);
+        facts.extend(lineage.branches.is_empty().then(|| ("end", ending(lineage.last))));
+        facts.extend(
+            lineage.branches.iter().map(|(halves, end)| ("end", format!("{}: {}", halves.join("."), ending(*end)))),
+        );
         facts
     }
 
@@ -124,6 +130,16 @@ impl History {
         match lifetime.origin {
             Origin::Initial => format!("is in the initial {}", graph_word(trace)),
             Origin::Replaced(parent) => format!("made, and replaced {}", old(parent)),
+            Origin::PartOf(parent) => {
+                let parts = trace.step(lifetime.made).legalization().into_iter().flat_map(|it| &it.parts);
+                let mut named =
+                    parts.flat_map(|parts| parts.named().map(|(half, value)| (half, value, &parts.value_type)));
+                match named.find(|(_, value, _)| value.node == id) {
+                    Some((Some(half), _, ty)) => format!("made as the {half} half ({ty}) of {}", old(parent)),
+                    Some((None, _, ty)) => format!("made to stand for {}, as {ty}", old(parent)),
+                    None => format!("made to stand for {}", old(parent)),
+                }
+            }
             Origin::During(parent) => {
                 format!("made while {} {}", activity(trace.step(lifetime.made).kind), old(parent))
             }
@@ -175,6 +191,7 @@ impl History {
     fn removal(&self, id: NodeId, step: StepId) -> String {
         let lifetime = &self.lifetimes[&id];
         match (lifetime.replacement, lifetime.part, lifetime.last_user) {
+            _ if lifetime.parts.is_some() => "removed".to_owned(),
             (Some(_), _, _) => "removed".to_owned(),
             (_, Some(part), _) => format!("removed; continues in {}", self.name(part.into(), step)),
             (_, _, Some(user)) => format!("removed; last used by {}", self.name(user.into(), step)),
@@ -231,6 +248,7 @@ impl Event {
             Event::Changed => "changed",
             Event::TookOver(_) => "took-over",
             Event::Replaced(_) => "replaced",
+            Event::Legalized => "legalized",
             Event::Removed => "removed",
         }
     }

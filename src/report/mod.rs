@@ -9,6 +9,8 @@ mod history;
 pub mod hvx;
 pub mod indvars;
 pub mod lanes;
+pub mod legalization;
+pub mod malformed;
 pub mod module;
 pub mod profile;
 pub mod stack;

@@ -13,7 +13,7 @@ pub fn caption(profile: &Profile) -> String {
 }
 
 pub fn heading(profile: &Profile) -> String {
-    columns(["time", "share", "steps", "pops", "changes", "see step"].map(String::from), profile.by.name())
+    columns(["time", "share", "steps", "inner", "pops", "changes", "see step"].map(String::from), profile.by.name())
 }
 
 pub fn row(profile: &Profile, name: &str, cost: &Cost) -> String {
@@ -26,11 +26,13 @@ pub fn row(profile: &Profile, name: &str, cost: &Cost) -> String {
     let share = cost.nanoseconds.filter(|&time| time > 0).zip(profile.total.nanoseconds.filter(|&total| total > 0));
     let share = share.map_or("-".to_owned(), |(time, total)| format!("{:.1}%", 100.0 * time as f64 / total as f64));
     let step = cost.step.map_or("-".to_owned(), |step| step.to_string());
-    columns([time, share, cost.steps.to_string(), cost.pops.to_string(), cost.changes.to_string(), step], name)
+    let [steps, inner, pops, changes] =
+        [cost.steps, cost.inner_steps, cost.pops, cost.changes].map(|it| it.to_string());
+    columns([time, share, steps, inner, pops, changes, step], name)
 }
 
-fn columns([time, share, steps, pops, changes, step]: [String; 6], name: &str) -> String {
-    format!("{time:>12} {share:>6} {steps:>7} {pops:>7} {changes:>8} {step:>9}  {}", printable(name))
+fn columns([time, share, steps, inner, pops, changes, step]: [String; 7], name: &str) -> String {
+    format!("{time:>12} {share:>6} {steps:>7} {inner:>6} {pops:>7} {changes:>8} {step:>9}  {}", printable(name))
 }
 
 /// With no more than `most` rows after the total.

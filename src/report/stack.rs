@@ -42,7 +42,9 @@ pub fn stacks(trace: &Trace, step: StepId) -> Vec<StackRecord<'_>> {
     let creators = effects.isel().creators.iter();
     let creators =
         creators.map(|creator| (format!("when it made {}", listed(&creator.nodes)), trace.stack(creator.stack)));
-    let end = trace.end().filter(|end| end.step.unwrap_or(trace.steps().last()) == step);
+    let end = trace
+        .end()
+        .filter(|end| end.step.unwrap_or(trace.steps().last()) == step || trace.failure_step() == Some(step));
     let last = end.map(|end| ("when it stopped".to_owned(), &end.stack[..]));
     let all = change.into_iter().chain(creators).chain(last).filter(|(_, frames)| !frames.is_empty());
     all.map(|(when, frames)| StackRecord { when, frames }).collect()
@@ -66,7 +68,13 @@ pub fn lines(trace: &Trace, step: StepId) -> Vec<String> {
 
 /// `  #2 PerformSHLSimplify`, the innermost first.
 pub fn frame_lines(frames: &[Frame]) -> Vec<String> {
-    frames.iter().enumerate().map(|(depth, frame)| format!("  #{depth} {frame}")).collect()
+    let (mut lines, mut depth) = (Vec::new(), 0u64);
+    for frame in frames {
+        lines.push(format!("  #{depth} {frame}"));
+        lines.extend(frame.omitted.map(|count| format!("  ... {count} more")));
+        depth = depth.saturating_add(1).saturating_add(frame.omitted.unwrap_or(0));
+    }
+    lines
 }
 
 fn listed(nodes: &[NodeId]) -> String {

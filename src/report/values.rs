@@ -21,7 +21,7 @@ pub enum ValueSource<'a> {
 
 impl ValueSource<'_> {
     pub fn flow(self, trace: &Trace, view: &View) -> Option<StepValues> {
-        if matches!(self, ValueSource::None) || !trace.steps().contains(view.step) {
+        if matches!(self, ValueSource::None) || !trace.has(view.step) {
             return None;
         }
         let wrong = match (!view.is_range()).then(|| semantics::check_step(trace, view.step)).flatten() {

@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::describe::{block_name, caption};
 use super::indvars::IndvarsReport;
-use crate::analysis::history::{Entry, History, Lineage};
+use super::legalization;
+use crate::analysis::history::{Entry, History, Lineage, Link};
 use crate::graph::NodeId;
 use crate::text::printable;
-use crate::trace::{StepId, Trace};
+use crate::trace::{Legality, StepId, Trace};
 
 /// A long history keeps this many entries at each end, and on each side of the step asked about.
 const KEPT_ENTRIES: usize = 8;
@@ -48,16 +49,37 @@ impl Why<'_> {
             lines.push(format!("  {}: {}", moment(trace, entry.step), history.marked_sentence(trace, entry)));
         }
         lines.extend(history.summary(trace, lineage).iter().map(|(name, value)| format!("{name}: {value}")));
+        lines.extend(
+            self.legality()
+                .iter()
+                .flat_map(|rows| legalization::legality_lines(rows))
+                .map(|line| format!("actions: {line}")),
+        );
         let evolutions = IndvarsReport::at(trace, *step).into_iter().flat_map(|status| status.facts(lineage.node));
         lines.extend(evolutions.map(|(when, text)| format!("evolution {when}: {text}")));
         lines.iter().map(|line| format!("{}\n", printable(line))).collect()
+    }
+
+    fn legality(&self) -> Option<Vec<Legality>> {
+        let node = |id| self.history.node(id, self.step).map(|node| &**node);
+        Some(self.trace.actions(self.step)?.legality(node(self.lineage.node)?, &node))
     }
 
     pub fn json(&self) -> serde_json::Value {
         let Why { trace, step, history, lineage } = self;
         let (place, lifetime) = (trace.place(*step), history.lifetime(lineage.node));
         let (first, last) = (lineage.first, lineage.last);
-        let end = history.node(last.to, StepId::MAX);
+        let end = |halves: &[&str], Link { to, inferred }: Link<NodeId>| {
+            let (node, removed) = (history.latest(to), history.lifetime(to).and_then(|lifetime| lifetime.removed));
+            json!({
+                "node": to.to_string(),
+                "opcode": node.map(|node| &node.opcode),
+                "class": node.map(|node| node.class),
+                "removed": removed,
+                "inferred": inferred,
+                "halves": halves,
+            })
+        };
         let ir = lineage.ir_line.zip(history.ir_text(trace, lineage));
         let source = lineage.location.as_ref().map(|link| {
             let (line, code) = trace.source_line(&link.to).unzip();
@@ -68,20 +90,19 @@ impl Why<'_> {
             "function": place.function.function.name,
             "block": block_name(&place.block.block),
             "step": step,
+            "inner": step.inner(),
             "node": lineage.node.to_string(),
             "line": history.line(lineage.node, *step),
             "made": lifetime.map(|lifetime| lifetime.made),
+            "made_inner": lifetime.and_then(|lifetime| lifetime.made.inner()),
             "removed": lifetime.and_then(|lifetime| lifetime.removed),
+            "removed_inner": lifetime.and_then(|lifetime| lifetime.removed?.inner()),
+            "actions": self.legality(),
             "origin": { "node": first.to.to_string(), "initial": lineage.reaches_start, "inferred": first.inferred },
             "ir": ir.map(|(line, text)| json!({ "text": text, "inferred": line.inferred })),
             "source": source,
-            "end": {
-                "node": last.to.to_string(),
-                "opcode": end.map(|node| &node.opcode),
-                "class": end.map(|node| node.class),
-                "removed": history.lifetime(last.to).and_then(|lifetime| lifetime.removed),
-                "inferred": last.inferred,
-            },
+            "end": end(lineage.branches.first().map_or(&[], |(halves, _)| halves), last),
+            "ends": lineage.branches.iter().map(|(halves, link)| end(halves, *link)).collect::<Vec<_>>(),
             "entries": lineage.entries.iter().map(|&entry| self.entry_json(entry)).collect::<Vec<_>>(),
         })
     }
@@ -90,6 +111,7 @@ impl Why<'_> {
         let record = self.trace.step(entry.step);
         json!({
             "step": entry.step,
+            "inner": entry.step.inner(),
             "phase": self.trace.place(entry.step).phase.phase.name(),
             "counter": record.counter,
             "rule": self.history.rule(self.trace, entry),

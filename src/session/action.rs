@@ -47,6 +47,9 @@ pub enum Motion {
     /// To the pop that LLVM's `dagcombine` counter knows by this index.
     ToCounter(u64),
     ToFailure,
+    /// To the first inner step, or from an inner step to the whole.
+    Into,
+    Out,
     /// To a step whose verdict is that it differs.
     ToWrongStep(Direction),
     Node(NodeMotion),

@@ -45,7 +45,7 @@ impl Session {
             }
             if old == new {
                 // All was taken back, so this is the first run again.
-                let step = first.step().filter(|&step| document.trace().steps().contains(step));
+                let step = first.step().filter(|&step| document.trace().has(step));
                 return step.into_iter().for_each(|step| document.go_to(step));
             }
         }

@@ -190,7 +190,7 @@ impl Session {
             document.push(event).map_err(|cause| anyhow!("the trace is damaged at step {step}: {cause}"))?;
         }
         if let Some(Destination::Step(step)) = loading.destination
-            && document.trace().steps().contains(step)
+            && document.trace().has(step)
         {
             document.go_to(step);
             loading.destination = None;

@@ -4,6 +4,10 @@ use crate::trace::{BlockSpan, FunctionSpan, StepId, Trace};
 
 /// The step of `new` that is most like `step` of `old`. `None` if its function is gone, or may still be growing.
 pub(super) fn find(old: &Trace, step: StepId, new: &Trace) -> Option<StepId> {
+    if let Some(inner) = step.inner() {
+        let outer = find(old, step.outer(), new)?;
+        return Some(new.inner_steps(outer).iter().take(inner).next_back().unwrap_or(outer));
+    }
     let place = old.place(step);
     let index = new.functions().iter().position(|span| span.function.name == place.function.function.name)?;
     if index + 1 == new.functions().len() && new.end().is_none() {
@@ -30,7 +34,7 @@ pub(super) fn find(old: &Trace, step: StepId, new: &Trace) -> Option<StepId> {
     phase.steps.iter().min_by_key(|&candidate| {
         let found = new.step(candidate);
         let is_alike = found.kind == wanted.kind && new.subject(candidate).map(|node| &node.opcode) == opcode;
-        (!is_alike, is_alike && found.changed() != wanted.changed(), candidate.0.abs_diff(aim.0))
+        (!is_alike, is_alike && found.changed() != wanted.changed(), candidate.number().abs_diff(aim.number()))
     })
 }
 

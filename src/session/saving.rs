@@ -78,17 +78,22 @@ impl Document {
     /// The ranges around the position that fit into a web page.
     pub fn page_choices(&self) -> Vec<(&'static str, View)> {
         let Some(place) = self.place() else { return Vec::new() };
+        let inner = self.trace().inner_steps(self.step().unwrap_or_default().outer());
         let ranges = [
+            ("These inner steps", inner),
             ("This phase", place.phase.steps),
             ("This block", place.block.steps),
             ("This function", place.function.steps),
         ];
-        let views = ranges.into_iter().map(|(title, steps)| match steps.len() > MAX_HTML_STEPS {
-            true => {
-                let from = self.step().unwrap_or(steps.start);
-                ("The steps from here", from.until(steps.end.min(from + MAX_HTML_STEPS)))
+        let views = ranges.into_iter().filter(|(_, steps)| !steps.is_empty()).map(|(title, steps)| {
+            match steps.len() > MAX_HTML_STEPS {
+                true => {
+                    let here = self.step().into_iter().flat_map(|step| [step, step.outer()]);
+                    let from = here.into_iter().find(|step| step.is_level_with(steps.start)).unwrap_or(steps.start);
+                    ("The steps from here", from.until(steps.end.min(from + MAX_HTML_STEPS)))
+                }
+                false => (title, steps),
             }
-            false => (title, steps),
         });
         let mut views: Vec<_> =
             views.map(|(title, steps)| (title, View { from: steps.start, ..View::of_step(steps.last()) })).collect();

@@ -109,7 +109,7 @@ impl Session {
             Some(SearchResults::Steps(scan)) => {
                 let is_known = match direction {
                     Direction::Forward => scan.first_after(from).is_some(),
-                    Direction::Back => scan.reached() >= from && scan.last_before(from).is_some(),
+                    Direction::Back => scan.reached() > from && scan.last_before(from).is_some(),
                 };
                 if behind && !is_known {
                     return;
@@ -150,7 +150,7 @@ impl Search {
         match self.query.as_ref()? {
             Err(message) => Some(message),
             Ok(query) => (self.scope == SearchScope::Graph && query.is_about_steps())
-                .then_some("rule: and on: find steps. Search the block, function or trace."),
+                .then_some("rule:, on:, is: and action: find steps. Search the block, function or trace."),
         }
     }
 

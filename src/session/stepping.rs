@@ -36,10 +36,16 @@ impl Session {
             Motion::By(granularity, direction) => document.neighbour(granularity, direction),
             Motion::Node(motion) => return self.follow_node(motion),
             Motion::ToFailure => document.failure_step(),
+            Motion::Into => {
+                let inner = document.step().and_then(|step| trace.inner_steps(step).iter().next());
+                self.notice = inner.is_none().then(|| "Only a legalization phase has inner steps".into());
+                inner
+            }
+            Motion::Out => document.step().map(StepId::outer),
             Motion::ToWrongStep(direction) => self.wrong_step(direction),
             Motion::ToStep(step) => {
                 ensure!(trace.steps().contains(step), no_such_step(trace, step));
-                Some(step)
+                Some(trace.require(step)?)
             }
             Motion::ToCounter(counter) => Some(step_of_counter(trace, counter)?),
         };

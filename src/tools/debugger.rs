@@ -11,10 +11,10 @@ use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use super::rerun::{ProgressOnly, Rerun};
 use crate::os::{self, memory_file};
 use crate::record::child::path_argument;
-use crate::record::llvm::{llc, probe_cache};
+use crate::record::llvm::{self, llc, probe_cache};
 use crate::record::toolchain::{FoundLlc, newest_on_path};
 use crate::record::{Cancel, Context, RecordError, Request};
-use crate::trace::{StepId, StepKind, Trace};
+use crate::trace::{StepId, StepKind, StepRange, Trace};
 
 const GDB_COMMANDS: [&str; 9] = [
     "set breakpoint pending on",
@@ -96,9 +96,15 @@ impl StopPoint {
 
     /// The last pop's counter, and how many selections have begun since. Step numbers exist only in dagscope.
     fn for_probe(&self) -> Result<String> {
-        let mut selections = 0;
-        for step in StepId::FIRST.through(self.step).iter().rev() {
-            match self.trace.step(step).counter {
+        let (mut selections, trace, target) = (0, &self.trace, self.step);
+        for step in StepId::FIRST.through(target.outer()).iter().rev() {
+            match trace.step(step).counter {
+                Some(counter) if let Some(node) = trace.step(target).node.filter(|_| target.inner().is_some()) => {
+                    let visits =
+                        target.with_inner(1).through(target).iter().filter(|&it| trace.step(it).node == Some(node));
+                    let span = llvm::span_number(trace.place(target).phase.phase);
+                    return Ok(format!("{counter} {} {span} {}", visits.count(), node.0));
+                }
                 Some(counter) => return Ok(format!("{counter} {selections}")),
                 None => selections += usize::from(can_stop(&self.trace, step)),
             }
@@ -108,27 +114,26 @@ impl StopPoint {
 }
 
 fn can_stop(trace: &Trace, step: StepId) -> bool {
-    matches!(trace.step(step).kind, StepKind::Combine | StepKind::Select | StepKind::HvxSelect | StepKind::NestedSelect)
+    use StepKind::{Combine, HvxSelect, NestedSelect, Select};
+    let record = trace.step(step);
+    matches!(record.kind, Combine | Select | HvxSelect | NestedSelect)
+        || step.inner().is_some() && record.node.is_some()
 }
 
 /// `step`, or the last, if a debugger can stop there. The error names the nearest steps where it can.
 pub fn stoppable_step(trace: &Trace, step: Option<StepId>) -> Result<StepId> {
     let last = trace.last_step().context("the trace has no steps")?;
-    let step = step.unwrap_or(last);
-    ensure!(step <= last, "there is no step {step}; the steps are 0 to {last}");
+    let step = trace.require(step.or(trace.failure_step().filter(|it| it.outer() == last)).unwrap_or(last))?;
     if can_stop(trace, step) {
         return Ok(step);
     }
-    let before = StepId::FIRST
-        .until(step)
-        .iter()
-        .rfind(|&other| can_stop(trace, other))
-        .map(|other| format!("step {other} before it"));
-    let after =
-        step.through(last).iter().find(|&other| can_stop(trace, other)).map(|other| format!("step {other} after it"));
-    let nearest = before.into_iter().chain(after).collect::<Vec<_>>().join(" and ");
+    let stops = |steps: StepRange| steps.iter().filter(|&other| can_stop(trace, other));
+    let before = stops(StepId::FIRST.until(step.outer())).next_back().map(|other| format!("step {other} before it"));
+    let inside = stops(trace.inner_steps(step.outer())).next().map(|other| format!("its inner step {other}"));
+    let after = stops(step.outer().through(last)).next().map(|other| format!("step {other} after it"));
+    let nearest = before.into_iter().chain(inside).chain(after).collect::<Vec<_>>().join(" and ");
     bail!(
-        "step {step} is a `{}` step, and a debugger can stop only at a `combine` pop or a selection. Nearest: {}",
+        "step {step} is a `{}` step, and a debugger can stop only at a `combine` pop, a legalizer's work on a node, or a selection. Nearest: {}",
         trace.step(step).kind.name(),
         if nearest.is_empty() { "none" } else { &nearest }
     )
@@ -140,8 +145,13 @@ pub fn repeats(one: &Trace, other: &Trace, step: StepId) -> bool {
         let record = trace.step(step);
         (record.kind, record.counter, record.node, trace.subject(step).map(|node| node.opcode.text()))
     };
-    step.0 < one.len().min(other.len())
-        && StepId::FIRST.through(step).iter().all(|step| outline(one, step) == outline(other, step))
+    one.has(step)
+        && other.has(step)
+        && StepId::FIRST
+            .through(step.outer())
+            .iter()
+            .chain([step])
+            .all(|step| outline(one, step) == outline(other, step))
 }
 
 impl Debugger {

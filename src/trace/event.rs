@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Evolutions, Frame, Header, Phase, SelectionFailure, Step, StepId, StepRange, Times, UnfinishedWork};
+use super::{
+    ActionTable, Evolutions, Frame, Header, MissingFeature, Phase, Samples, SelectionFailure, Step, StepId, StepRange,
+    Times, UnfinishedWork,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -46,6 +49,9 @@ pub struct Function {
     /// Why the engine left the function alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refusal: Option<String>,
+    /// An index into [`End::actions`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subtarget: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,9 +86,28 @@ pub struct End {
     /// For a loop: the steps of one iteration.
     #[serde(rename = "turn", default, skip_serializing_if = "Option::is_none")]
     pub iteration: Option<StepRange>,
+    /// For a loop within `step`: the first and the last inner step of one iteration.
+    #[serde(rename = "inner_turn", default, skip_serializing_if = "Option::is_none")]
+    pub inner_iteration: Option<(usize, usize)>,
+    /// The reason was not observed: it is what a part of a log suggests.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inferred: bool,
+    /// The line of the function's IR, from 0, whose nodes were being built.
+    #[serde(rename = "ir", default, skip_serializing_if = "Option::is_none")]
+    pub ir_line: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_feature: Option<Box<MissingFeature>>,
+    /// The nodes of a cycle that the unfinished step had made, in LLVM's dump syntax.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cycle: Vec<String>,
+    /// The legalization actions of each subtarget.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<ActionTable>,
     /// Where LLVM was when it hung or died, innermost frame first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stack: Vec<Frame>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<Box<Samples>>,
     #[serde(rename = "stuck", default, skip_serializing_if = "Option::is_none")]
     pub selection_failure: Option<Box<SelectionFailure>>,
     #[serde(rename = "churn", default, skip_serializing_if = "Option::is_none")]
@@ -138,11 +163,24 @@ impl End {
             output: String::new(),
             step: None,
             iteration: None,
+            inner_iteration: None,
+            inferred: false,
+            ir_line: None,
+            missing_feature: None,
+            cycle: Vec::new(),
+            actions: Vec::new(),
             stack: Vec::new(),
+            samples: None,
             selection_failure: None,
             unfinished_work: None,
             times: None,
         }
+    }
+
+    /// The steps of one iteration of a loop, which may be inner ones.
+    pub fn loop_steps(&self) -> Option<StepRange> {
+        let inner = self.step.zip(self.inner_iteration);
+        inner.map(|(step, (first, last))| step.with_inner(first).through(step.with_inner(last))).or(self.iteration)
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::StepId;
+use super::{Legality, StepId};
 use crate::graph::NodeId;
 
 /// A selection that ended in "Cannot select".
@@ -17,19 +17,6 @@ pub struct SelectionFailure {
     pub actions: Vec<Legality>,
     /// Each once, in the order in which they were first asked.
     pub questions: Vec<MatcherQuery>,
-}
-
-/// What the target's tables say of the node's opcode with one of its types.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Legality {
-    /// `result 0`, `operand 1`, `extending load`.
-    pub role: String,
-    #[serde(rename = "type")]
-    pub value_type: String,
-    /// A `LegalizeAction`. The tables hold none for a target's own opcodes.
-    pub action: Option<SmolStr>,
-    /// A `LegalizeTypeAction`, for the type of a value.
-    pub type_action: Option<SmolStr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,6 +60,24 @@ pub struct NodeCount {
     pub count: usize,
 }
 
+/// A subtarget feature with which llc was run again after a failure at an intrinsic.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MissingFeature {
+    pub intrinsic: SmolStr,
+    /// `+avx`.
+    pub feature: String,
+    /// Whether llc then compiled the module. If not, it failed in another way.
+    pub compiles: bool,
+}
+
+/// Call stacks that were taken of an llc that made no progress.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Samples {
+    pub taken: usize,
+    /// The commonest of the functions that were in some and not in all, each with its count.
+    pub functions: Vec<(SmolStr, usize)>,
+}
+
 /// LLVM's own processor time, in nanoseconds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Times {
@@ -80,6 +85,9 @@ pub struct Times {
     pub steps: Vec<u64>,
     /// For each block, its first step and the time that no one step can be charged with.
     pub between: Vec<(StepId, u64)>,
+    /// For each step that has inner steps, their times. The step's own time includes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inner: Vec<(StepId, Vec<u64>)>,
 }
 
 impl MatcherQueryKind {
@@ -98,12 +106,19 @@ impl MatcherQueryKind {
 }
 
 impl Times {
+    pub fn of(&self, step: StepId) -> Option<u64> {
+        let Some(inner) = step.inner() else { return self.steps.get(step.number()).copied() };
+        let at = self.inner.binary_search_by_key(&step.outer(), |(outer, _)| *outer).ok()?;
+        self.inner[at].1.get(inner - 1).copied()
+    }
+
     /// The times of these steps alone, which are whole blocks and in order.
     pub fn of_steps(&self, kept: &[StepId]) -> Times {
-        let renumbered = |&(step, time): &(StepId, u64)| Some((StepId(kept.binary_search(&step).ok()?), time));
+        let renumbered = |step: &StepId| kept.binary_search(step).ok().map(StepId::new);
         Times {
-            steps: kept.iter().map_while(|&step| self.steps.get(step.0).copied()).collect(),
-            between: self.between.iter().filter_map(renumbered).collect(),
+            steps: kept.iter().map_while(|&step| self.of(step)).collect(),
+            between: self.between.iter().filter_map(|(step, time)| Some((renumbered(step)?, *time))).collect(),
+            inner: self.inner.iter().filter_map(|(step, times)| Some((renumbered(step)?, times.clone()))).collect(),
         }
     }
 }

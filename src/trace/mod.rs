@@ -2,30 +2,34 @@
 //!
 //! A reader of a trace asks for its [`Capabilities`], and never which source made it.
 
-mod effects;
 mod event;
 mod failure;
 pub mod file;
 mod header;
 mod indvars;
+mod legalization;
 mod pass;
 mod stack;
 mod state;
 mod step;
 mod step_id;
+mod step_kind;
 mod store;
 mod stored_effects;
 mod what_if;
 
-pub use effects::{Effects, HookQuery, IselEffects, PassEffects, Replacement, UseList};
 pub use event::{Block, BooleanContents, End, EndReason, Event, Function, demangled};
-pub use failure::{Legality, MatcherQuery, MatcherQueryKind, NodeCount, SelectionFailure, Times, UnfinishedWork};
+pub use failure::{
+    MatcherQuery, MatcherQueryKind, MissingFeature, NodeCount, Samples, SelectionFailure, Times, UnfinishedWork,
+};
 pub use header::{Capabilities, Engine, EngineKind, GraphKind, Header, Input};
 pub use indvars::{Evolutions, IndvarsEffects, IndvarsState, Loop, Moment};
+pub use legalization::{ActionTable, Legality, Legalization, LegalizeAction, Lookup, Parts};
 pub use pass::Pass;
 pub use stack::{Creator, Frame, StackId};
 pub use state::{ReplayError, State, Worklist};
-pub use step::{Phase, Step, StepKind};
+pub use step::{Effects, HookQuery, IselEffects, PassEffects, Replacement, Step, UseList};
 pub use step_id::{StepId, StepRange};
+pub use step_kind::{Phase, StepKind};
 pub use store::{BlockSpan, FunctionSpan, PhaseSpan, StepScope, Trace};
 pub use what_if::{Commit, WhatIf};

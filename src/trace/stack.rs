@@ -28,6 +28,9 @@ pub struct Frame {
     /// The compiler put this function's code into the next frame's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub inlined: bool,
+    /// How many frames are left out after this one, in a stack that is too deep to keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub omitted: Option<u64>,
 }
 
 /// The new nodes of a legalization phase that were made under one stack.

@@ -1,17 +1,20 @@
 //! The graph and the worklist between two steps.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Step;
-use crate::graph::{Dag, NodeId};
+use super::{Parts, Step, StepKind};
+use crate::graph::{Dag, Node, NodeId, Value};
 use crate::limits::NODES;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub dag: Dag,
     pub worklist: Worklist,
+    /// Within a legalization phase: what stands for each value that has been legalized.
+    pub parts: FxHashMap<Value, Parts>,
 }
 
 /// The combiner's stack of nodes to visit, and its marks on those it has visited.
@@ -78,7 +81,40 @@ impl State {
             self.require(root.node)?;
             self.dag.root = Some(root);
         }
+        for parts in step.legalization().iter().flat_map(|it| &it.parts) {
+            parts.values.iter().try_for_each(|part| self.require(part.node))?;
+            self.parts.insert(parts.of, parts.clone());
+        }
         self.push_all(&effects.isel().pushed)
+    }
+
+    /// As [`Self::apply`], and checks that the inner steps replay and come to the same graph. Returns their nodes.
+    pub fn apply_with_inner(&mut self, step: &Step) -> Result<Vec<Option<Arc<Node>>>, ReplayError> {
+        if step.inner().is_empty() {
+            return self.apply(step).map(|()| Vec::new());
+        }
+        let touched = step.inner().iter().chain([step]).flat_map(|step| step.effects().touched());
+        let before: FxHashMap<NodeId, _> = touched.map(|id| (id, self.dag.get(id).cloned())).collect();
+        let (root, worklist, mut subjects) = (self.dag.root, std::mem::take(&mut self.worklist), Vec::new());
+        for inner in step.inner() {
+            if !inner.inner().is_empty() || inner.kind.is_pop() || inner.kind == StepKind::Build {
+                return Err(ReplayError::OutOfOrder("an inner step is a legalizer's, and has no inner steps"));
+            }
+            subjects.push(inner.node.and_then(|id| self.dag.get(id)).cloned());
+            self.apply(inner)?;
+        }
+        let restore = |(id, node)| match node {
+            Some(node) => (id, self.dag.insert(node)),
+            None => (id, self.dag.remove(id)),
+        };
+        let after: Vec<(NodeId, Option<Arc<Node>>)> = before.into_iter().map(restore).collect();
+        let last_root = std::mem::replace(&mut self.dag.root, root);
+        (self.worklist, self.parts) = (worklist, FxHashMap::default());
+        self.apply(step)?;
+        match self.dag.root == last_root && after.iter().all(|(id, node)| self.dag.get(*id) == node.as_ref()) {
+            true => Ok(subjects),
+            false => Err(ReplayError::OutOfOrder("its inner steps do not add up to it")),
+        }
     }
 
     fn push_all(&mut self, nodes: &[NodeId]) -> Result<(), ReplayError> {

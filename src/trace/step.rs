@@ -1,11 +1,12 @@
-//! One step: its kind, its node and its phase.
+//! One step, and what it did.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
-use super::Effects;
-use crate::graph::NodeId;
+use super::{Creator, IndvarsEffects, Legalization, StackId, StepKind};
+use crate::graph::{Dag, Node, NodeId, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
@@ -19,65 +20,6 @@ pub struct Step {
     /// Boxed and optional because most steps have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     effects: Option<Box<Effects>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum StepKind {
-    /// The initial graph.
-    Build,
-    /// A pop that reached `DAGCombiner::combine`.
-    Combine,
-    /// The removal of a node without users, and of the operands that only it used.
-    Dead,
-    /// A pop that the last combine phase legalized again.
-    Relegalize,
-    /// A whole legalization phase.
-    Legalize,
-    Preprocess,
-    Select,
-    /// A selection that Hexagon's HVX selector asked for from inside another.
-    HvxSelect,
-    /// The same, by any other target.
-    NestedSelect,
-    /// More work of an outer selection, before or after its nested ones.
-    SelectRest,
-    Postprocess,
-    /// A rewrite by IndVarSimplify, or a pop of its worklist.
-    Indvars,
-    /// The work of the passes that put loops into the form that IndVarSimplify needs.
-    LoopSimplify,
-    Lcssa,
-    /// Changes that were noticed late, so that the step that made them is unknown.
-    Unattributed,
-}
-
-/// The stages of `SelectionDAGISel::CodeGenAndEmitDAG` in order, and then those of a pass over IR.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Phase {
-    Build,
-    #[serde(rename = "combine-1")]
-    Combine1,
-    LegalizeTypes,
-    CombineTypes,
-    LegalizeVectors,
-    #[serde(rename = "legalize-types-2")]
-    LegalizeTypes2,
-    CombineVectors,
-    Legalize,
-    #[serde(rename = "combine-2")]
-    Combine2,
-    Preprocess,
-    Select,
-    Postprocess,
-    Input,
-    /// What happens before the first loop.
-    Prepare,
-    /// One for each loop.
-    Loop,
-    /// In a part of a debug log that does not show it.
-    Unknown,
 }
 
 static NO_EFFECTS: LazyLock<Effects> = LazyLock::new(Effects::default);
@@ -100,73 +42,173 @@ impl Step {
         self.effects.is_some()
     }
 
+    pub fn inner(&self) -> &[Step] {
+        &self.effects().isel().inner
+    }
+
+    pub fn legalization(&self) -> Option<&Legalization> {
+        self.effects().isel().legalization.as_deref()
+    }
+
+    /// A fold built nodes and returned none, so they are left without users.
+    pub fn gave_up(&self) -> bool {
+        let Effects { added, updated, removed, root, replaced, unfinished, .. } = self.effects();
+        let only_adds = updated.is_empty() && removed.is_empty() && root.is_none() && replaced.is_empty();
+        self.kind == StepKind::Combine && !added.is_empty() && only_adds && !unfinished
+    }
+
+    /// It changes what the graph computes with, or how: more than building the graph, or making or removing dead nodes.
+    pub fn is_rewrite(&self) -> bool {
+        let has_parts = self.legalization().is_some_and(|it| !it.parts.is_empty());
+        let Effects { updated, root, replaced, .. } = self.effects();
+        let rewires = !updated.is_empty() || root.is_some() || !replaced.is_empty();
+        !matches!(self.kind, StepKind::Build | StepKind::Dead) && (rewires || has_parts)
+    }
+
     /// Whether the graph differs afterwards.
     pub fn changed(&self) -> bool {
         self.effects.as_deref().is_some_and(Effects::change_the_graph)
     }
 }
 
-impl StepKind {
-    /// Whether the step takes its node off the combiner's worklist.
-    pub fn is_pop(self) -> bool {
-        matches!(self, StepKind::Combine | StepKind::Relegalize)
-    }
+/// Replay applies the changes to the graph in the order of the fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Effects {
+    pub added: Vec<Arc<Node>>,
+    /// Nodes that were rewired, morphed or given other flags, as they are afterwards.
+    pub updated: Vec<Arc<Node>>,
+    pub removed: Vec<NodeId>,
+    pub root: Option<Value>,
+    pub replaced: Vec<Replacement>,
+    /// The function that made the change, where it is known.
+    pub rule: Option<SmolStr>,
+    /// The rule was on no stack. It follows from the node's opcode, and from who was asked.
+    pub rule_inferred: bool,
+    /// LLVM's call stack at the change.
+    pub stack: Option<StackId>,
+    /// LLVM never completed the step, so what it changed is not all known.
+    pub unfinished: bool,
+    /// Anything else that a reader of this step should know, as a sentence.
+    pub note: Option<String>,
+    pub pass: PassEffects,
+}
 
-    /// As traces and JSON output spell it.
-    pub fn name(self) -> &'static str {
-        match self {
-            StepKind::Build => "build",
-            StepKind::Combine => "combine",
-            StepKind::Dead => "dead",
-            StepKind::Relegalize => "relegalize",
-            StepKind::Legalize => "legalize",
-            StepKind::Preprocess => "preprocess",
-            StepKind::Select => "select",
-            StepKind::HvxSelect => "hvx-select",
-            StepKind::NestedSelect => "nested-select",
-            StepKind::SelectRest => "select-rest",
-            StepKind::Postprocess => "postprocess",
-            StepKind::Indvars => "indvars",
-            StepKind::LoopSimplify => "loop-simplify",
-            StepKind::Lcssa => "lcssa",
-            StepKind::Unattributed => "unattributed",
-        }
+/// What only one pass has.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PassEffects {
+    Isel(IselEffects),
+    Indvars(IndvarsEffects),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct IselEffects {
+    /// The combiner's worklist as a phase starts, bottom first. On the phase's first step only.
+    pub worklist: Option<Vec<NodeId>>,
+    /// Pushes onto the worklist, in order. A node that is on it already moves to the top.
+    pub pushed: Vec<NodeId>,
+    /// In place of a rule, for a step that is a whole phase.
+    pub creators: Vec<Creator>,
+    pub hooks: Vec<HookQuery>,
+    /// Counter indices of `combine` calls that a fold made itself. They are no pops.
+    pub nested_counters: Vec<u64>,
+    /// On the first selection of an HVX run: the use-list order that breaks its ties.
+    pub use_lists: Option<Vec<UseList>>,
+    /// A fold matched and was not applied. The step's note says why.
+    pub fold_refused: bool,
+    /// Of a legalization phase: its work node by node. Together they make the phase's changes.
+    pub inner: Vec<Step>,
+    /// Of an inner step.
+    pub legalization: Option<Box<Legalization>>,
+}
+
+/// Users of the first value now use the second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Replacement(pub Value, pub Value);
+
+/// A yes-or-no question that the step put to the target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HookQuery {
+    pub hook: SmolStr,
+    #[serde(default, skip_serializing_if = "SmolStr::is_empty")]
+    pub arguments: SmolStr,
+    /// The target's own answer.
+    pub answer: bool,
+    /// The answer that `--override` gave in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forced: Option<bool>,
+}
+
+/// A node and its users, once for each use, in the order LLVM walks them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UseList(pub NodeId, pub Vec<NodeId>);
+
+impl Default for PassEffects {
+    fn default() -> PassEffects {
+        PassEffects::Isel(IselEffects::default())
     }
 }
 
-impl Phase {
-    pub fn is_combine(self) -> bool {
-        matches!(self, Phase::Combine1 | Phase::CombineTypes | Phase::CombineVectors | Phase::Combine2)
+impl Effects {
+    /// Empty in another pass.
+    pub fn isel(&self) -> &IselEffects {
+        static NONE: LazyLock<IselEffects> = LazyLock::new(IselEffects::default);
+        if let PassEffects::Isel(isel) = &self.pass { isel } else { &NONE }
     }
 
-    /// As traces and JSON output spell it.
-    pub fn name(self) -> &'static str {
-        self.names().0
+    /// For the recorders of instruction selection.
+    pub fn isel_mut(&mut self) -> &mut IselEffects {
+        let PassEffects::Isel(isel) = &mut self.pass else { panic!("the step is of another pass") };
+        isel
     }
 
-    /// As people read it.
-    pub fn title(self) -> &'static str {
-        self.names().1
+    pub fn indvars(&self) -> Option<&IndvarsEffects> {
+        if let PassEffects::Indvars(indvars) = &self.pass { Some(indvars) } else { None }
     }
 
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Phase::Build => ("build", "initial DAG"),
-            Phase::Combine1 => ("combine-1", "combine 1"),
-            Phase::LegalizeTypes => ("legalize-types", "legalize types"),
-            Phase::CombineTypes => ("combine-types", "combine after types"),
-            Phase::LegalizeVectors => ("legalize-vectors", "legalize vectors"),
-            Phase::LegalizeTypes2 => ("legalize-types-2", "legalize types 2"),
-            Phase::CombineVectors => ("combine-vectors", "combine after vectors"),
-            Phase::Legalize => ("legalize", "legalize"),
-            Phase::Combine2 => ("combine-2", "combine 2"),
-            Phase::Preprocess => ("preprocess", "target preprocessing"),
-            Phase::Select => ("select", "select"),
-            Phase::Postprocess => ("postprocess", "target postprocessing"),
-            Phase::Input => ("input", "initial IR"),
-            Phase::Prepare => ("prepare", "before the loops"),
-            Phase::Loop => ("loop", "loop"),
-            Phase::Unknown => ("unknown", "unknown phase"),
-        }
+    /// The added and the updated nodes.
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = &Arc<Node>> + Clone {
+        self.added.iter().chain(&self.updated)
+    }
+
+    /// With none of replay's checks, for a step that is in a trace already.
+    pub fn apply_to(&self, dag: &mut Dag) {
+        self.written().for_each(|node| _ = dag.insert(node.clone()));
+        self.removed.iter().for_each(|&id| _ = dag.remove(id));
+        dag.root = self.root.or(dag.root);
+    }
+
+    /// The rule as people are shown it.
+    pub fn marked_rule(&self) -> Option<String> {
+        self.rule.as_ref().map(|rule| if self.rule_inferred { format!("{rule} (inferred)") } else { rule.to_string() })
+    }
+
+    /// The rule, or the creators of a whole phase.
+    pub fn rules(&self) -> impl Iterator<Item = &SmolStr> {
+        self.rule.iter().chain(self.isel().creators.iter().map(|creator| &creator.rule))
+    }
+
+    /// The function that made a node of this step, where the step is a whole phase.
+    pub fn creator_of(&self, node: NodeId) -> Option<&SmolStr> {
+        self.isel()
+            .creators
+            .iter()
+            .find(|creator| creator.nodes.binary_search(&node).is_ok())
+            .map(|creator| &creator.rule)
+    }
+
+    /// The nodes that are written or removed.
+    pub fn touched(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.written().map(|node| node.id).chain(self.removed.iter().copied())
+    }
+
+    pub fn change_the_graph(&self) -> bool {
+        !(self.added.is_empty() && self.updated.is_empty() && self.removed.is_empty() && self.root.is_none())
+    }
+}
+
+impl HookQuery {
+    /// The answer that LLVM went on with.
+    pub fn effective_answer(&self) -> bool {
+        self.forced.unwrap_or(self.answer)
     }
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{
-    Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header, Loop, Pass, Phase,
-    ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
+    ActionTable, Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header, Loop,
+    Pass, Phase, ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
 };
 use crate::graph::{Node, NodeId, NodeName, Value};
 
@@ -24,6 +24,7 @@ pub struct Trace {
     blocks: Vec<BlockSpan>,
     phases: Vec<PhaseSpan>,
     steps: Vec<(Step, Option<Arc<Node>>)>,
+    inner_subjects: FxHashMap<usize, Vec<Option<Arc<Node>>>>,
     stacks: Vec<Vec<Frame>>,
     assembly: Option<String>,
     end: Option<End>,
@@ -110,7 +111,14 @@ impl Trace {
                     .iteration
                     .as_ref()
                     .is_none_or(|iteration| !iteration.is_empty() && iteration.end <= self.steps().end);
-                if !iteration_fits || end.step.is_some_and(|step| !self.steps().contains(step)) {
+                let inner_fits = |(first, last)| {
+                    first <= last
+                        && end.step.is_some_and(|it| [first, last].iter().all(|&k| self.has(it.with_inner(k))))
+                };
+                if !iteration_fits
+                    || !end.step.is_none_or(|step| self.has(step))
+                    || !end.inner_iteration.is_none_or(inner_fits)
+                {
                     return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
                 }
                 self.end = Some(end);
@@ -125,8 +133,9 @@ impl Trace {
         if !in_block || (self.next_block.is_some() && self.next_phase.is_none()) {
             return Err(ReplayError::OutOfOrder("a step needs a function, a block and a phase before it"));
         }
-        let mut stacks = step.effects().isel().creators.iter().map(|creator| creator.stack).chain(step.effects().stack);
-        if stacks.any(|id| id.0 as usize >= self.stacks.len()) {
+        let effects = step.inner().iter().chain([&step]).map(Step::effects);
+        let stacks = effects.flat_map(|it| it.isel().creators.iter().map(|creator| creator.stack).chain(it.stack));
+        if stacks.map(|id| id.0 as usize).max() >= Some(self.stacks.len()) {
             return Err(ReplayError::OutOfOrder("a step needs its call stack before it"));
         }
         if self.next_block.is_some() {
@@ -135,7 +144,13 @@ impl Trace {
             self.latest.worklist = Worklist::default();
         }
         let subject = step.node.and_then(|id| self.latest.dag.get(id)).cloned();
-        self.latest.apply(&step)?;
+        if step.inner().is_empty() {
+            self.latest.apply(&step)?;
+        } else if self.next_block.is_some() || self.is_ir() {
+            return Err(ReplayError::OutOfOrder("a step with inner steps needs a DAG before it"));
+        } else {
+            self.inner_subjects.insert(index.number(), self.latest.apply_with_inner(&step)?);
+        }
         self.steps.push((step, subject));
         self.extend_spans(index);
 
@@ -155,7 +170,7 @@ impl Trace {
             self.blocks.push(BlockSpan { block, function, phases, steps, max_nodes: 0, evolutions, names });
         }
         let block = self.blocks.len() - 1;
-        let effects = self.steps[index.0].0.effects();
+        let effects = self.steps[index.number()].0.effects();
         if let Some(phase) = self.next_phase.take() {
             let title = effects
                 .indvars()
@@ -234,7 +249,8 @@ impl Trace {
         let named =
             place.block.names.iter().flat_map(|(&id, names)| names.iter().map(move |(at, name)| (*at, name, id)));
         let named = named.filter(|(_, name, _)| *name == wanted);
-        let found = named.min_by_key(|&(at, _, id)| (at > step, at.0.abs_diff(step.0), id)).map(|(_, _, id)| id);
+        let found =
+            named.min_by_key(|&(at, _, id)| (at > step, at.number().abs_diff(step.number()), id)).map(|(_, _, id)| id);
         found.ok_or_else(|| anyhow::anyhow!("there is no {wanted} in {}", place.function.function.display_name()))
     }
 
@@ -264,9 +280,48 @@ impl Trace {
         self.end.as_ref()
     }
 
-    /// Methods that take a step panic unless it is one of these.
+    /// The whole steps.
     pub fn steps(&self) -> StepRange {
-        StepId::FIRST.until(StepId(self.len()))
+        StepId::FIRST.until(StepId::new(self.len()))
+    }
+
+    /// Methods that take a step panic unless the trace has it.
+    pub fn has(&self, step: StepId) -> bool {
+        self.steps().contains(step) && (step.inner().is_none() || self.inner_steps(step.outer()).contains(step))
+    }
+
+    /// Fails, and says which steps there are, unless the trace has this one.
+    pub fn require(&self, step: StepId) -> anyhow::Result<StepId> {
+        let last = self.last_step().ok_or_else(|| anyhow::anyhow!("the trace has no steps"))?;
+        anyhow::ensure!(self.steps().contains(step), "there is no step {step}; the steps are 0 to {last}");
+        let (outer, inner) = (step.outer(), self.inner_steps(step.outer()));
+        match self.has(step) {
+            true => Ok(step),
+            false if inner.is_empty() => anyhow::bail!("there is no step {step}: step {outer} has no inner steps"),
+            false => anyhow::bail!("there is no step {step}; the inner steps are {} to {}", inner.start, inner.last()),
+        }
+    }
+
+    /// Empty for most steps, and for an inner step.
+    pub fn inner_steps(&self, step: StepId) -> StepRange {
+        step.with_inner(1).until(step.with_inner(self.step(step).inner().len() + 1))
+    }
+
+    /// These steps, with inner steps in place of a step that has them.
+    pub fn innermost(&self, steps: StepRange) -> impl Iterator<Item = StepId> + '_ {
+        steps.iter().flat_map(|step| {
+            Some(self.inner_steps(step)).filter(|it| !it.is_empty()).unwrap_or(step.through(step)).iter()
+        })
+    }
+
+    /// The steps on the level of this one that work on the same graph.
+    pub fn siblings(&self, step: StepId) -> StepRange {
+        if step.inner().is_some() { self.inner_steps(step.outer()) } else { self.place(step).block.steps }
+    }
+
+    /// The legalization actions for the step's function. They are known once the recording has ended.
+    pub fn actions(&self, step: StepId) -> Option<&ActionTable> {
+        self.end()?.actions.get(self.place(step).function.function.subtarget?)
     }
 
     pub fn last_step(&self) -> Option<StepId> {
@@ -282,23 +337,35 @@ impl Trace {
     }
 
     pub fn step(&self, step: StepId) -> &Step {
-        &self.steps[step.0].0
+        let whole = &self.steps[step.number()].0;
+        step.inner().map_or(whole, |inner| &whole.inner()[inner - 1])
     }
 
     /// The step's node as it was before the step.
     pub fn subject(&self, step: StepId) -> Option<&Arc<Node>> {
-        self.steps[step.0].1.as_ref()
+        match step.inner() {
+            Some(inner) => self.inner_subjects[&step.number()][inner - 1].as_ref(),
+            None => self.steps[step.number()].1.as_ref(),
+        }
     }
 
     pub fn place(&self, step: StepId) -> StepScope<'_> {
-        let phase = &self.phases[self.phases.partition_point(|span| span.steps.end <= step)];
+        let phase = &self.phases[self.phases.partition_point(|span| span.steps.end <= step.outer())];
         let block = &self.blocks[phase.block];
         StepScope { function: &self.functions[block.function], block, phase }
     }
 
     /// The step to show first: the failure, if there was one.
     pub fn opening_step(&self) -> StepId {
-        self.end().and_then(|end| end.step).unwrap_or_default()
+        self.failure_step().unwrap_or_default()
+    }
+
+    /// The step at which a failure shows, as exactly as it is known.
+    pub fn failure_step(&self) -> Option<StepId> {
+        let end = self.end()?;
+        let step = end.step?;
+        let unfinished = self.inner_steps(step).iter().next_back().filter(|&it| self.step(it).effects().unfinished);
+        Some(end.inner_iteration.map(|(first, _)| step.with_inner(first)).or(unfinished).unwrap_or(step))
     }
 
     /// The node that could not be selected, or the selection's own if that made it.
@@ -314,10 +381,15 @@ impl Trace {
 
     /// Empty for the first step of a block.
     pub fn state_before(&self, step: StepId) -> State {
-        if step == self.place(step).block.steps.start { State::default() } else { self.state_after(step - 1) }
+        if step == self.place(step).block.steps.start { State::default() } else { self.state_after(step.previous()) }
     }
 
     pub fn state_after(&self, step: StepId) -> State {
+        if step.inner().is_some() {
+            let mut state = self.state_before(step.outer());
+            step.with_inner(1).through(step).iter().for_each(|inner| self.advance(&mut state, inner));
+            return state;
+        }
         let block_start = self.place(step).block.steps.start;
         let earlier = &self.checkpoints[..self.checkpoints.partition_point(|(at, _)| *at <= step)];
         let (next, mut state) = match earlier.last() {
@@ -330,12 +402,12 @@ impl Trace {
         state
     }
 
-    /// Turns the state after `step - 1` into the state after `step`.
+    /// Turns the state before `step` into the state after `step`.
     pub fn advance(&self, state: &mut State, step: StepId) {
         let place = self.place(step);
         if step == place.block.steps.start {
             *state = State::default();
-        } else if step == place.phase.steps.start {
+        } else if step.outer() == place.phase.steps.start {
             state.worklist = Worklist::default();
         }
         state.apply(self.step(step)).expect("every step was replayed once when it was added");

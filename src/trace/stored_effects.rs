@@ -8,8 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use smol_str::SmolStr;
 
 use super::{
-    Creator, Effects, HookQuery, IndvarsEffects, IndvarsState, IselEffects, Loop, PassEffects, Replacement, StackId,
-    UseList,
+    Creator, Effects, HookQuery, IndvarsEffects, IndvarsState, IselEffects, Legalization, Loop, PassEffects,
+    Replacement, StackId, Step, UseList,
 };
 use crate::graph::{Node, NodeId, Value};
 
@@ -55,6 +55,10 @@ struct Stored<'a> {
     note: Option<String>,
     #[serde(skip_serializing_if = "Not::not")]
     refused: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    legalization: Option<Cow<'a, Legalization>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    inner: Cow<'a, [Step]>,
 }
 
 impl Serialize for Effects {
@@ -80,6 +84,8 @@ impl Serialize for Effects {
             unfinished: self.unfinished,
             note: self.note.clone(),
             refused: isel.fold_refused,
+            legalization: isel.legalization.as_deref().map(Cow::Borrowed),
+            inner: Cow::from(&isel.inner),
         };
         stored.serialize(serializer)
     }
@@ -96,6 +102,8 @@ impl<'de> Deserialize<'de> for Effects {
                 hooks: stored.hooks.into(),
                 nested_counters: stored.nested_counters.into(),
                 use_lists: stored.use_lists.map(Cow::into_owned),
+                inner: stored.inner.into(),
+                legalization: stored.legalization.map(|it| Box::new(it.into_owned())),
                 // Traces of the first release tell of a refusal only in their note.
                 fold_refused: stored.refused || stored.note.as_ref().is_some_and(|it| it.contains(" was refused: ")),
             }),

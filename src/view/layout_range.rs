@@ -16,8 +16,10 @@ const LARGE_STEP_ADDITIONS: usize = 16;
 
 /// The run of steps that `step` belongs to.
 pub fn around(trace: &Trace, step: StepId) -> StepRange {
-    let block = trace.place(step).block.steps;
-    let mut size = 0;
+    let block = trace.siblings(step);
+    let earlier = trace.place(step).block.steps.start.until(step.outer()).iter().filter(|_| step.inner().is_some());
+    let effects = earlier.map(|step| trace.step(step).effects());
+    let mut size = effects.fold(0, |size, effects| size + effects.added.len() - effects.removed.len());
     let mut run = Run::starting(block.start, size);
     for index in block.iter() {
         let effects = trace.step(index).effects();

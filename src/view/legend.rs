@@ -1,6 +1,6 @@
 //! The legend: each mark's name, with a sample of it.
 
-use super::shapes::{box_shapes, edge_stroke, shade, violated};
+use super::shapes::{box_shapes, edge_stroke, part_stroke, shade, violated};
 use super::{Marks, Palette, Scene, Shape};
 use crate::graph::{Change, EdgeKind, NodeClass};
 use crate::layout::{Point, Rect};
@@ -12,6 +12,7 @@ pub enum Sample {
     Node(NodeClass, Marks),
     Edge(EdgeKind),
     ViolatedEdge,
+    PartLink,
     Block,
     Text(&'static str),
 }
@@ -23,6 +24,8 @@ pub enum LegendFor {
     Ir,
     /// Leaves out the HVX selector's marks.
     Combiner,
+    /// The marks of parts, in place of the worklist's.
+    Legalizer,
     /// Leaves out the worklist's mark.
     HvxSelector {
         violations: bool,
@@ -35,8 +38,13 @@ pub fn legend(palette: &Palette, purpose: LegendFor) -> Vec<(&'static str, Vec<S
         Sample::Edge(EdgeKind::Back) | Sample::Block => purpose == LegendFor::Ir,
         Sample::Node(_, marks) if purpose == LegendFor::Ir => marks.change.is_some() || marks.popped,
         _ if purpose == LegendFor::Ir => matches!(sample, Sample::Edge(EdgeKind::Value)),
-        Sample::Node(_, Marks { queued: true, .. }) => !matches!(purpose, LegendFor::HvxSelector { .. }),
-        Sample::Node(_, Marks { dominated: true, .. }) => purpose != LegendFor::Combiner,
+        Sample::Node(_, Marks { legalized: true, .. }) | Sample::PartLink => {
+            matches!(purpose, LegendFor::Everything | LegendFor::Legalizer)
+        }
+        Sample::Node(_, Marks { queued: true, .. }) => matches!(purpose, LegendFor::Everything | LegendFor::Combiner),
+        Sample::Node(_, Marks { dominated: true, .. }) => {
+            !matches!(purpose, LegendFor::Combiner | LegendFor::Legalizer)
+        }
         Sample::Node(_, Marks { early: true, .. }) | Sample::ViolatedEdge => {
             matches!(purpose, LegendFor::Everything | LegendFor::HvxSelector { violations: true })
         }
@@ -66,6 +74,8 @@ pub fn legend_entries(scene: &Scene) -> Vec<(bool, Sample, &'static str)> {
         (all().any(|marks| marks.dominated), node(Marks { dominated: true, ..plain }), "dominated"),
         (scene.edges.iter().any(|edge| edge.violated), Sample::ViolatedEdge, "violated edge"),
         (all().any(|marks| marks.early), node(Marks { early: true, ..plain }), "before its user"),
+        (boxes().any(|marks| marks.legalized), node(Marks { legalized: true, ..plain }), "legalized"),
+        (!scene.parts.is_empty(), Sample::PartLink, "to a part"),
         edge(EdgeKind::Value, "value"),
         edge(EdgeKind::Back, "back edge"),
         (!scene.groups.is_empty(), Sample::Block, "one block"),
@@ -93,6 +103,7 @@ impl Sample {
             }
             Sample::Edge(kind) => line(edge_stroke(kind, None, false, palette)),
             Sample::ViolatedEdge => line(violated(edge_stroke(EdgeKind::Value, None, false, palette), palette)),
+            Sample::PartLink => line(part_stroke(true, palette)),
             Sample::Text(text) => {
                 let at = at.moved(Point::new(SAMPLE_WIDTH / 2.0, 0.0));
                 vec![Shape::Text { at, text: text.into(), size: LEGEND_FONT_SIZE, colour: palette.text }]

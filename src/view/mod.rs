@@ -8,6 +8,7 @@ mod merged_graph;
 mod neighborhood;
 mod node_box;
 mod palette;
+pub mod parts;
 mod scene;
 mod scene_cache;
 pub mod shapes;

@@ -125,7 +125,7 @@ pub(super) struct Region {
 
 impl Regions {
     pub fn steps_around(trace: &Trace, step: StepId) -> StepRange {
-        trace.place(step).block.steps.chunk_around(step, CHUNK_STEPS)
+        trace.siblings(step).chunk_around(step, CHUNK_STEPS)
     }
 
     pub fn around(trace: &Trace, step: StepId) -> Regions {
@@ -138,7 +138,9 @@ impl Regions {
             let changed = written().filter(|node| !node.operands.is_empty()).map(|node| node.id);
             let changed = changed.chain(effects.removed.iter().copied().filter(|&id| is_inner(&dag, id)));
             let most = if step.kind == StepKind::Build { 0 } else { MAX_CHANGES };
-            let mut seeds: Vec<NodeId> = step.node.into_iter().chain(changed.take(most)).collect();
+            let parts = step.legalization().into_iter().flat_map(|it| &it.parts).flat_map(|parts| &parts.values);
+            let own = step.node.into_iter().chain(parts.map(|part| part.node));
+            let mut seeds: Vec<NodeId> = own.chain(changed.take(most)).collect();
             if seeds.is_empty() {
                 let last = || effects.added.last().map(|node| node.id);
                 seeds.extend(effects.root.or(dag.root).map(|root| root.node).or_else(last));

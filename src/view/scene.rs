@@ -26,6 +26,17 @@ pub struct Scene {
     /// Only for IR.
     pub groups: Vec<Group>,
     pub hidden: Hidden,
+    /// Only at an inner step of a legalizer.
+    pub parts: Vec<PartLink>,
+}
+
+/// From a value to one of the parts that stand for it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PartLink {
+    pub route: Vec<Point>,
+    pub tag: Rect,
+    pub label: String,
+    pub is_new: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,6 +79,8 @@ pub struct Marks {
     pub queued: bool,
     /// Popped in this phase and not queued since.
     pub combined: bool,
+    /// A legalizer has made its parts, and has yet to remove it.
+    pub legalized: bool,
     pub root: bool,
     pub on_cycle: bool,
     /// In the set that the HVX selector is working through.

@@ -10,7 +10,7 @@ use super::neighborhood::{self, Regions};
 use super::node_box::NodeBox;
 use super::scene::OVERHANG;
 use super::shared_layout::{Replacements, SharedLayout};
-use super::{Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops};
+use super::{Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops, parts};
 use crate::analysis::step_values::StepValues;
 use crate::graph::hvx_select_order::Edge;
 use crate::graph::{Change, Node, NodeId};
@@ -88,6 +88,7 @@ impl SceneCache {
         };
         let mut scene = builder.build();
         hidden::count(&mut scene, trace, view, &subgraph);
+        parts::add(&mut scene, parts::links(trace, view, &subgraph));
         scene.groups = loops::groups(&scene.nodes);
         flow.into_iter().for_each(|flow| scene.add_values(flow, view.diff));
         Ok(Arc::new(scene))
@@ -189,6 +190,7 @@ impl SceneBuilder<'_> {
             popped: self.popped == Some(id),
             queued: state.worklist.is_queued(id),
             combined: state.worklist.is_combined(id),
+            legalized: state.parts.contains_key(&id.into()),
             root: state.dag.root.is_some_and(|root| root.node == id),
             on_cycle: self.on_cycles.contains(&id),
             dominated: self.subgraph.hvx.as_ref().is_some_and(|run| run.predicted.contains(id)),

@@ -56,8 +56,34 @@ impl Scene {
             fill: Some(palette.block(group.block)),
             stroke: None,
         });
-        blocks.chain(dominated.map(|node| shade(node.rect, CORNER, OVERHANG, palette))).collect()
+        let links = self
+            .parts
+            .iter()
+            .map(|it| Shape::Line { points: it.route.clone(), stroke: part_stroke(it.is_new, palette) });
+        blocks.chain(dominated.map(|node| shade(node.rect, CORNER, OVERHANG, palette))).chain(links).collect()
     }
+
+    /// What lies over everything.
+    pub fn overlay(&self, palette: &Palette) -> Vec<Shape> {
+        let mut shapes = Vec::new();
+        for link in &self.parts {
+            let (colour, rect) = (part_stroke(link.is_new, palette).colour, link.tag);
+            let corners = |tip: Point| [tip, tip.moved(Point::new(-3.5, 7.0)), tip.moved(Point::new(3.5, 7.0))];
+            shapes.extend(link.route.last().map(|&tip| Shape::Triangle { points: corners(tip), fill: colour }));
+            let (fill, ink) =
+                if link.is_new { (colour, palette.background) } else { (palette.background, palette.cycle) };
+            shapes.push(Shape::Rect { rect, radius: 3.0, fill: Some(fill), stroke: Some(Stroke::solid(1.0, colour)) });
+            let at = Point::new(rect.min.x + 3.0, rect.centre().y);
+            shapes.push(TextRun { at, text: link.label.as_str().into(), role: TextRole::Detail }.shape(ink));
+        }
+        shapes
+    }
+}
+
+pub fn part_stroke(is_new: bool, palette: &Palette) -> Stroke {
+    let (width, colour) =
+        if is_new { (2.0, palette.cycle) } else { (1.0, palette.cycle.mixed(palette.background, 0.45)) };
+    Stroke { width, colour, dash: Some([1.5, 3.0]) }
 }
 
 impl SceneNode {
@@ -73,7 +99,7 @@ impl SceneNode {
         let is_ghost = self.marks.change == Some(Change::Removed);
         for run in &self.texts {
             let colour = match (run.role, self.node.class) {
-                _ if is_ghost => palette.weak_text,
+                _ if is_ghost || self.marks.legalized && !self.marks.popped => palette.weak_text,
                 (TextRole::Opcode, NodeClass::Target) => palette.target_opcode,
                 (TextRole::Number, _) if self.node.ssa.as_ref().is_some_and(|ssa| !ssa.name.is_empty()) => {
                     palette.target_opcode
@@ -96,8 +122,11 @@ impl SceneNode {
 
 /// A node's box and marks, without its text.
 pub fn box_shapes(rect: Rect, class: NodeClass, marks: Marks, palette: &Palette) -> Vec<Shape> {
-    let fill = Some(palette.fill(class, marks.change));
-    let mut shapes = vec![Shape::Rect { rect, radius: CORNER, fill, stroke: Some(border(marks.change, palette)) }];
+    let (fill, stroke) = match marks.change {
+        None if marks.legalized => (palette.leaf_fill, Stroke { dash: Some([1.5, 2.5]), ..border(None, palette) }),
+        change => (palette.fill(class, change), border(change, palette)),
+    };
+    let mut shapes = vec![Shape::Rect { rect, radius: CORNER, fill: Some(fill), stroke: Some(stroke) }];
     if marks.popped {
         shapes.push(ring(rect, CORNER, 4.0, Stroke::solid(2.0, palette.popped)));
     }

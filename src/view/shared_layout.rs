@@ -76,7 +76,7 @@ impl SharedLayout {
         for node in merged.boxed_nodes(subgraph) {
             collector.open(Some(NodeBox::of(merged, node)), &Replacements::default(), StepId::FIRST);
         }
-        collector.finish(StepId(1))
+        collector.finish(StepId::new(1))
     }
 
     /// For a few small pictures, one for each step of a run.
@@ -224,8 +224,8 @@ impl BoxCollector {
     fn finish(mut self, end: StepId) -> SharedLayout {
         let (mut graph, mut items, mut first_appearances) = (Graph::default(), FxHashMap::default(), Vec::new());
         let live = |appearance: &Appearance| LiveRange {
-            first: appearance.first.0,
-            last: appearance.end.unwrap_or(end).0 - 1,
+            first: appearance.first.position(),
+            last: appearance.end.unwrap_or(end).position() - 1,
         };
         for appearance in &self.appearances {
             let index = *items.entry(appearance.key).or_insert_with(|| {

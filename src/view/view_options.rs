@@ -67,8 +67,10 @@ impl View {
         let View { from, step, .. } = *self;
         ensure!(!trace.is_empty(), "the trace has no steps");
         ensure!(trace.steps().contains(step), "there is no step {step}: the trace has steps 0 to {}", trace.len() - 1);
+        trace.require(step)?;
         let before = if self.diff {
             let block = &trace.place(step).block.steps;
+            ensure!(from.is_level_with(step) && trace.has(from), "steps {from} and {step} are not on one level");
             ensure!(from <= step, "a diff runs forwards, and step {from} comes after step {step}");
             ensure!(
                 block.contains(from),

@@ -17,7 +17,7 @@ fn the_large_hvx_test_agrees_with_the_log() {
 }
 
 #[test]
-fn every_file_verifies_and_compiles_as_in_plain_llc() {
+fn every_file_verifies_is_well_formed_and_compiles_as_in_plain_llc() {
     manifest::check_each(|case| {
         let (recorded, plain) = (verified_assembly(case)?, plain_assembly(case)?);
         if recorded == plain {
@@ -36,6 +36,11 @@ fn verified_assembly(case: &Case) -> Result<Vec<u8>, String> {
     let result = run(command().args(arguments).args(&case.llc_flags));
     if result.status != 0 {
         return Err(result.stderr);
+    }
+    // Reading the trace checks that inner steps add up to their phase.
+    let check = run(command().args(["check", &trace]));
+    if check.status != 0 {
+        return Err(check.stdout + &check.stderr);
     }
     std::fs::read(&assembly).map_err(|error| format!("no assembly was saved: {error}"))
 }

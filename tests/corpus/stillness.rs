@@ -37,7 +37,7 @@ impl Stillness {
         let (mut stillness, mut scenes) = (Stillness::default(), SceneCache::default());
         for block in trace.blocks() {
             let mut previous = None;
-            for step in block.steps.iter().take_while(|&step| step.0 < STEPS_PER_TRACE) {
+            for step in block.steps.iter().take_while(|&step| step.number() < STEPS_PER_TRACE) {
                 let effects = trace.step(step).effects();
                 let scene = scenes.scene(trace, &View::of_step(step), None, None).expect("a scene");
                 if effects.change_the_graph() {
@@ -78,7 +78,7 @@ impl Stillness {
 
     /// The mean over all steps of the share that moved.
     pub fn mean(&self) -> f64 {
-        self.steps.iter().map(|step| step.0).sum::<f64>() / self.steps.len() as f64
+        self.steps.iter().map(|step| step.number()).sum::<f64>() / self.steps.len() as f64
     }
 
     /// The same over the steps that change the graph, and those that move something all the same.

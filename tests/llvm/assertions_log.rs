@@ -94,9 +94,7 @@ fn compare_graphs(steps: &[Step], block: &Block) {
     }
     let rank = |name: &str| PHASES.iter().position(|(phase, _)| *phase == name).unwrap();
     for dump in &block.dumps {
-        // An `unattributed` step after a phase's last pop holds the next legalizer's first changes, and says so.
-        let is_legalizers = |step: &Step| step.kind == "unattributed" && step.phase == dump.phase;
-        let step = steps.iter().rfind(|step| rank(&step.phase) <= rank(dump.phase) && !is_legalizers(step)).unwrap();
+        let step = steps.iter().rfind(|step| rank(&step.phase) <= rank(dump.phase)).unwrap();
         let place = format!("{} after {}, step {}", block.function, dump.phase, step.step);
         let (recorded, logged) = (step.listed_nodes(), dump.lines.iter().map(String::as_str).collect());
         let differences: Vec<_> = recorded.symmetric_difference(&logged).collect();

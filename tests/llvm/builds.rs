@@ -69,9 +69,8 @@ fn a_wrapper_script_is_recorded_and_stopped_like_the_llc_in_it() {
     let llc = script(&scratch, "my llc", "llc-22 \"$@\"\nexit $?");
     let steps = |llc: &str| dagscope(["steps", INPUT, "--llc", llc]).expect(0);
     assert_eq!(steps(&llc), steps("llc-22"));
-    let report =
-        dagscope(["check", "assets/examples/wasm-legalizer-hang.ll", "--llc", &llc, "--timeout", "1"]).expect(1);
-    assert!(report.starts_with("hang: ") && report.contains("DAGTypeLegalizer"), "{report}");
+    let report = dagscope(["check", crate::failures::HANG, "--llc", &llc, "--timeout", "1"]).expect(1);
+    assert!(report.starts_with("hang: ") && report.contains("DAGCombiner::combine"), "{report}");
     dagscope(["debug", INPUT, "--step", "18", "--batch", "--llc", &llc]).expect_error(&["is a script", "Give --llc"]);
 }
 

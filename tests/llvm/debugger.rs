@@ -65,7 +65,8 @@ fn only_a_traces_target_flags_are_repeated() {
 #[test]
 fn what_cannot_be_debugged_is_explained() {
     let miscompile = "assets/examples/x86-miscompile.ll";
-    debug(&[miscompile, "--step", "29"]).expect_error(&["`legalize`", "step 28 before it and step 30 after it"]);
+    debug(&[miscompile, "--step", "29"])
+        .expect_error(&["`legalize`", "step 28 before it and its inner step 29.1 and step 30 after it"]);
     debug(&[SHIFT, "--step", "9999"]).expect_error(&["no step 9999"]);
     debug(&[SHIFT, "--step", "18", "--debugger", "no-such-debugger"]).expect_error(&["no-such-debugger"]);
     debug(&[SHIFT, "--step", "18", "--engine", "builtin"]).expect_error(&["real LLVM"]);

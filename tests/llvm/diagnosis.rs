@@ -27,9 +27,12 @@ fn a_loop_shows_one_iteration_and_its_folds() {
 }
 
 #[test]
-fn an_endless_step_shows_its_nodes_and_its_stack() {
-    let report = check(&["assets/examples/wasm-legalizer-hang.ll", "--timeout", "8"]);
-    assert_says(&report, &["phase legalize types", "had not changed", "does not show: 74", "DAGTypeLegalizer::run"]);
+fn an_endless_step_shows_its_node_and_its_stack() {
+    let report = check(&[crate::failures::HANG, "--timeout", "4"]);
+    assert_says(
+        &report,
+        &["phase combine 2", "had not changed", "t62: v8i16,ch = X86ISD::VBROADCAST_LOAD", "DAGCombiner::combine"],
+    );
 }
 
 #[test]

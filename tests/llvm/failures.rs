@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::common::{Scratch, command, dagscope, json_lines, read};
 
 const LOOP: &str = "assets/examples/riscv-loop.ll";
-const HANG: &str = "assets/examples/wasm-legalizer-hang.ll";
+pub const HANG: &str = "tests/fixtures/failures/x86-tokenfactor-cycle.ll";
 
 /// Records to a file, and returns `check`'s report on that file.
 fn report(arguments: &[&str]) -> Value {
@@ -36,10 +36,51 @@ fn a_combine_loop_ends_by_itself() {
     assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"loop".into(), &"combine-2".into()));
 }
 
+#[track_caller]
+fn assert_says(report: &Value, verdict: &str, parts: &[&str]) {
+    let text = report["diagnosis"].as_str().unwrap();
+    assert_eq!(report["verdict"], verdict, "{text}");
+    parts.iter().for_each(|part| assert!(text.contains(part), "`{part}` is missing from: {text}"));
+}
+
 #[test]
-fn a_hang_without_pops_ends_by_itself_in_its_phase() {
-    let report = report(&[HANG]);
-    assert_eq!((&report["verdict"], &report["at"]["phase"]), (&"hang".into(), &"legalize-types".into()));
+fn a_legalizer_that_takes_the_same_node_again_is_a_loop() {
+    let report = report(&["assets/examples/wasm-legalizer-hang.ll"]);
+    assert_says(&report, "loop", &["again and again: t147 any_extend", "DAGTypeLegalizer::PromoteIntegerOperand"]);
+    assert!(report["at"]["action"] == "promote" && report["inner"] == report["inner_turn"][0], "{report}");
+}
+
+#[test]
+fn an_abort_names_the_node_and_the_feature_that_its_intrinsic_needs() {
+    let report = report(&["tests/fixtures/failures/x86-split-avx-intrinsic.ll"]);
+    assert_says(&report, "crash", &["The function lacks +avx,", "is in the initial DAG"]);
+    assert!(report["at"]["opcode"] == "llvm.x86.avx.cmp.pd.256" && report["at"]["action"] == "split", "{report}");
+    // The type is legal with +avx, and the instruction needs more.
+    let text = "define <8 x i32> @f(<8 x i32> %a, <8 x i32> %b) {\n  \
+                %r = call <8 x i32> @llvm.x86.avx2.psrlv.d.256(<8 x i32> %a, <8 x i32> %b)\n  ret <8 x i32> %r\n}\n";
+    let report = self::report(&[&Scratch::new().write("f.ll", text), "--", "-mtriple=x86_64"]);
+    assert_eq!(report["missing_feature"]["feature"], "+avx2");
+}
+
+#[test]
+fn cannot_select_points_at_the_step_that_made_an_illegal_type() {
+    let report = report(&["tests/fixtures/failures/aarch64-merged-store-i16.ll"]);
+    assert_says(&report, "cannot-select", &["has the type i16 after type legalization", "No pattern is missing"]);
+    assert!(!report["diagnosis"].as_str().unwrap().contains("a pattern or Select must"));
+    assert!(report["malformed"]["counter"] == 56 && report["malformed"]["problem"] == "illegal-type", "{report}");
+}
+
+#[test]
+fn recursion_shows_its_functions_once_with_the_fold_and_the_cycle() {
+    let report = report(&[HANG, "--timeout", "4"]);
+    assert_says(&report, "hang", &["Recursion without end", "started by combineBROADCAST_LOAD", "made a cycle"]);
+    assert_eq!(report["diagnosis"].as_str().unwrap().matches("AddModifiedNodeToCSEMaps").count(), 1);
+}
+
+#[test]
+fn a_hang_in_a_later_pass_is_named_with_the_default_budget() {
+    let report = report(&["tests/fixtures/failures/hexagon-reloc-none-hang.ll"]);
+    assert_says(&report, "hang", &["finished no pass in 15 s", "Post RA top-down list", "HexagonHazardRecognizer"]);
 }
 
 #[test]
@@ -109,9 +150,9 @@ fn a_killed_llc_loses_no_step() {
     let (mut recording, children) = hanging(&trace);
     let llc = children.iter().find(|child| read(format!("/proc/{child}/comm")).starts_with("llc")).unwrap();
     let pops = |trace: &str| dagscope(["steps", trace, "--json"]).expect(0).matches(r#""kind":"combine""#).count();
-    wait_until(|| pops(&trace) == 72);
+    wait_until(|| pops(&trace) == 73);
     signal(llc, "KILL");
     assert_eq!(recording.wait().unwrap().code(), Some(1));
     assert!(dagscope(["check", &trace]).expect(1).contains("llc died of SIGKILL"));
-    assert_eq!(pops(&trace), 72);
+    assert_eq!(pops(&trace), 73);
 }

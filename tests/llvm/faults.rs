@@ -53,7 +53,7 @@ fn a_limit_on_file_size_is_named() {
 fn a_killed_recording_spares_the_older_file_and_leaves_its_steps_beside_it() {
     let scratch = Scratch::new();
     let old = scratch.write("old.dagtrace", "precious");
-    let arguments = ["record", "assets/examples/wasm-legalizer-hang.ll", "-o", &old, "--timeout", "300"];
+    let arguments = ["record", crate::failures::HANG, "-o", &old, "--timeout", "300"];
     let mut recording = command().args(arguments).stderr(Stdio::null()).spawn().unwrap();
     let draft = || {
         let mut paths = std::fs::read_dir(scratch.path("")).unwrap().map(|entry| entry.unwrap().path());

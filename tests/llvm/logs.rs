@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::common::{Scratch, command, dagscope, json_lines, read, run};
 use crate::python::python;
 
-const TYPES: &str = "-debug-only=dagcombine,isel,selectiondag,legalizedag";
+const TYPES: &str = "-debug-only=dagcombine,isel,selectiondag,legalize-types,legalizevectorops,legalizedag";
 const ARM: &str = "assets/examples/arm-shift.ll";
 
 fn log_of(scratch: &Scratch, major: &str, flag: &str, input: &str) -> String {
@@ -217,5 +217,5 @@ fn a_logging_llc_that_never_ends_is_stopped() {
     let report = check("tests/fixtures/buried-loop.ll", &["--max-steps", "600", "--function", "hash"]);
     assert!(report.contains("`lookup`, which was not being recorded"), "{report}");
     let report = check("assets/examples/wasm-legalizer-hang.ll", &["--timeout", "1"]);
-    assert!(report.starts_with("hang: "), "{report}");
+    assert!(report.starts_with("loop: ") && report.contains("inferred"), "{report}");
 }

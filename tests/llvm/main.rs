@@ -16,6 +16,7 @@ mod hvx;
 mod indvars_engine;
 mod indvars_probe;
 mod inputs;
+mod legalizers;
 mod logs;
 mod lowering;
 mod manual;

@@ -16,9 +16,12 @@ fn an_example_records_and_records_again_for_another_target() {
 
 #[test]
 fn steps_show_while_llvm_runs_and_cancel_keeps_them() {
-    let script = "click wasm-legalizer-hang.ll \n wait text 'steps so far' \n expect step 0
-        click Cancel \n wait \n expect text 'The recording was cancelled' \n expect text same_lanes \n expect idle";
-    play(&["--timeout", "300"], script);
+    let script = format!(
+        "drop {} \n wait text 'steps so far' \n expect step 0
+        click Cancel \n wait \n expect text 'The recording was cancelled' \n expect text refill_row \n expect idle",
+        crate::failures::HANG
+    );
+    play(&["--timeout", "300"], &script);
 }
 
 #[test]
@@ -71,7 +74,8 @@ fn a_bisection_can_be_cancelled_and_ends_at_its_step() {
 
 #[test]
 fn the_profile_is_timed_on_request_and_leads_to_steps() {
-    let script = "key 8 \n expect text 'time unknown' \n click 'unknown - 1 0 1 0 (building the DAG)' \n expect step 0
+    let script =
+        "key 8 \n expect text 'time unknown' \n click 'unknown - 1 0 0 1 0 (building the DAG)' \n expect step 0
         click 'By phase' \n click 'Measure time' \n wait \n expect text 'processor time' \n expect text ' ms '
         click 'Copy profile' \n expect copied 'combine 2'";
     play(&["assets/examples/arm-shift.ll", "--step", "18"], script);

@@ -19,6 +19,7 @@ mod ir_views;
 mod lanes;
 mod logs;
 mod lowering;
+mod malformed;
 mod manners;
 mod no_llvm;
 mod one_step;

@@ -38,10 +38,14 @@ fn the_window_leads_to_a_wrong_step_and_draws_its_counterexample() {
 
 #[test]
 fn verdicts_come_while_the_trace_still_grows() {
-    // The window takes events 512 at a time, so it has four whole copies of the function and the start of a fifth.
     let saved = read(WRONG);
     let (header, function) = saved[..saved.find(r#"{"function":{"name":"main""#).unwrap()].split_once('\n').unwrap();
-    let start = format!("{header}\n{}", function.repeat(5));
+    let wrong = function.lines().position(|line| line.contains(r#""counter":33"#)).unwrap();
+    let fifth: String = function.split_inclusive('\n').take(wrong + 5).collect();
+    let whole = format!("{header}\n{}", function.repeat(4));
+    // The window takes events 512 at a time.
+    let padding = "{\"stack\":[]}\n".repeat(1024 - whole.lines().count() - fifth.lines().count());
+    let start = whole + &padding + &fifth;
     let scratch = Scratch::new();
     let script = "drop /dev/stdin \n wait text '4 steps change the meaning'
         key End \n expect text 't23 select; not judged yet'

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::builds::{ALL, Build, LLVM_19, LLVM_22, LLVM_23};
 use crate::common::{Scratch, dagscope, json_lines};
+use crate::legalizers::agree_with_own_log;
 use crate::manifest::{self, Case};
 use crate::recording::{agrees_with_own_log, verified};
 use crate::rules::is_function;
@@ -68,4 +69,12 @@ fn pops_and_selections_are_those_of_the_assertions_builds_own_log() {
     let (pops, selections) = counts.iter().fold((0, 0), |sum, it| (sum.0 + it.pops, sum.1 + it.selections));
     println!("{} files, {pops} pops and {selections} selections equal the log", counts.len());
     assert!(pops > 0 && selections > 0);
+}
+
+#[test]
+fn inner_steps_are_those_of_the_assertions_builds_own_log() {
+    let counts: Vec<_> = sample().par_iter().filter_map(|case| agree_with_own_log(&case.path, &flags(case))).collect();
+    let [types, operations] = [0, 1].map(|at| counts.iter().map(|count| count[at]).sum::<usize>());
+    println!("{} files: {types} steps of the type legalizer and {operations} of the operation legalizer", counts.len());
+    assert!(types > 0 && operations > 0);
 }

@@ -9,6 +9,7 @@ pub mod common;
 #[cfg(feature = "corpus-tests")]
 mod corpus;
 mod features;
+mod legalizers;
 #[cfg(feature = "corpus-tests")]
 #[path = "../corpus/manifest.rs"]
 #[expect(dead_code, reason = "a sample of the cases is checked here")]

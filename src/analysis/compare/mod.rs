@@ -6,11 +6,13 @@ mod names;
 mod rewrites;
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 pub use names::{Referents, lowest_differences};
 
+use crate::graph::Node;
 use crate::trace::{BlockSpan, EndReason, FunctionSpan, Phase, StepId, StepRange, Trace};
 use rewrites::{Agreement, Walk};
 
@@ -103,7 +105,7 @@ impl Comparison {
                     Agreement::Same => {}
                     Agreement::Reordered => self.reordered += 1,
                     Agreement::Diverged(steps) => {
-                        first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps)))
+                        first = Some(Divergence::between(phase, steps, runs.map(|run| run.steps)).inside(traces))
                     }
                 }
             }
@@ -114,6 +116,21 @@ impl Comparison {
 }
 
 impl Divergence {
+    /// Between two legalization phases: at the first of their inner steps that differ.
+    fn inside(self, traces: [&Trace; 2]) -> Divergence {
+        let outline = |side: usize, step: StepId| {
+            let (trace, shape) = (traces[side], |node: &Arc<Node>| (node.opcode.text(), node.types.text()));
+            let made = trace.step(step).effects().added.iter().filter(|node| !node.is_leaf());
+            let action = trace.step(step).legalization().map(|it| it.action);
+            (trace.subject(step).map(shape), action, made.map(shape).collect::<Vec<_>>())
+        };
+        let are_observed = traces.iter().all(|trace| trace.capabilities().observed_steps) && self.lacking.is_none();
+        let [left, right] = [0, 1].map(|side| traces[side].inner_steps(self.steps[side]).iter());
+        let mut pairs = left.zip(right).filter(|_| are_observed);
+        let differing = pairs.find(|&(left, right)| outline(0, left) != outline(1, right));
+        Divergence { steps: differing.map_or(self.steps, Into::into), ..self }
+    }
+
     fn between(phase: Phase, steps: [Option<StepId>; 2], spans: [StepRange; 2]) -> Divergence {
         Divergence {
             phase,

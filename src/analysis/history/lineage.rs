@@ -9,6 +9,9 @@ use super::{Event, History, Lifetime, Origin};
 use crate::graph::{Node, NodeId};
 use crate::trace::StepId;
 
+/// So many parts of one value are followed.
+const MAX_BRANCHES: usize = 16;
+
 pub struct Lineage {
     pub node: NodeId,
     /// By step: how each ancestor was made, all of the node's own events, and what became of each successor.
@@ -19,6 +22,8 @@ pub struct Lineage {
     pub reaches_start: bool,
     /// The last successor, which may be the node itself.
     pub last: Link<NodeId>,
+    /// Where it is split on the way: the end of each part, with the halves that lead there, such as `lo` and `hi`.
+    pub branches: Vec<(Vec<&'static str>, Link<NodeId>)>,
     /// From 0, in the function's IR. Inferred when it is an ancestor's.
     pub ir_line: Option<Link<u32>>,
     pub location: Option<Link<SmolStr>>,
@@ -39,18 +44,13 @@ pub struct Entry {
 
 impl History {
     pub fn lineage(&self, id: NodeId) -> Option<Lineage> {
-        let lifetime = self.lifetime(id)?;
+        self.lifetime(id)?;
         let (ancestors, successors_of) = (self.ancestors(id), self.successors_of(id));
         let made =
             |link: &Link<NodeId>| Entry { step: self.lifetimes[&link.to].made, node: link.to, event: Event::Made };
         let mut entries: Vec<Entry> = ancestors[1..].iter().rev().map(made).collect();
         entries.extend(self.entries(id));
-        let mut since = lifetime.removed.unwrap_or_default();
-        for successor in &successors_of[1..] {
-            entries
-                .extend(self.entries(successor.to).filter(|entry| entry.step >= since && self.ends_or_morphs(entry)));
-            since = since.max(self.lifetimes[&successor.to].removed.unwrap_or_default());
-        }
+        let branches = self.follow_parts(id, &mut entries);
         entries.sort_by_key(|entry| entry.step);
         let first = *ancestors.last()?;
         Some(Lineage {
@@ -59,9 +59,33 @@ impl History {
             first,
             reaches_start: self.lifetimes[&first.to].origin == Origin::Initial,
             last: *successors_of.last()?,
+            branches,
             ir_line: self.inherited(&ancestors, |node| node.ir_line),
             location: self.inherited(&ancestors, |node| Some(node.location.clone()).filter(|text| !text.is_empty())),
         })
+    }
+
+    /// Adds what became of each successor, low halves first. Returns the ends, if there are several.
+    fn follow_parts(&self, id: NodeId, entries: &mut Vec<Entry>) -> Vec<(Vec<&'static str>, Link<NodeId>)> {
+        let (mut ends, mut listed) = (Vec::new(), FxHashSet::from_iter([id]));
+        let mut pending = vec![(Vec::new(), id, StepId::FIRST)];
+        while let Some((mut halves, start, mut since)) = pending.pop().filter(|_| ends.len() < MAX_BRANCHES) {
+            let chain = self.successors_of(start);
+            for link in &chain {
+                let Some(lifetime) = self.lifetime(link.to) else { continue };
+                if listed.insert(link.to) {
+                    entries.extend(self.entries(link.to).filter(|it| it.step >= since && self.ends_or_morphs(it)));
+                }
+                let ending = lifetime.events.iter().find(|(_, it)| matches!(it, Event::Legalized | Event::Replaced(_)));
+                since = since.max(ending.map(|(step, _)| *step).or(lifetime.removed).unwrap_or_default());
+                if let Some([_, high]) = lifetime.parts.as_ref().map(|parts| &parts.values[..]) {
+                    pending.push(([&halves[..], &["hi"]].concat(), high.node, since));
+                    halves.push("lo");
+                }
+            }
+            ends.extend(chain.last().filter(|_| !halves.is_empty()).map(|&end| (halves, end)));
+        }
+        ends
     }
 
     /// Where the node was made; from that very step, where its nearest older ancestor was.
@@ -113,7 +137,8 @@ impl History {
         let opcode = |step: StepId| self.node(entry.node, step).map(|node| &node.opcode);
         match entry.event {
             Event::Replaced(pair) => pair.0.result == 0,
-            Event::Removed => true,
+            Event::Legalized => true,
+            Event::Removed => self.lifetime(entry.node).is_some_and(|lifetime| lifetime.parts.is_none()),
             Event::Changed => opcode(entry.step) != opcode(entry.step.previous()),
             Event::Made | Event::Visited | Event::TookOver(_) => false,
         }

@@ -1,6 +1,6 @@
 //! Where each node of a block came from, what happened to it, and what became of it.
 //!
-//! A trace records replacements and changes in place. Every other link between two nodes is inferred, and says so.
+//! A trace records replacements, parts and changes in place. Every other link between two nodes is inferred, and says so.
 
 mod lineage;
 mod origin;
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::graph::{Dag, Node, NodeId, syntax};
-use crate::trace::{Replacement, StepId, StepKind, StepRange, Trace};
+use crate::trace::{Parts, Replacement, StepId, StepKind, StepRange, Trace};
 pub use lineage::{Entry, Lineage, Link};
 pub use origin::Origin;
 pub use queued::{Push, PushReason};
@@ -39,7 +39,9 @@ pub struct Lifetime {
     pushes: Vec<Push>,
     /// What took over its first result.
     pub replacement: Option<NodeId>,
-    /// The newest node that legalization seems to have made of it.
+    /// What a legalizer has made to stand for its first result.
+    pub parts: Option<Parts>,
+    /// Where that is unknown: the newest node that legalization seems to have made of it.
     pub part: Option<NodeId>,
     /// Its last user.
     pub last_user: Option<NodeId>,
@@ -54,6 +56,8 @@ pub enum Event {
     /// It was given the users of another node.
     TookOver(Replacement),
     Replaced(Replacement),
+    /// A legalizer gave it parts, and has not replaced it by them.
+    Legalized,
     /// Left out when the same step replaced the node's first result.
     Removed,
 }
@@ -77,10 +81,9 @@ impl History {
     }
 
     pub fn catch_up(&mut self, trace: &Trace) {
-        for step in self.steps.end.until(trace.blocks()[self.block].steps.end).iter() {
-            self.read(trace, step);
-            self.steps.end = step + 1;
-        }
+        let end = trace.blocks()[self.block].steps.end;
+        trace.innermost(self.steps.end.until(end)).for_each(|step| self.read(trace, step));
+        self.steps.end = end;
     }
 
     pub fn lifetime(&self, id: NodeId) -> Option<&Lifetime> {
@@ -109,8 +112,10 @@ impl History {
         for node in &effects.added {
             let origin = origins.get(&node.id).copied().unwrap_or(Origin::Unknown);
             self.lifetimes.insert(node.id, Lifetime::new(step, origin, node.clone()));
-            if let Origin::SameInstruction(whole) = origin {
-                self.edit(whole, |lifetime| lifetime.part = Some(node.id));
+            match origin {
+                Origin::SameInstruction(whole) => self.edit(whole, |lifetime| lifetime.part = Some(node.id)),
+                Origin::During(whole) if step.inner().is_some() => self.edit(whole, |it| it.part = Some(node.id)),
+                _ => {}
             }
         }
         for node in &effects.updated {
@@ -122,6 +127,13 @@ impl History {
         }
         for &pair in &effects.replaced {
             self.replace(pair, step);
+        }
+        let parts = record.legalization().into_iter().flat_map(|it| &it.parts).filter(|parts| parts.of.result == 0);
+        for parts in parts.filter(|parts| effects.replaced.iter().all(|pair| pair.0 != parts.of)) {
+            self.edit(parts.of.node, |lifetime| {
+                lifetime.parts = Some(parts.clone());
+                lifetime.events.push((step, Event::Legalized));
+            });
         }
         for &id in &effects.removed {
             self.release_operands(id, step);
@@ -192,6 +204,7 @@ impl Lifetime {
             versions: vec![(made, node)],
             pushes: Vec::new(),
             replacement: None,
+            parts: None,
             part: None,
             last_user: None,
         }
@@ -204,7 +217,8 @@ impl Lifetime {
 
     /// The node that continues a removed one, and whether that is inferred.
     pub fn successor(&self) -> Option<(NodeId, bool)> {
-        self.removed?;
-        self.replacement.map(|id| (id, false)).or(self.part.or(self.last_user).map(|id| (id, true)))
+        let first_part = self.parts.as_ref().and_then(|parts| Some(parts.values.first()?.node));
+        self.removed.map(drop).or(first_part.map(drop))?;
+        self.replacement.or(first_part).map(|id| (id, false)).or(self.part.or(self.last_user).map(|id| (id, true)))
     }
 }

@@ -12,8 +12,10 @@ use crate::trace::{Replacement, Step, StepId, StepKind, Trace};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Initial,
-    /// It was given that node's users. The only link that a trace records.
+    /// It was given that node's users.
     Replaced(NodeId),
+    /// A legalizer made it to stand for that node, or for a half of it. All links below are inferred.
+    PartOf(NodeId),
     /// It was made while the engine worked on that node.
     During(NodeId),
     /// The step removed that node, which was made for the same IR instruction.
@@ -27,7 +29,11 @@ impl Origin {
     pub fn parent(self) -> Option<NodeId> {
         match self {
             Origin::Initial | Origin::Unknown => None,
-            Origin::Replaced(id) | Origin::During(id) | Origin::SameInstruction(id) | Origin::OperandOf(id) => Some(id),
+            Origin::Replaced(id)
+            | Origin::PartOf(id)
+            | Origin::During(id)
+            | Origin::SameInstruction(id)
+            | Origin::OperandOf(id) => Some(id),
         }
     }
 
@@ -55,6 +61,11 @@ pub(super) fn of_added(history: &History, trace: &Trace, index: StepId) -> FxHas
     for Replacement(old, new) in pairs {
         origins.entry(new.node).or_insert(Origin::Replaced(old.node));
     }
+    for parts in step.legalization().iter().flat_map(|it| &it.parts) {
+        for part in parts.values.iter().filter(|part| added.contains_key(&part.node)) {
+            origins.entry(part.node).or_insert(Origin::PartOf(parts.of.node));
+        }
+    }
     if let Some(subject) = step.node.or(history.selecting.filter(|_| step.kind == StepKind::SelectRest)) {
         for node in &effects.added {
             origins.entry(node.id).or_insert(Origin::During(subject));
@@ -66,7 +77,7 @@ pub(super) fn of_added(history: &History, trace: &Trace, index: StepId) -> FxHas
     origins
 }
 
-/// Type legalization splits and promotes values without replacing them, but the new nodes inherit the IR order.
+/// For a phase whose inner steps are unknown. Its new nodes inherit the IR order of those that they stand for.
 fn match_instructions(history: &History, step: &Step, origins: &mut FxHashMap<NodeId, Origin>) {
     let mut removed: Vec<_> = step.effects().removed.iter().filter_map(|&id| history.latest(id)).collect();
     // An instruction's last node is its result, so that one wins.

@@ -5,10 +5,10 @@ use std::str::FromStr;
 use regex::Regex;
 
 use crate::graph::{Dag, Node, NodeId, syntax};
-use crate::trace::Step;
+use crate::trace::{LegalizeAction, Step};
 
 /// An example of each kind of word, and what it matches.
-pub const SYNTAX: [(&str, &str); 8] = [
+pub const SYNTAX: [(&str, &str); 10] = [
     ("t12", "that node"),
     ("%i.next", "that value of IR"),
     ("shuf", "part of an opcode, or a type"),
@@ -17,6 +17,8 @@ pub const SYNTAX: [(&str, &str); 8] = [
     ("/shl.*<3>/", "a regex, on the node's line"),
     ("rule:shift", "part of a step's rule"),
     ("on:make,pop", "or change, remove"),
+    ("is:rewrite", "or gave-up"),
+    ("action:split", "a legalizer's action"),
 ];
 
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct Query {
     terms: Vec<Term>,
     regex: Option<Regex>,
     rules: Vec<String>,
+    /// What must hold of a step, beside its rule.
+    facts: Vec<StepFact>,
     /// Empty for all of them.
     touches: Vec<Touch>,
 }
@@ -35,6 +39,13 @@ enum Term {
     Opcode(String),
     Type(String),
     Word(String),
+}
+
+#[derive(Clone, Debug)]
+enum StepFact {
+    Rewrite,
+    GaveUp,
+    Action(LegalizeAction),
 }
 
 /// What a step does to a node. A step that does several is known by the first.
@@ -60,7 +71,7 @@ impl FromStr for Query {
             None => (text, None, ""),
         };
         let regex = pattern.map(compile).transpose()?;
-        let mut query = Query { terms: Vec::new(), regex, rules: Vec::new(), touches: Vec::new() };
+        let mut query = Query { terms: Vec::new(), regex, rules: Vec::new(), facts: Vec::new(), touches: Vec::new() };
         for word in before.split_whitespace().chain(after.split_whitespace()) {
             query.add(word)?;
         }
@@ -76,7 +87,9 @@ impl Query {
         }
         // Two colons belong to an opcode, as in `ARMISD::CMP`.
         match word.split_once(':').filter(|(_, value)| !value.starts_with(':')) {
-            Some((field @ ("op" | "type" | "rule" | "on"), "")) => return Err(format!("`{field}:` needs a value")),
+            Some((field @ ("op" | "type" | "rule" | "on" | "is" | "action"), "")) => {
+                return Err(format!("`{field}:` needs a value"));
+            }
             Some(("op", opcode)) => self.terms.push(Term::Opcode(opcode.into())),
             Some(("type", name)) => self.terms.push(Term::Type(name.into())),
             Some(("rule", part)) => self.rules.push(part.into()),
@@ -85,7 +98,19 @@ impl Query {
                     self.touches.push(name.parse()?);
                 }
             }
-            Some((field, _)) => return Err(format!("`{field}:` is not one of op:, type:, rule: and on:")),
+            Some(("is", "rewrite")) => self.facts.push(StepFact::Rewrite),
+            Some(("is", "gave-up")) => self.facts.push(StepFact::GaveUp),
+            Some(("is", other)) => return Err(format!("`is:` takes rewrite or gave-up, not `{other}`")),
+            Some(("action", name)) => {
+                let names = || LegalizeAction::ALL.map(LegalizeAction::name).join(", ");
+                let action = LegalizeAction::ALL.into_iter().find(|action| action.name() == name);
+                self.facts.push(StepFact::Action(
+                    action.ok_or_else(|| format!("`action:` takes {}; not `{name}`", names()))?,
+                ));
+            }
+            Some((field, _)) => {
+                return Err(format!("`{field}:` is not one of op:, type:, rule:, on:, is: and action:"));
+            }
             None => self.terms.push(match word.parse() {
                 Ok(id) => Term::Number(id),
                 Err(_) if word.contains(['*', '|', '^', '[', '(', '\\', '<']) => {
@@ -110,8 +135,14 @@ impl Query {
         self.terms.iter().all(holds) && self.regex.as_ref().is_none_or(|regex| regex.is_match(&syntax::line(dag, node)))
     }
 
-    pub fn matches_rule(&self, step: &Step) -> bool {
-        self.rules.iter().all(|part| step.effects().rules().any(|rule| contains(rule, part)))
+    pub fn matches_step(&self, step: &Step) -> bool {
+        let holds = |fact: &StepFact| match fact {
+            StepFact::Rewrite => step.is_rewrite(),
+            StepFact::GaveUp => step.gave_up(),
+            StepFact::Action(action) => step.legalization().is_some_and(|it| it.action == *action),
+        };
+        self.facts.iter().all(holds)
+            && self.rules.iter().all(|part| step.effects().rules().any(|rule| contains(rule, part)))
     }
 
     pub fn allows(&self, touch: Touch) -> bool {
@@ -128,7 +159,7 @@ impl Query {
 
     /// Whether it asks something that a graph alone cannot answer.
     pub fn is_about_steps(&self) -> bool {
-        self.names_a_rule() || !self.touches.is_empty()
+        self.names_a_rule() || !self.touches.is_empty() || !self.facts.is_empty()
     }
 }
 

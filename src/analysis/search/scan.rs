@@ -41,7 +41,7 @@ impl Scan {
         while self.next < end {
             self.read_step(trace);
             self.next = self.next + 1;
-            if self.next.0.is_multiple_of(STEPS_BETWEEN_CLOCK_READINGS)
+            if self.next.number().is_multiple_of(STEPS_BETWEEN_CLOCK_READINGS)
                 && deadline.is_some_and(|at| Instant::now() > at)
             {
                 break;
@@ -49,19 +49,41 @@ impl Scan {
         }
     }
 
+    /// A step that has inner steps is a hit only if none of those is.
     fn read_step(&mut self, trace: &Trace) {
-        let Scan { query, dag, .. } = self;
-        let (step, mut found) = (trace.step(self.next), Vec::new());
-        let (effects, wanted) = (step.effects(), query.matches_rule(step));
+        let (whole, inner) = (self.next, trace.inner_steps(self.next));
         // A block starts with no nodes, so its first step has none of its own.
-        if step.node.is_none() && trace.place(self.next).block.steps.start == self.next {
-            *dag = Dag::default();
+        if trace.step(whole).node.is_none() && trace.place(whole).block.steps.start == whole {
+            self.dag = Dag::default();
         }
+        let touched = trace.step(whole).effects().touched().filter(|_| !inner.is_empty());
+        let earlier: Vec<_> = touched.map(|id| (id, self.dag.get(id).cloned())).collect();
+        let (own, count) = (self.apply(trace, whole), self.steps.len());
+        for (id, node) in earlier {
+            self.dag.remove(id);
+            node.into_iter().for_each(|node| _ = self.dag.insert(node));
+        }
+        for step in inner.iter() {
+            let hit = self.apply(trace, step);
+            self.add(step, hit);
+        }
+        self.add(whole, own.filter(|_| self.steps.len() == count));
+    }
+
+    fn add(&mut self, step: StepId, hit: Option<Hit>) {
+        self.steps.extend(hit.is_some().then_some(step));
+        self.hits.extend(hit);
+    }
+
+    fn apply(&mut self, trace: &Trace, index: StepId) -> Option<Hit> {
+        let Scan { query, dag, .. } = self;
+        let (step, mut found) = (trace.step(index), Vec::new());
+        let (effects, wanted) = (step.effects(), query.matches_step(step));
         let mut test = |dag: &Dag, touch, node: Option<&Arc<Node>>| {
             let node = node.filter(|node| wanted && query.allows(touch) && query.matches_node(dag, node));
             found.extend(node.map(|node| (touch, node.clone())));
         };
-        test(dag, Touch::Pop, trace.subject(self.next).filter(|_| step.kind != StepKind::Dead));
+        test(dag, Touch::Pop, trace.subject(index).filter(|_| step.kind != StepKind::Dead));
         effects.removed.iter().for_each(|&id| test(dag, Touch::Remove, dag.get(id)));
         // A changed node counts as it was and as it becomes, since selection changes opcodes in place.
         effects.updated.iter().for_each(|node| test(dag, Touch::Change, dag.get(node.id)));
@@ -75,10 +97,7 @@ impl Scan {
         found.dedup_by_key(|(_, node)| node.id);
         let others = found.len().saturating_sub(1);
         let rank = |(touch, node): &(Touch, Arc<Node>)| (Some(node.id) != step.node, node.is_leaf(), *touch);
-        if let Some((touch, node)) = found.into_iter().min_by_key(rank) {
-            self.steps.push(self.next);
-            self.hits.push(Hit { touch, node, others });
-        }
+        found.into_iter().min_by_key(rank).map(|(touch, node)| Hit { touch, node, others })
     }
 
     pub fn start(&self) -> StepId {
@@ -90,7 +109,7 @@ impl Scan {
         self.next
     }
 
-    /// The matching steps so far, in order.
+    /// The matching steps so far, in order, inner ones too.
     pub fn steps(&self) -> &[StepId] {
         &self.steps
     }

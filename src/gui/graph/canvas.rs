@@ -88,6 +88,8 @@ impl Canvas {
             response
         };
         ui.painter().set(backdrop, under_figures(ui, area, picture, camera, &figures));
+        let overlay = brush(ui, area, camera).convert(picture.scene.overlay(picture.palette));
+        ui.painter().extend(overlay);
         let graph = &figures.graph;
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Other, true, "Graph"));
 

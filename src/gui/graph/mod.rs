@@ -142,7 +142,9 @@ impl GraphPanel {
         let stage = paint::rect(scene.stage);
         match earlier {
             Some((old, old_scene)) if old.view != key.view => {
-                let is_next = old.view.step.0.abs_diff(step.0) <= 1 && old.block_end == key.block_end;
+                let is_next =
+                    (old.view.step.previous() == step || step.previous() == old.view.step || old.view.step == step)
+                        && old.block_end == key.block_end;
                 let reason = match self.selected_in_view(&old_scene, cx) {
                     Some(_) => ReframeReason::SelectionInView,
                     None if is_next => ReframeReason::Step,

@@ -74,7 +74,7 @@ fn typed_path(text: &str) -> PathBuf {
 
 fn ask_for_step(ui: &mut Ui, text: &mut String) -> Option<Action> {
     ui.heading("Go to a step");
-    focus_first(dialog_field(ui, "Step", text, "18, or c16 for LLVM's dagcombine counter 16"), text);
+    focus_first(dialog_field(ui, "Step", text, "18, an inner step 9.2, or c16 for LLVM's dagcombine counter 16"), text);
     let motion = match text.trim().strip_prefix('c') {
         Some(counter) => counter.parse().map(Motion::ToCounter),
         None => text.trim().parse().map(Motion::ToStep),

@@ -41,7 +41,7 @@ impl HistoryPanel {
         Some(TimelineMarks {
             label,
             steps: &cached.steps,
-            span: Some(lifetime.made.through(last)),
+            span: Some(lifetime.made.outer().through(last.outer())),
             colour: Colours::of(ui).accent,
         })
     }
@@ -63,7 +63,7 @@ impl HistoryPanel {
                 _ if entry.node != cached.lineage.node => colours.weak,
                 Event::Made | Event::TookOver(_) => colours.added,
                 Event::Changed => colours.changed,
-                Event::Replaced(_) | Event::Removed => colours.removed,
+                Event::Replaced(_) | Event::Legalized | Event::Removed => colours.removed,
                 Event::Visited => colours.text,
             };
             let row = Row::default()
@@ -96,7 +96,8 @@ impl NodeHistory {
         if self.columns.replace(columns) == Some(columns) {
             return;
         }
-        let width = self.key.1.to_string().len();
+        let numbers = self.lineage.entries.iter().map(|entry| entry.step).chain([self.key.1]);
+        let width = numbers.map(|step| step.to_string().len()).max().unwrap_or(0);
         self.rows.clear();
         for &entry in &self.lineage.entries {
             let rows = rows::wrap(&history.marked_sentence(trace, entry), columns.saturating_sub(width + 1));

@@ -7,6 +7,7 @@ use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::indvars::IndvarsReport;
+use crate::report::legalization::{self, legality_lines};
 use crate::report::why::moment;
 use crate::session::{Action, Motion, NodeMotion, ViewAction};
 use crate::trace::StepId;
@@ -48,6 +49,11 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
     let users = users(dag, id);
     entries.push(NodeRow::Text(if users.is_empty() { "no users" } else { "users" }.to_owned(), colours.accent));
     entries.extend(users.into_iter().map(NodeRow::User));
+    let legality = cx.trace.actions(cx.step).map(|table| table.legality(node, &|id| dag.get(id).map(|it| &**it)));
+    if let Some(rows) = legality.filter(|rows| !rows.is_empty()) {
+        entries.push(NodeRow::Text("legalization actions".to_owned(), colours.accent));
+        entries.extend(legality_lines(&rows).iter().flat_map(|line| wrapped(&format!("   {line}"), colours.text)));
+    }
     // The IR comes last, since a shuffle's line of it would fill the panel.
     let ir = node.ir_line.and_then(|line| cx.place().function.function.ir.lines().nth(line as usize));
     if let Some(line) = ir.map(str::trim).filter(|line| !line.is_empty()) {
@@ -113,6 +119,7 @@ fn facts(cx: StepContext<'_>, node: &Node) -> Vec<(&'static str, String)> {
     };
     let facts = [
         ("state", Some(states.join(", "))),
+        ("parts", after.parts.get(&node.id.into()).map(legalization::listed)),
         ("was", old.map(|old| syntax::line(&before.dag, old))),
         ("opcode", node.ssa.is_none().then(|| class.to_owned())),
         ("block", node.ssa.as_ref().map(|ssa| ssa.block.to_string())),

@@ -6,13 +6,14 @@ use super::verdicts;
 use crate::eval::TargetInfo;
 use crate::graph::{Change, Dag, Diff, NodeId};
 use crate::gui::cached::Cached;
+use crate::gui::commands;
 use crate::gui::rows::{self, Row, Rows};
 use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::gui::widgets::OnClick;
 use crate::report::describe::{diff_lines, headline, question, replacement};
-use crate::report::{stack, verdict};
-use crate::session::{Action, FileAction, ViewAction};
+use crate::report::{legalization, stack, verdict};
+use crate::session::{Action, FileAction, Motion, ViewAction};
 use crate::trace::{StepId, StepRange};
 use crate::view::View;
 
@@ -58,6 +59,15 @@ impl StepPanel {
             style::heading(ui, format!("Step {step}"));
             let counter = trace.step(step).counter.map(|counter| format!(" · counter {counter}"));
             ui.weak(format!("{}{}", trace.place(step).phase.title(), counter.unwrap_or_default()));
+            if step.inner().is_some() {
+                ui.button("Step out")
+                    .on_hover_text(commands::keys_for(&Motion::Out.into()))
+                    .on_click(actions, Motion::Out);
+            } else if !trace.inner_steps(step).is_empty() {
+                ui.button("Step into")
+                    .on_hover_text(commands::keys_for(&Motion::Into.into()))
+                    .on_click(actions, Motion::Into);
+            }
             if stack::has_stack(trace, step) {
                 ui.toggle_value(&mut self.shows_stack, "Call stack");
             }
@@ -121,6 +131,7 @@ fn lines(cx: StepContext<'_>, with_stack: bool) -> Vec<StepRow> {
     let words = |kind, text| StepRow { text, kind, node: None };
     let mut lines = vec![words(RowKind::Plain, headline(trace, cx.step))];
     lines.extend(stack::located_rule(trace, cx.step).map(|rule| words(RowKind::Rule, format!("by {rule}"))));
+    lines.extend(legalization::lines(trace, cx.step).into_iter().map(|line| words(RowKind::Aside, line)));
     let verdicts = cx.document.verdicts();
     if step.changed() && !trace.is_ir() {
         lines.push(words(RowKind::Verdict, verdicts::sentence(verdicts.at(cx.step))));
@@ -156,7 +167,7 @@ fn net_lines(cx: StepContext<'_>, from: StepId, step: StepId) -> Vec<StepRow> {
     let diff = Diff::between(&before, &after);
     let [added, removed, changed] = [Change::Added, Change::Removed, Change::Changed]
         .map(|wanted| diff.iter().filter(|(_, change)| *change == wanted).count());
-    let changing = cx.document.changes_in(from.through(step)).len();
+    let changing = from.through(step).iter().filter(|&step| trace.step(step).changed()).count();
     let words = |kind, text| StepRow { text, kind, node: None };
     let mut lines = vec![
         words(RowKind::Plain, format!("{added} added, {removed} removed, {changed} changed")),

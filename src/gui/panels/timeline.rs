@@ -92,7 +92,7 @@ fn show_marks(ui: &Ui, marks: &TimelineMarks<'_>, segments: &[Segment], y: f32) 
 fn show_trace(ui: &mut Ui, cx: StepContext<'_>, marks: &[TimelineMarks<'_>], actions: &mut Vec<Action>) {
     let (trace, colours) = (cx.trace, Colours::of(ui));
     let (bar, response) = allocate(ui, 14.0, "Trace timeline");
-    let x_of = |step: StepId| bar.left() + bar.width() * step.0 as f32 / trace.len() as f32;
+    let x_of = |step: StepId| bar.left() + bar.width() * step.number() as f32 / trace.len() as f32;
     let rect_of = |steps: StepRange| Rect::from_x_y_ranges(x_of(steps.start)..=x_of(steps.end), bar.y_range());
     let painter = ui.painter();
     painter.rect_filled(bar, 3.0, colours.track);
@@ -157,17 +157,16 @@ fn finish(
     let place = cx.trace.place(step);
     let function = &cx.document.function_names()[place.block.function];
     let mut lines = vec![format!("step {step} · {} · {function}", place.phase.title())];
-    lines
-        .extend(marks.iter().filter(|marks| marks.steps.binary_search(&step).is_ok()).map(|marks| marks.label.clone()));
-    lines.extend(wrong.binary_search(&step).map(|_| "This step changes the meaning".to_owned()));
+    let is_among = |steps: &[StepId]| !step.through(step).select(steps).is_empty();
+    lines.extend(marks.iter().filter(|marks| is_among(marks.steps)).map(|marks| marks.label.clone()));
+    lines.extend(is_among(wrong).then(|| "This step changes the meaning".to_owned()));
     response.on_hover_text_at_pointer(lines.join("\n"));
 }
 
 impl Segment {
     /// Where those of the sorted `steps` lie that are in the segment: one a pixel at most, however many share it.
     fn ticks(&self, steps: &[StepId]) -> impl Iterator<Item = f32> {
-        let steps = &steps[..steps.partition_point(|&step| step < self.steps.end)];
-        let mut rest = &steps[steps.partition_point(|&step| step < self.steps.start)..];
+        let mut rest = self.steps.select(steps);
         std::iter::from_fn(move || {
             let x = self.x_of(*rest.first()?);
             rest = &rest[rest.partition_point(|&next| self.x_of(next) < x + 1.0).max(1)..];

@@ -46,12 +46,12 @@ fn renumbering_is_no_change_and_types_keep_their_numbers() {
     ];
     let replaced = vec![(1, NewValue::Text("%\"a b\"".into()))];
     let trace = record(&snapshots, Rewrite { replaced, ..Rewrite::new(StepKind::Indvars) });
-    let effects = trace.step(StepId(1)).effects();
+    let effects = trace.step(StepId::new(1)).effects();
     assert_eq!(effects.updated.iter().map(|node| &*node.opcode).collect::<Vec<_>>(), ["switch"]);
     assert_eq!((effects.added.len(), effects.removed.len()), (0, 1));
     let Replacement(old, new) = effects.replaced[0];
-    assert_eq!([trace.name(StepId(1), old), trace.name(StepId(1), new)], ["%2", "%\"a b\""]);
-    let text = |step| listing::function(&trace.state_after(StepId(step)).dag).join("\n");
+    assert_eq!([trace.name(StepId::new(1), old), trace.name(StepId::new(1), new)], ["%2", "%\"a b\""]);
+    let text = |step| listing::function(&trace.state_after(StepId::new(step)).dag).join("\n");
     assert_eq!(text(0), printed(&snapshots[0]));
     let first_numbers = printed(&snapshots[1]).replace("!7", "!8").replace("!6", "!7").replace("!0", "!1");
     assert_eq!(text(1), first_numbers);
@@ -75,8 +75,8 @@ fn an_edit_touches_one_line_and_the_order_survives() {
     }
     let trace = record(&snapshots, Rewrite::new(StepKind::Indvars));
     for (step, snapshot) in snapshots.iter().enumerate().skip(1) {
-        let effects = trace.step(StepId(step)).effects();
+        let effects = trace.step(StepId::new(step)).effects();
         assert_eq!(effects.added.len() + effects.updated.len() + effects.removed.len(), 1);
-        assert_eq!(listing::function(&trace.state_after(StepId(step)).dag).join("\n"), printed(snapshot));
+        assert_eq!(listing::function(&trace.state_after(StepId::new(step)).dag).join("\n"), printed(snapshot));
     }
 }

@@ -27,6 +27,18 @@ pub struct ChangeTracker {
     originals: Vec<Arc<Node>>,
     deleted: Vec<Deleted>,
     rewirings: Vec<(Replacement, bool)>,
+    /// While the spans are the inner steps of a phase.
+    phase: Option<PhaseChanges>,
+}
+
+/// What the closed spans of a phase have done in all.
+#[derive(Default)]
+struct PhaseChanges {
+    first_new: usize,
+    old_root: Option<Value>,
+    originals: FxHashMap<NodeId, Arc<Node>>,
+    deleted: Vec<Deleted>,
+    rewirings: Vec<(Replacement, bool)>,
 }
 
 #[derive(Default)]
@@ -71,7 +83,12 @@ impl ChangeTracker {
                 for result in 0..results {
                     self.rewirings.push((Replacement(Value { node: old, result }, Value { node: new, result }), true));
                 }
+                // The type legalizer holds the root in a handle, whose changes no listener hears of.
+                if let Some(root) = self.root.as_mut().filter(|root| root.node == old && self.phase.is_some()) {
+                    root.node = new;
+                }
             }
+            GraphUpdate::Root(root) if self.root == Some(root) => {}
             GraphUpdate::Root(root) => {
                 self.rewirings.extend(self.root.replace(root).map(|old| (Replacement(old, root), false)));
             }
@@ -107,6 +124,10 @@ impl ChangeTracker {
         self.entries.get(id.0 as usize)?.node.as_ref()
     }
 
+    pub fn node(&self, id: NodeId) -> Option<&Node> {
+        self.get(id).map(|node| &**node)
+    }
+
     pub fn require(&self, id: NodeId) -> Result<&Arc<Node>> {
         self.get(id).with_context(|| format!("the probe reported on {id}, which does not exist"))
     }
@@ -121,8 +142,13 @@ impl ChangeTracker {
         Ok(())
     }
 
-    /// How many nodes the current span has made, whether or not they still exist.
+    /// How many nodes the current span or its phase has made, whether or not they still exist.
     pub fn nodes_made(&self) -> usize {
+        self.entries.len() - self.phase.as_ref().map_or(self.first_new, |phase| phase.first_new)
+    }
+
+    /// The same, of the open span alone.
+    pub fn nodes_not_shown(&self) -> usize {
         self.entries.len() - self.first_new
     }
 
@@ -145,12 +171,42 @@ impl ChangeTracker {
         let mut latest: Vec<String> =
             living().rev().filter(|node| !node.is_leaf()).take(LISTED_NODES).map(line).collect();
         latest.reverse();
-        UnfinishedWork { made: self.nodes_made(), kinds, latest, quiet }
+        UnfinishedWork { made: self.nodes_not_shown(), kinds, latest, quiet }
+    }
+
+    /// The first nodes that lie on a cycle now, if the open span has changed one of them.
+    pub fn new_cycle(&self) -> Vec<String> {
+        let dag: Dag = self.entries.iter().filter_map(|entry| entry.node.clone()).collect();
+        let mut nodes = dag.nodes_on_cycles();
+        if !self.originals.iter().any(|old| nodes.contains(&old.id)) {
+            nodes.clear();
+        }
+        nodes.iter().take(LISTED_KINDS).filter_map(|&id| Some(syntax::line(&dag, dag.get(id)?))).collect()
     }
 
     /// Ends the span, and returns what it did in all.
     pub fn close(&mut self) -> Result<Effects> {
         self.close_keeping(&[])
+    }
+
+    /// The spans from here on are inner steps. None is open.
+    pub fn enter_phase(&mut self) {
+        self.phase = Some(PhaseChanges { first_new: self.first_new, old_root: self.root, ..PhaseChanges::default() });
+    }
+
+    /// Makes the closed spans of the phase one open span again. What an open one has done is taken back.
+    pub fn leave_phase(&mut self) {
+        let Some(phase) = self.phase.take() else { return };
+        let earlier = self.deleted.drain(..).map(|deleted| deleted.node).chain(self.originals.drain(..));
+        earlier.for_each(|node| self.entries[node.id.0 as usize].node = Some(node.clone()));
+        self.entries[self.first_new..].iter_mut().for_each(|entry| entry.node = None);
+        (self.root, self.first_new, self.old_root) = (self.old_root, phase.first_new, phase.old_root);
+        self.originals = phase.originals.into_values().collect();
+        (self.deleted, self.rewirings) = (phase.deleted, phase.rewirings);
+    }
+
+    pub fn root(&self) -> Option<Value> {
+        self.root
     }
 
     /// Ends a span of the combiner. It removes unused nodes between pops, which the probe cannot see
@@ -189,6 +245,13 @@ impl ChangeTracker {
         self.span += 1;
         self.first_new = self.entries.len();
         self.old_root = self.root;
+        if let Some(phase) = &mut self.phase {
+            for old in self.originals.drain(..).filter(|old| (old.id.0 as usize) < phase.first_new) {
+                phase.originals.entry(old.id).or_insert(old);
+            }
+            phase.deleted.append(&mut self.deleted);
+            phase.rewirings.append(&mut self.rewirings);
+        }
         self.originals.clear();
         self.deleted.clear();
         self.rewirings.clear();

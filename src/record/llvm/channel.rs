@@ -13,10 +13,22 @@ const CAPACITY: usize = 1 << 22;
 const MAX_READ_BYTES: usize = CAPACITY / 16;
 const WRITTEN_AT: usize = 0;
 const READ_AT: usize = 64;
-/// A depth, then that many addresses.
-const LAST_STACK_AT: usize = 128;
-const LAST_STACK_WORDS: usize = 256;
+const PASSES_AT: usize = 128;
+/// A depth, then the addresses.
+const LAST_STACK_AT: usize = 192;
+const LAST_STACK_WORDS: usize = 512;
+/// How many frames are kept at each end of a deep stack.
+const KEPT_FRAMES: usize = 255;
 const RING_AT: usize = LAST_STACK_AT + 8 * LAST_STACK_WORDS;
+
+/// Where llc was when it died or was stopped, innermost first.
+#[derive(Default)]
+pub struct LastStack {
+    pub innermost: Vec<u64>,
+    /// How many frames lie between the two lists.
+    pub omitted: u64,
+    pub outermost: Vec<u64>,
+}
 
 pub struct Channel {
     pub file: File,
@@ -66,10 +78,26 @@ impl Channel {
         Some(record)
     }
 
-    /// Where llc was when it died or was stopped, innermost first. Empty until then.
-    pub fn last_stack(&self) -> Vec<u64> {
+    /// `None` until llc dies or is stopped.
+    pub fn last_stack(&self) -> Option<LastStack> {
         let word = |index: usize| self.position(LAST_STACK_AT + 8 * index).load(Ordering::Acquire);
-        (1..LAST_STACK_WORDS).take(word(0) as usize).map(word).collect()
+        let depth = Some(word(0) as usize).filter(|&depth| depth > 0)?;
+        let outer = depth.saturating_sub(KEPT_FRAMES).max(KEPT_FRAMES);
+        Some(LastStack {
+            innermost: (0..depth.min(KEPT_FRAMES)).map(|at| word(1 + at)).collect(),
+            omitted: (outer - KEPT_FRAMES) as u64,
+            outermost: (outer..depth).map(|at| word(1 + KEPT_FRAMES + at % KEPT_FRAMES)).collect(),
+        })
+    }
+
+    pub fn clear_last_stack(&self) {
+        self.position(LAST_STACK_AT).store(0, Ordering::Release);
+    }
+
+    /// How many passes have begun, and the instructions that the latest works on. `None` if they are not counted.
+    pub fn passes(&self) -> Option<(u64, u64)> {
+        let [passes, instructions] = [0, 8].map(|offset| self.position(PASSES_AT + offset).load(Ordering::Relaxed));
+        (passes > 0).then_some((passes, instructions))
     }
 
     fn position(&self, offset: usize) -> &AtomicU64 {

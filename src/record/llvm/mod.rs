@@ -5,9 +5,12 @@ pub mod cache;
 mod change_tracker;
 mod channel;
 pub(super) mod indvars;
+mod inner_steps;
 pub mod known_function;
+mod legalize_action;
 pub mod llc;
 pub(super) mod logged;
+mod missing_feature;
 pub mod probe_cache;
 mod recorder;
 mod selection_failure;
@@ -30,14 +33,14 @@ use super::toolchain::Toolchain;
 use super::watchdog::Watchdog;
 use super::{Context, RecordError, Request, function_name};
 use crate::os::memory_file;
-use crate::trace::{EndReason, Engine, EngineKind, Trace};
+use crate::trace::{EndReason, Engine, EngineKind, Phase, Trace};
 use attribution::RuleFinder;
 use llc::Llc;
 use probe_cache::ISEL_PROBE;
 use recorder::Recorder;
 use supervise::Supervisor;
 use symbols::Symbols;
-use wire::Symbol;
+use wire::{Symbol, WorkSpan};
 
 const KNOWN_FUNCTION_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -99,10 +102,20 @@ fn record_with(
     } else if recorder.steps == 0 {
         return Err(anyhow!(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
+    end.actions = std::mem::take(&mut recorder.actions);
+    if let Some((intrinsic, features)) = recorder.failed_intrinsic(&end) {
+        context.sink.status(&format!("Trying which feature {intrinsic} needs."));
+        end.missing_feature = missing_feature::find(&intrinsic, features, toolchain, module, context)?.map(Box::new);
+    }
     if let Some(failure) = &mut end.selection_failure {
         selection_failure::name_predicates(failure, &toolchain.llc.executable);
     }
     Ok(supervisor.finish(end, context.sink)?)
+}
+
+/// How the probe knows a legalization phase.
+pub fn span_number(phase: Phase) -> usize {
+    WorkSpan::Legalize(phase).number()
 }
 
 fn engine(toolchain: &Toolchain, symbols: &Symbols) -> Engine {

@@ -40,7 +40,11 @@ pub const ISEL_PROBE: Sources = &embed!(
     "matcher.h",
     "stopwatch.h",
     "trials.h",
-    "stop.h"
+    "stop.h",
+    "actions.h",
+    "inner_step.h",
+    "legalizers.h",
+    "passes.h"
 );
 
 const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];

@@ -2,18 +2,18 @@
 //!
 //! The probe says where each span of work begins. What a span did is known only when the next one begins.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::change_tracker::{ChangeTracker, Removal};
 use super::wire::{CombineCall, GraphUpdate, WorkSpan};
-use crate::graph::NodeId;
+use crate::graph::{Node, NodeId};
 use crate::trace::{Effects, Event, HookQuery, Phase, Step, StepKind, UseList};
 
 const LATE_NOTE: &str =
     "LLVM made these changes without notifying a listener, in one of the steps shortly before this one.";
-const AFTER_LAST_POP_NOTE: &str = "LLVM made these changes without notifying a listener, after the last pop: most \
-    likely the next legalizer did.";
 
 pub struct StepBuilder {
     /// Finished events, for the caller to take.
@@ -27,7 +27,6 @@ pub struct StepBuilder {
     new_entries: Vec<NodeId>,
     phase: Phase,
     announced_phase: Option<Phase>,
-    has_combiner_ended: bool,
     /// How many of the unattributed steps in `events` were not noticed at the first chance.
     late_steps: usize,
 }
@@ -62,7 +61,6 @@ impl StepBuilder {
             new_entries: Vec::new(),
             phase: Phase::Build,
             announced_phase: None,
-            has_combiner_ended: false,
             late_steps: 0,
         }
     }
@@ -76,10 +74,9 @@ impl StepBuilder {
         Ok(())
     }
 
-    pub fn combiner_ends(&mut self) -> Result<()> {
-        self.sweep()?;
-        self.has_combiner_ended = true;
-        Ok(())
+    /// The current span is a legalization phase, and these are its steps.
+    pub fn set_inner_steps(&mut self, steps: Vec<Step>) {
+        self.current.effects.isel_mut().inner = steps;
     }
 
     pub fn worklist_grows(&mut self, entries: Vec<NodeId>) {
@@ -150,7 +147,7 @@ impl StepBuilder {
 
         let mut steps = self.close()?;
         if starts_phase {
-            self.enter_combine_phase(phase);
+            self.phase = phase;
             steps.first_mut().map_or(&mut next.effects, |first| &mut first.effects).isel_mut().worklist = Some(earlier);
         } else {
             for step in steps.iter_mut().rev() {
@@ -172,42 +169,31 @@ impl StepBuilder {
         Ok(entries.iter().rev().take_while(|&&entry| operands.any(|operand| operand.node == entry)).count())
     }
 
-    fn enter_combine_phase(&mut self, phase: Phase) {
-        if phase == Phase::Combine2 && self.phase != Phase::Legalize {
-            // It always runs, and notifies listeners only when it changes something.
-            self.phase = Phase::Legalize;
-            self.emit(vec![PendingStep::new(StepKind::Legalize, None, Effects::default())]);
-        }
-        self.phase = phase;
-    }
-
     /// The steps of the current span, then whatever a sweep found after them.
     fn close(&mut self) -> Result<Vec<PendingStep>> {
         if let Some(mut steps) = self.closed.take() {
-            let (mut late, follows_combiner) = (self.tracker.close()?, std::mem::take(&mut self.has_combiner_ended));
+            let mut late = self.tracker.close()?;
             if late.change_the_graph() {
-                self.late_steps += usize::from(!follows_combiner);
-                late.note = Some(if follows_combiner { AFTER_LAST_POP_NOTE } else { LATE_NOTE }.into());
+                self.late_steps += 1;
+                late.note = Some(LATE_NOTE.into());
                 steps.push(PendingStep::new(StepKind::Unattributed, None, late));
             }
             return Ok(steps);
         }
+        let has_worked = self.tracker.nodes_made() > 0 || !self.current.effects.isel().inner.is_empty();
         let (changes, removals) = match self.current.span {
             WorkSpan::Combine | WorkSpan::Relegalize | WorkSpan::CombineStart | WorkSpan::CombineEnd => {
                 self.tracker.close_pop(self.current.node)?
             }
             _ => (self.tracker.close()?, Vec::new()),
         };
-        let always_a_step = !matches!(
-            self.current.span,
-            WorkSpan::Outside
-                | WorkSpan::CombineStart
-                | WorkSpan::CombineEnd
-                | WorkSpan::Preprocess
-                | WorkSpan::SelectRest
-                | WorkSpan::BetweenSelections
-                | WorkSpan::Postprocess
-        );
+        let always_a_step = match self.current.span {
+            WorkSpan::Legalize(phase) => phase == Phase::Legalize || has_worked,
+            WorkSpan::Build | WorkSpan::Combine | WorkSpan::Relegalize | WorkSpan::Select | WorkSpan::NestedSelect => {
+                true
+            }
+            _ => false,
+        };
         // A pending step is large, and a chain of iterators would copy it at each link.
         let mut steps = Vec::new();
         if always_a_step || changes.change_the_graph() {
@@ -234,7 +220,9 @@ impl StepBuilder {
             WorkSpan::Build => StepKind::Build,
             WorkSpan::Combine => StepKind::Combine,
             WorkSpan::Relegalize => StepKind::Relegalize,
-            WorkSpan::Outside | WorkSpan::CombineStart | WorkSpan::CombineEnd => StepKind::Unattributed,
+            WorkSpan::Outside | WorkSpan::CombineStart | WorkSpan::CombineEnd | WorkSpan::BetweenPhases => {
+                StepKind::Unattributed
+            }
             WorkSpan::Legalize(_) => StepKind::Legalize,
             WorkSpan::Preprocess | WorkSpan::BetweenSelections => StepKind::Preprocess,
             WorkSpan::Select => StepKind::Select,
@@ -255,23 +243,25 @@ impl StepBuilder {
     }
 
     /// LLVM stopped within the current span, which becomes an unfinished step.
-    pub fn abandon(&mut self) {
+    pub fn abandon(&mut self, note: Option<String>) {
         if let Some(steps) = self.closed.take() {
             return self.emit(steps);
         }
-        let made = self.tracker.nodes_made();
-        // Half a rewrite is no graph, but half of a new graph is.
-        let changes = if self.current.span == WorkSpan::Build { self.tracker.close().ok() } else { None };
+        // Half a rewrite is no graph, but half of a new graph is, and so is a phase's finished inner steps.
+        let is_graph = matches!(self.current.span, WorkSpan::Build | WorkSpan::Legalize(_));
+        let changes = if is_graph { self.tracker.close().ok() } else { None };
         let mut step = self.current_step(changes.unwrap_or_default());
         step.effects.unfinished = true;
-        if made > 0 && step.kind != StepKind::Build {
-            step.effects.note =
-                Some(format!("Nodes made before LLVM stopped: {made}. The graph is shown without them."));
-        }
+        step.effects.note = note.filter(|_| step.kind != StepKind::Build);
         self.emit(vec![step]);
     }
 
-    /// To be asked once of each step, in order. What follows the last pop is seen in time, though not who did it.
+    pub fn unfinished_note(&self) -> Option<String> {
+        let made = self.tracker.nodes_not_shown();
+        (made > 0).then(|| format!("Nodes made before LLVM stopped: {made}. The graph is shown without them."))
+    }
+
+    /// To be asked once of each step, in order.
     pub fn was_noticed_late(&mut self, step: &Step) -> bool {
         let is_late = step.kind == StepKind::Unattributed && self.late_steps > 0;
         self.late_steps -= usize::from(is_late);
@@ -288,6 +278,15 @@ impl StepBuilder {
 
     pub fn tracker(&self) -> &ChangeTracker {
         &self.tracker
+    }
+
+    pub fn tracker_mut(&mut self) -> &mut ChangeTracker {
+        &mut self.tracker
+    }
+
+    /// The node that is popped or selected.
+    pub fn subject(&self) -> Option<&Arc<Node>> {
+        self.tracker.get(self.current.node?)
     }
 
     /// The pop that has just begun, with its worklist and pushes but nothing else yet.

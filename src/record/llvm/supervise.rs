@@ -1,13 +1,17 @@
 //! Reads the probe's records until llc ends, and ends llc when a budget runs out.
 
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::process::ExitStatus;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use smol_str::SmolStr;
 
 use super::broken_assumption;
+use super::channel::LastStack;
 use super::llc::Llc;
 use super::recorder::Recorder;
 use super::symbols::{LoadedObject, Symbols};
@@ -15,7 +19,7 @@ use super::wire::{self, Record, Symbol};
 use crate::os;
 use crate::record::watchdog::{Activity, Watchdog};
 use crate::record::{Context, RecordError, Sink, cannot_select, function_name};
-use crate::trace::{End, EndReason, Event, Frame};
+use crate::trace::{End, EndReason, Event, Frame, Samples};
 
 /// After this long without a change to the graph, LLVM counts as stalled.
 const QUIET: Duration = Duration::from_secs(1);
@@ -25,6 +29,9 @@ const POLL: Duration = Duration::from_millis(1);
 const BATCH_INTERVAL: Duration = Duration::from_millis(4);
 /// How long llc may take to report where it is when it is told to stop.
 const TERMINATE_TIMEOUT: Duration = Duration::from_secs(1);
+const SAMPLING_TIMEOUT: Duration = Duration::from_millis(500);
+const MAX_SAMPLES: usize = 100;
+const SAMPLED_FUNCTIONS: usize = 8;
 
 pub struct Supervisor<'a> {
     pub llc: Llc,
@@ -100,25 +107,32 @@ impl<'a> Supervisor<'a> {
         loop {
             let is_over = self.llc.child.process.try_wait()?.is_some() || Instant::now() > deadline;
             match self.llc.channel.last_stack() {
-                stack if is_over || !stack.is_empty() => {
-                    return Ok(symbols.last_frames(&stack, end.reason == EndReason::Crash));
+                Some(LastStack { innermost, omitted, outermost }) => {
+                    let mut frames = symbols.last_frames(&innermost, end.reason == EndReason::Crash);
+                    frames.last_mut().into_iter().for_each(|last| last.omitted = (omitted > 0).then_some(omitted));
+                    frames.extend(symbols.last_frames(&outermost, end.reason == EndReason::Crash));
+                    return Ok(frames);
                 }
-                _ => sleep(POLL),
+                None if is_over => return Ok(Vec::new()),
+                None => sleep(POLL),
             }
         }
     }
 
     pub fn follow(&mut self, recorder: &mut Recorder) -> Result<End, RecordError> {
         let mut last_report = (recorder.graph_reports, Instant::now());
+        let mut passes = None;
         loop {
             // Asked first, so that all that a dead llc wrote is there to be read below.
             let exit = self.llc.child.process.try_wait()?;
             let busy = self.llc.channel.receive();
-            let before = (recorder.steps, recorder.activity(), recorder.function.clone());
+            let before = (recorder.progress, recorder.activity(), recorder.function.clone());
             if let Some(end) = self.pass_on(recorder)? {
                 return Ok(end);
             }
-            if before != (recorder.steps, recorder.activity(), recorder.function.clone()) {
+            let passes_before = std::mem::replace(&mut passes, self.llc.channel.passes());
+            if before != (recorder.progress, recorder.activity(), recorder.function.clone()) || passes != passes_before
+            {
                 self.watchdog.note_progress();
             }
             if last_report.0 != recorder.graph_reports {
@@ -128,9 +142,15 @@ impl<'a> Supervisor<'a> {
                 return Ok(self.end_of(status)?);
             }
             self.watchdog.is_starting = recorder.steps == 0;
-            if let Some(end) = self.overrun(recorder.activity()) {
+            let activity = match (recorder.activity(), passes) {
+                (Activity::Other, Some((_, instructions))) => Activity::Pass { instructions },
+                (activity, _) => activity,
+            };
+            if let Some(end) = self.overrun(activity) {
                 recorder.is_quiet = last_report.1.elapsed() > QUIET;
-                return Ok(self.stop(recorder)?.unwrap_or(end));
+                let is_stalled = end.reason == EndReason::Hang && recorder.is_quiet;
+                let samples = is_stalled.then(|| self.sample(recorder.rule_finder.symbols())).flatten();
+                return Ok(self.stop(recorder)?.unwrap_or(End { samples, ..end }));
             }
             if exit.is_none() && !self.llc.channel.has_backlog() {
                 recorder.sink.idle()?;
@@ -175,6 +195,26 @@ impl<'a> Supervisor<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// One stack of a loop shows any one of the functions that it calls, so this takes many.
+    fn sample(&mut self, symbols: &mut Symbols) -> Option<Box<Samples>> {
+        let (mut counts, mut taken) = (BTreeMap::<SmolStr, usize>::new(), 0);
+        let deadline = Instant::now() + SAMPLING_TIMEOUT;
+        self.llc.child.interrupt();
+        while taken < MAX_SAMPLES && Instant::now() < deadline {
+            sleep(POLL);
+            let Some(stack) = self.llc.channel.last_stack() else { continue };
+            let functions = symbols.frames(&stack.innermost).into_iter().filter_map(|frame| frame.function);
+            functions.collect::<BTreeSet<_>>().into_iter().for_each(|name| *counts.entry(name).or_default() += 1);
+            taken += 1;
+            self.llc.channel.clear_last_stack();
+            self.llc.child.interrupt();
+        }
+        let mut functions: Vec<_> = counts.into_iter().filter(|&(_, count)| count < taken).collect();
+        functions.sort_by_key(|&(_, count)| Reverse(count));
+        functions.truncate(SAMPLED_FUNCTIONS);
+        (!functions.is_empty()).then(|| Box::new(Samples { taken, functions }))
     }
 
     /// Stops llc and takes what it had reported until then.

@@ -5,12 +5,14 @@ use rustc_hash::FxHashMap;
 
 use super::wire::{COMBINED_MARK, Scan};
 use crate::graph::{Node, NodeId, syntax};
-use crate::trace::{Event, State, Step, Worklist};
+use crate::trace::{Effects, Event, State, Step, StepKind, Worklist};
 
 #[derive(Default)]
 pub struct ReplayChecker {
     state: State,
     digests: FxHashMap<NodeId, u32>,
+    /// A copy that follows the inner steps of a phase. This one then takes the phase as a whole.
+    inner: Option<Box<ReplayChecker>>,
 }
 
 impl ReplayChecker {
@@ -20,14 +22,28 @@ impl ReplayChecker {
             Event::Phase(_) => self.state.worklist = Worklist::default(),
             Event::Step(step) => {
                 ensure!(!is_late, "a change was noticed late");
-                self.state.apply(step)?;
-                for node in step.effects().written() {
-                    self.digests.insert(node.id, digest(node));
-                }
+                self.inner = None;
+                self.apply(step)?;
             }
             _ => {}
         }
         Ok(())
+    }
+
+    fn apply(&mut self, step: &Step) -> Result<()> {
+        self.state.apply_with_inner(step)?;
+        self.digests.extend(step.effects().written().map(|node| (node.id, digest(node))));
+        Ok(())
+    }
+
+    /// `changes` lead from the last inner step that was compared to the scan.
+    pub fn compare_inner(&mut self, changes: impl Iterator<Item = Effects>, scan: &Scan) -> Result<()> {
+        let copy = || Box::new(ReplayChecker { state: self.state.clone(), digests: self.digests.clone(), inner: None });
+        let inner = self.inner.get_or_insert_with(copy);
+        for effects in changes {
+            inner.apply(&Step::new(StepKind::Legalize, None, None, effects))?;
+        }
+        inner.compare(scan, None)
     }
 
     /// `pop` is the combine that had begun when the scan was taken, if one had.
@@ -73,7 +89,6 @@ mod tests {
 
     use super::super::wire::ScannedNode;
     use super::*;
-    use crate::trace::{Effects, StepKind};
 
     #[test]
     fn every_kind_of_difference_is_reported() {

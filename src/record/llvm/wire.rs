@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::selection_failure::FeatureTrial;
 use super::symbols::LoadedObject;
 use crate::graph::{Node, NodeClass, NodeId, Value};
 use crate::trace::{
-    Block, BooleanContents, Function, HookQuery, Legality, MatcherQuery, MatcherQueryKind, Phase, SelectionFailure,
-    UseList,
+    Block, BooleanContents, Function, HookQuery, MatcherQuery, MatcherQueryKind, Phase, SelectionFailure, UseList,
 };
 
 const NONE: u32 = u32::MAX;
@@ -34,8 +34,6 @@ pub enum Record {
     Graph(GraphUpdate),
     /// The changes that follow were found by a periodic sweep, and may be older than the current span.
     Sweep,
-    /// The changes that follow are not those of the phase's last pop.
-    CombinerEnds,
     Scan(Scan),
     /// The worklist's new entries, bottom first.
     Worklist(Vec<NodeId>),
@@ -55,6 +53,44 @@ pub enum Record {
     SelectionFailure(Box<SelectionFailure>),
     FeatureTrial(FeatureTrial),
     HookQuery(HookQuery),
+    Action(ActionEntry),
+    Inner(InnerReport),
+    /// LLVM stopped while it built the nodes of the function's Nth instruction.
+    Instruction(u32),
+    /// Those that the subtarget lacks, each with how many more it implies.
+    Features(Vec<(String, u32)>),
+    RunningPass(String),
+}
+
+/// An entry of the target's tables.
+pub enum ActionEntry {
+    Type {
+        name: SmolStr,
+        action: SmolStr,
+        becomes: SmolStr,
+    },
+    /// For the node's opcode and this type.
+    Operation {
+        node: NodeId,
+        type_name: SmolStr,
+        action: SmolStr,
+    },
+    /// For the node in the table of condition codes, extending loads or truncating stores.
+    Special {
+        node: NodeId,
+        action: SmolStr,
+    },
+}
+
+/// About a legalizer's work on one node.
+pub enum InnerReport {
+    Begin(NodeId),
+    End,
+    /// A result of the node, and what stands for it. The vector legalizer tells of later results after the end.
+    Parts(Value, SmallVec<[Value; 2]>),
+    /// The target was asked to lower the node, and gave a result or none.
+    CustomLowered(bool),
+    Libcall(SmolStr),
 }
 
 /// Tells which function is changing the graph.
@@ -133,6 +169,7 @@ pub enum WorkSpan {
     Combine,
     Relegalize,
     CombineEnd,
+    BetweenPhases,
     Legalize(Phase),
     Preprocess,
     Select,
@@ -142,13 +179,14 @@ pub enum WorkSpan {
     Postprocess,
 }
 
-const SPANS: [WorkSpan; 16] = [
+const SPANS: [WorkSpan; 17] = [
     WorkSpan::Outside,
     WorkSpan::Build,
     WorkSpan::CombineStart,
     WorkSpan::Combine,
     WorkSpan::Relegalize,
     WorkSpan::CombineEnd,
+    WorkSpan::BetweenPhases,
     WorkSpan::Legalize(Phase::LegalizeTypes),
     WorkSpan::Legalize(Phase::LegalizeVectors),
     WorkSpan::Legalize(Phase::LegalizeTypes2),
@@ -160,6 +198,13 @@ const SPANS: [WorkSpan; 16] = [
     WorkSpan::BetweenSelections,
     WorkSpan::Postprocess,
 ];
+
+impl WorkSpan {
+    /// As the probe knows it.
+    pub fn number(self) -> usize {
+        SPANS.iter().position(|&span| span == self).expect("every span is listed")
+    }
+}
 
 /// `None` for a malformed record.
 pub fn decode(bytes: &[u8]) -> Option<Record> {
@@ -218,8 +263,21 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
             answer: fields.flag()?,
             forced: fields.optional()?.map(|answer| answer != 0),
         }),
-        25 => Record::CombinerEnds,
-        26 => Record::Loaded { process: fields.word()? },
+        25 => Record::Loaded { process: fields.word()? },
+        26 => Record::Action(ActionEntry::Type {
+            name: fields.text()?.into(),
+            action: fields.text()?.trim_start_matches("Type").into(),
+            becomes: fields.text()?.into(),
+        }),
+        27 => Record::Action(fields.operation_action()?),
+        28 => Record::Inner(InnerReport::Begin(fields.id()?)),
+        29 => Record::Inner(InnerReport::End),
+        30 => Record::Inner(InnerReport::Parts(fields.value()?, fields.rest(Fields::value)?)),
+        31 => Record::Inner(InnerReport::CustomLowered(fields.flag()?)),
+        32 => Record::Inner(InnerReport::Libcall(fields.text()?.into())),
+        33 => Record::Instruction(fields.word()?),
+        34 => Record::Features(fields.rest(|fields| Some((fields.string()?, fields.word()?)))?),
+        35 => Record::RunningPass(fields.string()?),
         _ => return None,
     })
 }
@@ -238,6 +296,7 @@ impl<'a> Fields<'a> {
             ir: self.text()?.trim_start().to_owned(),
             fast_math: self.fast_math()?,
             refusal: None,
+            subtarget: Some(self.word()? as usize),
         })
     }
 
@@ -308,7 +367,7 @@ impl<'a> Fields<'a> {
     fn selection_failure(&mut self) -> Option<SelectionFailure> {
         let (node, opcode, backend) = (self.id()?, self.text()?.into(), self.string()?);
         let questions = (0..self.word()?).map(|_| self.matcher_query()).collect::<Option<_>>()?;
-        Some(SelectionFailure { node, opcode, backend, questions, actions: self.rest(Fields::legality)? })
+        Some(SelectionFailure { node, opcode, backend, questions, actions: Vec::new() })
     }
 
     fn matcher_query(&mut self) -> Option<MatcherQuery> {
@@ -316,12 +375,11 @@ impl<'a> Fields<'a> {
         Some(MatcherQuery { kind, index, node, answer: self.flag()?, name: None, true_with: Vec::new() })
     }
 
-    fn legality(&mut self) -> Option<Legality> {
-        Some(Legality {
-            role: self.string()?,
-            value_type: self.string()?,
-            action: Some(self.text()?).filter(|name| !name.is_empty()).map(Into::into),
-            type_action: self.text()?.strip_prefix("Type").map(Into::into),
+    fn operation_action(&mut self) -> Option<ActionEntry> {
+        let (node, type_name, action): (_, SmolStr, _) = (self.id()?, self.text()?.into(), self.text()?.into());
+        Some(match type_name.is_empty() {
+            true => ActionEntry::Special { node, action },
+            false => ActionEntry::Operation { node, type_name, action },
         })
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::graph::Node;
 use crate::graph::line::{DumpLine, Name};
 use crate::graph::parse::{LeafKey, leaf_key};
-use crate::trace::{Phase, StepKind};
+use crate::trace::{LegalizeAction, Phase, StepKind};
 
 pub enum Entry {
     Node(NodeRole, Box<DumpLine>),
@@ -16,8 +16,10 @@ pub enum Entry {
     },
     /// Those that follow are a node that could not be selected, and its operands.
     SelectionFailure,
-    /// The legalizer takes a node, as it does before each pop of the last combine phase.
+    /// The legalizer takes a node between two pops of the last combine phase.
     Legalizing,
+    /// What the vector or the operation legalizer tries on its node. It may go on to try another.
+    Action(LegalizeAction),
     /// Lines are missing here.
     Gap,
 }
@@ -34,6 +36,21 @@ pub enum NodeRole {
     With,
     /// What the node being selected has become.
     Morphed,
+    /// A legalizer looks at it.
+    Legalize(Phase),
+    /// The type legalizer looks at it as an operand.
+    Analyzed,
+    /// The type legalizer hands it to the function for an illegal type.
+    Handled(Handler),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Handler {
+    /// A `LegalizeTypeAction`.
+    pub action: &'static str,
+    pub is_operand: bool,
+    /// Of the result or operand, if the line gives it.
+    pub number: Option<u16>,
 }
 
 /// Which results of a node a replacement covers.

@@ -34,6 +34,11 @@ pub struct LogGraph<'a> {
     unlinked: Vec<(NodeId, &'a DumpLine)>,
 }
 
+/// The log names the node, and never prints it.
+pub fn is_unknown(node: &Node) -> bool {
+    node.opcode == UNKNOWN
+}
+
 impl<'a> LogGraph<'a> {
     pub fn new(index: LineIndex<'a>) -> LogGraph<'a> {
         LogGraph { next_free: index.largest_number().map_or(0, |number| number + 1), index, ..LogGraph::default() }

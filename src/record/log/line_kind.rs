@@ -1,8 +1,8 @@
 //! What one line of a log is.
 
-use super::entries::{NodeRole, Replaced};
+use super::entries::{Handler, NodeRole, Replaced};
 use crate::graph::line::starts_node;
-use crate::trace::{Block, Phase, StepKind};
+use crate::trace::{Block, LegalizeAction, Phase, StepKind};
 
 pub enum LineKind<'a> {
     /// Or a code fence.
@@ -19,7 +19,9 @@ pub enum LineKind<'a> {
     Node(NodeRole, &'a str),
     /// A line of a dump that says nothing new.
     Repeat,
-    Legalizing,
+    /// The type legalizer looks at the next result of its node.
+    ResultType,
+    Action(LegalizeAction),
     SelectionEnd,
     Function(&'a str),
     FunctionEnd,
@@ -46,7 +48,11 @@ const TITLES: [(&str, Phase); 12] = [
 ];
 
 /// What stands before a node.
-const NODE_PREFIXES: [(&str, NodeRole); 23] = [
+const NODE_PREFIXES: [(&str, NodeRole); 27] = [
+    ("Legalizing:", NodeRole::Legalize(Phase::Legalize)),
+    ("Legalizing vector op:", NodeRole::Legalize(Phase::LegalizeVectors)),
+    ("Legalizing node:", NodeRole::Legalize(Phase::LegalizeTypes)),
+    ("Analyzing operand:", NodeRole::Analyzed),
     ("Combining:", NodeRole::Visit(StepKind::Combine)),
     ("ISEL: Starting selection on root node:", NodeRole::Visit(StepKind::Select)),
     ("ISEL: Starting pattern match on root node:", NodeRole::Visit(StepKind::Select)),
@@ -70,6 +76,29 @@ const NODE_PREFIXES: [(&str, NodeRole); 23] = [
     ("To:", NodeRole::With),
     ("Morphed node:", NodeRole::Morphed),
     ("=>", NodeRole::Morphed),
+];
+
+/// How the type legalizer's lines begin, before `result` or `operand`.
+const HANDLERS: [(&str, &str); 9] = [
+    ("Promote integer ", "PromoteInteger"),
+    ("Expand integer ", "ExpandInteger"),
+    ("Soften float ", "SoftenFloat"),
+    ("Expand float ", "ExpandFloat"),
+    ("Promote float ", "PromoteFloat"),
+    ("Soft promote half ", "SoftPromoteHalf"),
+    ("Scalarize node ", "ScalarizeVector"),
+    ("Split node ", "SplitVector"),
+    ("Widen node ", "WidenVector"),
+];
+
+const ACTIONS: [(&str, LegalizeAction); 7] = [
+    ("Trying custom legalization", LegalizeAction::Custom),
+    ("Trying custom lowering", LegalizeAction::Custom),
+    ("Trying to expand node", LegalizeAction::Expand),
+    ("Expanding", LegalizeAction::Expand),
+    ("Trying to convert node to libcall", LegalizeAction::Libcall),
+    ("Trying to promote node", LegalizeAction::Promote),
+    ("Promoting", LegalizeAction::Promote),
 ];
 
 const CRASHES: [&str; 6] = [
@@ -101,8 +130,11 @@ pub fn classify(line: &str) -> LineKind<'_> {
     if text.ends_with(": <multiple use>") {
         return LineKind::Repeat;
     }
-    if text.starts_with("Legalizing: ") {
-        return LineKind::Legalizing;
+    if text.starts_with("Analyzing result type: ") {
+        return LineKind::ResultType;
+    }
+    if let Some(&(_, action)) = ACTIONS.iter().find(|(line, _)| *line == text) {
+        return LineKind::Action(action);
     }
     if text.starts_with("===== Instruction selection ends") {
         return LineKind::SelectionEnd;
@@ -135,8 +167,17 @@ pub fn classify(line: &str) -> LineKind<'_> {
 fn split_prefix(text: &str) -> Option<(NodeRole, &str)> {
     let known = NODE_PREFIXES.iter().find_map(|&(prefix, role)| Some((role, text.strip_prefix(prefix)?)));
     let numbered = || Some((NodeRole::Old(Replaced::Node), text.strip_prefix("Replacing.")?.get(1..)?));
-    let (role, node) = known.or_else(numbered).unwrap_or((NodeRole::Listed, text));
+    let (role, node) = known.or_else(numbered).or_else(|| handler(text)).unwrap_or((NodeRole::Listed, text));
     Some((role, node.trim_start())).filter(|(_, node)| node.starts_with(['t', '0']))
+}
+
+/// `Widen node operand 0: t61: …`.
+fn handler(text: &str) -> Option<(NodeRole, &str)> {
+    let (action, rest) = HANDLERS.iter().find_map(|&(start, action)| Some((action, text.strip_prefix(start)?)))?;
+    let (slot, node) = rest.split_once(':')?;
+    let (kind, number) = slot.split_once(' ').unwrap_or((slot, ""));
+    let is_operand = ["result", "operand"].iter().position(|it| *it == kind)? == 1;
+    Some((NodeRole::Handled(Handler { action, is_operand, number: number.parse().ok() }), node))
 }
 
 fn size(text: &str) -> Option<usize> {

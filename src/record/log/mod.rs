@@ -1,14 +1,16 @@
 //! LLVM's debug log as a source, whole or in part. `docs/inputs.md` says what is read, and what is inferred.
 //!
 //! `lines` finds the lines and `line_kind` tells what each is. `reader` gathers those of one block, since later lines
-//! explain earlier ones. `rebuild` makes its steps, with `graph` for the nodes and `inference` for what LLVM does not
-//! print.
+//! explain earlier ones. `rebuild` makes its steps, with `graph` for the nodes, `legalizer` for inner steps and
+//! `inference` for what LLVM does not print. `loops` looks at how a log ends.
 
 mod entries;
 mod graph;
 mod inference;
+mod legalizer;
 mod line_kind;
 mod lines;
+mod loops;
 mod pending;
 mod reader;
 mod rebuild;

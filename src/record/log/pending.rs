@@ -19,6 +19,10 @@ pub struct Pending {
     pub listed: Option<FxHashSet<Name>>,
     /// Whether a step has begun since the last dump.
     pub is_stepping: bool,
+    /// Whether a legalizer has begun since the last dump or step.
+    pub is_legalizing: bool,
+    /// Of the type legalizer's node: how many results it has looked at, and the latest operand's line.
+    pub analyzed: (u16, String),
     pub steps: usize,
     pub max_nodes: usize,
     pub selecting: Option<Name>,

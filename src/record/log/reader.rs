@@ -3,11 +3,11 @@
 use anyhow::{Result, bail};
 use rustc_hash::FxHashSet;
 
-use super::entries::{Entry, NodeRole};
+use super::entries::{Entry, Handler, NodeRole};
 use super::line_kind::{self, LineKind};
 use super::lines::LineJoiner;
 use super::pending::Pending;
-use super::rebuild;
+use super::{loops, rebuild};
 use crate::graph::line::{self, DumpLine, Name};
 use crate::limits;
 use crate::record::{Context, Request, Sink, cannot_select, function_name};
@@ -35,6 +35,8 @@ pub struct Reader<'a> {
     has_function_ended: bool,
     failure: Option<End>,
     overrun: Option<End>,
+    is_last_block: bool,
+    inferred_loop: Option<End>,
 }
 
 impl<'a> Reader<'a> {
@@ -55,6 +57,8 @@ impl<'a> Reader<'a> {
             has_function_ended: false,
             failure: None,
             overrun: None,
+            is_last_block: false,
+            inferred_loop: None,
         }
     }
 
@@ -94,8 +98,9 @@ impl<'a> Reader<'a> {
         }
         let (is_in_block, steps_before) = (self.is_in_block(), self.steps);
         let is_unselected = self.failure.as_ref().is_some_and(|end| end.reason == EndReason::CannotSelect);
+        self.is_last_block = self.failure.is_none() && stop.as_ref().is_none_or(|it| it.reason == EndReason::Hang);
         let is_unfinished = self.flush()?;
-        let known = self.overrun.take().or(self.failure.take()).or(stop);
+        let known = self.inferred_loop.take().or(self.overrun.take()).or(self.failure.take()).or(stop);
         if self.steps == 0 && known.as_ref().is_none_or(|end| end.reason == EndReason::Finished) {
             match &self.request.function {
                 Some(wanted) => return Err(function_name::unknown(wanted, &self.symbols)),
@@ -107,7 +112,7 @@ impl<'a> Reader<'a> {
             Some(end) => {
                 let shows_it = self.steps > steps_before && if is_unselected { is_unfinished } else { is_in_block };
                 let message = format!("{}{}.", end.message, self.location(is_in_block));
-                End { message, step: shows_it.then(|| StepId(self.steps - 1)), ..end }
+                End { message, step: end.step.or(shows_it.then(|| StepId::new(self.steps - 1))), ..end }
             }
             None if self.is_complete && self.has_function_ended => End::new(
                 EndReason::Finished,
@@ -154,7 +159,7 @@ impl<'a> Reader<'a> {
                 Some(true) => {}
                 _ => self.begin_dump(None, None, Some(count))?,
             },
-            LineKind::Node(role, node) => self.node(role, node)?,
+            LineKind::Node(role, node) => self.node_or_legalizer(role, node)?,
             LineKind::Function(name) => {
                 self.flush()?;
                 (self.function, self.has_function_ended) = (Some(name.to_owned()), false);
@@ -176,7 +181,12 @@ impl<'a> Reader<'a> {
                 self.add_to_failure(text, LineKind::Other);
             }
             LineKind::Cut => self.block.iter_mut().filter(|it| it.listed.is_none()).for_each(|it| it.add(Entry::Gap)),
-            LineKind::Legalizing => self.block.iter_mut().for_each(|block| block.add(Entry::Legalizing)),
+            LineKind::ResultType => {
+                self.block.iter_mut().for_each(|it| it.analyzed.0 = it.analyzed.0.saturating_add(1))
+            }
+            LineKind::Action(action) => {
+                self.block.iter_mut().filter(|it| it.is_legalizing).for_each(|block| block.add(Entry::Action(action)));
+            }
             // What the target makes from here on is not the last selection's work. The next dump has it.
             LineKind::SelectionEnd => self.block.iter_mut().for_each(|block| block.is_stepping = false),
             // Within a dump, it is someone's remark or another program's output.
@@ -226,9 +236,45 @@ impl<'a> Reader<'a> {
         block.max_nodes = block.max_nodes.max(size.unwrap_or(0));
         (block.last_dump, block.listed, block.is_stepping) =
             (phase.or(block.last_dump), Some(FxHashSet::default()), false);
+        block.is_legalizing = false;
         self.progress += 1;
         self.has_function_ended = false;
         self.check_size();
+        Ok(())
+    }
+
+    /// Most of what the legalizers print is about legal nodes, and is passed over here.
+    fn node_or_legalizer(&mut self, role: NodeRole, text: &str) -> Result<()> {
+        if !matches!(role, NodeRole::Legalize(_) | NodeRole::Analyzed | NodeRole::Handled(_)) {
+            return self.node(role, text);
+        }
+        if !self.is_in_block() {
+            self.flush()?;
+        }
+        let block = self.block.get_or_insert_default();
+        match role {
+            NodeRole::Legalize(Phase::LegalizeTypes) => (block.analyzed, block.listed) = Default::default(),
+            NodeRole::Analyzed => text.clone_into(&mut block.analyzed.1),
+            NodeRole::Legalize(Phase::Legalize) if block.is_stepping || block.last_dump >= Some(Phase::Legalize) => {
+                block.add(Entry::Legalizing);
+            }
+            _ => {
+                let (results, operand) = std::mem::take(&mut block.analyzed);
+                (block.is_legalizing, block.is_stepping) = (true, false);
+                self.progress += 1;
+                self.has_function_ended = false;
+                let role = match role {
+                    NodeRole::Handled(it) if !it.is_operand => {
+                        NodeRole::Handled(Handler { number: it.number.or(results.checked_sub(1)), ..it })
+                    }
+                    NodeRole::Handled(_) if !operand.is_empty() => {
+                        self.node(NodeRole::Analyzed, &operand).map(|()| role)?
+                    }
+                    _ => role,
+                };
+                self.node(role, text)?;
+            }
+        }
         Ok(())
     }
 
@@ -248,16 +294,16 @@ impl<'a> Reader<'a> {
                 return Ok(());
             }
             block.steps += usize::from(matches!(role, NodeRole::Visit(_)) || text.starts_with("0x"));
-            block.is_stepping = true;
+            (block.is_stepping, block.is_legalizing) = (true, false);
         }
         let Some(block) = &mut self.block else { return Ok(()) };
         if role != NodeRole::Listed {
             block.listed = None;
         }
-        // A legalizer's new nodes are in the next dump. Selectors and schedulers print nodes for their own ends.
+        // Selectors and schedulers print nodes for their own ends.
         let is_needless = match role {
             NodeRole::Listed => block.listed.is_none(),
-            NodeRole::Made => !block.is_stepping,
+            NodeRole::Made => !block.is_stepping && !block.is_legalizing,
             _ => block.has_ended(),
         };
         if block.is_unwanted || is_needless {
@@ -318,6 +364,9 @@ impl<'a> Reader<'a> {
         }
         let rebuilt = rebuild::block(&block.entries);
         self.is_complete &= rebuilt.is_complete;
+        if self.is_last_block && (block.is_stepping || block.is_legalizing) {
+            self.inferred_loop = loops::at_end(&rebuilt.steps, StepId::new(self.steps));
+        }
         let is_unfinished = rebuilt.steps.last().is_some_and(|(_, step)| step.effects().unfinished);
         self.send_header()?;
         if is_new_function {

@@ -3,15 +3,16 @@
 //! Between two dumps the graph follows the log's replacements. Each line that shows it to be wrong corrects it, in a
 //! step that is attributed to no pop.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::entries::{Entry, LineIndex, NodeRole, Replaced};
 use super::graph::LogGraph;
 use super::inference::chain;
+use super::legalizer::InnerSteps;
 use crate::graph::line::{DumpLine, Name, Operand};
 use crate::graph::parse::leaf_key;
 use crate::graph::{NodeId, Opcode};
-use crate::trace::{Phase, Replacement, Step, StepKind};
+use crate::trace::{Phase, Step, StepKind};
 
 const INFERRED: &str = "Rebuilt from the log: rewired users and deletions are inferred.";
 const UNANNOUNCED: &str = "The log announces no pop here, so the popped node may be another. Rewired users and \
@@ -41,6 +42,7 @@ pub fn block(entries: &[Entry]) -> Rebuilt {
         steps: Vec::new(),
         phase: Phase::Unknown,
         open: None,
+        inner: None,
         dumped: Vec::new(),
         is_whole: false,
         has_gap: false,
@@ -54,9 +56,15 @@ pub fn block(entries: &[Entry]) -> Rebuilt {
         let lines: Vec<&DumpLine> = (head + 1..end).filter_map(|at| entries[at].line()).collect();
         builder.follow(start, head);
         match entries.get(head) {
-            Some(&Entry::Dump { phase, size }) => builder.dump(phase, size, &lines, &entries[start..head]),
-            Some(_) => builder.selection_failure(&lines),
-            None => builder.close(),
+            Some(&Entry::Dump { phase, size }) => builder.dump(phase, size, &lines),
+            Some(_) => {
+                builder.end_legalizer(false);
+                builder.selection_failure(&lines);
+            }
+            None => {
+                builder.close();
+                builder.end_legalizer(true);
+            }
         }
         start = end;
     }
@@ -70,6 +78,8 @@ struct StepBuilder<'a> {
     steps: Vec<(Phase, Step)>,
     phase: Phase,
     open: Option<OpenStep>,
+    /// Of the legalizer that the log is in the middle of.
+    inner: Option<InnerSteps>,
     dumped: Vec<Phase>,
     /// Whether the latest dump showed every node.
     is_whole: bool,
@@ -99,16 +109,23 @@ impl<'a> StepBuilder<'a> {
         let has_steps = entries[start..end].iter().filter_map(Entry::role).any(NodeRole::shows_a_step);
         let combine_phase = self.combine_phase(entries.get(end));
         let mut old = None;
-        if has_steps {
-            self.graph.at = start;
-            self.prepare(&entries[start..end], combine_phase);
-        }
+        let mut is_prepared = false;
         for (at, entry) in entries.iter().enumerate().take(end).skip(start) {
             self.graph.at = at;
             self.graph.note_numbers(entry.line());
             self.has_gap |= matches!(entry, Entry::Gap);
             let replaced = old.take();
+            if entry.role().is_some_and(NodeRole::shows_a_step) {
+                self.end_legalizer(false);
+            }
+            if self.inner.is_none() {
+                self.begin_legalizer(&entries[at..end]);
+            }
+            if has_steps && self.inner.is_none() && !std::mem::replace(&mut is_prepared, true) {
+                self.prepare(&entries[at..end], combine_phase);
+            }
             match entry {
+                _ if let Some(inner) = &mut self.inner => inner.follow(&mut self.graph, entry),
                 _ if !has_steps => {}
                 Entry::Node(NodeRole::Visit(kind), line) => self.begin(*kind, line, combine_phase, true),
                 Entry::Node(NodeRole::Old(results), line) => {
@@ -124,6 +141,37 @@ impl<'a> StepBuilder<'a> {
             }
         }
         self.graph.at = end;
+    }
+
+    /// If the first of the entries is a legalizer's.
+    fn begin_legalizer(&mut self, entries: &'a [Entry]) {
+        let has_legalized_vectors = self.dumped.contains(&Phase::LegalizeVectors);
+        let phase = match entries.first().and_then(Entry::role) {
+            Some(NodeRole::Legalize(phase)) => phase,
+            Some(NodeRole::Analyzed | NodeRole::Handled(_)) if has_legalized_vectors => Phase::LegalizeTypes2,
+            Some(NodeRole::Analyzed | NodeRole::Handled(_)) => Phase::LegalizeTypes,
+            _ => return,
+        };
+        self.close();
+        if self.steps.is_empty() {
+            let first_node = entries.iter().position(|entry| entry.role() != Some(NodeRole::Analyzed)).unwrap_or(0);
+            self.graph.observe_all(&Vec::from_iter(entries[..=first_node].iter().filter_map(Entry::line)));
+            self.phase = phase;
+            self.emit(StepKind::Build, None, PART);
+        }
+        self.inner = Some(InnerSteps::new(phase));
+    }
+
+    /// For a legalizer that no dump follows.
+    fn end_legalizer(&mut self, is_last: bool) {
+        if let Some(inner) = &mut self.inner {
+            inner.close(&mut self.graph);
+            self.phase = inner.phase;
+            let count = self.steps.len();
+            self.emit(StepKind::Legalize, None, PART);
+            let effects = self.steps[count..].last_mut().and_then(|(_, step)| step.effects_mut());
+            effects.into_iter().for_each(|effects| effects.unfinished = is_last);
+        }
     }
 
     /// The combine phase between the latest dump and the next.
@@ -227,15 +275,14 @@ impl<'a> StepBuilder<'a> {
         }
     }
 
-    /// `since` holds the entries since the dump before.
-    fn dump(&mut self, phase: Option<Phase>, size: Option<usize>, lines: &[&'a DumpLine], since: &[Entry]) {
+    fn dump(&mut self, phase: Option<Phase>, size: Option<usize>, lines: &[&'a DumpLine]) {
         self.close();
+        self.inner.iter_mut().for_each(|inner| inner.close(&mut self.graph));
         let earliest = if phase == Some(Phase::LegalizeTypes) { Phase::Combine1 } else { Phase::LegalizeTypes };
         let follows_on = self.is_whole && self.dumped.last().is_some_and(|&last| last >= earliest);
         self.is_whole = size.is_some_and(|size| is_whole(lines, size));
         self.has_gap |= !self.is_whole;
         self.dumped.extend(phase.filter(|phase| !self.dumped.contains(phase)));
-        let legalized = self.legalized(since);
 
         let ids = self.graph.observe_all(lines);
         self.graph.made.clear();
@@ -247,8 +294,6 @@ impl<'a> StepBuilder<'a> {
             self.graph.released.retain(|id| !listed.contains(id));
             self.graph.remove_unused(&[]);
         }
-        let replacements = legalized.into_iter().filter_map(|(old, new)| Some((old, self.graph.id(new)?)));
-        self.graph.nodes.replaced = replacements.map(|(old, new)| Replacement(old.into(), new.into())).collect();
 
         let kind = match phase {
             _ if self.steps.is_empty() => StepKind::Build,
@@ -270,23 +315,6 @@ impl<'a> StepBuilder<'a> {
             _ => "",
         };
         self.emit(kind, None, note);
-    }
-
-    /// The nodes that a legalization phase says it replaced, each with the name of its last replacement.
-    fn legalized(&self, entries: &[Entry]) -> Vec<(NodeId, Name)> {
-        let (mut replacements, mut pairs) = (FxHashMap::default(), Vec::new());
-        if !entries.iter().filter_map(Entry::role).any(NodeRole::shows_a_step) {
-            for pair in entries.windows(2).rev() {
-                if let [Entry::Node(NodeRole::Old(_), old), Entry::Node(NodeRole::With, new)] = pair
-                    && old.node.type_name(0) == new.node.type_name(0)
-                {
-                    let replacement = replacements.get(&new.name).copied().unwrap_or(new.name);
-                    replacements.insert(old.name, replacement);
-                    pairs.extend(self.graph.id(old.name).map(|id| (id, replacement)));
-                }
-            }
-        }
-        pairs
     }
 
     /// "Cannot select", with the node and its operands if the message has them.
@@ -315,8 +343,11 @@ impl<'a> StepBuilder<'a> {
     /// A step without a node is left out if it changes nothing.
     fn emit(&mut self, kind: StepKind, node: Option<NodeId>, note: &str) {
         let mut effects = self.graph.take_effects();
+        if let Some(inner) = self.inner.take() {
+            effects = inner.finish(effects);
+        }
         self.graph.made.clear();
-        let has_changed = effects.change_the_graph();
+        let has_changed = effects.change_the_graph() || !effects.isel().inner.is_empty();
         if has_changed && !note.is_empty() {
             effects.note = Some(note.to_owned());
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::llc::{DEFAULT_MAJOR, FoundLlc, TESTED_MAJORS};
 
 /// Turns on the debug log that dagscope can read.
-pub const DEBUG_FLAG: &str = "-debug-only=dagcombine,isel,selectiondag,legalizedag";
+pub const DEBUG_FLAG: &str = "-debug-only=dagcombine,isel,selectiondag,legalize-types,legalizevectorops,legalizedag";
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnusableLlvm {

@@ -2,16 +2,19 @@
 
 use super::Diagnosis;
 use crate::analysis::history::{Event, History};
+use crate::analysis::malformed::mismatch;
 use crate::graph::NodeId;
+use crate::report::legalization::legality_lines;
 use crate::report::why::moment;
-use crate::trace::{Legality, MatcherQuery, MatcherQueryKind, SelectionFailure, StepId, Trace};
+use crate::trace::{End, MatcherQuery, MatcherQueryKind, SelectionFailure, StepId, Trace};
 
 /// A long history keeps its first entry and this many of its last.
 const LAST_ENTRIES: usize = 8;
 const MAX_QUESTIONS: usize = 40;
 
 impl Diagnosis {
-    pub(super) fn explain_selection(&mut self, trace: &Trace, step: StepId, failure: Option<&SelectionFailure>) {
+    pub(super) fn explain_selection(&mut self, trace: &Trace, step: StepId, end: &End) {
+        let failure = end.selection_failure.as_deref();
         let history = History::of_block(trace, trace.place(step).phase.block);
         let (node, selected) = (trace.unselectable_node(), trace.step(step).node);
         if let Some(node) = node {
@@ -22,16 +25,32 @@ impl Diagnosis {
             self.say(format!("Selecting {selected}, the target gave the matcher {} {}.", failure.node, failure.opcode));
         }
         node.into_iter().for_each(|node| self.tell_history(trace, &history, node));
-        match failure {
-            Some(failure) => {
+        self.tell_missing_feature(end);
+        let dag = trace.state_before(step).dag;
+        let has_illegal_type =
+            failure.iter().flat_map(|it| &it.actions).any(|it| it.type_action.as_ref().is_some_and(|it| it != "Legal"));
+        let is_mistyped = node.and_then(|id| dag.get(id)).is_some_and(|node| mismatch(&dag, node).is_some());
+        let cause = self.malformed.as_ref().filter(|_| has_illegal_type || is_mistyped).map(|it| it.step);
+        match (failure, cause) {
+            (_, Some(cause)) => {
+                self.say("");
+                self.point(
+                    format!("No pattern is missing: such a node must not exist. The fault is in step {cause}."),
+                    cause,
+                    None,
+                );
+            }
+            (Some(failure), _) => {
                 self.tell_actions(failure);
                 self.tell_questions(&history, step, failure);
             }
-            None => self.section("The legalization actions and the matcher's questions are unknown in this trace."),
+            (None, _) => {
+                self.section("The legalization actions and the matcher's questions are unknown in this trace.")
+            }
         }
     }
 
-    fn tell_history(&mut self, trace: &Trace, history: &History, node: NodeId) {
+    pub(super) fn tell_history(&mut self, trace: &Trace, history: &History, node: NodeId) {
         let Some(lineage) = history.lineage(node) else { return };
         self.section("Where it came from:");
         for (name, value) in
@@ -52,18 +71,7 @@ impl Diagnosis {
 
     fn tell_actions(&mut self, failure: &SelectionFailure) {
         self.section(format!("The target's legalization actions for {}:", failure.opcode));
-        let alike = |one: &Legality, other: &Legality| {
-            (&one.value_type, &one.action, &one.type_action) == (&other.value_type, &other.action, &other.type_action)
-        };
-        for group in failure.actions.chunk_by(alike) {
-            let Legality { value_type, action, type_action, .. } = &group[0];
-            let roles = match group {
-                [first, _, _, _, .., last] => format!("{} to {}", first.role, last.role),
-                _ => group.iter().map(|entry| &*entry.role).collect::<Vec<_>>().join(", "),
-            };
-            let type_action = type_action.as_ref().map(|action| format!("; the type is {action}")).unwrap_or_default();
-            self.say(format!("  {value_type} ({roles}): {}{type_action}", action.as_deref().unwrap_or("none")));
-        }
+        legality_lines(&failure.actions).iter().for_each(|line| self.say(format!("  {line}")));
         // Which of the types counts depends on the opcode, so there is a conclusion only where all agree.
         let Some(first) = failure.actions.first() else { return };
         if failure.actions.iter().all(|entry| entry.action == first.action) {

@@ -49,7 +49,7 @@ impl BackgroundCheck {
         let first = trace.place(step).block.steps.start;
         let events = trace.excerpt(first.through(step));
         BackgroundCheck::start(first.through(step), step, waker, move |worker| {
-            worker.report_step(RefinementChecker::of(&replayed(events)?), StepId(step - first))
+            worker.report_step(RefinementChecker::of(&replayed(events)?), StepId::new(step - first))
         })
     }
 
@@ -59,7 +59,7 @@ impl BackgroundCheck {
         waker: &Waker,
         work: impl FnOnce(&Worker) -> Option<()> + Send + 'static,
     ) -> BackgroundCheck {
-        let (here, (sender, reports), waker) = (Arc::new(AtomicUsize::new(step.0)), channel(), waker.clone());
+        let (here, (sender, reports), waker) = (Arc::new(AtomicUsize::new(step.number())), channel(), waker.clone());
         let seen = AtomicUsize::new(usize::MAX);
         let worker = Worker { first: steps.start, here: here.clone(), seen, reports: sender, waker: waker.clone() };
         let thread = thread::spawn(move || {
@@ -71,7 +71,7 @@ impl BackgroundCheck {
     }
 
     pub fn look_at(&self, step: StepId) {
-        self.here.store(step.0, Ordering::Relaxed);
+        self.here.store(step.number(), Ordering::Relaxed);
     }
 
     /// What is new, and whether that is all.
@@ -131,17 +131,26 @@ impl Worker {
         Some(())
     }
 
+    fn renumbered(&self, step: StepId) -> StepId {
+        let outer = self.first + step.number();
+        step.inner().map_or(outer, |inner| outer.with_inner(inner))
+    }
+
     fn here(&self, trace: &Trace) -> Option<StepId> {
-        self.here.load(Ordering::Relaxed).checked_sub(self.first.0).filter(|&step| step < trace.len()).map(StepId)
+        self.here
+            .load(Ordering::Relaxed)
+            .checked_sub(self.first.number())
+            .filter(|&step| step < trace.len())
+            .map(StepId::new)
     }
 
     fn check_current_step(&self, trace: &Trace, checker: RefinementChecker<'_>) -> Option<()> {
-        let is_new = |&step: &StepId| self.seen.swap(step.0, Ordering::Relaxed) != step.0;
+        let is_new = |&step: &StepId| self.seen.swap(step.number(), Ordering::Relaxed) != step.number();
         self.here(trace).filter(is_new).map_or(Some(()), |step| self.report_step(checker, step))
     }
 
     fn report_step(&self, checker: RefinementChecker<'_>, step: StepId) -> Option<()> {
-        self.send(Vec::from_iter(checker.step(step).map(|verdict| (self.first + step.0, verdict))), 0)?;
+        self.send(Vec::from_iter(checker.step(step).map(|verdict| (self.renumbered(step), verdict))), 0)?;
         (self.waker)();
         Some(())
     }
@@ -150,12 +159,12 @@ impl Worker {
     fn report_block(&self, trace: &Trace, checker: RefinementChecker<'_>, block: usize) -> Option<()> {
         let (mut rest, mut verdicts, mut since) = (trace.blocks()[block].steps, Vec::new(), Instant::now());
         for (step, verdict) in checker.block(block) {
-            verdicts.push((self.first + step.0, verdict));
+            verdicts.push((self.renumbered(step), verdict));
             if since.elapsed() > WAKE_INTERVAL {
                 self.send(std::mem::take(&mut verdicts), step - rest.start)?;
                 (self.waker)();
                 self.check_current_step(trace, checker)?;
-                (rest.start, since) = (step, Instant::now());
+                (rest.start, since) = (step.outer(), Instant::now());
             }
         }
         self.send(verdicts, rest.len())

@@ -14,6 +14,7 @@ use crate::eval::{Datum, TargetInfo, sample};
 use crate::graph::{Dag, Value};
 use crate::report::values::ValueSource;
 use crate::session::ValueAction;
+use crate::trace::StepId;
 use crate::view::View;
 
 #[derive(Default)]
@@ -37,8 +38,8 @@ pub struct TypedInput {
     pub error: Option<String>,
 }
 
-/// The count of edits, the block, and how many of its steps have changed the graph.
-type GraphKey = (u64, usize, usize);
+/// The count of edits, the block, and how many of its steps have changed the graph, and the next inner step.
+type GraphKey = (u64, usize, (usize, Option<usize>));
 /// Both sides, whether there is a counterexample, and whether that is what is shown.
 type FlowKey = ([GraphKey; 2], bool, bool);
 
@@ -63,7 +64,8 @@ impl Document {
     fn flow_of(&self, view: &View, prefers_counterexample: bool) -> Option<Rc<StepValues>> {
         let (position, place, wrong) = (self.position()?, self.place()?, self.wrong_in_view(view));
         let shown = wrong.filter(|_| prefers_counterexample);
-        let changes_before = |step| self.changes_in(place.block.steps.start.until(step)).len();
+        let changes_before =
+            |step: StepId| (self.changes_in(place.block.steps.start.until(step.outer())).len(), step.inner());
         let keys = [view.from, view.step + 1].map(|at| (self.inputs.edits, place.phase.block, changes_before(at)));
         let (key, cache) = ((keys, wrong.is_some(), shown.is_some()), &mut *self.inputs.cache.borrow_mut());
         if let Some((_, flow)) = cache.flow.as_ref().filter(|(known, _)| *known == key) {

@@ -92,7 +92,9 @@ impl Document {
         }
         // A short way forwards costs less than a copy of the graph.
         self.position = Some(match old {
-            Some(Position { step: from, mut before, mut after }) if (from..=from + after.dag.len()).contains(&step) => {
+            Some(Position { step: from, mut before, mut after })
+                if from.is_level_with(step) && (from..=from + after.dag.len()).contains(&step) =>
+            {
                 for index in from.until(step).iter() {
                     self.trace.advance(&mut before, index);
                     self.trace.advance(&mut after, index + 1);
@@ -112,8 +114,8 @@ impl Document {
     }
 
     fn replay_from_checkpoint(&mut self, step: StepId) -> State {
-        let earliest = step - CHECKPOINT_DISTANCE.min(step - self.trace.place(step).block.steps.start);
-        self.checkpoint.take_if(|(at, _)| !(earliest..=step).contains(at));
+        let earliest = step - CHECKPOINT_DISTANCE.min(step - self.trace.siblings(step).start);
+        self.checkpoint.take_if(|(at, _)| !at.is_level_with(step) || !(earliest..=step).contains(at));
         let (at, state) = self.checkpoint.get_or_insert_with(|| (earliest, self.trace.state_before(earliest)));
         let mut state = state.clone();
         at.until(step).iter().for_each(|index| self.trace.advance(&mut state, index));
@@ -157,6 +159,14 @@ impl Document {
     /// Where a move leads from the position. Going back, a phase or block is first rewound to its start.
     pub fn neighbour(&self, granularity: Granularity, direction: Direction) -> Option<StepId> {
         let (trace, here) = (self.trace(), self.step()?);
+        if here.inner().is_some() && matches!(granularity, Granularity::Step | Granularity::Change) {
+            let (inner, outer) = (trace.siblings(here), here.outer());
+            let (next, outside) = if direction == Direction::Back { (here - 1, outer) } else { (here + 1, outer + 1) };
+            return [next, outside]
+                .into_iter()
+                .find(|&step| inner.contains(step) || step == outside && trace.has(step));
+        }
+        let here = here.outer();
         let span_of = |step: StepId| -> StepRange {
             match granularity {
                 Granularity::Phase => trace.place(step).phase.steps,
@@ -177,10 +187,9 @@ impl Document {
         (target != here && trace.steps().contains(target)).then_some(target)
     }
 
+    /// Whole steps only.
     pub fn changes_in(&self, steps: StepRange) -> &[StepId] {
-        let from = self.changes.partition_point(|&step| step < steps.start);
-        let rest = &self.changes[from..];
-        &rest[..rest.partition_point(|&step| step < steps.end)]
+        steps.select(&self.changes)
     }
 
     pub fn function_names(&self) -> &[String] {
@@ -218,7 +227,7 @@ impl Document {
 
     /// The step at which a recording that ended badly shows its failure.
     pub fn failure_step(&self) -> Option<StepId> {
-        self.trace.end().filter(|end| end.reason != EndReason::Finished)?.step
+        self.trace.end().filter(|end| end.reason != EndReason::Finished).and(self.trace.failure_step())
     }
 }
 

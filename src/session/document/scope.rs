@@ -44,7 +44,9 @@ impl Document {
     pub fn compared_steps(&self) -> Option<(StepId, StepId)> {
         let (step, place) = (self.step()?, self.place()?);
         match self.scope.diff_range {
-            DiffRange::Anchor(anchor) if anchor != step && place.block.steps.contains(anchor) => {
+            DiffRange::Anchor(anchor)
+                if anchor != step && anchor.is_level_with(step) && place.block.steps.contains(anchor) =>
+            {
                 Some((anchor.min(step) + 1, anchor.max(step)))
             }
             DiffRange::Phase => Some((place.phase.steps.start, place.phase.steps.last())),

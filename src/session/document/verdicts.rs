@@ -62,7 +62,7 @@ impl Verdicts {
     }
 
     pub fn wrong_in(&self, steps: StepRange) -> usize {
-        self.wrong.partition_point(|&step| step < steps.end) - self.wrong.partition_point(|&step| step < steps.start)
+        steps.select(&self.wrong).len()
     }
 
     /// How many steps show no difference, differ, and are not checked.
@@ -81,7 +81,7 @@ impl Verdicts {
     }
 
     fn check_the_rest(&mut self, trace: Arc<Trace>, here: StepId, waker: &Waker) {
-        (self.stage, self.steps_done, self.nearby) = (CheckStage::Ended, self.swept.0, None);
+        (self.stage, self.steps_done, self.nearby) = (CheckStage::Ended, self.swept.number(), None);
         self.sweep = Some(BackgroundCheck::whole(trace, self.swept, here, waker));
     }
 
@@ -95,7 +95,7 @@ impl Verdicts {
     }
 
     fn check_nearby(&mut self, trace: &Trace, here: StepId, waker: &Waker) {
-        let place = trace.place(here);
+        let (place, here) = (trace.place(here), here.outer());
         let block = place.block.steps;
         if block.end < trace.steps().end {
             if self.swept < block.end && self.given_nearby != block {

@@ -11,14 +11,18 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use super::change_tracker::ChangeTracker;
 use super::symbols::Symbols;
 use super::wire::RuleEvidence;
 use crate::graph::{Node, NodeClass, NodeId};
-use crate::trace::{Creator, Effects, Frame, Step, StepKind};
+use crate::trace::{Creator, Effects, Frame, Legalization, Phase, Step, StepKind};
 use stacks::Stacks;
+
+/// How many of an inner step's stacks are searched for its rule.
+const MAX_SITES: usize = 4;
 
 #[derive(Default)]
 pub struct RuleFinder {
@@ -89,7 +93,29 @@ impl RuleFinder {
             }
             (_, Some(effects)) => self.name_by_stack(node, kind, effects),
         }
+        self.take_unsent_stacks()
+    }
+
+    pub fn take_unsent_stacks(&mut self) -> Vec<Vec<Frame>> {
         std::mem::take(&mut self.stacks.unsent)
+    }
+
+    pub fn begin_inner_step(&mut self) {
+        self.rewirings.clear();
+    }
+
+    /// The function to which the legalizer handed the node. What that calls in turn is in the stack.
+    pub fn name_inner_step(&mut self, phase: Phase, legalization: &Legalization, effects: &mut Effects) {
+        let parts = legalization.own_parts().flat_map(|parts| &parts.values).map(|part| part.node);
+        let is_new = |id: &NodeId| effects.added.binary_search_by_key(id, |node| node.id).is_ok();
+        let made = parts.filter(is_new).chain(effects.added.iter().rev().map(|node| node.id));
+        let sites = made.filter_map(|id| self.creation_of(id)).chain(self.rewirings.first().copied());
+        let sites: SmallVec<[CallSite; MAX_SITES]> = sites.take(MAX_SITES).collect();
+        let names = sites.iter().filter_map(|site| Some((self.stacks.resolve(site.stack).legalizer.clone()?, site)));
+        match names.min_by_key(|(name, _)| roles::is_legalizer_driver(name)) {
+            Some((name, site)) => (effects.rule, effects.stack) = (Some(name), self.stacks.number(site.stack)),
+            None => effects.rule = Some(roles::legalizer_driver(phase, legalization)),
+        }
     }
 
     pub fn symbols(&mut self) -> &mut Symbols {

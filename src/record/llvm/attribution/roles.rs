@@ -1,6 +1,9 @@
 //! What LLVM's functions are to a reader who asks which fold did something.
 
+use smol_str::{SmolStr, format_smolstr};
+
 use crate::graph::Opcode;
+use crate::trace::{Legalization, LegalizeAction, Phase};
 
 /// These decide nothing: they build or replace what their caller asks for, or they drive a whole phase.
 const PLUMBING_SCOPES: [&str; 9] = [
@@ -55,6 +58,28 @@ pub fn is_plumbing(function: &str) -> bool {
 /// Whether the function only passes a popped node on. Folds are often inlined into one.
 pub fn is_dispatcher(function: &str) -> bool {
     matches!(unqualified(function), "Run" | "combine" | "visit" | "PerformDAGCombine")
+}
+
+/// Whether the function only passes on a node that is to be legalized. Its handlers are often inlined into one.
+pub fn is_legalizer_driver(function: &str) -> bool {
+    let name = unqualified(function);
+    let is_handler = name.strip_suffix("Result").or(name.strip_suffix("Operand")).is_some_and(|action| {
+        function.starts_with("DAGTypeLegalizer::") && LegalizeAction::of_type_action(action) != LegalizeAction::Unknown
+    });
+    is_handler
+        || matches!(name, "LowerOperation" | "LowerOperationWrapper" | "ReplaceNodeResults" | "LegalizeOp")
+        || matches!(name, "CustomLowerNode" | "CustomWidenLowerNode" | "ExpandNode" | "RecursivelyLegalizeResults")
+        || matches!(function, "DAGTypeLegalizer::run" | "VectorLegalizer::Run" | "VectorLegalizer::Expand")
+}
+
+/// The function that was seen to be called on the node, for a step with no stack.
+pub fn legalizer_driver(phase: Phase, legalization: &Legalization) -> SmolStr {
+    match (phase, legalization.result) {
+        (Phase::LegalizeVectors, _) => "VectorLegalizer::LegalizeOp".into(),
+        (Phase::Legalize, _) => "SelectionDAGLegalize::LegalizeOp".into(),
+        (_, Some(_)) => format_smolstr!("DAGTypeLegalizer::{}Result", legalization.entry),
+        (_, None) => format_smolstr!("DAGTypeLegalizer::{}Operand", legalization.entry),
+    }
 }
 
 fn unqualified(function: &str) -> &str {

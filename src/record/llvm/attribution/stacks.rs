@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use super::roles::{MATCHER, is_dispatcher, is_plumbing};
+use super::roles::{MATCHER, is_dispatcher, is_legalizer_driver, is_plumbing};
 use crate::record::llvm::symbols::Symbols;
 use crate::trace::{Frame, StackId};
 
@@ -22,6 +22,8 @@ pub struct Resolved {
     pub actor: Option<SmolStr>,
     /// The innermost one that is no dispatcher either.
     pub fold: Option<SmolStr>,
+    /// In a legalizer: the function to which it handed the node, or else the innermost of its own.
+    pub legalizer: Option<SmolStr>,
     pub in_matcher: bool,
     frames: Vec<Frame>,
     number: Option<StackId>,
@@ -70,9 +72,16 @@ impl Resolved {
         Resolved {
             actor: actors().next(),
             fold: actors().find(|name| !is_dispatcher(name)),
+            legalizer: legalizer(actors().collect()),
             in_matcher: actors().any(|name| name == MATCHER),
             number: None,
             frames,
         }
     }
+}
+
+/// `actors` has the innermost first. The vector legalizer calls itself, so the search starts there.
+fn legalizer(actors: Vec<SmolStr>) -> Option<SmolStr> {
+    let driver = actors.iter().position(|name| is_legalizer_driver(name)).unwrap_or(actors.len());
+    actors.get(driver.saturating_sub(1)).cloned()
 }

@@ -118,7 +118,7 @@ impl Run<'_> {
             }
             let last = recorder.writer.steps() - 1;
             if let Some(overrun) = self.request.budgets.check_steps(last, snapshot.lines.len()) {
-                break Some(End { step: Some(StepId(self.steps + last)), ..overrun.end("One function") });
+                break Some(End { step: Some(StepId::new(self.steps + last)), ..overrun.end("One function") });
             }
         };
         self.steps += recorder.writer.steps();

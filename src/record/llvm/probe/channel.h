@@ -40,8 +40,17 @@ enum class Tag : uint32_t {
   SelectionFailure,
   FeatureTrial,
   HookQuery,
-  CombinerEnds,
   Loaded,
+  TypeAction,
+  OperationAction,
+  InnerBegin,
+  InnerEnd,
+  Parts,
+  CustomLowered,
+  Libcall,
+  Instruction,
+  Features,
+  RunningPass,
 };
 
 constexpr uint32_t None = ~0u;
@@ -50,10 +59,17 @@ class Channel {
 public:
   struct LastStack {
     std::atomic<uint64_t> Depth;
-    uint64_t Addresses[255];
+    // Of a deeper stack, the first half holds the innermost frames, and the second a ring of the outermost.
+    uint64_t Addresses[510];
   };
 
   LastStack &lastStack() { return Shared->Last; }
+
+  // Passes outside selection send no records, so this is how dagscope knows that llc gets on.
+  void notePass(uint64_t Instructions) {
+    Shared->Instructions.store(Instructions, std::memory_order_relaxed);
+    Shared->Passes.store(++Passes, std::memory_order_relaxed);
+  }
 
   void open(int Descriptor) {
     struct stat File;
@@ -94,8 +110,10 @@ public:
   }
 
   void send() {
-    if (!isOpen())
+    // A signal handler may find a record half written, and must not add to it.
+    if (!isOpen() || IsSending)
       return;
+    IsSending = true;
     size_t Left = Record.size() * 4;
     Record[0] = Left;
     for (const char *From = reinterpret_cast<const char *>(Record.data()); Left;) {
@@ -112,19 +130,23 @@ public:
       Written += Size;
       Shared->Written.store(Written, std::memory_order_release);
     }
+    IsSending = false;
   }
 
 private:
   struct Positions {
     alignas(64) std::atomic<uint64_t> Written;
     alignas(64) std::atomic<uint64_t> Read;
+    alignas(64) std::atomic<uint64_t> Passes;
+    std::atomic<uint64_t> Instructions;
     alignas(64) LastStack Last;
   };
   Positions Unshared{}; // Until the channel is opened, which it is only when dagscope records.
   Positions *Shared = &Unshared;
   char *Ring = nullptr;
   uint64_t Capacity = 0; // A power of two.
-  uint64_t Written = 0, SeenRead = 0;
+  uint64_t Written = 0, SeenRead = 0, Passes = 0;
+  volatile bool IsSending = false;
   llvm::SmallVector<uint32_t, 0> Record;
 };
 

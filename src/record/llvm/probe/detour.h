@@ -116,17 +116,28 @@ inline uint8_t *freePageNear(const uint8_t *Code) {
   return nullptr;
 }
 
+// The length of the instructions that a detour would move. 0 if it cannot, or if there is no function.
+inline size_t movablePrologue(const void *Function) {
+  size_t Moved = 0;
+  for (size_t Length; Function && Moved < NearJumpSize; Moved += Length)
+    if (!(Length = movableLength(static_cast<const uint8_t *>(Function) + Moved)))
+      return 0;
+  return Moved;
+}
+
 // Sends every call of a function to the free function Replacement.
 template <auto Replacement> struct Detour {
   static void install(void *Function, const std::string &Name) {
     require(Function, (Name + " is a function of its own, which the probe can find").c_str());
+    require(movablePrologue(Function), (Name + " starts with instructions that the probe can move").c_str());
+    installIfPossible(Function);
+  }
+
+  static void installIfPossible(void *Function) {
     auto *Code = static_cast<uint8_t *>(Function);
-    size_t Moved = 0;
-    while (Moved < NearJumpSize) {
-      size_t Length = movableLength(Code + Moved);
-      require(Length, (Name + " starts with instructions that the probe can move").c_str());
-      Moved += Length;
-    }
+    size_t Moved = movablePrologue(Function);
+    if (!Moved)
+      return;
     uint8_t *Page = freePageNear(Code), *Prologue = writeFarJump(Page, reinterpret_cast<void *>(Replacement));
     Body = Code + Moved;
     memcpy(Prologue, Code, Moved);

@@ -113,7 +113,7 @@ private:
         SaveAndRestore Inside(Active->IsInside, true), InsideForced(Active->IsInsideForced, Forced.has_value());
         Answer = Original(TLI, Arguments...);
       }
-      if (Active->Watcher && (Forced || !Active->IsInside) && Active->Watcher->knowsWhoAsks()) {
+      if (Active->Watcher && (Forced || !Active->IsInside) && Active->Watcher->announceAsker()) {
         ArgumentPrinter Printer(*Active->Watcher);
         (Printer.add(static_cast<Parameters>(Arguments)), ...);
         Out.begin(Tag::HookQuery).text(Name).text(Printer.Text).word(Answer).word(Forced ? *Forced : None).send();

@@ -97,44 +97,8 @@ private:
       if (Asked == PatternPredicate && !Answer)
         Failed.insert(Index);
     }
-    addActions(Unselected);
     Out.send();
     FeatureTrials(Selector, Failed.getArrayRef()).send();
-  }
-
-  void addActions(const SDNode *N) const {
-    const TargetLowering &TLI = Selector.CurDAG->getTargetLoweringInfo();
-    using Action = std::optional<TargetLowering::LegalizeAction>;
-    auto Add = [&](const Twine &Role, EVT Type, Action OnOperation, bool IsValue) {
-      Out.text(Role.str()).text(Type.getEVTString()).text(OnOperation ? enumName<16>(*OnOperation) : "");
-      Out.text(IsValue ? enumName<32>(TLI.getTypeAction(*Selector.CurDAG->getContext(), Type)) : "");
-    };
-    auto ActionOn = [&](EVT Type) {
-      return N->isTargetOpcode() ? Action() : TLI.getOperationAction(N->getOpcode(), Type);
-    };
-    auto AddValue = [&](const Twine &Role, EVT Type) {
-      if (Type != MVT::Other && Type != MVT::Glue)
-        Add(Role, Type, ActionOn(Type), true);
-    };
-    for (auto [Index, Type] : enumerate(N->values()))
-      AddValue("result " + Twine(Index), Type);
-    for (auto [Index, Use] : enumerate(N->ops())) {
-      AddValue("operand " + Twine(Index), Use.getValueType());
-      if (auto *Inner = dyn_cast<VTSDNode>(Use.getNode()))
-        Add("type operand", Inner->getVT(), ActionOn(Inner->getVT()), false);
-    }
-    // The legalizer looks these up in tables of their own, or under no type.
-    if (auto *Load = dyn_cast<LoadSDNode>(N); Load && Load->getExtensionType() != ISD::NON_EXTLOAD)
-      Add("extending load", Load->getMemoryVT(), extendingLoadAction(TLI, Load), false);
-    if (auto *Store = dyn_cast<StoreSDNode>(N); Store && Store->isTruncatingStore())
-      Add("truncating store", Store->getMemoryVT(), truncatingStoreAction(TLI, Store), false);
-    if (N->getOpcode() == ISD::SETCC && N->getOperand(0).getValueType().isSimple()) {
-      MVT Compared = N->getOperand(0).getSimpleValueType();
-      Add("condition code", Compared, TLI.getCondCodeAction(cast<CondCodeSDNode>(N->getOperand(2))->get(), Compared),
-          false);
-    }
-    if (N->getOpcode() == ISD::INTRINSIC_WO_CHAIN || is_contained(N->values(), MVT::Other))
-      Add("MVT::Other", MVT::Other, ActionOn(MVT::Other), false);
   }
 
   static inline Selection *Innermost;

@@ -3,6 +3,7 @@
 // Listeners are notified of few changes, so the rest are found by comparing nodes with their mirror images.
 #pragma once
 
+#include "actions.h"
 #include "describe.h"
 #include <deque>
 
@@ -41,7 +42,8 @@ struct Cell {
 class Mirror {
 public:
   Mirror(const SelectionDAG &DAG, ModuleSlotTracker &Names, size_t FullScanLimit)
-      : DAG(DAG), Printer(DAG, Names), FullScanLimit(FullScanLimit) {}
+      : DAG(DAG), Printer(DAG, Names), Actions(ActionTables::of(DAG.getTargetLoweringInfo())),
+        FullScanLimit(FullScanLimit) {}
 
   void clear() {
     for (Cell *C : Live)
@@ -105,11 +107,16 @@ public:
   // Reports the node if it differs from its image. Replaced says that LLVM announced a replacement.
   // Scans call this millions of times, nearly always in vain.
   __attribute__((always_inline)) bool refresh(Cell &C, bool Replaced = false) {
-    bool SameAttributes = attributesOf(C.Node) == C.Seen && (!C.MayLookOutside || outsideOf(C.Node) == C.Outside);
+    bool SameAttributes = hasSameAttributes(C);
     if (SameAttributes && hasSameOperands(C))
       return false;
     report(C, SameAttributes, Replaced);
     return true;
+  }
+
+  // Whether a node has been deleted, or this one changed, since the last report.
+  bool isBehindOn(const Cell &C) const {
+    return DAG.NodeAllocator.Base.FreeList != QuietFreeList || !hasSameAttributes(C) || !hasSameOperands(C);
   }
 
   void suspect(Cell &C) { Suspects.push_back(&C); }
@@ -124,8 +131,17 @@ public:
     sendRoot();
   }
 
-  // The same after one small step. In a large graph that would be quadratic, so there we look near what is known
-  // to have changed, and sweep now and then. What only a sweep finds is reported as such.
+  // For a graph that may be in the middle of a change: reports the nodes that are whole and have other operands.
+  void scanOperands() {
+    noticeDeletions();
+    for (Cell *C : Live)
+      if (C->Node->getOpcode() != ISD::DELETED_NODE && !hasSameOperands(*C) &&
+          all_of(C->Node->ops(), [&](const SDUse &Use) { return find(Use.getNode()); }))
+        refresh(*C);
+  }
+
+  // Reports every change after one small step. In a large graph that would be quadratic, so there we look near what is
+  // known to have changed, and sweep now and then. What only a sweep finds is reported as such.
   void scanStep(const SDNode *Except, bool MustSweep) {
     if (Live.size() <= FullScanLimit)
       return scanAll(Except);
@@ -201,6 +217,11 @@ private:
     C.Outside = outsideOf(C.Node);
     suspect(C);
     send(C, SameAttributes, Replaced);
+    Actions.sendFor(C.Node, C.Id, *DAG.getContext());
+  }
+
+  __attribute__((always_inline)) bool hasSameAttributes(const Cell &C) const {
+    return attributesOf(C.Node) == C.Seen && (!C.MayLookOutside || outsideOf(C.Node) == C.Outside);
   }
 
   __attribute__((always_inline)) bool hasSameOperands(const Cell &C) const {
@@ -304,6 +325,7 @@ private:
 
   const SelectionDAG &DAG;
   Describer Printer;
+  ActionTables &Actions;
   size_t FullScanLimit;
   std::deque<Cell> Storage;
   DenseMap<const SDNode *, Cell *> Cells;

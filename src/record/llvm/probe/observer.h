@@ -3,9 +3,10 @@
 #pragma once
 
 #include "combiner.h"
+#include "inner_step.h"
 #include "stack.h"
 #include "stopwatch.h"
-#include "vtable.h"
+#include "trials.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/FunctionLoweringInfo.h"
@@ -22,6 +23,7 @@ enum class WorkSpan : uint32_t {
   Combine,
   Relegalize,
   CombineEnd,
+  BetweenPhases,
   LegalizeTypes,
   LegalizeVectors,
   LegalizeTypesAgain,
@@ -55,7 +57,7 @@ class Observer : public Listener {
 public:
   Observer(SelectionDAGISel &Selector, ModuleSlotTracker &Names, Settings Asked)
       : Listener(*Selector.CurDAG), Selector(Selector), Names(Names), Verify(Asked.Verify),
-        Graph(DAG, Names, Asked.FullScanLimit), Combiner(DAG, Graph) {
+        Graph(DAG, Names, Asked.FullScanLimit), Combiner(DAG, Graph), Inner(DAG, Graph, Verify) {
     for (const Instruction &I : instructions(DAG.getMachineFunction().getFunction()))
       Instructions.try_emplace(&I, Instructions.size());
   }
@@ -72,6 +74,7 @@ public:
       return;
     if (Now == WorkSpan::Outside)
       beginBlock();
+    Inner.announce();
     Graph.noticeDeletions(N);
     noticeSpan(N);
     Graph.insert(N, instructionOf(N));
@@ -83,6 +86,7 @@ public:
     Busy Guard(*this);
     if (Now == WorkSpan::Outside)
       return;
+    Inner.announce();
     Graph.noticeDeletions();
     noticeSpan(N);
     if (Cell *C = Graph.find(N)) {
@@ -96,6 +100,10 @@ public:
     Busy Guard(*this);
     if (Now == WorkSpan::Outside)
       return;
+    // The type legalizer gives the root back when it is done with its last node, and then removes the dead ones.
+    if (isLegalizingTypes() && !IsInHandler && DAG.getRoot())
+      Inner.end();
+    Inner.announce();
     Graph.noticeDeletions();
     noticeSpan(Successor ? N : nullptr);
     if (Successor && Graph.find(N)) {
@@ -114,19 +122,40 @@ public:
     Pops = 0;
   }
 
-  // What changes from here to the next notification is a legalizer's work, and must not count as the last pop's.
   void combinerEnds() {
     Busy Guard(*this);
-    Graph.noticeDeletions();
-    if (Subject)
-      Graph.suspect(*Subject);
-    Graph.scanStep(nullptr, /*MustSweep=*/true);
-    Out.begin(Tag::CombinerEnds).send();
+    begin(WorkSpan::BetweenPhases);
     Combiner.endRun();
   }
 
-  // LegalizeOp is called for each pop of the last combine phase. That is a step only if it changes something.
+  // Phase is LegalizeTypes for both runs of that legalizer.
+  void legalizerStarts(WorkSpan Phase) {
+    Busy Guard(*this);
+    begin(Phase == WorkSpan::LegalizeTypes && std::exchange(HasLegalizedTypes, true) ? WorkSpan::LegalizeTypesAgain
+                                                                                     : Phase);
+  }
+
+  void legalizerEnds() {
+    Busy Guard(*this);
+    Inner.end();
+    begin(WorkSpan::BetweenPhases);
+  }
+
+  // Does nothing outside the legalizers' own phases.
+  template <class Action> void withInnerStep(Action Act) {
+    if (!isLegalizing())
+      return;
+    Busy Guard(*this);
+    Act(Inner);
+  }
+
+  // LegalizeOp is called for each pop of the last combine phase too. That is a step only if it changes something.
   template <class Call> void legalize(const SDNode *N, Call LegalizeOp) {
+    if (Now == WorkSpan::Legalize && !Inner.isOpen()) {
+      withInnerStep([&](InnerStep &Step) { Step.start(N); });
+      LegalizeOp();
+      return withInnerStep([](InnerStep &Step) { Step.end(); });
+    }
     if (!Combiner.isRunning() || CombineDepth || Relegalized)
       return LegalizeOp();
     Relegalized = N;
@@ -201,24 +230,33 @@ public:
     begin(Selections.empty() ? WorkSpan::BetweenSelections : WorkSpan::SelectRest);
   }
 
-  // Whether a question to the target comes from the current span, and not from one that has begun unnoticed.
-  bool knowsWhoAsks() const {
-    if (!isCombining() && !isLegalizing())
-      return Now != WorkSpan::Outside;
-    if (isLegalizing())
-      return legalizer(Listeners(*this)) == Now;
-    return CombineDepth || (Relegalized && RelegalizationHasBegun);
+  // Comes before a question to the target is reported. False if it is from a span that has begun unnoticed.
+  bool announceAsker() {
+    withInnerStep([](InnerStep &Step) { Step.announce(); });
+    return isCombining() ? CombineDepth || (Relegalized && RelegalizationHasBegun) : Now != WorkSpan::Outside;
   }
 
   const Mirror &graph() const { return Graph; }
+  WorkSpan span() const { return Now; }
 
-  // llc is dying or being stopped. If it has moved on unnoticed, the last pop must not get the blame.
-  void takeLastLook() {
-    if (IsBusy || !isCombining() || !Pops || (Combiner.isRunning() && !Relegalized))
+  // llc is dying or being stopped. What it was working on must be known, and the last pop must not get the blame.
+  void takeLastLook(const SDNode *Examined) {
+    if (IsBusy)
       return;
     Busy Guard(*this);
-    noticeSpan(nullptr);
+    if (Examined && isLegalizingTypes() && !IsInHandler)
+      Inner.start(Examined);
+    Inner.announce();
+    if (Now <= WorkSpan::Build && Instructions.contains(currentInstruction()))
+      Out.begin(Tag::Instruction).word(Instructions.lookup(currentInstruction())).send();
+    if (Relegalized)
+      noticeSpan(nullptr);
+    sendMissingFeatures(DAG.getSubtarget());
+    if (Now > WorkSpan::Build && Now < WorkSpan::Preprocess)
+      Graph.scanOperands();
   }
+
+  bool IsInHandler = false; // One of the type legalizer's functions for an illegal result or operand.
 
 private:
   // A signal handler must keep out while a report is half made.
@@ -237,10 +275,11 @@ private:
 
   bool isCombining() const { return Now >= WorkSpan::CombineStart && Now <= WorkSpan::CombineEnd; }
   bool isLegalizing() const { return Now >= WorkSpan::LegalizeTypes && Now <= WorkSpan::Legalize; }
+  bool isLegalizingTypes() const { return Now == WorkSpan::LegalizeTypes || Now == WorkSpan::LegalizeTypesAgain; }
   bool isSelecting() const { return Now >= WorkSpan::Select && Now <= WorkSpan::BetweenSelections; }
 
   void noticeRewiring() {
-    if (Now == WorkSpan::Combine || Now == WorkSpan::Relegalize || isSelecting())
+    if (Now == WorkSpan::Combine || Now == WorkSpan::Relegalize || isSelecting() || Inner.isOpen())
       sendEvidence(RuleEvidence::Rewired, None, AllStacks.capture(this, Verify));
   }
 
@@ -257,12 +296,13 @@ private:
     Graph.insert(DAG.getEntryNode().getNode(), None);
     InstructionByOrder.clear();
     Subject = nullptr;
+    HasLegalizedTypes = false;
   }
 
   // Changed is a node that the new span has made or changed already.
   void begin(WorkSpan Next, Cell *Node = nullptr, const SDNode *Changed = nullptr) {
     Graph.noticeDeletions();
-    // The last pop of a phase ends with no callback, and so do legalizers that change nothing.
+    // The last pop of a phase ends with no callback.
     Watch.sendElapsed(/*IsShared=*/Now == WorkSpan::CombineStart || (isCombining() && Next != WorkSpan::Relegalize));
     if (Now == WorkSpan::BetweenSelections && Next == WorkSpan::Select)
       Graph.refresh(*Node); // All that happens here is that a strict floating-point node may be relaxed.
@@ -287,15 +327,12 @@ private:
       Graph.sendFullScan(Changed);
   }
 
-  // Nothing announces the legalizers or a re-legalization, so the first change that they make does.
+  // Nothing announces a re-legalization or the end of the pops, so the first change that they make does.
   void noticeSpan(const SDNode *Changed) {
-    if (!isCombining() && !isLegalizing())
+    if (!isCombining())
       return;
     Listeners Active(*this);
-    if (isLegalizing() || !Combiner.isRunning()) {
-      if (WorkSpan Next = legalizer(Active); Next > Now)
-        begin(Next, nullptr, Changed);
-    } else if (!Active.Inner) {
+    if (!Active.Inner) {
       if (Now != WorkSpan::CombineEnd)
         begin(WorkSpan::CombineEnd, nullptr, Changed);
     } else if (Relegalized && !std::exchange(RelegalizationHasBegun, true)) {
@@ -303,22 +340,6 @@ private:
       Combiner.attach(*reinterpret_cast<const CombinerLayout *const *>(Active.Outer + 1));
       begin(WorkSpan::Relegalize, &Graph.get(Relegalized), Changed);
     }
-  }
-
-  WorkSpan legalizer(const Listeners &Active) const {
-    static void **const DeletedListenerTable = [this] {
-      SelectionDAG::DAGNodeDeletedListener Sample(DAG, nullptr);
-      return vtableOf(&Sample);
-    }();
-    if (Combiner.level() == AfterLegalizeDAG)
-      return WorkSpan::Preprocess;
-    if (!DAG.NewNodesMustHaveLegalTypes)
-      return WorkSpan::LegalizeTypes;
-    if (!DAG.getRoot().getNode())
-      return WorkSpan::LegalizeTypesAgain;
-    if (Combiner.level() == AfterLegalizeVectorOps || (Active.Outer && vtableOf(Active.Outer) == DeletedListenerTable))
-      return WorkSpan::Legalize;
-    return WorkSpan::LegalizeVectors;
   }
 
   // HvxSelector::select removes its ISEL marker just before it selects what was under it.
@@ -353,6 +374,10 @@ private:
     Out.send();
   }
 
+  const Instruction *currentInstruction() const {
+    return *reinterpret_cast<const Instruction *const *>(Selector.SDB.get());
+  }
+
   // Later nodes inherit the IR order of the node they are made for, and the builder told us what each order means.
   uint32_t instructionOf(const SDNode *N) {
     if (N->getIROrder() == 0)
@@ -361,11 +386,11 @@ private:
       auto Found = InstructionByOrder.find(N->getIROrder());
       return Found == InstructionByOrder.end() ? None : Found->second;
     }
-    const Instruction *Current = *reinterpret_cast<const Instruction *const *>(Selector.SDB.get());
-    if (!Current)
+    const Instruction *Visited = currentInstruction();
+    if (!Visited)
       return None;
-    require(Instructions.contains(Current), "SelectionDAGBuilder starts with its current instruction");
-    return InstructionByOrder[N->getIROrder()] = Instructions.lookup(Current);
+    require(Instructions.contains(Visited), "SelectionDAGBuilder starts with its current instruction");
+    return InstructionByOrder[N->getIROrder()] = Instructions.lookup(Visited);
   }
 
   SelectionDAGISel &Selector;
@@ -373,6 +398,7 @@ private:
   bool Verify;
   Mirror Graph;
   CombinerView Combiner;
+  InnerStep Inner;
   DenseMap<const Instruction *, uint32_t> Instructions;
   DenseMap<unsigned, uint32_t> InstructionByOrder;
   WorkSpan Now = WorkSpan::Outside;
@@ -381,9 +407,11 @@ private:
   unsigned CombineDepth = 0;
   SmallVector<uint32_t> Selections;
   uint64_t Pops = 0;
-  bool BlockIsOver = false, HvxRunStarts = false, RelegalizationHasBegun = false;
+  bool BlockIsOver = false, HvxRunStarts = false, RelegalizationHasBegun = false, HasLegalizedTypes = false;
   volatile sig_atomic_t IsBusy = false;
   const void *volatile BusyAt = nullptr;
 };
+
+inline Observer *Current; // Null outside the functions that are recorded.
 
 } // namespace dagscope

@@ -4,8 +4,10 @@
 #include "detour.h"
 #include "entries.h"
 #include "hooks.h"
+#include "legalizers.h"
 #include "matcher.h"
 #include "observer.h"
+#include "passes.h"
 #include "stop.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/CodeGen/TargetPassConfig.h"
@@ -18,11 +20,9 @@ using namespace dagscope;
 
 namespace {
 
-Observer *Current; // Null outside the functions that are recorded.
 CombineCounter &Counter = *new CombineCounter;
 const Module *Announced;
 Settings Asked;
-StopPoint ForDebugger;
 StringSet<> &Unwanted = *new StringSet<>;
 ModuleSlotTracker *Names;
 
@@ -45,11 +45,6 @@ SDValue onCombine(const CombinerLayout *Combiner, SDNode *N) {
   if (Current)
     Current->combineEnds();
   return Result;
-}
-
-void onLegalizeOp(void *Legalizer, SDNode *N) {
-  auto Call = [&] { Detour<onLegalizeOp>::Original(Legalizer, N); };
-  Current ? Current->legalize(N, Call) : Call();
 }
 
 SDValue onTargetCombine(const TargetLowering *TLI, SDNode *N, TargetLowering::DAGCombinerInfo &Info) {
@@ -96,7 +91,7 @@ void sendFunction(const MachineFunction &MF) {
   Out.word(alwaysContracts(MF.getTarget().Options));
   Out.word(MF.getDenormalMode(APFloat::IEEEsingle()) != DenormalMode::getIEEE() ||
            MF.getDenormalMode(APFloat::IEEEdouble()) != DenormalMode::getIEEE());
-  Out.send();
+  Out.word(ActionTables::of(TLI).Subtarget).send();
 }
 
 // Lists the module's functions. dagscope answers on standard input with a byte each: whether to record it.
@@ -121,13 +116,14 @@ void hookSelector(SelectionDAGISel *Selector) {
     Entries Found = Entries::find(*Selector);
     Detour<onCombine>::install(Found.Combine, "DAGCombiner::combine");
     Detour<onCombinerRun>::install(Found.Run, "DAGCombiner::Run");
-    Detour<onLegalizeOp>::install(Found.LegalizeOp, "SelectionDAGLegalize::LegalizeOp");
+    Legalizers::install(Found);
   }
   Hook<onSelect>::install(Selector, &SelectionDAGISel::Select);
   Hook<onProcess<WorkSpan::Preprocess, WorkSpan::BetweenSelections>>::install(Selector,
                                                                               &SelectionDAGISel::PreprocessISelDAG);
   Hook<onProcess<WorkSpan::Postprocess, WorkSpan::Outside>>::install(Selector, &SelectionDAGISel::PostprocessISelDAG);
   Hook<onTargetCombine>::install(&Selector->CurDAG->getTargetLoweringInfo(), &TargetLowering::PerformDAGCombine);
+  Legalizers::watch(Selector->CurDAG->getTargetLoweringInfo());
   Selection::install(Selector);
 }
 
@@ -160,6 +156,7 @@ struct Announcer : ImmutablePass {
 
   bool doInitialization(Module &M) override {
     announce(M, *Target);
+    Passes::watch(M);
     return false;
   }
 };
@@ -173,7 +170,7 @@ bool onAddPasses(TargetPassConfig *Config) {
 void takeLastLook() {
   leaveLastStack();
   if (Current)
-    Current->takeLastLook();
+    Current->takeLastLook(Legalizers::examined());
 }
 
 unsigned long setting(const char *Name) {
@@ -195,10 +192,15 @@ void start() {
                               "SelectionDAGISel::SelectAllBasicBlocks");
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);
   atexit(takeLastLook);
+  // dagscope asks for several stacks of an llc that hangs, and clears each when it has read it.
+  if (Out.isOpen())
+    signal(SIGURG, [](int) { leaveLastStack(Current ? Current->busyBelow() : nullptr); });
   if (Out.isOpen())
     signal(SIGTERM, [](int) {
       leaveLastStack(Current ? Current->busyBelow() : nullptr);
       takeLastLook();
+      if (!Current || Current->span() == WorkSpan::Outside)
+        Passes::sendRunning();
       _exit(1);
     });
   Out.begin(Tag::Loaded).word(getpid()).send();

@@ -117,6 +117,7 @@ inline Stacks &AllStacks = *new Stacks;
 // For a signal handler: it allocates nothing, and does not need the ring, which may be full or half written.
 // The frames of the handler are left out, and so are those below Ceiling, which are the probe's own work.
 inline void leaveLastStack(const void *Ceiling = nullptr) {
+  constexpr size_t MaxDepth = 1 << 21; // A damaged stack can lead the unwinder in a circle.
   struct Walk {
     Channel::LastStack &Last;
     uintptr_t Ceiling;
@@ -131,9 +132,13 @@ inline void leaveLastStack(const void *Ceiling = nullptr) {
         uintptr_t Address = _Unwind_GetIPInfo(Context, &WasInterrupted);
         if (WasInterrupted || _Unwind_GetCFA(Context) <= State.Ceiling)
           State.Depth = 0;
-        if (Address)
-          State.Last.Addresses[State.Depth++] = Address - !WasInterrupted;
-        return State.Depth < std::size(State.Last.Addresses) ? _URC_NO_REASON : _URC_END_OF_STACK;
+        if (Address) {
+          constexpr size_t Half = sizeof State.Last.Addresses / sizeof(uint64_t) / 2;
+          State.Last.Addresses[State.Depth < Half ? State.Depth : Half + State.Depth % Half] =
+              Address - !WasInterrupted;
+          ++State.Depth;
+        }
+        return State.Depth < MaxDepth ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &State);
   State.Last.Depth.store(State.Depth);

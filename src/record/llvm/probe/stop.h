@@ -1,4 +1,4 @@
-// Hands one pop or selection to a debugger. debugger.rs gives the debugger the other half of this.
+// Hands one step to a debugger. debugger.rs gives the debugger the other half of this.
 #pragma once
 
 #include "channel.h"
@@ -18,8 +18,9 @@ namespace dagscope {
 class StopPoint {
 public:
   // "COUNTER N": the Nth selection after that counter, or with 0 the pop itself.
+  // "COUNTER N SPAN NODE": the Nth time after that counter that this legalizer takes this node.
   bool read(const char *Setting) {
-    return IsSet = Setting && sscanf(Setting, "%" SCNu64 " %" SCNu64, &Counter, &SelectionsLeft) == 2;
+    return IsSet = Setting && sscanf(Setting, "%" SCNu64 " %" SCNu64 " %u %u", &Counter, &Left, &Span, &Node) >= 2;
   }
 
   bool isSet() const { return IsSet; }
@@ -28,13 +29,19 @@ public:
     if (!IsSet || Now != Counter)
       return;
     IsReached = true;
-    if (!SelectionsLeft)
+    if (!Left)
       handOver(Popped, DAG, Combine);
   }
 
   void selectionStarts(const llvm::SDNode *N, const llvm::SelectionDAG &DAG, const void *Select) {
-    if (IsReached && SelectionsLeft && !--SelectionsLeft)
+    if (IsReached && Span == None && Left && !--Left)
       handOver(N, DAG, Select);
+  }
+
+  void legalizerTakes(unsigned Now, unsigned Id, const llvm::SDNode *N, const llvm::SelectionDAG &DAG,
+                      const void *Handler) {
+    if (IsReached && Now == Span && Id == Node && Left && !--Left)
+      handOver(N, DAG, Handler);
   }
 
 private:
@@ -49,8 +56,11 @@ private:
       require(truncate(Path, 1) == 0, "dagscope waits for the debugger");
   }
 
-  uint64_t Counter = 0, SelectionsLeft = 0;
+  uint64_t Counter = 0, Left = 0;
+  unsigned Span = None, Node = None;
   bool IsSet = false, IsReached = false;
 };
+
+inline StopPoint ForDebugger;
 
 } // namespace dagscope

@@ -17,6 +17,8 @@ public:
     }
   }
 
+  bool isOn() const { return IsOn; }
+
   void pause() {
     if (IsOn && Pauses++ == 0)
       Elapsed += std::max(now() - Resumed, ReadingCost) - ReadingCost;

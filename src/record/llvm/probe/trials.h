@@ -12,6 +12,23 @@
 
 namespace dagscope {
 
+// The features that the subtarget lacks, each with how many more it would bring.
+inline void sendMissingFeatures(const TargetSubtargetInfo &Subtarget) {
+  ArrayRef<SubtargetFeatureKV> Features = Subtarget.ProcFeatures;
+  Out.begin(Tag::Features);
+  for (const SubtargetFeatureKV &Feature : Features) {
+    if (Subtarget.hasFeature(Feature.Value))
+      continue;
+    FeatureBitset Implied = Feature.Implies.getAsBitset();
+    for (FeatureBitset Before; std::exchange(Before, Implied) != Implied;)
+      for (const SubtargetFeatureKV &Other : Features)
+        if (Before[Other.Value])
+          Implied |= Other.Implies.getAsBitset();
+    Out.text(featureName(Feature)).word((Implied & ~Subtarget.getFeatureBits()).count());
+  }
+  Out.send();
+}
+
 class FeatureTrials {
 public:
   // Failed holds the indices of predicates that answered false.

@@ -37,6 +37,31 @@ struct CombinerLayout {
   SmallPtrSet<const SDNode *, 32> CombinedNodes;
 };
 
+template <class Enum, class = void> constexpr bool PromotesFloats = false;
+template <class Enum> constexpr bool PromotesFloats<Enum, std::void_t<decltype(Enum::TypePromoteFloat)>> = true;
+
+// The end of DAGTypeLegalizer, which is private to the library. It numbers values, and has a table for each type
+// action.
+struct TypeLegalizerLayout {
+  using OnePart = SmallDenseMap<unsigned, unsigned, 8>;
+  using TwoParts = SmallDenseMap<unsigned, std::pair<unsigned, unsigned>, 8>;
+
+  // Before it come the target lowering, the DAG, perhaps a copy of the type actions, and the next number.
+  static constexpr size_t Offsets[] = {(16 + sizeof(TargetLowering::ValueTypeActionImpl) + 4 + 7) / 8 * 8, 24};
+
+  SmallDenseMap<SDValue, unsigned, 8> Numbers;
+  SmallDenseMap<unsigned, SDValue, 8> Values;
+  OnePart PromotedIntegers;
+  TwoParts ExpandedIntegers;
+  OnePart Floats[2 + PromotesFloats<TargetLowering::LegalizeTypeAction>];
+  TwoParts ExpandedFloats;
+  OnePart ScalarizedVectors;
+  TwoParts SplitVectors;
+  OnePart WidenedVectors;
+  OnePart Replaced;
+  SmallVector<SDNode *, 128> Worklist;
+};
+
 constexpr int NotQueued = -1, CombinedMark = -2;
 
 // The node's place on the worklist, or one of the marks above. Running is null between runs of the combiner.

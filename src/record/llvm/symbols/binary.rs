@@ -80,6 +80,7 @@ impl Binary {
                 file: location.and_then(|at| at.file).map(|path| SmolStr::from(file_name(Path::new(path)))),
                 line: location.and_then(|at| at.line),
                 inlined: true,
+                omitted: None,
             });
         }
         Some(frames)
