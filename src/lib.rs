@@ -32,7 +32,7 @@ pub mod internal {
     #[cfg(target_os = "linux")]
     pub use crate::cli::{Allocator, reserve_sparingly};
     pub use crate::eval::{Datum, FastMath, FloatFormat, Lane, Program, Shape, TargetInfo, Undef};
-    pub use crate::eval::{byte_sources, random_bits, sample, sample_float, signed};
+    pub use crate::eval::{byte_sources, random_bits, sample, sample_float, signed, symbolic};
     pub use crate::export::{Format, render};
     pub use crate::graph::parse::graph as parse_graph;
     pub use crate::graph::{Change, Dag, Node, NodeId, Type, Value};

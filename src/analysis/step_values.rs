@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::semantics::{Counterexample, MismatchKind};
+use super::semantics::{Counterexample, MismatchKind, Subject};
 use crate::eval::{Datum, Program, Shape, TargetInfo, Undef};
 use crate::graph::{Dag, Node, Opcode, Value};
 
@@ -75,7 +75,7 @@ impl StepValues {
         let (before, mut after) = (side(graphs[0], &wrong.before), side(graphs[1], &wrong.after));
         let trap = if let MismatchKind::Trap(division) = wrong.kind { Some(division) } else { None };
         after.0.extend(trap.map(|division| (division, Reading::UndefinedBehaviour)));
-        let differing = trap.is_none().then_some([wrong.old, wrong.new]);
+        let differing = (trap.is_none() && wrong.subject == Subject::Value).then_some([wrong.old, wrong.new]);
         StepValues { is_counterexample: true, differing, ..StepValues::new(before.into(), after.into(), None) }
     }
 

@@ -4,19 +4,21 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use super::input::Input;
-use super::{Outcome, print, progress};
-use crate::analysis::semantics::{self, CheckedStep};
+use super::semantics::Semantics;
+use super::{Outcome, print};
 use crate::report::describe::StepRecord;
 use crate::report::diagnosis::Diagnosis;
+use crate::report::findings::{FindingRecord, Findings, ReportRecord};
 use crate::report::malformed::MalformedRecord;
-use crate::report::verdict::{self, ReportRecord};
-use crate::trace::{EndReason, Frame, MissingFeature, SelectionFailure, StepId, StepRange, Trace, UnfinishedWork};
+use crate::trace::{EndReason, Frame, MissingFeature, SelectionFailure, StepId, StepRange, UnfinishedWork};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also test that each step keeps the meaning of the graph
+    #[command(flatten)]
+    semantics: Semantics,
+    /// Count a warning about a step as a miscompile
     #[arg(long)]
-    semantics: bool,
+    strict: bool,
     /// Exit with 0 if this is the verdict, and with 1 if it is not
     #[arg(long, value_enum, value_name = "VERDICT")]
     expect: Option<Verdict>,
@@ -64,15 +66,24 @@ struct Report<'a> {
     stack: &'a [Frame],
     #[serde(skip_serializing_if = "Option::is_none")]
     semantics: Option<ReportRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warnings: Option<Vec<FindingRecord>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    suspects: Vec<StepRecord>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let can_be_met = arguments.semantics || arguments.expect != Some(Verdict::Miscompile);
+    ensure!(arguments.semantics.is_asked_for() || !arguments.strict, "--strict needs --semantics or --prove");
+    let can_be_met = arguments.semantics.is_asked_for() || arguments.expect != Some(Verdict::Miscompile);
     ensure!(can_be_met, "only --semantics finds a miscompile, so --expect miscompile needs it");
+    let solver = arguments.semantics.solver()?;
     let trace = arguments.input.load()?;
     let end = trace.end().context("the recording has no end")?;
     let mut diagnosis = Diagnosis::of(&trace, end);
+    // A paste of a log has no end, and its steps can still be judged.
+    let is_excerpt = !trace.capabilities().observed_steps && arguments.semantics.is_asked_for();
     let ending = match end.reason {
+        EndReason::CutOff if is_excerpt => Verdict::Ok,
         EndReason::Finished if diagnosis.malformed.is_some() => Verdict::Malformed,
         EndReason::Finished => Verdict::Ok,
         EndReason::Loop => Verdict::Loop,
@@ -84,11 +95,20 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             bail!("there is no verdict on an incomplete trace. {}", end.message)
         }
     };
-    let checked = arguments.semantics.then(|| check_with_progress(&trace));
-    let wrong_step = checked.as_deref().and_then(verdict::miscompile);
-    let mut paragraphs = checked.as_deref().map(|all| verdict::report(&trace, all)).unwrap_or_default();
+    let checked = arguments.semantics.check(&trace, solver.as_ref());
+    let findings = checked.as_deref().map(|all| Findings::of(&trace, all, arguments.strict));
+    let wrong_step = findings.as_ref().and_then(|findings| findings.miscompiles().next());
+    let mut paragraphs = findings.as_ref().map(Findings::paragraphs).unwrap_or_default();
+    if end.reason == EndReason::CutOff && findings.as_ref().is_some_and(|findings| findings.coverage.all().judged == 0)
+    {
+        bail!("there is no verdict on an incomplete trace, and none of its steps can be judged. {}", end.message);
+    }
     // The text begins with the verdict.
     match (wrong_step, ending) {
+        (None, Verdict::Ok) if let Some(findings) = &findings => {
+            let ending = if end.reason == EndReason::CutOff { end.message.clone() } else { diagnosis.text() };
+            paragraphs.insert(0, format!("{}\n{}", findings.headline(), ending.trim_start_matches("ok: ")));
+        }
         (None, _) => paragraphs.insert(0, diagnosis.text()),
         (Some(_), Verdict::Ok) => {}
         (Some(_), _) => paragraphs.push(diagnosis.text()),
@@ -121,17 +141,17 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             stuck: end.selection_failure.as_deref(),
             churn: end.unfinished_work.as_deref(),
             stack: &end.stack,
-            semantics: checked.as_deref().map(|all| ReportRecord::of(&trace, all)),
+            semantics: findings.as_ref().map(Findings::record),
+            warnings: findings.as_ref().map(Findings::warning_records),
+            suspects: findings
+                .iter()
+                .flat_map(Findings::miscompiles)
+                .map(|step| StepRecord::of(&trace, step))
+                .collect(),
         })?
     } else {
         paragraphs.join("\n\n")
     };
     print(&(text + "\n"))?;
     Ok(if verdict == arguments.expect.unwrap_or(Verdict::Ok) { Outcome::Done } else { Outcome::Finding })
-}
-
-pub fn check_with_progress(trace: &Trace) -> Vec<CheckedStep> {
-    let steps = trace.steps().iter().filter(|&step| trace.step(step).changed()).count();
-    let bar = progress::bar("judging step {pos} of {len} {wide_bar} {eta}", steps);
-    semantics::check_trace(trace, || bar.inc(1))
 }

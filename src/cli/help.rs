@@ -45,6 +45,7 @@ pub const CHECK: &str = "\
 Examples:
   dagscope check f.ll                 # why llc hangs or cannot select
   dagscope check f.ll --semantics     # find a wrong combine
+  dagscope check f.ll --prove         # the same, with an SMT solver
   dagscope check f.ll --expect loop   # as the test of llvm-reduce";
 
 pub const COMPARE: &str = "\

@@ -16,6 +16,7 @@ mod record;
 #[cfg(target_os = "linux")]
 mod resources;
 mod screenshot;
+mod semantics;
 mod show;
 mod steps;
 mod why;

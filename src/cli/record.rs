@@ -139,7 +139,7 @@ impl Sink for Saver<'_> {
                 self.seen.selections += usize::from(step.kind == StepKind::Select);
             }
             Event::Assembly(text) => self.seen.assembly = Some(text),
-            Event::End(end) => self.seen.end = Some(end),
+            Event::End(end) => self.seen.end = Some(*end),
             Event::Function(_) | Event::Block(_) | Event::Phase(_) | Event::Stack(_) | Event::Evolutions(_) => {}
         }
         Ok(())

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::input::{Input, tell_end};
 use super::{Outcome, Stdout, tell};
-use crate::analysis::semantics::{self, Verdict};
+use crate::analysis::semantics::{RefinementChecker, Verdict};
 use crate::analysis::step_values::{self, Inputs};
 use crate::eval::TargetInfo;
 use crate::export::{self, Format};
@@ -68,6 +68,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     ensure!(first.is_level_with(last), "a range holds whole steps, or inner steps of one step, as in 9.1..9.4");
     ensure!(first <= last, "the range {first}..{last} runs backwards");
     let around = around.map(|name| trace.find_node(last, &name)).transpose()?;
+    ensure!(first == last || !matches!(format, Format::Alive2 | Format::Smt2), "this format holds one step");
     // A page takes the whole range at once, as a diff does.
     let diff = diff || format == Format::Html;
     ensure!(
@@ -104,8 +105,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
 fn given_inputs(trace: &Trace, steps: StepRange, from_counterexample: bool, set: &[Setting]) -> Result<Inputs> {
     let (first, last, mut inputs) = (steps.start, steps.last(), Inputs::new());
     if from_counterexample && first == last {
-        match semantics::check_step(trace, last) {
-            Some(Verdict::Differs(wrong)) => inputs.extend(wrong.inputs),
+        match RefinementChecker::new(trace, None).step(last) {
+            Some(Verdict::Differs(wrong)) if wrong.inner.is_none() => inputs.extend(wrong.inputs),
             Some(other) => tell(&format!("step {last} has no counterexample; {}", verdict::summary(&other))),
             None => tell(&format!("step {last} has no counterexample; it changes nothing")),
         }

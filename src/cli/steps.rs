@@ -7,8 +7,8 @@ use std::str::FromStr;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::check::check_with_progress;
 use super::input::{Input, tell_end};
+use super::semantics::Semantics;
 use super::show::StepName;
 use super::{Outcome, Stdout, tell};
 use crate::analysis::search::{Query, Scan};
@@ -33,9 +33,8 @@ pub struct Arguments {
     /// Exit with 1 unless so many steps are listed
     #[arg(long, value_name = "N|N..|N..M")]
     expect_count: Option<Counts>,
-    /// Say of each changing step whether it keeps the meaning of the graph
-    #[arg(long)]
-    semantics: bool,
+    #[command(flatten)]
+    semantics: Semantics,
     /// One JSON object a line
     #[arg(long)]
     json: bool,
@@ -86,6 +85,7 @@ struct ListedStep {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
+    let solver = arguments.semantics.solver()?;
     let trace = arguments.input.load()?;
     let scan = arguments.find.map(|query| {
         let mut scan = Scan::new(query, StepId::FIRST);
@@ -98,20 +98,23 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let mut steps = listed(&trace, arguments.into, scan.as_ref())?;
     steps.retain(|&step| !arguments.changed || trace.step(step).changed());
     let count = steps.len();
-    let checked = if arguments.semantics { check_with_progress(&trace) } else { Vec::new() };
+    let checked = arguments.semantics.check(&trace, solver.as_ref()).unwrap_or_default();
     let steps = steps
         .into_iter()
         .map(|step| (step, checked.binary_search_by_key(&step, |it| it.step).ok().map(|at| &checked[at])));
     let mut out = BufWriter::new(Stdout);
     if arguments.json {
         for (step, checked) in steps {
-            let line = ListedStep { step: StepRecord::of(&trace, step), semantics: checked.map(VerdictRecord::of) };
+            let line = ListedStep {
+                step: StepRecord::of(&trace, step),
+                semantics: checked.map(|it| VerdictRecord::of(it, solver.is_some())),
+            };
             writeln!(out, "{}", serde_json::to_string(&line)?)?;
         }
     } else {
         write_table(&mut out, &trace, steps)?;
-        if arguments.semantics {
-            writeln!(out, "\n{}", verdict::NO_PROOF)?;
+        if arguments.semantics.is_asked_for() {
+            writeln!(out, "\n{}", verdict::caveat(solver.is_some()))?;
         }
     }
     out.flush()?;
@@ -168,7 +171,9 @@ fn write_table<'a>(
             printable(if trace.loop_at(index).is_some() { place.phase.title() } else { place.phase.phase.name() });
         let kind = step.kind.name();
         let mark = if step.changed() { '*' } else { ' ' };
-        let verdict = checked.map_or(String::new(), |checked| format!(" · {}", verdict::summary(&checked.verdict)));
+        let verdict = checked
+            .filter(|it| it.verdict.counts())
+            .map_or(String::new(), |checked| format!(" · {}", verdict::summary(&checked.verdict)));
         writeln!(
             out,
             "{index:>7} {counter:>7}  {phase:<16} {kind:<width$} {mark} {}{verdict}",

@@ -4,8 +4,7 @@ use anyhow::{Context, Result, bail};
 use fastrand::Rng;
 
 use super::context::NodeContext;
-use super::hvx::bytes;
-use super::{Datum, Lane, Program, TargetInfo, Undef};
+use super::{Datum, Lane, Program, Shape, TargetInfo, Undef};
 use crate::graph::{Dag, Value};
 
 /// Two runs spell each source's number. The others tell a copy from a constant or a mixture.
@@ -29,7 +28,9 @@ pub fn byte_sources(dag: &Dag, outputs: &[Value], inputs: &[Value]) -> Result<Ve
     for run in 0..RUNS {
         let results = program.run(Undef::Choose(run as u64), |value, shape| {
             let start: usize = given.iter().zip(inputs).take_while(|it| *it.1 != value).map(|it| it.0).sum();
-            bytes(shape.bits() / 8, |at| Lane::new(label(run, start + at), 8)).bitcast_to(shape.width, false)
+            Shape { lanes: shape.bits() / 8, width: 8 }
+                .filled(|at| Lane::new(label(run, start + at), 8))
+                .bitcast_to(shape.width, false)
         })?;
         runs.push(results.iter().map(|result| result.bitcast_to(8, false)).collect());
     }

@@ -1,32 +1,29 @@
 //! Comparisons and selects, and the target's booleans that pass between them.
 
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{Datum, Lane, ones};
 use super::fast_math::FastMathRules;
 use super::float_lanes::FloatLaneOp;
 use super::format::FloatFormat;
 use super::int_lanes::IntLaneOp;
-use super::{Undef, float, integer};
+use super::lane::Lane;
+use super::run::Run;
+use super::term::Term;
+use super::{float, integer};
 use crate::graph::Opcode;
 use crate::trace::BooleanContents;
 
 pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
-    let (shape, booleans) = (cx.shape, cx.booleans());
+    let (shape, booleans, target) = (cx.shape, cx.booleans(), cx.target);
     match (cx.node.op(), &cx.operands[..]) {
         (Opcode::Select | Opcode::Vselect, &[test, yes, no])
             if yes == shape && no == shape && [1, shape.lanes].contains(&test.lanes) =>
         {
-            // A scalar condition does not say which kind of comparison made it.
             let is_scalar = cx.operand_type(0).is_some_and(|ty| !ty.is_vector());
-            let others = Some(cx.target.float_booleans).filter(|&others| is_scalar && others != booleans);
             let (rules, format) = (FastMathRules::new(cx), cx.format());
-            cx.by_lane(move |x, at, undef| {
-                let lane = &x[0].lanes[at % test.lanes];
-                let bit = match (decode(lane, test.width, booleans), others) {
-                    (Lane { poison: true, .. }, Some(others)) => decode(lane, test.width, others),
-                    (bit, _) => bit,
-                };
-                select(&bit, [&x[1].lanes[at], &x[2].lanes[at]], rules, format, undef)
+            cx.by_lane(move |run, x, at| {
+                let lane = x[0][at % test.lanes];
+                let bit = if is_scalar { target.condition(run, lane) } else { mask_lane(run, lane, booleans) };
+                select(run, bit, [x[1][at], x[2][at]], rules, format)
             })
         }
         (Opcode::SelectCc, &[left, right, yes, no])
@@ -37,22 +34,22 @@ pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
             if let Test::Float(test) = &mut test {
                 test.rules = rules;
             }
-            cx.partial(move |x, undef| {
-                let bit = test.at(x, 0, undef);
-                Some(shape.filled(|at| select(&bit, [&x[2].lanes[at], &x[3].lanes[at]], rules, format, undef)))
+            cx.whole(move |run, x| {
+                let bit = test.at(run, x, 0);
+                (0..shape.lanes).map(|at| select(run, bit, [x[2][at], x[3][at]], rules, format)).collect()
             })
         }
         (Opcode::Setcc, &[left, right]) if left == right && cx.is_lanewise(2) => {
             let test = Test::new(cx, 2)?;
-            cx.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
+            cx.by_lane(move |run, x, at| encode(run, test.at(run, x, at), shape.width, booleans))
         }
         (Opcode::Setcccarry, &[left, right, _]) if left == right && cx.is_lanewise(3) => {
             let test = IntLaneOp::plain(integer::borrowing_comparison(cx.operand_node(3)?.condition()?)?, 1);
-            cx.by_lane(move |x, at, undef| encode(with_carry(&test, x, at, booleans, undef), shape.width, booleans))
+            cx.by_lane(move |run, x, at| encode(run, with_carry(run, &test, x, at, booleans), shape.width, booleans))
         }
         (Opcode::IsFpclass, [_, _]) => {
             let test = FloatLaneOp::class_test(cx)?;
-            cx.by_lane(move |x, at, undef| encode(test.at(x, at, undef), shape.width, booleans))
+            cx.by_lane(move |run, x, at| encode(run, test.at(run, x, at), shape.width, booleans))
         }
         _ => None,
     }
@@ -74,51 +71,76 @@ impl Test {
         }
     }
 
-    fn at(&self, operands: &[&Datum], at: usize, undef: Undef) -> Lane {
+    fn at<'t>(&self, run: &Run<'t>, operands: &[&[Lane<'t>]], at: usize) -> Lane<'t> {
         match self {
-            Test::Integer(test) => test.at(&operands[..2], at, undef),
-            Test::Float(test) => test.at(operands, at, undef),
+            Test::Integer(test) => test.at(run, &operands[..2], at),
+            Test::Float(test) => test.at(run, operands, at),
         }
     }
 }
 
-fn select(bit: &Lane, arms: [&Lane; 2], rules: FastMathRules, format: Option<FloatFormat>, undef: Undef) -> Lane {
-    let picked = bit.pick(arms[0], arms[1]);
-    match format {
-        // Some folds read the flags as a promise about both arms.
-        Some(format) if undef.covers() && arms.iter().any(|arm| rules.forbids(arm, format, undef)) => Lane::POISON,
-        Some(format) => rules.result(picked, format, undef),
-        None => picked,
-    }
+fn select<'t>(
+    run: &Run<'t>,
+    bit: Lane<'t>,
+    arms: [Lane<'t>; 2],
+    rules: FastMathRules,
+    format: Option<FloatFormat>,
+) -> Lane<'t> {
+    let picked = run.pick(bit, arms[0], arms[1]);
+    let Some(format) = format else { return picked };
+    // Some folds read the flags as a promise about both arms.
+    let broken = arms.into_iter().filter(|_| run.keeps_free_bits()).map(|arm| rules.forbids(run, arm, format));
+    rules.result(run, picked, format).poisoned(run.terms.any(broken))
 }
 
-/// An operation whose third operand is a boolean. Targets read only its low bit, and folds may assume the rest.
-pub fn with_carry(operation: &IntLaneOp, x: &[&Datum], at: usize, booleans: BooleanContents, undef: Undef) -> Lane {
-    let carry =
-        decode(&x[2].lanes[at], x[2].width, if undef.covers() { booleans } else { BooleanContents::LowBitOnly });
-    operation.apply(&[(&x[0].lanes[at], x[0].width), (&x[1].lanes[at], x[1].width), (&carry, 1)], undef)
+/// An operation whose third operand is a boolean, of which machines read the low bit.
+pub fn with_carry<'t>(
+    run: &Run<'t>,
+    operation: &IntLaneOp,
+    x: &[&[Lane<'t>]],
+    at: usize,
+    booleans: BooleanContents,
+) -> Lane<'t> {
+    operation.apply(run, &[x[0][at], x[1][at], x[2][at].zext(1).poisoned(!conforms(x[2][at], booleans))])
 }
 
 /// One bit as a boolean of the target.
-pub fn encode(bit: Lane, width: usize, booleans: BooleanContents) -> Lane {
+pub fn encode<'t>(run: &Run<'t>, bit: Lane<'t>, width: usize, booleans: BooleanContents) -> Lane<'t> {
     match booleans {
-        _ if width == 1 => bit,
-        BooleanContents::LowBitOnly => bit.any_resized(1, width),
-        BooleanContents::ZeroOrOne => bit,
-        BooleanContents::ZeroOrAllOnes => Lane { bits: bit.bits * ones(width), free: bit.free * ones(width), ..bit },
+        BooleanContents::LowBitOnly => run.any_resized(bit, width),
+        BooleanContents::ZeroOrOne => bit.zext(width),
+        BooleanContents::ZeroOrAllOnes => run.sext(bit, width),
     }
 }
 
-/// The reverse. What is no boolean of the target is poison.
-pub fn decode(lane: &Lane, width: usize, booleans: BooleanContents) -> Lane {
-    if width == 1 {
-        return lane.clone();
+/// The reverse, for a lane of a vector. Of what is no boolean, one machine reads the sign and one tests for zero.
+pub fn mask_lane<'t>(run: &Run<'t>, lane: Lane<'t>, booleans: BooleanContents) -> Lane<'t> {
+    decode(run, lane, conforms(lane, booleans), |machine| [lane.bits.sign(), lane.bits.is_set()][machine])
+}
+
+impl super::TargetInfo {
+    /// The bit that a scalar condition stands for. Of what is no boolean, machines test whether it is zero.
+    pub fn condition<'t>(self, run: &Run<'t>, lane: Lane<'t>) -> Lane<'t> {
+        // It does not say which kind of comparison made it.
+        let conforms = conforms(lane, self.scalar_booleans) | conforms(lane, self.float_booleans);
+        decode(run, lane, conforms, |_| lane.bits.is_set())
     }
-    let bit = lane.any_resized(width, 1);
-    let conforms = match booleans {
-        BooleanContents::LowBitOnly => true,
-        BooleanContents::ZeroOrAllOnes if !lane.free.is_zero() => false,
-        _ => encode(bit.clone(), width, booleans) == *lane,
-    };
-    if conforms { bit } else { Lane::POISON }
+}
+
+/// What is no boolean of the target is poison.
+fn decode<'t>(run: &Run<'t>, lane: Lane<'t>, conforms: Term<'t>, on_machine: impl Fn(usize) -> Term<'t>) -> Lane<'t> {
+    let bit = lane.zext(1).poisoned(!conforms);
+    match (!(!conforms).is_never_set()).then(|| run.machine()).flatten() {
+        Some(machine) => Lane { bits: conforms.ite(bit.bits, on_machine(machine)), ..bit },
+        None => bit,
+    }
+}
+
+fn conforms(lane: Lane<'_>, booleans: BooleanContents) -> Term<'_> {
+    let width = lane.width();
+    match booleans {
+        BooleanContents::ZeroOrOne if width > 1 => lane.greatest().extract(1, width - 1).is(0),
+        BooleanContents::ZeroOrAllOnes if width > 1 => lane.bits.equals(lane.bits.bit(0).sext(width)) & lane.free.is(0),
+        _ => lane.bits.terms.truth(true),
+    }
 }

@@ -1,10 +1,13 @@
 //! One result of one node, with what is needed to look up its semantics.
 
+use dashu_int::IBig;
 use smallvec::SmallVec;
 
-use super::datum::{Datum, Lane, Shape};
+use super::TargetInfo;
+use super::datum::{Datum, Shape};
 use super::format::FloatFormat;
-use super::{TargetInfo, Undef};
+use super::lane::{Lane, Lanes};
+use super::run::Run;
 use crate::graph::{Dag, Node, Opcode, Type, Value};
 use crate::trace::BooleanContents;
 
@@ -18,13 +21,24 @@ pub struct NodeContext<'a> {
     pub operands: SmallVec<[Shape; 4]>,
 }
 
-/// Gives `None` for undefined behaviour.
-type Apply = dyn Fn(&[&Datum], Undef) -> Option<Datum> + Send + Sync;
+type Apply = dyn for<'t> Fn(&Run<'t>, &[&[Lane<'t>]]) -> Lanes<'t> + Send + Sync;
 
 pub struct OpSemantics {
     pub operands: SmallVec<[Value; 4]>,
     pub apply: Box<Apply>,
-    pub freezes: bool,
+}
+
+impl OpSemantics {
+    /// For an instruction. A register holds bits, never poison.
+    pub fn on_registers(self) -> OpSemantics {
+        let OpSemantics { operands, apply } = self;
+        let frozen: Box<Apply> = Box::new(move |run, x| {
+            let frozen: Vec<Lanes> =
+                x.iter().map(|lanes| lanes.iter().map(|&lane| run.frozen(lane)).collect()).collect();
+            apply(run, &frozen.iter().map(Vec::as_slice).collect::<Vec<_>>())
+        });
+        OpSemantics { operands, apply: frozen }
+    }
 }
 
 impl<'a> NodeContext<'a> {
@@ -35,34 +49,34 @@ impl<'a> NodeContext<'a> {
         Some(NodeContext { dag, node, result: value.result, shape: shape_of(value)?, target, operands })
     }
 
-    /// A function of the operands that have shapes, which is defined for all their values.
-    pub fn total(&self, apply: impl Fn(&[&Datum]) -> Datum + Send + Sync + 'static) -> Option<OpSemantics> {
-        self.partial(move |operands, _| Some(apply(operands)))
-    }
-
-    pub fn partial(
+    /// A function of the operands that have shapes.
+    pub fn whole(
         &self,
-        apply: impl Fn(&[&Datum], Undef) -> Option<Datum> + Send + Sync + 'static,
+        apply: impl for<'t> Fn(&Run<'t>, &[&[Lane<'t>]]) -> Lanes<'t> + Send + Sync + 'static,
     ) -> Option<OpSemantics> {
-        let operands = self.node.operands[..self.operands.len()].into();
-        Some(OpSemantics { operands, apply: Box::new(apply), freezes: false })
+        Some(OpSemantics { operands: self.node.operands[..self.operands.len()].into(), apply: Box::new(apply) })
     }
 
-    /// A total function, one lane of the result at a time.
+    /// The same, one lane of the result at a time.
     pub fn by_lane(
         &self,
-        lane: impl Fn(&[&Datum], usize, Undef) -> Lane + Send + Sync + 'static,
+        lane: impl for<'t> Fn(&Run<'t>, &[&[Lane<'t>]], usize) -> Lane<'t> + Send + Sync + 'static,
     ) -> Option<OpSemantics> {
-        let shape = self.shape;
-        self.partial(move |operands, undef| Some(shape.filled(|at| lane(operands, at, undef))))
+        let lanes = self.shape.lanes;
+        self.whole(move |run, operands| (0..lanes).map(|at| lane(run, operands, at)).collect())
     }
 
     pub fn constant(&self, datum: Datum) -> Option<OpSemantics> {
-        Some(OpSemantics {
-            operands: SmallVec::new(),
-            apply: Box::new(move |_, _| Some(datum.clone())),
-            freezes: false,
-        })
+        let semantics =
+            self.whole(move |run, _| Lane::of_datum(run.terms, &datum).into_iter().map(|it| run.given(it)).collect());
+        Some(OpSemantics { operands: SmallVec::new(), ..semantics? })
+    }
+
+    /// In each lane.
+    pub fn number(&self, number: IBig) -> Option<OpSemantics> {
+        let Shape { lanes, width } = self.shape;
+        let semantics = self.whole(move |run, _| vec![Lane::exact(run.terms.constant(number.clone(), width)); lanes]);
+        Some(OpSemantics { operands: SmallVec::new(), ..semantics? })
     }
 
     pub fn operand_node(&self, index: usize) -> Option<&'a Node> {
@@ -107,18 +121,16 @@ impl<'a> NodeContext<'a> {
 
     /// The target's booleans for values like this node's first operand.
     pub fn booleans(&self) -> BooleanContents {
-        match self.operand_type(0) {
-            Some(ty) if ty.is_vector() => self.target.vector_booleans,
-            Some(ty) if ty.is_float() => self.target.float_booleans,
-            _ => self.target.scalar_booleans,
-        }
+        self.target.booleans(self.operand_type(0))
     }
 }
 
 /// `None` for what is no data, such as a chain. The glue that is a carry is one bit.
 pub fn shape_of(dag: &Dag, value: Value, target: TargetInfo) -> Option<Shape> {
     let node = dag.get(value.node)?;
-    let is_carry = node.op().carries_in_glue() || node.op() == Opcode::CarryFalse;
+    let is_carry = |node: &Node| node.op().carries_in_glue() || node.op() == Opcode::CarryFalse;
+    let is_carry =
+        is_carry(node) || node.parts_of(value.result).any(|part| dag.get(part.node).is_some_and(|it| is_carry(it)));
     match node.value_type(value.result)? {
         Type::GLUE if is_carry => Some(Shape { lanes: 1, width: 1 }),
         ty => target.shape(ty),

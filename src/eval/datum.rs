@@ -118,10 +118,6 @@ impl Lane {
         (&self.bits).try_into().unwrap_or_default()
     }
 
-    pub fn low_free(&self) -> u128 {
-        (&self.free).try_into().unwrap_or_default()
-    }
-
     /// Truncated, or extended with free bits.
     pub fn any_resized(&self, from: usize, to: usize) -> Lane {
         let kept = ones(from.min(to));
@@ -131,16 +127,6 @@ impl Lane {
     /// The least lane that both refine.
     pub fn either(&self, other: &Lane) -> Lane {
         if other.poison { Lane::POISON } else { self.clone().with_free(&other.free | (&self.bits ^ &other.bits)) }
-    }
-
-    /// What a select on this bit gives.
-    pub fn pick(&self, yes: &Lane, no: &Lane) -> Lane {
-        match self.index() {
-            Some(0) => no.clone(),
-            Some(_) => yes.clone(),
-            None if self.poison => Lane::POISON,
-            None => yes.either(no),
-        }
     }
 
     fn refines(&self, original: &Lane) -> bool {

@@ -1,11 +1,11 @@
 //! What fast-math flags make of floating-point lanes.
 
-use fastrand::Rng;
-
-use super::Undef;
 use super::context::NodeContext;
-use super::datum::Lane;
+use super::float::Float;
 use super::format::FloatFormat;
+use super::lane::Lane;
+use super::run::Run;
+use super::term::Term;
 use crate::graph::{Flags, Node, Opcode, Parse};
 
 /// Whether a node may give results besides those evaluated, too many to list.
@@ -35,12 +35,12 @@ impl FastMath {
 }
 
 /// Applies a node's flags to its operands and its result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct FastMathRules {
     own: FastMath,
     /// With the function's, which allow LLVM a fold and oblige it to none.
     allowed: FastMath,
-    salt: u64,
+    is_canonicalizing: bool,
 }
 
 impl FastMathRules {
@@ -48,7 +48,7 @@ impl FastMathRules {
         let (own, all) = (FastMath::of(*cx.node.flags.parsed()), cx.target.fast_math);
         let allowed =
             FastMath { nnan: own.nnan || all.nnan, ninf: own.ninf || all.ninf, nsz: own.nsz || all.nsz, ..all };
-        FastMathRules { own, allowed, salt: cx.node.id.0.into() }
+        FastMathRules { own, allowed, is_canonicalizing: false }
     }
 
     /// For flags that may have been meant for other operands.
@@ -56,40 +56,43 @@ impl FastMathRules {
         FastMathRules { own: FastMath::default(), ..self }
     }
 
-    pub fn flags(&self, undef: Undef) -> FastMath {
-        if undef.covers() { self.allowed } else { self.own }
+    /// For a result that is never a signalling NaN, and may be flushed to zero.
+    pub fn canonicalizing(self) -> FastMathRules {
+        FastMathRules { is_canonicalizing: true, ..self }
     }
 
-    /// An open choice of this node in one execution.
-    pub fn coin(&self, seed: u64) -> bool {
-        Rng::with_seed(seed ^ self.salt << 32).bool()
+    pub fn is_canonicalizing(self) -> bool {
+        self.is_canonicalizing
+    }
+
+    pub fn flags(&self, run: &Run<'_>) -> FastMath {
+        if run.keeps_free_bits() { self.allowed } else { self.own }
     }
 
     /// Whether the lane may be a value that the flags rule out.
-    pub fn forbids(&self, lane: &Lane, format: FloatFormat, undef: Undef) -> bool {
-        let FastMath { nnan, ninf, .. } = self.flags(undef);
-        let (least, greatest) = (lane.low_bits(), lane.low_bits() | lane.low_free());
-        greatest & format.infinity() == format.infinity()
-            && (nnan && greatest & format.fraction() != 0 || ninf && least & format.fraction() == 0)
+    pub fn forbids<'t>(&self, run: &Run<'t>, lane: Lane<'t>, format: FloatFormat) -> Term<'t> {
+        let FastMath { nnan, ninf, .. } = self.flags(run);
+        let nan = nnan.then(|| Float { bits: lane.greatest(), format }.is_nan());
+        let infinite = ninf.then(|| {
+            let open = Float { bits: lane.free, format };
+            let nearest = lane.least() | (lane.free & open.mask(format.infinity()));
+            Float { bits: nearest, format }.is_infinite()
+        });
+        run.terms.any(nan.into_iter().chain(infinite))
     }
 
-    pub fn operand(&self, lane: Lane, format: FloatFormat, undef: Undef) -> Lane {
-        if self.forbids(&lane, format, undef) {
-            Lane::POISON
-        } else if undef.covers() && self.allowed.nsz && format.magnitude(lane.low_bits()) == 0 {
-            lane.with_free(format.sign().into())
-        } else {
-            lane
-        }
+    pub fn operand<'t>(&self, run: &Run<'t>, lane: Lane<'t>, format: FloatFormat) -> Lane<'t> {
+        let lane = lane.poisoned(self.forbids(run, lane, format));
+        if run.keeps_free_bits() && self.allowed.nsz { with_open_zero(run, lane, format) } else { lane }
     }
 
-    pub fn result(&self, lane: Lane, format: FloatFormat, undef: Undef) -> Lane {
-        let is_zero = !lane.poison && format.magnitude(lane.low_bits()) == 0;
-        match undef {
-            Undef::Choose(seed) if self.own.nsz && is_zero && self.coin(seed) => {
-                Lane::new(lane.low_bits() ^ format.sign(), format.width())
-            }
-            _ => self.operand(lane, format, undef),
-        }
+    pub fn result<'t>(&self, run: &Run<'t>, lane: Lane<'t>, format: FloatFormat) -> Lane<'t> {
+        let lane = lane.poisoned(self.forbids(run, lane, format));
+        if self.flags(run).nsz && run.machine().is_none() { with_open_zero(run, lane, format) } else { lane }
     }
+}
+
+fn with_open_zero<'t>(run: &Run<'t>, lane: Lane<'t>, format: FloatFormat) -> Lane<'t> {
+    let number = Float { bits: if run.covers() { lane.least() } else { lane.bits }, format };
+    run.opened(lane, number.is_zero().then(number.mask(format.sign())))
 }

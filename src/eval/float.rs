@@ -1,34 +1,28 @@
-//! Floating-point operations on known numbers.
-
-use std::cmp::Ordering;
+//! Floating-point operations on the bits of their operands.
 
 use dashu_int::IBig;
-use rustc_apfloat::Round;
 
 use super::context::NodeContext;
-use super::datum::{ones, signed};
 use super::format::FloatFormat;
-use super::integer::{clamp_signed, clamp_unsigned};
+use super::integer::{clamped, limit};
+use super::run::Run;
+use super::term::{FloatOp, Rounding, Term};
 use crate::graph::CondCode;
 use crate::graph::Opcode::{self, *};
 
-pub enum Outcome {
-    /// Any NaN stands for all.
-    Float(u128),
-    /// An execution here gives the first.
-    Either(u128, u128),
-    /// What a broken promise gives: this, or poison.
-    Promised(u128),
-    Integer(IBig),
-    /// Some integer, the same for each use.
-    Open,
-    /// See [`super::Undef::unspecified`].
-    Unspecified,
+pub enum Outcome<'t> {
+    /// In a floating-point result, any NaN stands for all.
+    Bits(Term<'t>),
+    /// LLVM leaves it to the target which of these it is.
+    Either(Term<'t>, Term<'t>),
+    /// With the condition under which it is poison.
+    Promised(Term<'t>, Term<'t>),
+    /// With the condition under which it is undef.
+    Open(Term<'t>, Term<'t>),
 }
 
-type Apply = dyn Fn(&[IBig]) -> Outcome + Send + Sync;
-/// Operands that the operation lacks are zero.
-type SameFormatOp = fn(FloatFormat, [u128; 3]) -> Outcome;
+type Apply = dyn for<'t> Fn(&[Float<'t>], &Run<'t>) -> Outcome<'t> + Send + Sync;
+type SameFormatOp = for<'t> fn(&[Float<'t>]) -> Outcome<'t>;
 
 pub struct Operation {
     /// `None` is an integer.
@@ -36,185 +30,286 @@ pub struct Operation {
     pub result: Option<FloatFormat>,
     /// Whether some operands make poison.
     pub is_partial: bool,
+    /// Whether it tells a signalling NaN from a quiet one, other than in a NaN that it gives.
+    pub heeds_signalling: bool,
     pub apply: Box<Apply>,
+}
+
+/// The bits of a number. An integer operand has its result's format, which then means nothing.
+#[derive(Clone, Copy)]
+pub struct Float<'t> {
+    pub bits: Term<'t>,
+    pub format: FloatFormat,
 }
 
 impl Operation {
     fn new(
         operands: &[Option<FloatFormat>],
         result: Option<FloatFormat>,
-        apply: impl Fn(&[IBig]) -> Outcome + Send + Sync + 'static,
+        apply: impl for<'t> Fn(&[Float<'t>], &Run<'t>) -> Outcome<'t> + Send + Sync + 'static,
     ) -> Operation {
-        Operation { operands: operands.into(), result, is_partial: false, apply: Box::new(apply) }
+        Operation {
+            operands: operands.into(),
+            result,
+            is_partial: false,
+            heeds_signalling: false,
+            apply: Box::new(apply),
+        }
     }
 }
 
 /// An operation whose operands and result have one format.
 pub fn arithmetic(opcode: Opcode, result: u16, format: FloatFormat) -> Option<Operation> {
-    use Outcome::{Either, Float};
+    use Outcome::{Bits, Either};
     let (count, apply): (usize, SameFormatOp) = match (opcode, result) {
-        (Fmodf, 0) => (1, |f, [x, ..]| {
-            let part =
-                if f.magnitude(x) == f.infinity() { 0 } else { f.add(x, f.integral(x, Round::TowardZero) ^ f.sign()) };
-            Float(f.magnitude(part) | x & f.sign())
+        (Fmodf, 0) => (1, |x| {
+            let part = x[0].with(FloatOp::Add, &[x[0].integral(Rounding::TowardZero).negated()]);
+            Bits(x[0].bits.sign().above((!x[0].is_infinite()).then(part.magnitude())))
         }),
-        (Ftrunc, 0) | (Fmodf, 1) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardZero))),
+        (Ftrunc, 0) | (Fmodf, 1) => (1, |x| Bits(x[0].integral(Rounding::TowardZero).bits)),
         (_, 1..) => return None,
-        (Fadd, _) => (2, |f, [x, y, _]| Float(f.add(x, y))),
-        (Fsub, _) => (2, |f, [x, y, _]| Float(f.add(x, y ^ f.sign()))),
-        (Fmul, _) => (2, |f, [x, y, _]| Float(f.multiply(x, y))),
-        (Fdiv, _) => (2, |f, [x, y, _]| Float(f.divide(x, y))),
-        (Frem, _) => (2, |f, [x, y, _]| Float(f.remainder(x, y))),
-        (Fma, _) => (3, |f, [x, y, z]| Float(f.fused(x, y, z))),
-        (Fmad, _) => (3, |f, [x, y, z]| Float(f.add(f.multiply(x, y), z))),
-        (Fmuladd, _) => (3, |f, [x, y, z]| Either(f.fused(x, y, z), f.add(f.multiply(x, y), z))),
-        (Fsqrt, _) => (1, |f, [x, ..]| Float(f.square_root(x))),
-        (Ffrexp, _) => (1, |f, [x, ..]| Float(f.split(x).0)),
-        (Ffloor, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardNegative))),
-        (Fceil, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::TowardPositive))),
-        (Fround, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToAway))),
-        (Frint | Fnearbyint | Froundeven, _) => (1, |f, [x, ..]| Float(f.integral(x, Round::NearestTiesToEven))),
-        (Fcanonicalize, _) => (1, |f, [x, ..]| match x {
-            _ if f.is_nan(x) => Float(x | f.quiet()),
-            _ if f.is_denormal(x) => Either(x, x & f.sign()),
-            _ => Float(x),
-        }),
-        (Fminimum, _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Less))),
-        (Fmaximum, _) => (2, |f, [x, y, _]| Float(extreme(f, x, y, Ordering::Greater))),
-        (Fminimumnum, _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Less))),
-        (Fmaximumnum, _) => (2, |f, [x, y, _]| Float(extreme_number(f, x, y, Ordering::Greater))),
-        (Fminnum | FminnumIeee, _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Less)),
-        (Fmaxnum | FmaxnumIeee, _) => (2, |f, [x, y, _]| loose_extreme(f, x, y, Ordering::Greater)),
+        (Fadd, _) => (2, |x| Bits(x[0].with(FloatOp::Add, &x[1..]).bits)),
+        (Fsub, _) => (2, |x| Bits(x[0].with(FloatOp::Add, &[x[1].negated()]).bits)),
+        (Fmul, _) => (2, |x| Bits(x[0].with(FloatOp::Mul, &x[1..]).bits)),
+        (Fdiv, _) => (2, |x| Bits(x[0].with(FloatOp::Div, &x[1..]).bits)),
+        (Frem, _) => (2, |x| Bits(x[0].with(FloatOp::Rem, &x[1..]).bits)),
+        (Fma, _) => (3, |x| Bits(x[0].with(FloatOp::Fma, &x[1..]).bits)),
+        (Fmad, _) => (3, |x| Bits(unfused(x))),
+        (Fmuladd, _) => (3, |x| Either(x[0].with(FloatOp::Fma, &x[1..]).bits, unfused(x))),
+        (Fsqrt, _) => (1, |x| Bits(x[0].with(FloatOp::Sqrt, &[]).bits)),
+        (Ffrexp, _) => (1, |x| Bits(x[0].with(FloatOp::Mantissa, &[]).bits)),
+        (Ffloor, _) => (1, |x| Bits(x[0].integral(Rounding::TowardNegative).bits)),
+        (Fceil, _) => (1, |x| Bits(x[0].integral(Rounding::TowardPositive).bits)),
+        (Fround, _) => (1, |x| Bits(x[0].integral(Rounding::NearestAway).bits)),
+        (Frint | Fnearbyint | Froundeven, _) => (1, |x| Bits(x[0].integral(Rounding::NearestEven).bits)),
+        (Fcanonicalize, _) => (1, |x| Bits(x[0].bits)),
+        (Fminimum, _) => (2, |x| Bits(extreme(x, true))),
+        (Fmaximum, _) => (2, |x| Bits(extreme(x, false))),
+        (Fminimumnum, _) => (2, |x| Bits(extreme_number(x, true))),
+        (Fmaximumnum, _) => (2, |x| Bits(extreme_number(x, false))),
+        (FminnumIeee, _) => (2, |x| Bits(ieee_extreme(x, true))),
+        (FmaxnumIeee, _) => (2, |x| Bits(ieee_extreme(x, false))),
+        (Fminnum, _) => (2, |x| loose_extreme(x, true)),
+        (Fmaxnum, _) => (2, |x| loose_extreme(x, false)),
         _ => return None,
     };
-    let padded = |x: &[IBig]| std::array::from_fn(|at| x.get(at).map_or(0, bits));
-    Some(Operation::new(&[Some(format); 3][..count], Some(format), move |x| apply(format, padded(x))))
+    let operation = Operation::new(&[Some(format); 3][..count], Some(format), move |x, _| apply(x));
+    Some(Operation { heeds_signalling: matches!(opcode, FminnumIeee | FmaxnumIeee | Fminnum | Fmaxnum), ..operation })
+}
+
+/// With `is_exact`, a number that has to be rounded gives poison.
+pub fn between(from: FloatFormat, to: FloatFormat, rounding: Rounding, is_exact: bool) -> Operation {
+    let operation = Operation::new(&[Some(from)], Some(to), move |x, _| {
+        let converted = x[0].converted(to, rounding);
+        match is_exact {
+            true => Outcome::Promised(
+                converted.bits,
+                !x[0].is_nan() & !converted.converted(from, rounding).bits.equals(x[0].bits),
+            ),
+            false => Outcome::Bits(converted.bits),
+        }
+    });
+    Operation { is_partial: is_exact, ..operation }
 }
 
 /// An operation between formats, or with an integer on one side.
 pub fn conversion(cx: &NodeContext) -> Option<Operation> {
     let (opcode, width, from_width) = (cx.node.op(), cx.shape.width, cx.operands.first()?.width);
-    let between = |from: FloatFormat, to: FloatFormat, round: Round, is_exact: bool| {
-        let converted = move |x: &[IBig]| match from.convert(bits(&x[0]), to, round) {
-            y if is_exact && !to.is_nan(y) && to.convert(y, from, round) != bits(&x[0]) => Outcome::Promised(y),
-            y => Outcome::Float(y),
-        };
-        Operation { is_partial: is_exact, ..Operation::new(&[Some(from)], Some(to), converted) }
-    };
-    let even = Round::NearestTiesToEven;
+    let even = Rounding::NearestEven;
     Some(match (opcode, cx.operand_format(0), cx.format()) {
         (FpExtend, Some(from), Some(to)) => between(from, to, even, false),
         (FpRound, Some(from), Some(to)) => between(from, to, even, cx.immediate(1)? != 0),
-        (FptruncRound, Some(from), Some(to)) => {
-            let modes =
-                [Round::TowardZero, even, Round::TowardPositive, Round::TowardNegative, Round::NearestTiesToAway];
-            between(from, to, *modes.get(cx.immediate(1)?)?, false)
-        }
+        (FptruncRound, Some(from), Some(to)) => between(from, to, *Rounding::ALL.get(cx.immediate(1)?)?, false),
         (Fp16ToFp, None, Some(to)) if from_width >= 16 => between(FloatFormat::Half, to, even, false),
         (Bf16ToFp, None, Some(to)) if from_width >= 16 => between(FloatFormat::BFloat, to, even, false),
         (FpToFp16, Some(from), None) if width >= 16 => between(from, FloatFormat::Half, even, false),
         (FpToBf16, Some(from), None) if width >= 16 => between(from, FloatFormat::BFloat, even, false),
-        (SintToFp, None, Some(to)) => {
-            Operation::new(&[None], Some(to), move |x| Outcome::Float(to.nearest(signed(&x[0], from_width))))
-        }
-        (UintToFp, None, Some(to)) => {
-            let (nneg, greatest) = (cx.node.flags.parsed().nneg, ones(from_width - 1));
-            let converted = move |x: &[IBig]| match nneg && x[0] > greatest {
-                true => Outcome::Unspecified,
-                false => Outcome::Float(to.nearest(x[0].clone())),
-            };
-            Operation { is_partial: nneg, ..Operation::new(&[None], Some(to), converted) }
+        (SintToFp | UintToFp, None, Some(to)) => {
+            let nneg = opcode == UintToFp && cx.node.flags.parsed().nneg;
+            let operation = Operation::new(&[None], Some(to), move |x, run| {
+                let number = x[0].bits.extend(from_width + 1, opcode == SintToFp);
+                Outcome::Promised(
+                    Term::float(FloatOp::FromSigned, to, &[number], 0),
+                    run.terms.truth(nneg) & x[0].bits.sign(),
+                )
+            });
+            Operation { is_partial: nneg, ..operation }
         }
         (FpToSint | FpToUint | Lround | Llround | Lrint | Llrint, Some(from), None) => {
-            let round = match opcode {
-                Lround | Llround => Round::NearestTiesToAway,
+            let rounding = match opcode {
+                Lround | Llround => Rounding::NearestAway,
                 Lrint | Llrint => even,
-                _ => Round::TowardZero,
+                _ => Rounding::TowardZero,
             };
-            let range = if opcode == FpToUint { IBig::ZERO..=ones(width) } else { !ones(width - 1)..=ones(width - 1) };
-            let converted = move |x: &[IBig]| {
-                let number = from.integer(from.integral(bits(&x[0]), round)).filter(|number| range.contains(number));
-                number.map_or(Outcome::Unspecified, Outcome::Integer)
-            };
-            Operation { is_partial: true, ..Operation::new(&[Some(from)], None, converted) }
+            let operation = Operation::new(&[Some(from)], None, move |x, run| {
+                let (number, fits) = x[0].integer(rounding, width, opcode != FpToUint);
+                // One machine saturates, and one gives the least signed number.
+                let beyond = match run.machine() {
+                    Some(0) => x[0].saturated(width, opcode != FpToUint),
+                    _ => limit(run.terms.truth(true), width, true),
+                };
+                Outcome::Promised(fits.ite(number, beyond), !fits)
+            });
+            Operation { is_partial: true, ..operation }
         }
         (FpToSintSat | FpToUintSat, Some(from), None) => {
-            let clamp = if opcode == FpToSintSat { clamp_signed } else { clamp_unsigned };
-            let narrow = cx.named_width(1)?;
-            Operation::new(&[Some(from)], None, move |x| {
-                let x = bits(&x[0]);
-                let beyond = || IBig::from(from.compare(x, 0).map_or(0, |side| side as i8)) << narrow;
-                Outcome::Integer(clamp(from.integer(x).unwrap_or_else(beyond), narrow))
+            let (narrow, is_signed) = (cx.named_width(1)?, opcode == FpToSintSat);
+            Operation::new(&[Some(from)], None, move |x, _| {
+                let (number, fits) = x[0].integer(Rounding::TowardZero, narrow, is_signed);
+                Outcome::Bits(fits.ite(number, x[0].saturated(narrow, is_signed)).extend(width, is_signed))
             })
         }
-        (Fldexp, Some(from), Some(to)) if from == to => {
-            let (exponent_width, far) = (cx.operands.get(1)?.width, IBig::ONE << 20);
-            Operation::new(&[Some(from), None], Some(to), move |x| {
-                let exponent = signed(&x[1], exponent_width).clamp(-&far, far.clone());
-                Outcome::Float(from.scaled(bits(&x[0]), exponent.try_into().unwrap_or_default()))
-            })
-        }
-        (Ffrexp, Some(from), None) => Operation::new(&[Some(from)], None, move |x| match bits(&x[0]) {
-            x if from.is_finite(x) => Outcome::Integer(from.split(x).1.into()),
-            _ => Outcome::Open,
+        (Fldexp, Some(from), Some(to)) if from == to => Operation::new(&[Some(from), None], Some(to), move |x, _| {
+            let exponent = clamped(x[1].bits.sext(x[1].bits.width().max(32)), 21, true).sext(32);
+            Outcome::Bits(Term::float(FloatOp::Scale, to, &[x[0].bits, exponent], 0))
+        }),
+        (Ffrexp, Some(from), None) => Operation::new(&[Some(from)], None, move |x, _| {
+            Outcome::Open(Term::float(FloatOp::Exponent, from, &[x[0].bits], width), !x[0].is_finite())
         }),
         _ => return None,
     })
 }
 
-/// A condition code, as 0 or 1.
+/// A condition code, as one bit.
 pub fn comparison(code: CondCode, format: FloatFormat) -> Operation {
     // The bits of a code's number say whether it holds for equal, greater, less and unordered operands.
     let code = code as usize;
-    Operation::new(&[Some(format); 2], None, move |x| {
-        let bit = match format.compare(bits(&x[0]), bits(&x[1])) {
-            Some(Ordering::Equal) => 0,
-            Some(Ordering::Greater) => 1,
-            Some(Ordering::Less) => 2,
-            None if code >= 16 => return Outcome::Open,
-            None => 3,
-        };
-        Outcome::Integer((code >> bit & 1).into())
+    Operation::new(&[Some(format); 2], None, move |x, run| {
+        let (is_unordered, [left, right]) = (x[0].is_nan() | x[1].is_nan(), [x[0].rank(), x[1].rank()]);
+        let cases = [left.equals(right), right.slt(left), left.slt(right)].into_iter().enumerate();
+        let holds = run.terms.any(cases.filter(|(bit, _)| code >> bit & 1 == 1).map(|(_, case)| case));
+        match code {
+            16.. => Outcome::Open(holds, is_unordered),
+            8.. => Outcome::Bits(holds | is_unordered),
+            _ => Outcome::Bits(holds & !is_unordered),
+        }
     })
 }
 
-/// Whether a number is in one of some classes, as 0 or 1.
+/// Whether a number is in one of the classes of LLVM's `FPClassTest`, as one bit.
 pub fn class_test(classes: usize, format: FloatFormat) -> Operation {
-    Operation::new(&[Some(format)], None, move |x| {
-        Outcome::Integer(u8::from(format.class(bits(&x[0])) & classes != 0).into())
-    })
+    let operation = Operation::new(&[Some(format)], None, move |x, run| {
+        let (x, is_negative) = (x[0], x[0].bits.sign());
+        let is_normal = x.is_finite() & !x.is_zero() & !x.is_denormal();
+        let sizes = [x.is_zero(), x.is_denormal(), is_normal, x.is_infinite()];
+        let all = [x.is_signalling(), x.is_nan() & !x.is_signalling()].into_iter();
+        let all =
+            all.chain(sizes.into_iter().rev().map(|it| it & is_negative)).chain(sizes.map(|it| it & !is_negative));
+        Outcome::Bits(run.terms.any(all.enumerate().filter(|(bit, _)| classes >> bit & 1 == 1).map(|(_, class)| class)))
+    });
+    Operation { heeds_signalling: true, ..operation }
 }
 
-pub fn bits(number: &IBig) -> u128 {
-    number.try_into().unwrap_or_default()
+impl<'t> Float<'t> {
+    pub fn mask(self, bits: u128) -> Term<'t> {
+        self.bits.terms.word(bits, self.format.width())
+    }
+
+    /// Without the sign.
+    pub fn magnitude(self) -> Term<'t> {
+        self.bits.extract(0, self.format.width() - 1)
+    }
+
+    pub fn is_zero(self) -> Term<'t> {
+        self.magnitude().is(0)
+    }
+
+    pub fn is_denormal(self) -> Term<'t> {
+        !self.is_zero() & self.magnitude().is_below(self.format.fraction() + 1)
+    }
+
+    pub fn is_finite(self) -> Term<'t> {
+        self.magnitude().is_below(self.format.infinity())
+    }
+
+    pub fn is_infinite(self) -> Term<'t> {
+        self.magnitude().is(self.format.infinity())
+    }
+
+    pub fn is_nan(self) -> Term<'t> {
+        !self.magnitude().is_below(self.format.infinity() + 1)
+    }
+
+    pub fn is_signalling(self) -> Term<'t> {
+        self.is_nan() & !self.bits.bit(self.format.precision() - 2)
+    }
+
+    /// The x87 stores the leading bit, and what it makes of a wrong one is not defined.
+    pub fn is_invalid(self) -> Term<'t> {
+        match self.format {
+            FloatFormat::X87 => self.bits.bit(63) ^ self.bits.extract(64, 15).is_set(),
+            _ => self.bits.terms.truth(false),
+        }
+    }
+
+    fn negated(self) -> Float<'t> {
+        Float { bits: (!self.bits.sign()).above(self.magnitude()), ..self }
+    }
+
+    /// A signed integer in the order of the numbers.
+    fn rank(self) -> Term<'t> {
+        let size = self.magnitude().zext(self.format.width());
+        self.bits.sign().ite(-size, size)
+    }
+
+    fn with(self, op: FloatOp, others: &[Float<'t>]) -> Float<'t> {
+        let operands: Vec<Term> = [self].iter().chain(others).map(|x| x.bits).collect();
+        Float {
+            bits: Term::float(op, self.format, &operands, 0),
+            format: op.result(self.format).unwrap_or(self.format),
+        }
+    }
+
+    fn integral(self, rounding: Rounding) -> Float<'t> {
+        self.with(FloatOp::Integral(rounding), &[])
+    }
+
+    fn converted(self, to: FloatFormat, rounding: Rounding) -> Float<'t> {
+        self.with(FloatOp::Convert(to, rounding), &[])
+    }
+
+    /// With whether it fits.
+    fn integer(self, rounding: Rounding, width: usize, is_signed: bool) -> (Term<'t>, Term<'t>) {
+        let whole = self.integral(rounding);
+        let bound =
+            Float { bits: self.mask(self.format.nearest(IBig::ONE << (width - usize::from(is_signed)))), ..self };
+        let least = if is_signed { bound.negated().rank() } else { self.mask(0) };
+        let fits = self.is_finite() & !whole.rank().slt(least) & whole.rank().slt(bound.rank());
+        (Term::float(FloatOp::ToSigned, self.format, &[whole.bits], width + 1).zext(width), fits)
+    }
+
+    /// The integer for a number that does not fit.
+    fn saturated(self, width: usize, is_signed: bool) -> Term<'t> {
+        (!self.is_nan()).then(limit(self.bits.sign(), width, is_signed))
+    }
+}
+
+fn unfused<'t>(x: &[Float<'t>]) -> Term<'t> {
+    x[0].with(FloatOp::Mul, &x[1..2]).with(FloatOp::Add, &x[2..]).bits
 }
 
 /// A NaN wins, and -0 is less than +0.
-fn extreme(format: FloatFormat, x: u128, y: u128, side: Ordering) -> u128 {
-    match format.compare(x, y) {
-        None => format.quiet() | if format.is_nan(x) { x } else { y },
-        Some(order) if order.then(y.cmp(&x)) == side => x,
-        Some(_) => y,
-    }
+fn extreme<'t>(x: &[Float<'t>], is_minimum: bool) -> Term<'t> {
+    let is_less = x[0].rank().slt(x[1].rank()) | (x[0].bits.sign() & !x[1].bits.sign());
+    let number = if is_minimum { is_less.ite(x[0].bits, x[1].bits) } else { is_less.ite(x[1].bits, x[0].bits) };
+    x[0].is_nan().ite(x[0].bits, x[1].is_nan().ite(x[1].bits, number))
 }
 
 /// A NaN loses.
-fn extreme_number(format: FloatFormat, x: u128, y: u128, side: Ordering) -> u128 {
-    match (format.is_nan(x), format.is_nan(y)) {
-        (true, false) => y,
-        (false, true) => x,
-        _ => extreme(format, x, y, side),
-    }
+fn extreme_number<'t>(x: &[Float<'t>], is_minimum: bool) -> Term<'t> {
+    x[0].is_nan().ite(x[1].bits, x[1].is_nan().ite(x[0].bits, extreme(x, is_minimum)))
+}
+
+/// A signalling NaN wins, and a quiet one loses.
+fn ieee_extreme<'t>(x: &[Float<'t>], is_minimum: bool) -> Term<'t> {
+    (x[0].is_signalling() | x[1].is_signalling()).ite(extreme(x, is_minimum), extreme_number(x, is_minimum))
 }
 
 /// LLVM's folds and its documents disagree on signalling NaNs and on the order of zeros, so both readings hold.
-fn loose_extreme(format: FloatFormat, x: u128, y: u128, side: Ordering) -> Outcome {
-    let number = extreme_number(format, x, y, side);
-    if format.is_signalling(x) || format.is_signalling(y) {
-        Outcome::Either(number, extreme(format, x, y, side))
-    } else if format.compare(x, y) == Some(Ordering::Equal) {
-        Outcome::Either(number, x ^ y ^ number)
-    } else {
-        Outcome::Float(number)
-    }
+fn loose_extreme<'t>(x: &[Float<'t>], is_minimum: bool) -> Outcome<'t> {
+    let other_zero = extreme(x, !is_minimum);
+    Outcome::Either(
+        extreme_number(x, is_minimum),
+        (x[0].is_zero() & x[1].is_zero()).ite(other_zero, ieee_extreme(x, is_minimum)),
+    )
 }

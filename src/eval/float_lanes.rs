@@ -1,62 +1,54 @@
 //! Floating-point nodes, with undefined bits, poison and the open bits of a NaN.
 
-use dashu_int::IBig;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use super::Undef;
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{Datum, Lane, ones};
 use super::fast_math::FastMathRules;
-use super::float::{self, Operation, Outcome, bits};
+use super::float::{self, Float, Operation, Outcome};
 use super::format::FloatFormat;
-use crate::graph::{Node, Opcode, bracketed};
-
-/// An operand with more free bits than this is not tried value by value.
-const MAX_FREE_BITS: usize = 2;
+use super::lane::Lane;
+use super::run::Run;
+use super::term::{Rounding, Term};
+use crate::graph::{Node, Opcode, Scalar, bracketed};
 
 pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
     let (opcode, shape, rules) = (cx.node.op(), cx.shape, FastMathRules::new(cx));
     match (opcode, &cx.operands[..]) {
         (Opcode::ConstantFp | Opcode::TargetConstantFp, []) => {
-            let number = constant(cx.node)?;
-            cx.constant(shape.filled(|_| Lane::new(number, shape.width)))
+            // LLVM prints the high half of a `ppcf128` in the low bits.
+            let is_swapped = cx.result_type()?.scalar == Scalar::PpcF128 && cx.target.big_endian;
+            cx.number(constant(cx.node)?.rotate_left(if is_swapped { 64 } else { 0 }).into())
         }
         // These three change only the sign, even of a NaN.
         (Opcode::Fneg | Opcode::Fabs, &[from]) if from == shape => {
             let (format, negates) = (cx.format()?, opcode == Opcode::Fneg);
-            cx.by_lane(move |x, at, undef| {
-                let lane = &x[0].lanes[at];
-                let sign = if negates { sign_of(lane, format, 1) } else { Lane::default() };
-                rules.result(with_sign(lane, &sign, format), format, undef)
+            cx.by_lane(move |run, x, at| {
+                let sign = x[0][at].moved(Term::sign);
+                let sign = if negates { Lane { bits: !sign.bits, ..sign } } else { Lane::exact(sign.bits.like(0)) };
+                rules.result(run, with_sign(x[0][at], sign), format)
             })
         }
         (Opcode::Fcopysign, &[from, _]) if from == shape && cx.is_lanewise(2) => {
             let (format, other) = (cx.format()?, cx.operand_format(1)?);
-            cx.by_lane(move |x, at, undef| {
-                let sign = sign_of(&rules.operand(x[1].lanes[at].clone(), other, undef), other, 0);
-                rules.result(with_sign(&x[0].lanes[at], &sign, format), format, undef)
+            cx.by_lane(move |run, x, at| {
+                rules.result(run, with_sign(x[0][at], rules.operand(run, x[1][at], other).moved(Term::sign)), format)
             })
         }
-        (Opcode::Fgetsign, _) if cx.is_lanewise(1) => {
-            let format = cx.operand_format(0)?;
-            cx.by_lane(move |x, at, _| sign_of(&x[0].lanes[at], format, 0))
+        (Opcode::Fgetsign, _) if cx.is_lanewise(1) && cx.operand_format(0).is_some() => {
+            cx.by_lane(move |_, x, at| x[0][at].moved(Term::sign).zext(shape.width))
         }
         (Opcode::AssertNoFpClass, &[from, _]) if from == shape => {
             let test = FloatLaneOp::class_test(cx)?;
-            cx.by_lane(move |x, at, undef| match test.at(x, at, undef).index() {
-                Some(0) => x[0].lanes[at].clone(),
-                _ => Lane::POISON,
-            })
+            cx.by_lane(move |run, x, at| x[0][at].poisoned(test.at(run, x, at).greatest()))
         }
         (_, [.., vector]) if let Some(base) = opcode.reduction_base().filter(|_| shape.lanes == 1) => {
             let count = if matches!(opcode, Opcode::VecreduceSeqFadd | Opcode::VecreduceSeqFmul) { 2 } else { 1 };
             let format = cx.format().filter(|_| cx.operands.len() == count && vector.width == shape.width)?;
             let operation = float::arithmetic(base, 0, format).filter(|operation| operation.operands.len() == 2)?;
             let join = FloatLaneOp { operation, rules, width: shape.width };
-            cx.by_lane(move |x, _, undef| {
-                let mut lanes = x.iter().flat_map(|datum| &datum.lanes);
-                let first = rules.operand(lanes.next().cloned().unwrap_or_default(), format, undef);
-                lanes.fold(first, |all, lane| join.apply([&all, lane].into_iter(), undef))
+            cx.by_lane(move |run, x, _| {
+                let lanes = x.concat();
+                lanes[1..].iter().fold(rules.operand(run, lanes[0], format), |all, &lane| join.apply(run, &[all, lane]))
             })
             .filter(|_| (0..count).all(|index| cx.operand_format(index) == Some(format)))
         }
@@ -67,8 +59,11 @@ pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
                 .format()
                 .filter(|&format| (0..cx.operands.len()).all(|index| cx.operand_format(index) == Some(format)));
             let arithmetic = uniform.and_then(|format| float::arithmetic(opcode, cx.result, format));
-            let lane_op = FloatLaneOp::new(cx, arithmetic.or_else(|| float::conversion(cx))?, shape.width)?;
-            cx.by_lane(move |x, at, undef| lane_op.at(x, at, undef))
+            let mut lane_op = FloatLaneOp::new(cx, arithmetic.or_else(|| float::conversion(cx))?, shape.width)?;
+            if opcode == Opcode::Fcanonicalize {
+                lane_op.rules = lane_op.rules.canonicalizing();
+            }
+            cx.by_lane(move |run, x, at| lane_op.at(run, x, at))
         }
     }
 }
@@ -93,115 +88,111 @@ impl FloatLaneOp {
         Some(FloatLaneOp { rules: test.rules.only_covering(), ..test })
     }
 
-    pub fn at(&self, operands: &[&Datum], at: usize, undef: Undef) -> Lane {
-        self.apply(operands[..self.operation.operands.len()].iter().map(|x| &x.lanes[at]), undef)
+    /// With no flags.
+    pub fn plain_conversion(from: FloatFormat, to: FloatFormat) -> FloatLaneOp {
+        let operation = float::between(from, to, Rounding::NearestEven, false);
+        FloatLaneOp { operation, rules: FastMathRules::default(), width: to.width() }
     }
 
-    fn apply<'a>(&self, operands: impl Iterator<Item = &'a Lane>, undef: Undef) -> Lane {
-        let flags = self.rules.flags(undef);
-        let mut choices: SmallVec<[Option<SmallVec<[IBig; 2]>>; 3]> = SmallVec::new();
-        for (lane, &format) in operands.zip(&self.operation.operands) {
-            let lane = match format {
-                // A half may arrive in the low bits of an integer.
-                Some(format) => self.rules.operand(lane.any_resized(format.width(), format.width()), format, undef),
-                None => lane.clone(),
-            };
-            if lane.poison {
-                return Lane::POISON;
-            }
-            choices.push(if undef.covers() {
-                candidates(lane, format, flags.flush)
-            } else {
-                Some(smallvec![lane.bits])
-            });
-        }
-        let Some(count) = choices.iter().map(|choice| choice.as_ref().map(SmallVec::len)).product::<Option<usize>>()
-        else {
-            let may_be_forbidden = self.operation.result.is_some() && (flags.nnan || flags.ninf);
-            return if self.operation.is_partial || may_be_forbidden { Lane::POISON } else { Lane::undef(self.width) };
+    pub fn at<'t>(&self, run: &Run<'t>, operands: &[&[Lane<'t>]], at: usize) -> Lane<'t> {
+        let lanes = operands[..self.operation.operands.len()].iter().map(|x| x[at]);
+        self.apply(run, &lanes.collect::<SmallVec<[Lane; 3]>>())
+    }
+
+    pub fn apply<'t>(&self, run: &Run<'t>, given: &[Lane<'t>]) -> Lane<'t> {
+        let Operation { operands: formats, result, is_partial, apply, .. } = &self.operation;
+        // A half may arrive in the low bits of an integer.
+        let read = |(&lane, format): (&Lane<'t>, &Option<FloatFormat>)| {
+            format.map_or(lane, |format| self.rules.operand(run, lane.zext(format.width()), format))
         };
-        let results = (0..count).map(|mut combination| {
-            let numbers = choices.iter().flatten().map(|choice| {
-                let at = combination % choice.len();
-                combination /= choice.len();
-                choice[at].clone()
-            });
-            self.on_numbers(&numbers.collect::<SmallVec<[IBig; 3]>>(), undef)
-        });
-        results.reduce(|all, result| all.either(&result)).unwrap_or(Lane::POISON)
-    }
-
-    fn on_numbers(&self, numbers: &[IBig], undef: Undef) -> Lane {
-        let float = |result: u128| match self.operation.result {
-            Some(format) => self.float(result, format, numbers, undef),
-            None => Lane::POISON,
+        let lanes: SmallVec<[Lane; 3]> = given.iter().zip(formats).map(read).collect();
+        let number = |(lane, format): (&Lane<'t>, &Option<FloatFormat>)| Float {
+            bits: lane.bits,
+            format: format.or(*result).unwrap_or(FloatFormat::Single),
         };
-        match ((self.operation.apply)(numbers), undef) {
-            (Outcome::Either(first, second), Undef::Cover) => float(first).either(&float(second)),
-            (Outcome::Promised(_), Undef::Cover) => Lane::POISON,
-            (Outcome::Float(result) | Outcome::Either(result, _) | Outcome::Promised(result), _) => float(result),
-            (Outcome::Integer(number), _) => Lane::new(number, self.width),
-            (Outcome::Open, Undef::Cover) => Lane::undef(self.width),
-            (Outcome::Open, Undef::Choose(seed)) => Lane::new(u8::from(self.rules.coin(seed)), self.width),
-            (Outcome::Unspecified, _) => undef.unspecified(self.width),
+        let numbers: SmallVec<[Float; 3]> = lanes.iter().zip(formats).map(number).collect();
+        let floats: SmallVec<[(Float, Term); 3]> =
+            (0..lanes.len()).filter(|&at| formats[at].is_some()).map(|at| (numbers[at], lanes[at].free)).collect();
+        let finish = |bits: Term<'t>| match *result {
+            Some(format) => self.float(run, Float { bits, format }, &floats),
+            None => Lane::exact(bits),
+        };
+        let lane = match apply(&numbers, run) {
+            Outcome::Bits(bits) => finish(bits),
+            Outcome::Either(first, second) => run.either(finish(first), finish(second)),
+            Outcome::Promised(bits, is_broken) => finish(bits).poisoned(is_broken),
+            Outcome::Open(bits, is_open) => Lane::ite(is_open, run.undef(bits.width()), Lane::exact(bits)),
+        };
+        let mut lane = lane.poisoned(run.terms.any(lanes.iter().map(|lane| lane.poison)));
+        if run.keeps_free_bits() {
+            lane = lane.poisoned(run.terms.any(floats.iter().map(|(x, _)| x.is_invalid())));
         }
+        if run.covers() {
+            let flags = self.rules.flags(run);
+            let integers =
+                lanes.iter().zip(formats).filter(|(_, format)| format.is_none()).map(|(x, _)| x.free.is_set());
+            let is_open = run.terms.any(floats.iter().map(|&(x, free)| self.is_open(run, x, free)).chain(integers));
+            let may_be_poison = *is_partial || result.is_some() && (flags.nnan || flags.ninf);
+            lane =
+                run.opened(lane, is_open.then(lane.bits.like(-1))).poisoned(is_open & run.terms.truth(may_be_poison));
+        }
+        run.any_resized(lane, self.width)
     }
 
-    fn float(&self, result: u128, format: FloatFormat, operands: &[IBig], undef: Undef) -> Lane {
-        let lane = self.rules.result(Lane::new(result, format.width()), format, undef);
-        if !undef.covers() {
-            return lane;
-        }
-        let free = if format.is_nan(result) {
+    /// Whether an operand may be several numbers, other than two zeros or several NaNs.
+    fn is_open<'t>(&self, run: &Run<'t>, x: Float<'t>, free: Term<'t>) -> Term<'t> {
+        let (format, heeds) = (x.format, self.operation.heeds_signalling);
+        let of_nan = x.mask(format.sign() | if heeds { format.quiet() - 1 } else { format.fraction() });
+        let of_zero = x.mask(if heeds && self.operation.result.is_none() { 0 } else { format.sign() });
+        let is_open = (free & !x.is_nan().ite(of_nan, x.is_zero().then(of_zero))).is_set();
+        if self.rules.flags(run).flush { is_open | x.is_denormal() } else { is_open }
+    }
+
+    /// `operands` have their free bits beside them.
+    fn float<'t>(&self, run: &Run<'t>, result: Float<'t>, operands: &[(Float<'t>, Term<'t>)]) -> Lane<'t> {
+        let (format, is_nan) = (result.format, result.is_nan());
+        let default = result.mask(format.default_nan());
+        let nan = match run.machine() {
+            // One machine passes a NaN on as it is, and one has a single NaN.
+            Some(0) => Lane::exact(
+                operands.iter().rfold(default, |later, (x, _)| x.is_nan().ite(passed_on(*x, format), later)),
+            ),
+            Some(_) => Lane::exact(default),
+            None => run.opened(Lane::exact(default), result.mask(format.sign() | (format.quiet() - 1))),
+        };
+        let mut lane = Lane::ite(is_nan, nan, Lane::exact(result.bits));
+        if run.keeps_free_bits() && !self.rules.is_canonicalizing() {
             // Only a signalling operand can give a signalling result.
-            let mut operands = operands.iter().zip(&self.operation.operands);
-            let signals = operands.any(|(x, format)| format.is_some_and(|format| format.is_signalling(bits(x))));
-            format.sign() | if signals { format.fraction() } else { format.quiet() - 1 }
-        } else if format.is_denormal(result) && self.rules.flags(undef).flush {
-            result
-        } else {
-            0
-        };
-        lane.with_free(IBig::from(free) | (ones(self.width) ^ ones(format.width())))
-    }
-}
-
-/// Numbers that stand for all that a lane may be, if they are few.
-fn candidates(lane: Lane, format: Option<FloatFormat>, flush: bool) -> Option<SmallVec<[IBig; 2]>> {
-    let least = lane.low_bits();
-    let mut free = match format {
-        Some(format) if format.is_nan(least) => lane.free & IBig::from(format.sign() | format.quiet()),
-        _ => lane.free,
-    };
-    let mut all: SmallVec<[IBig; 2]> = smallvec![lane.bits];
-    while let Some(at) = free.trailing_zeros() {
-        if all.len() == 1 << MAX_FREE_BITS {
-            return None;
+            let signals = |&(x, free): &(Float<'t>, Term<'t>)| {
+                x.is_signalling() | x.is_nan() & free.bit(x.format.precision() - 2)
+            };
+            lane.free =
+                lane.free | (is_nan & run.terms.any(operands.iter().map(signals))).then(result.mask(format.quiet()));
         }
-        let bit = IBig::ONE << at;
-        all = all.into_iter().flat_map(|number| [&number | &bit, number]).collect();
-        free ^= bit;
+        if run.covers() {
+            // The sign of a zero can change no more than the sign of a zero or of an infinity.
+            let has_open_zero = run.terms.any(operands.iter().map(|(x, free)| x.is_zero() & free.sign()));
+            let sign = (has_open_zero & (result.is_zero() | result.is_infinite())).then(result.mask(format.sign()));
+            let flushes = run.terms.truth(self.rules.flags(run).flush || self.rules.is_canonicalizing());
+            lane.free = lane.free | sign | (flushes & result.is_denormal()).then(result.bits);
+        }
+        self.rules.result(run, lane, format)
     }
-    let Some(format) = format else { return Some(all) };
-    if flush && all.iter().any(|x| format.is_denormal(bits(x))) {
-        all.extend([IBig::ZERO, format.sign().into()]);
-    }
-    all.iter().all(|x| format.canonical(bits(x)) == bits(x)).then_some(all)
 }
 
-/// The sign as one bit, xored with `flip`.
-fn sign_of(lane: &Lane, format: FloatFormat, flip: u128) -> Lane {
-    let at = format.width() - 1;
-    if lane.poison { Lane::POISON } else { Lane::new(lane.low_bits() >> at ^ flip, 1).with_free(&lane.free >> at) }
+/// A NaN in another format, with its sign and the top of its fraction.
+fn passed_on(nan: Float<'_>, to: FloatFormat) -> Term<'_> {
+    let (from, length) = (nan.format.precision() - 1, to.precision() - 1);
+    let fraction = match length.checked_sub(from) {
+        Some(more) => nan.bits.zext(from).zext(length) << nan.bits.terms.word(more as u128, length),
+        None => nan.bits.extract(from - length, length),
+    };
+    let fraction = fraction.is(0).ite(nan.bits.terms.word(to.quiet(), length), fraction);
+    nan.bits.sign().above(nan.bits.terms.word(to.infinity() >> length, to.width() - 1 - length)).above(fraction)
 }
 
-fn with_sign(lane: &Lane, sign: &Lane, format: FloatFormat) -> Lane {
-    let at = format.width() - 1;
-    let joined = |rest: &IBig, sign: &IBig| rest & ones(at) | sign << at;
-    match lane.poison || sign.poison {
-        true => Lane::POISON,
-        false => Lane { bits: joined(&lane.bits, &sign.bits), free: joined(&lane.free, &sign.free), poison: false },
-    }
+fn with_sign<'t>(lane: Lane<'t>, sign: Lane<'t>) -> Lane<'t> {
+    Lane::joined(&[lane.zext(lane.width() - 1), sign])
 }
 
 /// LLVM's dump rounds a float or a double to seven digits, so its text counts only where one number alone has it.

@@ -1,7 +1,5 @@
 //! Floating-point formats: their fields, and correctly rounded arithmetic on their bits.
 
-use std::cmp::Ordering;
-
 use dashu_int::ops::{BitTest, SquareRoot, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use rustc_apfloat::{Float, FloatConvert, Round, ieee};
@@ -9,7 +7,7 @@ use rustc_apfloat::{Float, FloatConvert, Round, ieee};
 use crate::graph::{Scalar, Type};
 
 /// `ppcf128` is none: LLVM does not fix how its operations round.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatFormat {
     Half,
     BFloat,
@@ -79,6 +77,10 @@ impl FloatFormat {
         (self.sign() - 1) & !self.fraction()
     }
 
+    pub fn default_nan(self) -> u128 {
+        self.infinity() | self.quiet()
+    }
+
     pub fn magnitude(self, x: u128) -> u128 {
         x & (self.sign() - 1)
     }
@@ -104,23 +106,6 @@ impl FloatFormat {
         if self == FloatFormat::X87 { x & !(1 << 63) | u128::from(self.magnitude(x) >> 64 != 0) << 63 } else { x }
     }
 
-    /// The bit of LLVM's `FPClassTest`.
-    pub fn class(self, x: u128) -> usize {
-        let size = match self.magnitude(x) {
-            _ if self.is_nan(x) => return if self.is_signalling(x) { 1 } else { 2 },
-            0 => 0,
-            _ if self.is_denormal(x) => 1,
-            _ if self.is_finite(x) => 2,
-            _ => 3,
-        };
-        1 << if x & self.sign() == 0 { 6 + size } else { 5 - size }
-    }
-
-    pub fn compare(self, x: u128, y: u128) -> Option<Ordering> {
-        let key = |x: u128| self.magnitude(x).cast_signed() * if x & self.sign() == 0 { 1 } else { -1 };
-        (!self.is_nan(x) && !self.is_nan(y)).then(|| key(x).cmp(&key(y)))
-    }
-
     pub fn add(self, x: u128, y: u128) -> u128 {
         in_format!(self, F => (F::from_bits(x) + F::from_bits(y)).value.to_bits())
     }
@@ -140,7 +125,7 @@ impl FloatFormat {
     /// C's `fmod`. The library's takes an iteration for each power of two between the operands.
     pub fn remainder(self, x: u128, y: u128) -> u128 {
         if !self.is_finite(x) || self.is_nan(y) || self.magnitude(y) == 0 {
-            return self.infinity() | self.quiet();
+            return self.default_nan();
         }
         if self.magnitude(x) < self.magnitude(y) {
             return x;
@@ -154,7 +139,7 @@ impl FloatFormat {
             return x;
         }
         if x > self.infinity() {
-            return self.infinity() | self.quiet();
+            return self.default_nan();
         }
         let (digits, exponent) = self.parts(x);
         let extra = 2 * self.precision() + 4 + (exponent & 1) as usize;

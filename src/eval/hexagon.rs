@@ -1,86 +1,88 @@
 //! Hexagon's scalar instructions, and the moves of words into and out of HVX vectors.
 
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{Datum, Lane, Shape};
+use super::datum::Shape;
+use super::lane::{Lane, bitcast};
+use super::term::Term;
 
 const WORD: Shape = Shape { lanes: 1, width: 32 };
 const PAIR: Shape = Shape { lanes: 1, width: 64 };
+
+/// On operands that are extended to 64 bits. The result is the low 32.
+type Instruction = for<'t> fn(&[Term<'t>]) -> Term<'t>;
 
 pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
     let shape = cx.shape;
     let is_register = |shape: Shape| matches!(shape.bits(), 512 | 1024);
     let semantics = match (cx.node.opcode.as_str(), &cx.operands[..]) {
-        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[vector, WORD]) if is_register(vector) && shape == WORD => {
-            cx.total(move |x| {
-                let (words, byte) = (x[0].bitcast_to(32, false), x[1].lanes[0].index());
-                shape.filled(|_| byte.map_or(Lane::undef(32), |byte| words.lanes[byte / 4 % words.lanes.len()].clone()))
-            })
-        }
+        ("V6_extractw" | "HexagonISD::VEXTRACTW", &[vector, WORD]) if is_register(vector) && shape == WORD => cx
+            .by_lane(move |run, x, _| {
+                let words = bitcast(x[0], 32, false);
+                let index = x[1][0].moved(|byte| byte.extract(2, words.len().ilog2() as usize));
+                run.indexed(index, words.len(), |at| words[at], words[0])
+            }),
         ("V6_vinsertwr" | "HexagonISD::VINSERTW0", &[vector, word])
             if word.bits() == 32 && is_register(vector) && vector.bits() == shape.bits() =>
         {
-            cx.total(move |x| {
-                let mut words = x[0].bitcast_to(32, false);
-                words.lanes[0] = x[1].bitcast_to(32, false).lanes[0].clone();
-                words.bitcast_to(shape.width, false)
+            cx.whole(move |_, x| {
+                let mut words = bitcast(x[0], 32, false);
+                words[0] = Lane::joined(x[1]);
+                bitcast(&words, shape.width, false)
             })
         }
-        ("A2_combinew", [WORD, WORD]) if shape == PAIR => cx.total(move |x| {
-            Shape { lanes: 2, width: 32 }.filled(|at| x[1 - at].lanes[0].clone()).bitcast_to(shape.width, false)
-        }),
+        ("A2_combinew", [WORD, WORD]) if shape == PAIR => cx.by_lane(|_, x, _| Lane::joined(&[x[1][0], x[0][0]])),
         (opcode, operands) if shape.bits() == 32 && operands.iter().all(|&each| each.bits() == 32 || each == PAIR) => {
-            scalar(opcode, &vec![0; operands.len()])?;
-            let opcode = opcode.to_owned();
-            cx.total(move |x| on_numbers(&opcode, x).bitcast_to(shape.width, false))
+            let instruction = scalar(opcode, operands.len())?;
+            cx.whole(move |run, x| {
+                let operands: Vec<Lane> = x.iter().map(|lanes| Lane::joined(lanes).zext(64)).collect();
+                let result = instruction(&operands.iter().map(|lane| lane.bits).collect::<Vec<_>>()).zext(32);
+                bitcast(&[run.depending_on(Lane::joined(&operands), Lane::exact(result))], shape.width, false)
+            })
         }
         _ => None,
     };
-    // A register holds bits, never poison.
-    Some(OpSemantics { freezes: true, ..semantics? })
+    Some(semantics?.on_registers())
 }
 
-fn on_numbers(opcode: &str, operands: &[&Datum]) -> Datum {
-    let number = |operand: &&Datum| Some(operand.bitcast_to(operand.shape().bits(), false).lanes[0].index()? as u64);
-    let numbers: Option<Vec<u64>> = operands.iter().map(number).collect();
-    let result = numbers.and_then(|numbers| scalar(opcode, &numbers));
-    WORD.filled(|_| result.map_or(Lane::undef(32), |result| Lane::new(result, 32)))
-}
-
-/// The result is the low 32 bits.
-fn scalar(opcode: &str, operands: &[u64]) -> Option<u64> {
-    let field = |word: u64, width: u64, offset: i32| shift_left(word, -offset) & ((1 << (width % 64)) - 1);
+fn scalar(opcode: &str, operands: usize) -> Option<Instruction> {
     Some(match (opcode, operands) {
-        ("A2_zxtb", &[a]) => a & 0xff,
-        ("A2_zxth", &[a]) => a & 0xffff,
-        ("A2_aslh", &[a]) => a << 16,
-        ("S2_vsplatrb", &[a]) => (a & 0xff) * 0x0101_0101,
-        ("A2_add" | "A2_addi", &[a, b]) => a.wrapping_add(b),
-        ("A2_sub", &[a, b]) => a.wrapping_sub(b),
-        ("A2_xor", &[a, b]) => a ^ b,
-        ("A2_or" | "A2_orir", &[a, b]) => a | b,
-        ("A2_and" | "A2_andir", &[a, b]) => a & b,
-        ("A2_combine_ll", &[high, low]) => high << 16 | low & 0xffff,
-        ("A2_combine_lh", &[high, low]) => high << 16 | low >> 16,
-        ("A2_combine_hl", &[high, low]) => high & !0xffff | low & 0xffff,
-        ("A2_combine_hh", &[high, low]) => high & !0xffff | low >> 16,
-        ("S2_asl_r_r", &[a, by]) if amount(by) < 0 => (a as i32).unbounded_shr(amount(by).unsigned_abs()) as u64,
-        ("S2_asl_i_r" | "S2_asl_r_r", &[a, by]) => shift_left(a, amount(by)),
-        ("S2_lsr_i_r" | "S2_lsr_r_r", &[a, by]) => shift_left(a, -amount(by)),
-        ("S2_asl_i_r_or", &[into, a, by]) => into | shift_left(a, amount(by)),
-        ("S2_lsr_i_r_or", &[into, a, by]) => into | shift_left(a, -amount(by)),
-        ("S4_or_andix" | "S4_or_andi" | "M4_or_and", &[into, a, mask]) => into | a & mask,
-        ("M4_or_or", &[a, b, c]) => a | b | c,
-        ("S2_extractu" | "HexagonISD::EXTRACTU", &[word, width, offset]) => field(word, width, amount(offset)),
-        ("S2_extractu_rp", &[word, pair]) => field(word, pair >> 32, amount(pair)),
+        ("A2_zxtb", 1) => |x| x[0].zext(8),
+        ("A2_zxth", 1) => |x| x[0].zext(16),
+        ("A2_aslh", 1) => |x| x[0] << x[0].like(16),
+        ("S2_vsplatrb", 1) => |x| Term::joined(&[x[0].zext(8); 4]),
+        ("A2_add" | "A2_addi", 2) => |x| x[0] + x[1],
+        ("A2_sub", 2) => |x| x[0] - x[1],
+        ("A2_xor", 2) => |x| x[0] ^ x[1],
+        ("A2_or" | "A2_orir", 2) => |x| x[0] | x[1],
+        ("A2_and" | "A2_andir", 2) => |x| x[0] & x[1],
+        ("A2_combine_ll", 2) => |x| x[0].zext(16).above(x[1].zext(16)),
+        ("A2_combine_lh", 2) => |x| x[0].zext(16).above(x[1].extract(16, 16)),
+        ("A2_combine_hl", 2) => |x| x[0].extract(16, 16).above(x[1].zext(16)),
+        ("A2_combine_hh", 2) => |x| x[0].extract(16, 16).above(x[1].extract(16, 16)),
+        ("S2_asl_r_r", 2) => {
+            |x| amount(x[1]).sign().ite(x[0].zext(32).sext(64).ashr(-amount(x[1])), x[0] << amount(x[1]))
+        }
+        ("S2_asl_i_r", 2) => |x| shift_left(x[0], amount(x[1])),
+        ("S2_lsr_i_r" | "S2_lsr_r_r", 2) => |x| shift_left(x[0], -amount(x[1])),
+        ("S2_asl_i_r_or", 3) => |x| x[0] | shift_left(x[1], amount(x[2])),
+        ("S2_lsr_i_r_or", 3) => |x| x[0] | shift_left(x[1], -amount(x[2])),
+        ("S4_or_andix" | "S4_or_andi" | "M4_or_and", 3) => |x| x[0] | x[1] & x[2],
+        ("M4_or_or", 3) => |x| x[0] | x[1] | x[2],
+        ("S2_extractu" | "HexagonISD::EXTRACTU", 3) => |x| field(x[0], x[1], x[2]),
+        ("S2_extractu_rp", 2) => |x| field(x[0], x[1].extract(32, 32), x[1]),
         _ => return None,
     })
 }
 
 /// A shift amount is seven bits with a sign.
-fn amount(operand: u64) -> i32 {
-    (operand as i32) << 25 >> 25
+fn amount(operand: Term<'_>) -> Term<'_> {
+    operand.zext(7).sext(64)
 }
 
-fn shift_left(word: u64, by: i32) -> u64 {
-    if by < 0 { word.unbounded_shr(by.unsigned_abs()) } else { word.unbounded_shl(by.unsigned_abs()) }
+fn shift_left<'t>(word: Term<'t>, by: Term<'t>) -> Term<'t> {
+    by.sign().ite(word >> -by, word << by)
+}
+
+fn field<'t>(word: Term<'t>, width: Term<'t>, offset: Term<'t>) -> Term<'t> {
+    shift_left(word, -amount(offset)) & !(word.like(-1) << width.zext(6).zext(64))
 }

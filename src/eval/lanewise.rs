@@ -1,39 +1,32 @@
 //! Integer nodes that compute each lane from the same lane of their operands, and reductions.
 
-use dashu_int::IBig;
-
-use super::Undef;
 use super::conditions::{encode, with_carry};
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{self, Datum, Lane, ones};
 use super::int_lanes::IntLaneOp;
-use super::integer::{self, clamp_signed, clamp_unsigned};
+use super::integer::{self, clamped, fits, limit};
+use super::lane::Lane;
+use super::run::Run;
+use super::term::Term;
 use crate::graph::Opcode::*;
 
 pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
     let (opcode, shape, booleans) = (cx.node.op(), cx.shape, cx.booleans());
     match (opcode, &cx.operands[..]) {
-        (AnyExtend, &[from]) if cx.is_lanewise(1) => {
-            cx.by_lane(move |x, at, _| x[0].lanes[at].any_resized(from.width, shape.width))
-        }
+        (AnyExtend, [_]) if cx.is_lanewise(1) => cx.by_lane(move |run, x, at| run.any_resized(x[0][at], shape.width)),
         (SignExtendVectorInreg | ZeroExtendVectorInreg, &[from]) if from.lanes >= shape.lanes => {
             let scalar = if opcode == SignExtendVectorInreg { SignExtend } else { ZeroExtend };
-            let extend = IntLaneOp::arithmetic(cx, scalar)?.1;
-            cx.by_lane(move |x, at, undef| extend.at(x, at, undef))
+            let extend = IntLaneOp::named(scalar, 0, shape.width)?.1;
+            cx.by_lane(move |run, x, at| extend.at(run, x, at))
         }
         (AssertAlign, &[from]) if from == shape => {
-            let low = IBig::from(u64::try_from(cx.node.integer()?).ok()?.checked_sub(1)?);
-            cx.by_lane(move |x, at, _| match &x[0].lanes[at] {
-                lane if ((&lane.bits | &lane.free) & &low).is_zero() => lane.clone(),
-                _ => Lane::POISON,
-            })
+            let low = i128::from(u64::try_from(cx.node.integer()?).ok()?.checked_sub(1)?);
+            cx.by_lane(move |_, x, at| x[0][at].poisoned((x[0][at].greatest() & x[0][at].bits.like(low)).is_set()))
         }
         (_, &[from]) if opcode.reduction_base().is_some() && shape.lanes == 1 => {
             let join = IntLaneOp::named(opcode.reduction_base()?, 0, from.width).map(|found| found.1)?;
-            cx.by_lane(move |x, _, undef| {
-                let (first, rest) = (x[0].lanes[0].clone(), x[0].lanes[1..].iter());
-                let all = rest.fold(first, |all, lane| join.apply(&[(&all, from.width), (lane, from.width)], undef));
-                all.any_resized(from.width, shape.width)
+            cx.by_lane(move |run, x, _| {
+                let all = x[0][1..].iter().fold(x[0][0], |all, &lane| join.apply(run, &[all, lane]));
+                run.any_resized(all, shape.width)
             })
         }
         (_, &[left, right, _])
@@ -55,15 +48,12 @@ pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
             let carries = matches!(opcode, UaddoCarry | SaddoCarry | UsuboCarry | SsuboCarry | Adde | Sube);
             let (is_signed, is_boolean) = (matches!(opcode, Sdiv | Srem | Sdivrem), overflow.is_some());
             let divides = is_signed || matches!(opcode, Udiv | Urem | Udivrem);
-            cx.partial(move |x, undef| {
-                if divides && (0..shape.lanes).any(|at| may_trap(x, at, is_signed)) {
-                    return None;
+            cx.by_lane(move |run, x, at| {
+                if divides {
+                    run.trap(division_traps(run, x[0][at], x[1][at], is_signed));
                 }
-                Some(shape.filled(|at| {
-                    let lane =
-                        if carries { with_carry(&lane_op, x, at, booleans, undef) } else { lane_op.at(x, at, undef) };
-                    if is_boolean { encode(lane, shape.width, booleans) } else { lane }
-                }))
+                let lane = if carries { with_carry(run, &lane_op, x, at, booleans) } else { lane_op.at(run, x, at) };
+                if is_boolean { encode(run, lane, shape.width, booleans) } else { lane }
             })
         }
     }
@@ -86,8 +76,8 @@ fn has_fitting_widths(cx: &NodeContext, is_boolean: bool) -> bool {
 
 /// `smulfix` to `udivfixsat`. They may round either way.
 fn fixed_point(cx: &NodeContext) -> Option<OpSemantics> {
-    let (opcode, shape) = (cx.node.op(), cx.shape);
-    let (is_signed, width) = (matches!(opcode, Smulfix | Sdivfix | Smulfixsat | Sdivfixsat), shape.width);
+    let (opcode, width) = (cx.node.op(), cx.shape.width);
+    let is_signed = matches!(opcode, Smulfix | Sdivfix | Smulfixsat | Sdivfixsat);
     let (divides, saturates) = match opcode {
         Smulfix | Umulfix => (false, false),
         Smulfixsat | Umulfixsat => (false, true),
@@ -96,34 +86,38 @@ fn fixed_point(cx: &NodeContext) -> Option<OpSemantics> {
         _ => return None,
     };
     let scale = cx.immediate(2).filter(|&scale| scale <= width)?;
-    let lane = move |x: &[&Datum], at: usize, undef: Undef| {
-        let [left, right] = [0, 1].map(|index| &x[index].lanes[at]);
-        if [left, right].iter().any(|lane| lane.poison || !lane.free.is_zero()) {
-            return Lane::POISON;
-        }
-        let [left, right] =
-            [left, right].map(|x| if is_signed { datum::signed(&x.bits, width) } else { x.bits.clone() });
-        let (dividend, divisor) = if divides { (left << scale, right) } else { (left * right, IBig::ONE << scale) };
-        let (near, away) = (&dividend / &divisor, (dividend % &divisor).signum() * divisor.signum());
-        let [floor, ceiling] = [(&near + &away).min(near.clone()), (&near + away).max(near)].map(|exact| {
-            let clamped =
-                if is_signed { clamp_signed(exact.clone(), width) } else { clamp_unsigned(exact.clone(), width) };
-            if saturates || clamped == exact { Lane::new(clamped, width) } else { undef.unspecified(width) }
+    cx.by_lane(move |run, x, at| {
+        let operands = [x[0][at], x[1][at]];
+        let [left, right] = operands.map(|lane| lane.bits.extend(2 * width + 2, is_signed));
+        let scale = left.like(scale as i128);
+        let (floor, is_inexact) = if divides {
+            run.trap(division_traps(run, operands[0], operands[1], false));
+            let (near, is_inexact) =
+                ((left << scale).divided(right, true), (left << scale).remainder(right, true).is_set());
+            (near - (is_inexact & (left.sign() ^ right.sign())).zext(near.width()), is_inexact)
+        } else {
+            let floor = (left * right).ashr(scale);
+            (floor, !(floor << scale).equals(left * right))
+        };
+        let [floor, ceiling] = [floor, floor + is_inexact.zext(floor.width())].map(|exact| match saturates {
+            true => Lane::exact(clamped(exact, width, is_signed)),
+            false => Lane::exact(exact.zext(width)).poisoned(!fits(exact, width, is_signed)),
         });
-        if undef.covers() { floor.either(&ceiling) } else { floor }
-    };
-    cx.partial(move |x, undef| {
-        let traps = divides && (0..shape.lanes).any(|at| may_trap(x, at, false));
-        (!traps).then(|| shape.filled(|at| lane(x, at, undef)))
+        // LLVM's expansions round down.
+        let rounded = if run.covers() { run.either(floor, ceiling) } else { floor };
+        let is_open = |lane: Lane<'_>| run.covers() && !lane.free.is_never_set();
+        let open = operands.into_iter().filter(|&lane| is_open(lane)).map(|lane| lane.free.is_set());
+        rounded.poisoned(operands[0].poison | operands[1].poison | run.terms.any(open))
     })
 }
 
 /// Whether a division may be by zero, or overflow.
-fn may_trap(operands: &[&Datum], at: usize, is_signed: bool) -> bool {
-    let may_be = |index: usize, bits: IBig| {
-        let lane = &operands[index].lanes[at];
-        lane.poison || bits & !&lane.free == lane.bits
+fn division_traps<'t>(run: &Run<'t>, dividend: Lane<'t>, divisor: Lane<'t>, is_signed: bool) -> Term<'t> {
+    let may_be = |lane: Lane<'t>, bits: Term<'t>| {
+        let is_equal = (bits & !lane.free).equals(lane.least());
+        if lane.poison.is_never_set() || run.machine().is_some() { is_equal } else { is_equal | lane.poison }
     };
-    let overflows = || may_be(1, ones(operands[1].width)) && may_be(0, IBig::ONE << (operands[0].width - 1));
-    may_be(1, IBig::ZERO) || (is_signed && overflows())
+    let least = limit(run.terms.truth(true), dividend.width(), true);
+    let overflows = is_signed.then(|| may_be(divisor, least.like(-1)) & may_be(dividend, least));
+    run.terms.any(overflows.into_iter().chain([may_be(divisor, least.like(0))]))
 }

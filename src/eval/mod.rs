@@ -15,23 +15,34 @@ mod hexagon;
 mod hvx;
 mod int_lanes;
 mod integer;
+mod lane;
 mod lanewise;
+mod memory;
 mod program;
+mod run;
 mod sample;
 mod structure;
+mod term;
 mod text;
-mod undef;
 mod vector;
-mod word;
 
 pub use byte_sources::byte_sources;
 pub use context::shape_of;
 pub use datum::{Datum, Lane, Shape, signed};
 pub use fast_math::{FastMath, is_approximate};
 pub use format::FloatFormat;
-pub use program::{Program, knows};
+pub use memory::Access;
+pub use program::{Program, Undef, knows};
 pub use sample::{random_bits, sample, sample_float};
-pub use undef::Undef;
+
+/// A graph's values as terms over its inputs, for testing and proving.
+pub mod symbolic {
+    pub use super::lane::{Lane, Lanes, datum_of};
+    pub use super::program::Evaluation;
+    pub use super::run::{Mode, Run};
+    pub use super::term::smt::Script;
+    pub use super::term::{Model, Role, Term, Terms, Variable, low_ones};
+}
 
 use crate::graph::Type;
 use crate::trace::{BooleanContents, Function};
@@ -60,6 +71,15 @@ impl TargetInfo {
         let fast_math = FastMath::parse(&function.fast_math);
         let vscale = allowed_vscale(&function.ir).unwrap_or(USUAL_VSCALE);
         TargetInfo { big_endian, scalar_booleans, float_booleans, vector_booleans, vscale, fast_math }
+    }
+
+    /// Those that a comparison of this type gives.
+    pub fn booleans(self, compared: Option<Type>) -> BooleanContents {
+        match compared {
+            Some(ty) if ty.is_vector() => self.vector_booleans,
+            Some(ty) if ty.is_float() => self.float_booleans,
+            _ => self.scalar_booleans,
+        }
     }
 
     pub fn shape(self, ty: Type) -> Option<Shape> {

@@ -1,19 +1,20 @@
-//! A graph, read once and then run on many inputs.
+//! A graph, read once and then turned into terms. With constants for inputs, the terms fold to its values.
 
-use dashu_int::IBig;
-use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{Datum, Lane, Shape, ones};
-use super::sample::random_bits;
-use super::{TargetInfo, Undef, conditions, float_lanes, hexagon, hvx, lanewise, structure, vector};
+use super::datum::{Datum, Shape};
+use super::lane::{Lane, Lanes, datum_of};
+use super::run::{Mode, Run};
+use super::term::{Model, Term, Terms};
+use super::{TargetInfo, conditions, float_lanes, hexagon, hvx, lanewise, memory, structure, vector};
 use crate::graph::{Dag, Value};
 
 /// The values that some outputs depend on, operands first.
 pub struct Program {
     instructions: Vec<Instruction>,
+    places: FxHashMap<Value, usize>,
     outputs: Vec<usize>,
 }
 
@@ -23,8 +24,25 @@ struct Instruction {
     /// `None` for an input.
     semantics: Option<OpSemantics>,
     operands: SmallVec<[usize; 4]>,
-    /// The constant `poison` or `undef`.
+    uses: usize,
+    /// The constant `poison` or `undef`, which may be something else for each use.
     is_undef_constant: bool,
+}
+
+/// How a run on data treats what LLVM leaves open. [`Mode`] says more.
+#[derive(Clone, Copy, Debug)]
+pub enum Undef {
+    Cover,
+    /// One execution, picked by this seed.
+    Choose(u64),
+}
+
+/// The terms of a program's values, so far.
+pub struct Evaluation<'p, 't> {
+    program: &'p Program,
+    values: Vec<Lanes<'t>>,
+    /// When each value that can has undefined behaviour.
+    pub traps: Vec<(Value, Term<'t>)>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,46 +65,57 @@ impl Program {
         target: TargetInfo,
         is_cut: impl Fn(Value) -> bool,
     ) -> Result<Program, Unreadable> {
+        Program::with_needs(dag, outputs, target, is_cut, |_| Vec::new())
+    }
+
+    /// `needs` gives the values that have to come before an input, such as a load's address.
+    pub fn with_needs(
+        dag: &Dag,
+        outputs: &[Value],
+        target: TargetInfo,
+        is_cut: impl Fn(Value) -> bool,
+        needs: impl Fn(Value) -> Vec<Value>,
+    ) -> Result<Program, Unreadable> {
         enum Task {
             Read(Value),
             Place(Instruction),
         }
-        let mut instructions = Vec::new();
-        // `None` while a value waits for its operands.
-        let mut places: FxHashMap<Value, Option<usize>> = FxHashMap::default();
+        const WAITING: usize = usize::MAX;
+        let (mut instructions, mut places) = (Vec::<Instruction>::new(), FxHashMap::default());
         let mut tasks: Vec<Task> = outputs.iter().rev().copied().map(Task::Read).collect();
         while let Some(task) = tasks.pop() {
             match task {
                 Task::Read(value) => match places.get(&value) {
-                    Some(Some(_)) => {}
-                    Some(None) => return Err(Unreadable::Cycle(value)),
+                    Some(&WAITING) => return Err(Unreadable::Cycle(value)),
+                    Some(_) => {}
                     None => {
-                        places.insert(value, None);
+                        places.insert(value, WAITING);
                         let cx = NodeContext::new(dag, value, target).ok_or(Unreadable::NoShape(value))?;
                         let semantics = if is_cut(value) { None } else { semantics_of(&cx) };
-                        let operands =
-                            semantics.as_ref().map(|semantics| semantics.operands.clone()).unwrap_or_default();
-                        let is_undef_constant = dag.get(value.node).is_some_and(|it| it.op().is_undef());
-                        let (shape, unplaced) = (cx.shape, SmallVec::new());
+                        let first = semantics.as_ref().map_or_else(|| needs(value).into(), |it| it.operands.clone());
+                        let is_undef_constant = semantics.is_some() && cx.node.op().is_undef();
+                        let (shape, operands) = (cx.shape, SmallVec::new());
                         tasks.push(Task::Place(Instruction {
                             value,
                             shape,
                             semantics,
-                            operands: unplaced,
+                            operands,
+                            uses: 0,
                             is_undef_constant,
                         }));
-                        tasks.extend(operands.into_iter().rev().map(Task::Read));
+                        tasks.extend(first.into_iter().rev().map(Task::Read));
                     }
                 },
                 Task::Place(mut instruction) => {
                     let operands = instruction.semantics.iter().flat_map(|semantics| &semantics.operands);
-                    instruction.operands = operands.filter_map(|operand| places[operand]).collect();
-                    places.insert(instruction.value, Some(instructions.len()));
+                    instruction.operands = operands.map(|operand| places[operand]).collect();
+                    instruction.operands.iter().for_each(|&at| instructions[at].uses += 1);
+                    places.insert(instruction.value, instructions.len());
                     instructions.push(instruction);
                 }
             }
         }
-        Ok(Program { instructions, outputs: outputs.iter().filter_map(|output| places[output]).collect() })
+        Ok(Program { instructions, outputs: outputs.iter().map(|output| places[output]).collect(), places })
     }
 
     /// The cut values, and those whose nodes have no known meaning.
@@ -94,76 +123,125 @@ impl Program {
         self.instructions.iter().filter(|each| each.semantics.is_none()).map(|each| (each.value, each.shape))
     }
 
-    pub fn freezes(&self) -> usize {
-        self.instructions
-            .iter()
-            .filter(|each| each.semantics.as_ref().is_some_and(|semantics| semantics.freezes))
-            .count()
+    /// The values that one is computed from. `None` for an input, and for a value that the program lacks.
+    pub fn operands(&self, value: Value) -> Option<&[Value]> {
+        Some(&self.instructions[*self.places.get(&value)?].semantics.as_ref()?.operands)
     }
 
-    /// The outputs' values. `input` is asked once for each input, and must answer in its shape.
+    /// Inputs too, operands first.
+    pub fn values(&self) -> impl Iterator<Item = Value> + '_ {
+        self.instructions.iter().map(|each| each.value)
+    }
+
+    /// `input` is asked once for each input, and must answer in its shape.
+    pub fn build<'p, 't>(
+        &'p self,
+        run: &Run<'t>,
+        mut input: impl FnMut(Value, Shape, &Evaluation<'p, 't>) -> Lanes<'t>,
+    ) -> Evaluation<'p, 't> {
+        let mut evaluation = Evaluation { program: self, values: Vec::new(), traps: Vec::new() };
+        for Instruction { value, shape, semantics, operands, uses, is_undef_constant } in &self.instructions {
+            run.begin(*value);
+            let mut lanes = match semantics {
+                None => input(*value, *shape, &evaluation),
+                Some(semantics) => {
+                    let anew = |&at: &usize| {
+                        let operand = &self.instructions[at];
+                        Some((operand.semantics.as_ref().filter(|_| operand.is_undef_constant)?.apply)(run, &[]))
+                    };
+                    let fresh: SmallVec<[Option<Lanes>; 4]> = operands.iter().map(anew).collect();
+                    let lanes = operands
+                        .iter()
+                        .zip(&fresh)
+                        .map(|(&at, fresh)| fresh.as_ref().unwrap_or(&evaluation.values[at]));
+                    (semantics.apply)(run, &lanes.map(Vec::as_slice).collect::<SmallVec<[_; 4]>>())
+                }
+            };
+            // Its users all see the same bits.
+            if run.mode == Mode::Witness && *uses > 1 && !is_undef_constant {
+                lanes.iter_mut().for_each(|lane| lane.free = lane.free.like(0));
+            }
+            assert_eq!((lanes.len(), lanes[0].width()), (shape.lanes, shape.width), "the shape of {value}");
+            evaluation.traps.extend(run.take_trap().map(|condition| (*value, condition)));
+            evaluation.values.push(lanes);
+        }
+        evaluation
+    }
+
+    /// The outputs' values.
     pub fn run(
         &self,
         undef: Undef,
         input: impl FnMut(Value, Shape) -> Datum,
     ) -> Result<Vec<Datum>, UndefinedBehaviour> {
-        self.run_filled(undef, None, input)
-    }
-
-    /// The same, with `filling` in each lane of the constants `poison` and `undef`.
-    pub fn run_filled(
-        &self,
-        undef: Undef,
-        filling: Option<i8>,
-        input: impl FnMut(Value, Shape) -> Datum,
-    ) -> Result<Vec<Datum>, UndefinedBehaviour> {
-        let mut values = Vec::with_capacity(self.instructions.len());
-        self.compute(undef, filling, input, &mut values)?;
-        match self.outputs[..] {
-            [only] => {
-                values.swap(0, only);
-                values.truncate(1);
-                Ok(values)
-            }
-            _ => Ok(self.outputs.iter().map(|&at| values[at].clone()).collect()),
+        let terms = Terms::default();
+        let evaluation = self.on_data(&terms, undef, input);
+        match evaluation.traps.first() {
+            Some(&(value, _)) => Err(UndefinedBehaviour(value)),
+            None => Ok(self.outputs.iter().map(|&at| datum_of(&evaluation.values[at])).collect()),
         }
     }
 
-    /// Every value, inputs too, operands first, up to the first with undefined behaviour.
-    pub fn run_all(
-        &self,
-        undef: Undef,
-        input: impl FnMut(Value, Shape) -> Datum,
-    ) -> (Vec<(Value, Datum)>, Option<UndefinedBehaviour>) {
-        let mut values = Vec::with_capacity(self.instructions.len());
-        let stop = self.compute(undef, None, input, &mut values).err();
-        (self.instructions.iter().map(|each| each.value).zip(values).collect(), stop)
+    /// Every value, inputs too, operands first.
+    pub fn run_all(&self, undef: Undef, input: impl FnMut(Value, Shape) -> Datum) -> Vec<(Value, Datum)> {
+        self.on_data(&Terms::default(), undef, input).all().map(|(value, lanes)| (value, datum_of(lanes))).collect()
     }
 
-    fn compute(
+    fn on_data<'t>(
         &self,
+        terms: &'t Terms,
         undef: Undef,
-        filling: Option<i8>,
         mut input: impl FnMut(Value, Shape) -> Datum,
-        values: &mut Vec<Datum>,
-    ) -> Result<(), UndefinedBehaviour> {
-        let mut random = match undef {
-            Undef::Cover => None,
-            Undef::Choose(seed) => Some(Rng::with_seed(seed)),
+    ) -> Evaluation<'_, 't> {
+        let run = match undef {
+            Undef::Cover => Run::new(terms, Mode::Cover),
+            Undef::Choose(seed) => Run::seeded(terms, seed),
         };
-        for &Instruction { value, shape, ref semantics, ref operands, is_undef_constant } in &self.instructions {
-            let datum = match (semantics, filling) {
-                (None, _) => input(value, shape),
-                (_, Some(number)) if is_undef_constant => shape.filled(|_| Lane::new(number, shape.width)),
-                (Some(semantics), _) => {
-                    let operands: SmallVec<[&Datum; 4]> = operands.iter().map(|&at| &values[at]).collect();
-                    apply(semantics, &operands, undef, random.as_mut()).ok_or(UndefinedBehaviour(value))?
-                }
+        self.build(&run, |value, shape, _| {
+            Lane::of_datum(terms, &input(value, shape)).into_iter().map(|lane| run.given(lane)).collect()
+        })
+    }
+}
+
+impl<'t> Evaluation<'_, 't> {
+    /// Of a value that the program has.
+    pub fn get(&self, value: Value) -> &[Lane<'t>] {
+        &self.values[self.program.places[&value]]
+    }
+
+    pub fn find(&self, value: Value) -> Option<&[Lane<'t>]> {
+        Some(self.values.get(*self.program.places.get(&value)?)?)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (Value, &[Lane<'t>])> {
+        self.program.values().zip(self.values.iter().map(Vec::as_slice))
+    }
+
+    /// Follows the poison in one lane back to the value that makes it, past arms and lanes that play no part.
+    pub fn path_of_poison(&self, model: &Model, value: Value, lane: usize) -> Vec<(Value, usize)> {
+        let (mut at, mut lane, mut path) = (self.program.places[&value], lane, Vec::new());
+        loop {
+            let Instruction { value, semantics, operands, .. } = &self.program.instructions[at];
+            path.push((*value, lane));
+            let Some(semantics) = semantics else { return path };
+            let known = |&at: &usize| self.values[at].iter().map(|lane| lane.in_model(model)).collect::<Lanes>();
+            let given: Vec<Lanes> = operands.iter().map(known).collect();
+            let terms = self.values[at][0].bits.terms;
+            let is_poison_with = |only: Option<(usize, usize)>| {
+                let clean =
+                    |lanes: &Lanes<'t>| lanes.iter().map(|&it| Lane { poison: terms.truth(false), ..it }).collect();
+                let mut cleaned: Vec<Lanes> = given.iter().map(clean).collect();
+                only.into_iter().for_each(|(operand, lane)| cleaned[operand][lane] = given[operand][lane]);
+                let operands: Vec<&[Lane]> = cleaned.iter().map(Vec::as_slice).collect();
+                !(semantics.apply)(&Run::seeded(terms, 0), &operands)[lane].poison.is_never_set()
             };
-            assert_eq!(datum.shape(), shape, "the shape of {value}");
-            values.push(datum);
+            let places =
+                given.iter().enumerate().flat_map(|(operand, lanes)| (0..lanes.len()).map(move |lane| (operand, lane)));
+            let mut poisoned = places.filter(|&(operand, lane)| !given[operand][lane].poison.is_never_set());
+            let source = if is_poison_with(None) { None } else { poisoned.find(|&place| is_poison_with(Some(place))) };
+            let Some((operand, source)) = source else { return path };
+            (at, lane) = (operands[operand], source);
         }
-        Ok(())
     }
 }
 
@@ -178,36 +256,7 @@ fn semantics_of(cx: &NodeContext) -> Option<OpSemantics> {
         .or_else(|| lanewise::semantics(cx))
         .or_else(|| float_lanes::semantics(cx))
         .or_else(|| vector::semantics(cx))
+        .or_else(|| memory::semantics(cx))
         .or_else(|| hvx::semantics(cx))
         .or_else(|| hexagon::semantics(cx))
-}
-
-fn apply(semantics: &OpSemantics, operands: &[&Datum], undef: Undef, random: Option<&mut Rng>) -> Option<Datum> {
-    let is_open = |datum: &&Datum| datum.lanes.iter().any(|lane| lane.poison || !lane.free.is_zero());
-    let Some(random) = random.filter(|_| operands.iter().any(is_open)) else {
-        return (semantics.apply)(operands, undef);
-    };
-    // Each use of an undefined bit may see another value.
-    let chosen: SmallVec<[Option<Datum>; 3]> = operands.iter().map(|x| choose(x, semantics.freezes, random)).collect();
-    let operands: SmallVec<[&Datum; 4]> =
-        operands.iter().zip(&chosen).map(|(&old, new)| new.as_ref().unwrap_or(old)).collect();
-    (semantics.apply)(&operands, undef)
-}
-
-/// Gives the free bits values, and poison too for a freeze. `None` when there is nothing to choose.
-fn choose(datum: &Datum, poison_too: bool, random: &mut Rng) -> Option<Datum> {
-    let is_open = |lane: &Lane| !lane.free.is_zero() || (lane.poison && poison_too);
-    datum.lanes.iter().any(is_open).then(|| {
-        datum.shape().filled(|index| match &datum.lanes[index] {
-            lane if is_open(lane) => {
-                let choice = match random.u8(..4) {
-                    0 => IBig::ZERO,
-                    1 => ones(datum.width),
-                    _ => random_bits(datum.width, random),
-                };
-                Lane::new(if lane.poison { choice } else { &lane.bits | (choice & &lane.free) }, datum.width)
-            }
-            lane => lane.clone(),
-        })
-    })
 }

@@ -1,8 +1,10 @@
 //! File formats: a view as text, JSON, DOT, SVG, PNG or HTML.
 
+mod alive2;
 mod dot;
 mod html;
 mod json;
+mod obligations;
 mod page;
 mod png;
 mod svg;
@@ -23,6 +25,8 @@ pub fn render(trace: &Trace, view: &View, format: Format, values: ValueSource<'_
         Format::Json => json::write(trace, view, flow().as_ref())?.into_bytes(),
         Format::Dot => dot::write(trace, view, flow().as_ref())?.into_bytes(),
         Format::Html => html::write(trace, view, values)?.into_bytes(),
+        Format::Alive2 => obligations::alive2(trace, view.step)?.into_bytes(),
+        Format::Smt2 => obligations::smt2(trace, view.step)?.into_bytes(),
         Format::Svg | Format::Png => {
             let (flow, palette) = (flow(), &Palette::LIGHT);
             let scene = SceneCache::default().scene(trace, view, None, flow.as_ref())?;
@@ -48,6 +52,10 @@ pub enum Format {
     Png,
     /// A page that steps through the range in a browser
     Html,
+    /// One step as `src` and `tgt` functions, for Alive2
+    Alive2,
+    /// One step as the query that --prove gives to the solver
+    Smt2,
 }
 
 impl Format {
@@ -58,6 +66,7 @@ impl Format {
     pub fn from_extension(extension: &str) -> Option<Format> {
         match extension.to_ascii_lowercase().as_str() {
             "dag" | "ll" => Some(Format::Text),
+            "smt2" => Some(Format::Smt2),
             "gv" => Some(Format::Dot),
             "html" | "htm" => Some(Format::Html),
             other => Format::STILL.into_iter().find(|format| format.extension() == other),
@@ -72,6 +81,8 @@ impl Format {
             Format::Svg => "svg",
             Format::Png => "png",
             Format::Html => "html",
+            Format::Alive2 => "ll",
+            Format::Smt2 => "smt2",
         }
     }
 }

@@ -46,6 +46,35 @@ pub struct MemoryAccess {
     pub truncation: Option<Type>,
     /// LLVM knows something of the value: it has a range, or lies in a constant pool, the GOT or a jump table.
     pub has_known_contents: bool,
+    /// No store changes what it loads.
+    pub is_invariant: bool,
+    /// Volatile or atomic.
+    pub is_ordered: bool,
+    pub has_alias_metadata: bool,
+    pub indexing: Option<Indexing>,
+    pub claims: Claims,
+}
+
+/// How a load or a store updates its pointer.
+#[derive(Clone, Copy)]
+pub struct Indexing {
+    pub comes_first: bool,
+    pub increments: bool,
+}
+
+/// What a memory operand says of its address.
+#[derive(Clone, Copy)]
+pub struct Claims {
+    pub alignment: u64,
+    /// That of the address less `offset`.
+    pub base_alignment: u64,
+    pub offset: i64,
+}
+
+impl Default for Claims {
+    fn default() -> Claims {
+        Claims { alignment: 1, base_alignment: 1, offset: 0 }
+    }
 }
 
 /// LLVM's `MachineMemOperand`, in parts.
@@ -97,7 +126,20 @@ impl MemoryAccess {
         let type_after = |words| suffix.split_once(words)?.1.split([',', '>']).next().map(Type::parse);
         let kinds =
             [("zext from ", Extension::Zero), ("sext from ", Extension::Sign), ("anyext from ", Extension::Any)];
+        let (kind, modes) =
+            (operand.split(" (").next().unwrap_or_default(), ["<post-dec>", "<post-inc>", "<pre-dec>", "<pre-inc>"]);
         MemoryAccess {
+            is_invariant: kind.contains("invariant")
+                || ["constant-pool", "from got", "jump-table"].iter().any(|it| operand.contains(it)),
+            is_ordered: ["volatile", "monotonic", "acquire", "release", "acq_rel", "seq_cst"]
+                .iter()
+                .any(|it| kind.contains(it)),
+            has_alias_metadata: ["!tbaa", "!alias.scope", "!noalias"].iter().any(|it| operand.contains(it)),
+            indexing: modes
+                .iter()
+                .position(|mode| suffix.contains(mode))
+                .map(|at| Indexing { comes_first: at >= 2, increments: at % 2 == 1 }),
+            claims: Claims::parse(operand).unwrap_or_default(),
             operand: MemOperand::parse(operand).filter(|_| suffix.ends_with('>')),
             suffix: suffix.strip_suffix('>').unwrap_or(suffix).trim_start_matches([',', ' ']).into(),
             extension: kinds.into_iter().find_map(|(words, kind)| Some((kind, type_after(words)?))),
@@ -106,6 +148,28 @@ impl MemoryAccess {
                 .iter()
                 .any(|it| text.contains(it)),
         }
+    }
+}
+
+impl Claims {
+    /// From `<(load (s32) from %ir.p + 4, align 2, basealign 8`.
+    fn parse(text: &str) -> Option<Claims> {
+        let after = |word| text.rsplit_once(word)?.1.split(',').next();
+        let alignment_after = |word| after(word)?.parse().ok().filter(|it: &u64| it.is_power_of_two());
+        // The dump leaves out an alignment that is the size, which for a scalable vector is its least size.
+        let size = || {
+            let ty = text.split_once(" (")?.1.split([')', '>']).next()?.trim_start_matches('<');
+            let mut factors =
+                ty.split(" x ").filter(|&it| it != "vscale").map(|it| it.trim_start_matches('s').parse::<u64>().ok());
+            Some(factors.try_fold(1u64, |bits, factor| bits.checked_mul(factor?))?.div_ceil(8))
+                .filter(|it| it.is_power_of_two())
+        };
+        let offset = |sign| after(sign)?.parse::<i64>().ok();
+        Some(Claims {
+            alignment: alignment_after(", align ").or_else(size).filter(|_| !text.contains(") ("))?,
+            base_alignment: alignment_after(", basealign ").unwrap_or(1),
+            offset: offset(" + ").or(offset(" - ").and_then(i64::checked_neg)).unwrap_or(0),
+        })
     }
 }
 

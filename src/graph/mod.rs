@@ -15,7 +15,7 @@ pub mod syntax;
 mod types;
 
 pub use dag::Dag;
-pub use detail::{Extension, Flags, bracketed};
+pub use detail::{Claims, Extension, Flags, Indexing, bracketed};
 pub use diff::{Change, Diff};
 pub use node::{EdgeKind, Node, NodeClass, NodeId, NodeName, Value};
 pub use opcode::{CondCode, Opcode};

@@ -172,6 +172,30 @@ impl Node {
         }
     }
 
+    /// A node in this one's place whose operands are its parts, each given with the result that it is a part of.
+    pub fn as_parts(&self, parts: impl Iterator<Item = (u16, Value)>) -> Node {
+        let (results, operands): (Vec<String>, _) = parts.map(|(result, part)| (result.to_string(), part)).unzip();
+        // The trailing lane keeps a single number from reading as a constant.
+        let (opcode, detail) = (Opcode::Parts.name().into(), format!("<{},u>", results.join(",")).as_str().into());
+        Node { id: self.id, opcode, types: self.types.clone(), operands, detail, ..Node::default() }
+    }
+
+    /// Of such a node.
+    pub fn parts_of(&self, result: u16) -> impl Iterator<Item = Value> + '_ {
+        let results = match self.detail.parsed() {
+            Detail::Mask(results) if self.op() == Opcode::Parts => &results[..],
+            _ => &[],
+        };
+        self.operands.iter().zip(results).filter(move |(_, of)| **of == Some(result.into())).map(|(&part, _)| part)
+    }
+
+    /// The global whose address this is, and the offset into it: `<ptr @g> + 4`, `<ptr @g> -4` or `<ptr @g> 0`.
+    pub fn global(&self) -> Option<(&str, i64)> {
+        let is_global = matches!(self.op(), Opcode::GlobalAddress | Opcode::TargetGlobalAddress);
+        let (name, offset) = self.detail.rsplit_once("> ").filter(|_| is_global)?;
+        Some((name, offset.trim_start_matches("+ ").parse().ok()?))
+    }
+
     /// The type that a `ValueType` node stands for.
     pub fn named_type(&self) -> Option<Type> {
         if let Detail::Type(ty) = self.detail.parsed() { Some(*ty) } else { None }

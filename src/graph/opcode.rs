@@ -34,7 +34,8 @@ named! {
         OpaqueConstant "OpaqueConstant", OpaqueTargetConstant "OpaqueTargetConstant", ConstantFp "ConstantFP",
         TargetConstantFp "TargetConstantFP", Undef "undef", Poison "poison", Freeze "freeze", AssertZext "AssertZext",
         AssertSext "AssertSext", AssertAlign "AssertAlign", AssertNoFpClass "AssertNoFPClass", Load "load",
-        Store "store", Br "br", Brcond "brcond", BrCc "br_cc",
+        Store "store", LifetimeEnd "lifetime.end", TargetGlobalAddress "TargetGlobalAddress",
+        Br "br", Brcond "brcond", BrCc "br_cc",
         // Integers.
         Add "add", Ptradd "ptradd", Sub "sub", Mul "mul", Udiv "udiv", Sdiv "sdiv", Urem "urem", Srem "srem",
         Udivrem "udivrem", Sdivrem "sdivrem", Mulhu "mulhu", Mulhs "mulhs", UmulLohi "umul_lohi", SmulLohi "smul_lohi",
@@ -83,6 +84,8 @@ named! {
         VecreduceUmax "vecreduce_umax", VecreduceFadd "vecreduce_fadd", VecreduceFmul "vecreduce_fmul",
         VecreduceSeqFadd "vecreduce_seq_fadd", VecreduceSeqFmul "vecreduce_seq_fmul", VecreduceFmin "vecreduce_fmin",
         VecreduceFmax "vecreduce_fmax", VecreduceFminimum "vecreduce_fminimum", VecreduceFmaximum "vecreduce_fmaximum",
+        // No opcode of LLVM's. For the check of meanings, a legalized node whose operands are its parts.
+        Parts "(parts)",
         // The instructions that every target has.
         Copy "COPY", ImplicitDef "IMPLICIT_DEF", ExtractSubreg "EXTRACT_SUBREG", RegSequence "REG_SEQUENCE",
     }

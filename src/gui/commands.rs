@@ -180,6 +180,7 @@ fn groups() -> Vec<Group> {
                 command("Previous wrong step", "Shift+V", Motion::ToWrongStep(Back)),
                 command("Values tab", "0", PaneAction::Toggle(Pane::Values)),
                 command("The counterexample's inputs", "E", ValueAction::TakeCounterexample),
+                command("Prove this step", "Shift+P", ValueAction::Prove),
                 command("Random inputs", "R", ValueAction::Random),
                 command("Clear the inputs", "Shift+E", ValueAction::Clear),
             ],

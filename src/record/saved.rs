@@ -17,7 +17,9 @@ pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
     let mut filter = context.request.function.as_deref().map(|wanted| Filter { wanted, ..Filter::default() });
     while let Some(event) = reader.next_event()? {
         if context.cancel.is_requested() && matches!(event, Event::Step(_)) {
-            return context.sink.event(Event::End(End::new(EndReason::Cancelled, "Reading the trace was cancelled.")));
+            return context
+                .sink
+                .event(Event::End(Box::new(End::new(EndReason::Cancelled, "Reading the trace was cancelled."))));
         }
         let event = match &mut filter {
             Some(filter) => filter.pass(event)?,

@@ -2,9 +2,11 @@
 
 pub mod bisect;
 pub mod compare;
+pub mod counterexample;
 pub mod describe;
 pub mod diagnosis;
 pub mod dump;
+pub mod findings;
 mod history;
 pub mod hvx;
 pub mod indvars;

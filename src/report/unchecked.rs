@@ -12,7 +12,8 @@ impl Reason {
             Reason::Log => ("log", "the step is inferred from a debug log"),
             Reason::Unfinished => ("unfinished", "LLVM never completed the step"),
             Reason::NothingReplaced => ("nothing-replaced", "no value is replaced"),
-            Reason::Order => ("order", "the order of side effects changes"),
+            Reason::Order => ("order", "the order of unknown side effects changes"),
+            Reason::Alias(_) => ("alias", "it relies on what alias analysis knows"),
             Reason::Unknown(..) => ("unknown-node", "the meaning of a node is unknown"),
             Reason::Memory(..) => ("memory", "it depends on memory"),
             Reason::Alignment(..) => ("alignment", "it depends on the alignment of an address"),
@@ -35,6 +36,9 @@ impl fmt::Display for Reason {
             Reason::Memory(id, opcode) => write!(out, "it depends on the memory that {id} {opcode} touches"),
             Reason::Alignment(id, opcode) => write!(out, "it depends on the alignment of {id} {opcode}"),
             Reason::FastMath(id, opcode) => write!(out, "fast math on {id} {opcode} may allow the difference"),
+            Reason::Alias([one, other]) => {
+                write!(out, "it is right if {one} and {other} cannot overlap, which only alias analysis may know")
+            }
             Reason::Type(name) => write!(out, "the type {name} has no values here"),
             _ => out.write_str(self.kind().1),
         }

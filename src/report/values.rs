@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::semantics::{self, Verdict};
+use crate::analysis::semantics::{RefinementChecker, Verdict};
 use crate::analysis::step_values::{Inputs, Reading, Readings, StepValues};
 use crate::eval::{Datum, TargetInfo};
 use crate::graph::{Type, Value};
@@ -24,8 +24,8 @@ impl ValueSource<'_> {
         if matches!(self, ValueSource::None) || !trace.has(view.step) {
             return None;
         }
-        let wrong = match (!view.is_range()).then(|| semantics::check_step(trace, view.step)).flatten() {
-            Some(Verdict::Differs(wrong)) => Some(wrong),
+        let wrong = match (!view.is_range()).then(|| RefinementChecker::new(trace, None).step(view.step)).flatten() {
+            Some(Verdict::Differs(wrong)) if wrong.inner.is_none() => Some(wrong),
             _ => None,
         };
         let from = if view.diff { view.from.min(view.step) } else { view.step };

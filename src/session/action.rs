@@ -252,6 +252,8 @@ pub enum ValueAction {
     /// Empty text makes the value unknown again.
     Type(Value, String),
     TakeCounterexample,
+    /// Gives the current step to the solver.
+    Prove,
     Random,
     Clear,
 }

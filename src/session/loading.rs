@@ -145,7 +145,7 @@ impl Session {
             && let Some(document) = &mut self.document
         {
             // This fails, and rightly does nothing, when the document on screen has ended already.
-            let _ = document.push(Event::End(End::new(EndReason::Cancelled, "Another input was opened.")));
+            let _ = document.push(Event::End(Box::new(End::new(EndReason::Cancelled, "Another input was opened."))));
         }
         self.problem = None;
         self.documents_opened += 1;

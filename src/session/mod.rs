@@ -140,6 +140,10 @@ impl Session {
             Action::Pane(action) => self.apply_pane_action(action),
             Action::Scope(action) => self.apply_scope_action(action),
             Action::Compare(action) => self.apply_compare_action(action),
+            Action::Values(ValueAction::Prove) => {
+                let waker = self.waker.clone();
+                self.document.as_mut().context("Nothing is open.")?.prove_step(&waker)?;
+            }
             Action::Values(action) => self.apply_value_action(action),
             Action::Search(action) => self.apply_search_action(action),
             Action::Breakpoint(action) => self.apply_breakpoint_action(action),

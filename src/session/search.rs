@@ -32,7 +32,7 @@ pub enum SearchResults {
         with_removed: bool,
         nodes: Vec<NodeId>,
     },
-    Steps(Scan),
+    Steps(Box<Scan>),
 }
 
 impl Session {
@@ -179,11 +179,11 @@ impl Search {
         let found = match (self.scope.steps(document), old) {
             (Some(steps), old) => {
                 let mut scan = match old {
-                    Some(SearchResults::Steps(scan)) if scan.start() == steps.start => scan,
+                    Some(SearchResults::Steps(scan)) if scan.start() == steps.start => *scan,
                     _ => Scan::new(query.clone(), steps.start),
                 };
                 scan.advance(document.trace(), steps.end, Some(deadline));
-                SearchResults::Steps(scan)
+                SearchResults::Steps(Box::new(scan))
             }
             (None, Some(old @ SearchResults::Nodes { step, with_removed, .. }))
                 if (step, with_removed) == (position.step, show_removed) =>

@@ -3,3 +3,4 @@
 pub mod bisect;
 pub mod debugger;
 mod rerun;
+pub mod solver;

@@ -21,7 +21,7 @@ pub enum Event {
     Evolutions(Evolutions),
     /// The whole module's assembly, or its IR after a pass over IR.
     Assembly(String),
-    End(End),
+    End(Box<End>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -152,7 +152,7 @@ impl<R: BufRead> Reader<R> {
         }
         let cut_off = !std::mem::replace(&mut self.ended, true);
         let message = "The trace stops short of its end. It is shown up to its last whole step.";
-        Ok(cut_off.then(|| Event::End(End::new(EndReason::CutOff, message))))
+        Ok(cut_off.then(|| Event::End(Box::new(End::new(EndReason::CutOff, message)))))
     }
 
     /// Parses the whole lines in a large buffer on all cores. It stops short of a line that is no event.
@@ -248,7 +248,7 @@ impl Record<'_> {
             Record::Stack(frames) => Event::Stack(frames.into_owned()),
             Record::Evolutions(evolutions) => Event::Evolutions(evolutions.into_owned()),
             Record::Assembly(text) => Event::Assembly(text.into_owned()),
-            Record::End(end) => Event::End(end.into_owned()),
+            Record::End(end) => Event::End(Box::new(end.into_owned())),
         }
     }
 }

@@ -121,7 +121,7 @@ impl Trace {
                 {
                     return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
                 }
-                self.end = Some(end);
+                self.end = Some(*end);
             }
         }
         Ok(())
@@ -449,7 +449,12 @@ impl Trace {
             std::iter::once(Event::Function(Box::new(span.function.clone()))).chain(blocks)
         });
         let header = self.header.clone().map(|header| Event::Header(Box::new(header)));
-        let ending = self.assembly.clone().map(Event::Assembly).into_iter().chain(self.end.clone().map(Event::End));
+        let ending = self
+            .assembly
+            .clone()
+            .map(Event::Assembly)
+            .into_iter()
+            .chain(self.end.clone().map(|end| Event::End(Box::new(end))));
         header.into_iter().chain(self.stacks.iter().cloned().map(Event::Stack)).chain(functions).chain(ending)
     }
 }

@@ -34,7 +34,7 @@ impl Case {
 fn nearly_all_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
     let scratch = Scratch::new();
     let seed = std::env::var("DAGSCOPE_MUTANT_SEED").unwrap_or(SEED.into());
-    let cases = examine(&record_corpus(&scratch), &seed, MUTANTS_OF_EACH_KIND);
+    let cases = examine(&record_corpus(&scratch), &["--seed", &seed], MUTANTS_OF_EACH_KIND);
     let count = |wanted: &dyn Fn(&Case) -> bool| cases.iter().filter(|case| wanted(case)).count();
 
     println!("kind       undecided  harmless  harmful  caught  not checked");
@@ -65,12 +65,47 @@ fn nearly_all_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
     assert!(100 * all_caught >= 98 * all_harmful);
 }
 
+/// The corpus has few accesses that overlap, so random programs add to it. Running a block cannot show a mutant harmless.
+#[test]
+fn nearly_all_harmful_mutants_of_loads_stores_and_chains_are_caught() {
+    let scratch = Scratch::new();
+    let mut traces = record_corpus(&scratch);
+    for seed in 0..20 {
+        let programs = run(python().args(["tests/llvm/random_programs.py", &(20 * seed).to_string(), "20"])).expect(0);
+        let (input, trace) = (scratch.write("random.ll", programs), scratch.path(&format!("random-{seed}.dagtrace")));
+        dagscope([
+            "record",
+            &input,
+            "--llc",
+            "llc-22",
+            "-o",
+            &trace,
+            "--",
+            ["-mtriple=x86_64", "-mtriple=mips"][seed % 2],
+        ])
+        .expect(0);
+        traces.push(trace);
+    }
+    let seed = std::env::var("DAGSCOPE_MUTANT_SEED").unwrap_or(SEED.into());
+    let cases = examine(&traces, &["--memory", "--seed", &seed], MUTANTS_OF_EACH_KIND);
+    let (mut all_harmful, mut all_caught) = (0, 0);
+    for kind in ["offset", "width", "chain"] {
+        let (caught, missed): (Vec<&Case>, Vec<_>) =
+            cases.iter().filter(|it| it.is(kind, "differs")).partition(|it| it.is_judged("differs"));
+        println!("{kind}: caught {} of {}", caught.len(), caught.len() + missed.len());
+        missed.iter().for_each(|case| println!("missed: {} {}", case.question, case.verdict.as_ref().unwrap()));
+        assert!(caught.len() >= 15, "too few mutants of the kind `{kind}` change the meaning");
+        (all_harmful, all_caught) = (all_harmful + caught.len() + missed.len(), all_caught + caught.len());
+    }
+    assert!(100 * all_caught >= 98 * all_harmful);
+}
+
 #[test]
 fn the_oracle_refutes_the_known_miscompile_and_no_other_step_of_its_function() {
     let trace = "assets/recordings/x86-miscompile.ll.dagtrace";
     let steps = json_lines(&dagscope(["steps", trace, "--json"]).expect(0));
     let wrong = &steps.iter().find(|step| step["counter"] == 33).unwrap()["step"];
-    let cases = examine(&[trace.into()], SEED, MUTANTS_OF_EACH_KIND);
+    let cases = examine(&[trace.into()], &["--seed", SEED], MUTANTS_OF_EACH_KIND);
     let refuted = cases.iter().filter(|case| case.is("unmutated", "differs"));
     let sources: Vec<&str> = refuted.map(|case| case.question["source"].as_str().unwrap()).collect();
     assert_eq!(sources, [format!("x86-miscompile.ll, step {wrong}")]);
@@ -90,11 +125,13 @@ fn record_corpus(scratch: &Scratch) -> Vec<String> {
 }
 
 /// Has the oracle draw its sample, and only then asks dagscope.
-fn examine(traces: &[String], seed: &str, each: usize) -> Vec<Case> {
+fn examine(traces: &[String], options: &[&str], each: usize) -> Vec<Case> {
     let scratch = Scratch::new();
     let mutants = scratch.path("mutants.dagtrace");
-    let arguments = ["-m", "mutants", "--seed", seed, "--each", &each.to_string(), "--output", &mutants];
-    let questions = json_lines(&run(python().env("PYTHONPATH", "tests/corpus").args(arguments).args(traces)).expect(0));
+    let arguments = ["-m", "mutants", "--each", &each.to_string(), "--output", &mutants];
+    let questions = json_lines(
+        &run(python().env("PYTHONPATH", "tests/corpus").args(arguments).args(options).args(traces)).expect(0),
+    );
     let steps = json_lines(&dagscope(["steps", &mutants, "--semantics", "--json"]).expect(0));
     let verdict = |step: u64| steps[step as usize]["semantics"].clone();
     questions.into_iter().map(|question| Case { verdict: question["step"].as_u64().map(verdict), question }).collect()

@@ -78,7 +78,7 @@ impl Stillness {
 
     /// The mean over all steps of the share that moved.
     pub fn mean(&self) -> f64 {
-        self.steps.iter().map(|step| step.number()).sum::<f64>() / self.steps.len() as f64
+        self.steps.iter().map(|step| step.0).sum::<f64>() / self.steps.len() as f64
     }
 
     /// The same over the steps that change the graph, and those that move something all the same.

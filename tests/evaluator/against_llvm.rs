@@ -74,6 +74,7 @@ fn read(text: &str, shape: Shape) -> Datum {
     let words: Vec<&str> = text.trim_end_matches(['>', ')']).split(", ").filter_map(|x| x.rsplit(' ').next()).collect();
     shape.filled(|at| match words[at % words.len()] {
         "poison" => Lane::POISON,
+        "undef" => Lane::undef(shape.width),
         "false" | "zeroinitializer" => Lane::default(),
         "true" => Lane::new(1, 1),
         number => Lane::new(number.parse::<dashu_int::IBig>().unwrap_or_else(|_| panic!("{text}")), shape.width),

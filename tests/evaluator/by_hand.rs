@@ -46,6 +46,7 @@ fn nodes_of_the_dag_alone() {
         ("i16 = shl t5, Constant:i8<8>", "0x8100"),
         ("i16 = shl nuw t5, Constant:i8<8>", "poison"),
         ("i8 = udiv t1, undef:i8", "t9 has undefined behaviour"),
+        ("v2i8 = scalar_to_vector t2", "<0x2, undef>"),
         ("v4i8 = add t3, t4", "unknown"),
         ("v2i8 = vector_shuffle<0,4> t4, t4", "unknown"),
         ("i1 = setcc undef:f32, undef:f32, setult:ch", "undef"),
@@ -84,6 +85,7 @@ fn floating_point_leaves_open_what_llvm_does() {
         ("f32 = fadd nsz t9, t9", "0x0 (free 0x80000000)"),
         ("f32 = fdiv nsz t13, t9", "0x7f800000 (free 0x80000000)"),
         ("f32 = fminnum t9, t14", "0x0 (free 0x80000000)"),
+        ("f32 = fminnum_ieee t12, t9", "0x7f800000 (free 0x807fffff)"),
         ("f32 = fminimum t9, t14", "0x80000000"),
         ("f32 = select nnan Constant:i1<0>, t11, t9", "poison"),
         ("f32 = AssertNoFPClass t11, TargetConstant:i32<3>", "poison"),
@@ -104,7 +106,7 @@ fn floating_point_leaves_open_what_llvm_does() {
         assert_eq!(value(node, ""), expected, "{node}");
     }
     assert_eq!(value("f32 = fadd t11, t9", "nnan"), "poison");
-    assert_eq!(value("f32 = fadd t13, t9", "flush"), "0x0 (free 0x1)");
+    assert_eq!(value("f32 = fadd t13, t9", "flush"), "undef");
     assert_eq!(value("f32 = fma t9, t9, t9", "contract"), "unknown");
 }
 

@@ -14,6 +14,8 @@ mod against_lli;
 mod against_llvm;
 #[cfg(feature = "llvm-tests")]
 mod against_qemu;
+#[cfg(feature = "llvm-tests")]
+mod against_z3;
 mod by_hand;
 mod properties;
 mod rows;

@@ -34,7 +34,7 @@ pub struct Row {
     pub shape: Shape,
     #[cfg_attr(not(feature = "llvm-tests"), expect(dead_code, reason = "only the comparisons with LLVM read it"))]
     pub ir: String,
-    program: Program,
+    pub program: Program,
 }
 
 impl Row {

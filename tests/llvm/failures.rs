@@ -150,9 +150,10 @@ fn a_killed_llc_loses_no_step() {
     let (mut recording, children) = hanging(&trace);
     let llc = children.iter().find(|child| read(format!("/proc/{child}/comm")).starts_with("llc")).unwrap();
     let pops = |trace: &str| dagscope(["steps", trace, "--json"]).expect(0).matches(r#""kind":"combine""#).count();
-    wait_until(|| pops(&trace) == 73);
+    wait_until(|| pops(&trace) == 72);
     signal(llc, "KILL");
     assert_eq!(recording.wait().unwrap().code(), Some(1));
     assert!(dagscope(["check", &trace]).expect(1).contains("llc died of SIGKILL"));
+    // The pop that llc never finished is kept too.
     assert_eq!(pops(&trace), 73);
 }

@@ -23,6 +23,7 @@ mod manual;
 mod names;
 mod oracle;
 mod page;
+mod prove;
 mod python;
 mod random_loops;
 mod recording;

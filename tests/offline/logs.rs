@@ -64,7 +64,10 @@ fn a_whole_log_is_rebuilt_and_says_what_it_cannot_know() {
     assert!(["worklist", "combined", "rule", "counter"].iter().all(|field| fold[field].is_null()), "{fold}");
 
     let report = dagscope(["check", LOG, "--semantics"]).expect(0);
-    assert!(report.contains("cannot show what LLVM did afterwards") && report.contains("5 not checked"), "{report}");
+    assert!(
+        report.contains("cannot show what LLVM did afterwards") && report.contains("1 no difference found"),
+        "{report}"
+    );
     dagscope(["steps", LOG, "--skip", "3"]).expect_error(&["debug log", "need IR"]);
     dagscope(["debug", LOG, "--step", "18"]).expect_error(&["debug log", "needs IR"]);
     dagscope(["steps", LOG, "--function", "other"]).expect_error(&["no function `other`", "offset"]);

@@ -21,6 +21,7 @@ mod logs;
 mod lowering;
 mod malformed;
 mod manners;
+mod memory_semantics;
 mod no_llvm;
 mod one_step;
 mod pictures;

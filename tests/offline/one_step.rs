@@ -46,7 +46,7 @@ pub fn trace(text: &str, data_layout: &str, booleans: &str) -> String {
         json!({"phase": "build"}),
         json!({"step": {"kind": "build", "effects": {"added": initial}}}),
         json!({"phase": "combine-1"}),
-        json!({"step": {"kind": "combine", "node": before.keys().next_back(), "counter": 0, "effects": effects}}),
+        json!({"step": {"kind": "combine", "node": before.keys().find(|id| !after.contains_key(id)).or(before.keys().next_back()), "counter": 0, "effects": effects}}),
         json!({"end": {"reason": "finished"}}),
     ];
     let header = r#"{"dagtrace":1,"engine":{"kind":"llvm","version":"22.1.8"},"input":{"name":"f.ll","text":""}}"#;

@@ -7,22 +7,27 @@ use crate::one_step;
 
 const MISCOMPILE: &str = "assets/recordings/x86-miscompile.ll.dagtrace";
 
-fn verdict_on(layout: &str, booleans: &str, step: &str) -> Value {
+pub fn verdict_on(layout: &str, booleans: &str, step: &str) -> Value {
     let scratch = Scratch::new();
     let trace = scratch.write("step.dagtrace", one_step::trace(step, layout, booleans));
     json_lines(&dagscope(["steps", &trace, "--semantics", "--json"]).expect(0))[1]["semantics"].clone()
 }
 
-fn verdict(step: &str) -> Value {
+pub fn verdict(step: &str) -> Value {
     verdict_on("e", "zero-or-one", step)
 }
 
-/// Puts each text in place of the `@`, and expects `same`, the harm, or the reason for not checking.
+/// Puts each text in place of the `@`, and expects `same`, the harm, `warning: ` and the harm, or the reason for not checking.
 #[track_caller]
-fn expect(step: &str, cases: &[(&str, &str)]) {
+pub fn expect(step: &str, cases: &[(&str, &str)]) {
     for (text, expected) in cases {
         let found = verdict(&step.replace('@', text));
-        let word = found["reason"].as_str().or(found["counterexample"]["harm"].as_str()).unwrap_or("same");
+        let example = &found["counterexample"];
+        let word = match (found["reason"].as_str(), example["harm"].as_str()) {
+            (Some("order"), _) => "order-unknown".to_owned(),
+            (_, Some(harm)) if example["warning"] == true => format!("warning: {harm}"),
+            (reason, harm) => reason.or(harm).unwrap_or("same").to_owned(),
+        };
         assert_eq!(word, *expected, "with `{text}`: {found}");
     }
 }
@@ -48,7 +53,7 @@ fn the_x86_miscompile_is_found_and_explained() {
     );
     assert_eq!(report["diagnosis"], text.trim_end());
     let tally = &report["semantics"];
-    assert_eq!(tally["findings"][0]["counterexample"]["inputs"], json!({"t2": "0x0", "t4": "0x0", "t6": "0x0"}));
+    assert_eq!(tally["findings"][0]["counterexample"]["inputs"], json!({"t2": "0x0", "t4": "0x1", "t6": "0x0"}));
     let count = |name: &str| tally[name].as_u64().unwrap();
     assert_eq!(count("no_difference") + count("differs") + count("not_checked"), count("changing_steps"));
 }
@@ -63,7 +68,7 @@ fn nothing_is_judged_unless_asked() {
 #[test]
 fn right_steps_pass_and_other_endings_keep_their_verdicts() {
     let text = dagscope(["check", "tests/fixtures/arm-shift.dagtrace", "--semantics"]).expect(0);
-    assert!(text.starts_with("ok: LLVM") && text.contains("Testing is no proof"), "{text}");
+    assert!(text.starts_with("partly judged: no miscompile in ") && text.contains("Testing is no proof"), "{text}");
     let table = dagscope(["steps", "tests/fixtures/arm-shift.dagtrace", "--semantics", "--changed"]).expect(0);
     assert!(table.lines().any(|line| line.contains("t8 or → t15 shl") && line.contains("no difference")), "{table}");
     assert!(table.contains("Testing is no proof"), "{table}");
@@ -120,28 +125,39 @@ fn only_demanded_bits_and_lanes_count() {
 #[test]
 fn the_after_may_refine_the_before_and_no_more() {
     let step = |old: &str| format!("t1 i8 in; -t2 i32 {old}; +t3 i32 @; t4 out t2; t2 -> t3");
-    expect(&step("any_extend t1"), &[("zero_extend t1", "same"), ("zero_extend nneg t1", "poison")]);
+    expect(&step("any_extend t1"), &[("zero_extend t1", "same"), ("zero_extend nneg t1", "warning: poison")]);
     expect(&step("zero_extend t1"), &[("any_extend t1", "value")]);
     let flags = "t1 i32 in; -t2 i32 add nsw t1 i32=1; +t2 i32 add @ t1 i32=1; t3 out t2";
-    expect(flags, &[("", "same"), ("nuw nsw", "poison")]);
-    expect("t1 i32 in; t2 i32 add @ t1 t1; -t3 i32 freeze t2; t4 out t3; t3 -> t2", &[("", "same"), ("nsw", "poison")]);
+    expect(flags, &[("", "same"), ("nuw nsw", "warning: poison")]);
+    expect(
+        "t1 i32 in; t2 i32 add @ t1 t1; -t3 i32 freeze t2; t4 out t3; t3 -> t2",
+        &[("", "same"), ("nsw", "warning: poison")],
+    );
     let divided = "t1 i32 in; -t2 i32 and t1 i32=0; +t3 i32 urem t1 @; t4 out t2; t2 -> t3";
     expect(divided, &[("i32=1", "same"), ("t1", "undefined-behaviour")]);
 }
 
 #[test]
-fn poison_is_padding_only_where_any_number_would_do() {
+fn poison_is_a_warning_only_where_the_machine_computes_the_same_bits() {
     let step = "t1 i32 in; t5 i32 undef; t6 i32 poison; t7 i32 @; -t2 v2i32 BUILD_VECTOR t1 t7; \
                 +t3 v2i32 BUILD_VECTOR t1 t6; t4 out t2; t2 -> t3";
-    let cases =
-        [("xor t5 t1", "padding"), ("freeze t6", "poison"), ("and t1 i32=0", "poison"), ("and t5 i32=1", "poison")];
+    let cases = [
+        ("xor t5 t1", "warning: poison"),
+        ("freeze t6", "warning: poison"),
+        ("and t1 i32=0", "poison"),
+        ("and t5 i32=1", "poison"),
+    ];
     expect(step, &cases);
+    let shift = "t1 i32 in; t2 i32 in; -t3 i32 and t2 i32=@; -t4 i32 shl t1 t3; +t5 i32 shl t1 t2; t6 out t4; t4 -> t5";
+    expect(shift, &[("31", "warning: poison"), ("15", "value")]);
+    let quieted = "t1 f32 in; -t2 f32 bitcast t1; +t3 f64 fp_extend t1; +t4 f32 fp_round t3 i32=0; t5 out t2; t2 -> t4";
+    expect(quieted, &[("", "warning: unspecified")]);
 }
 
 #[test]
 fn a_selected_freeze_still_freezes() {
     let step = "t1 i32 in; t2 i32,ch load entry t1 undef | <(load (s32))>; -t3 i32 freeze t2; +t3 i32 @ t2; t4 out t3";
-    expect(step, &[("COPY", "same"), ("bitcast", "poison")]);
+    expect(step, &[("COPY", "same"), ("bitcast", "warning: poison")]);
 }
 
 #[test]
@@ -170,12 +186,7 @@ fn a_verdict_that_hangs_on_an_unknown_node_is_not_given() {
 }
 
 #[test]
-fn loads_stores_and_branches_are_compared_by_what_they_touch() {
-    let narrowed = "t1 i32 in; -t2 i32,ch load entry t1 undef | <(load (s32))>; -t3 i32 srl t2 i32=24; \
-                    +t4 i32 add t1 i32=@; +t5 i32,ch load entry t4 undef | <(load (s8)), zext from i8>; \
-                    t6 out t3; t3 -> t5";
-    expect(narrowed, &[("3", "same"), ("2", "value"), ("4", "memory")]);
-    assert_eq!(verdict_on("E", "zero-or-one", &narrowed.replace('@', "0"))["verdict"], "no-difference");
+fn stores_and_branches_are_compared_by_what_they_touch() {
     let stored = "t1 i32 in; -t2 i8 truncate t1; -t3 ch store entry t2 t1 undef | <(store (s8))>; \
                   +t4 i32 or t1 i32=@; +t5 ch store entry t4 t1 undef | <(store (s8)), trunc to i8>; t3 -> t5";
     expect(stored, &[("256", "same"), ("128", "value")]);
@@ -192,4 +203,11 @@ fn a_difference_that_outruns_the_limits_is_not_checked() {
     };
     let step = "t1 i32 in; -t200 i32 or t1 i32=1; +t2 i32 or t1 i32=2; @; t200 -> t2";
     expect(step, &[(&chain(50), "value"), (&chain(1000), "too-large")]);
+}
+
+#[test]
+fn a_step_from_a_log_is_judged_where_its_nodes_are_known() {
+    let text = dagscope(["check", "tests/fixtures/pastes/select-to-and.txt", "--semantics"]).expect(0);
+    assert!(text.contains("t15 and lets the poison of t8 through"), "{text}");
+    dagscope(["check", "tests/fixtures/pastes/select-to-and.txt", "--semantics", "--strict"]).expect(1);
 }

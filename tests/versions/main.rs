@@ -20,3 +20,4 @@ mod recording;
 #[cfg(feature = "corpus-tests")]
 #[path = "../corpus/rules.rs"]
 mod rules;
+mod wrong_code;

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::leaves::Leaves;
 use super::obligations::{Consequence, Obligation, Obligations};
-use super::{Reason, Rewrite, memory};
+use super::rewrite::{AFTER, BEFORE, Rewrite};
+use super::verdict::{Reason, touches_memory};
 use crate::eval::{self, Program};
 use crate::graph::{Dag, Node, NodeId, Opcode, Type, Value};
 
@@ -27,23 +28,20 @@ pub enum Reach {
 }
 
 pub struct Cone {
-    /// The first is the one being tested.
+    /// Whether what is tested is the step's effect on memory. Otherwise it is the first obligation.
+    pub is_of_memory: bool,
     pub obligations: Vec<Obligation>,
-    /// Their outputs are the values that the obligations read, in order.
-    pub before: Program,
-    pub after: Program,
+    /// Before the step and after it.
+    pub programs: [Program; 2],
     pub leaves: Leaves,
     /// The nodes that are evaluated.
     pub opened: FxHashSet<NodeId>,
-    /// The lanes of their values: what a run costs.
-    pub size: usize,
     /// Those of them that are there on both sides, and were only taken in for their values.
     pub unchanged: FxHashSet<NodeId>,
-    pub big_endian: bool,
 }
 
 impl Cone {
-    /// The nodes in `given` are evaluated whatever the reach.
+    /// With no obligations, it is for the step's effect on memory. The nodes in `given` are evaluated whatever the reach.
     pub fn new(
         rewrite: &Rewrite,
         step: &Obligations,
@@ -53,10 +51,13 @@ impl Cone {
     ) -> Result<Cone, Reason> {
         // An unknown value after the step, with the one before it that it is a copy of.
         let mut equal_values: FxHashMap<Value, Value> = FxHashMap::default();
-        let mut round = 0;
+        let (mut round, is_of_memory) = (0, obligations.is_empty());
+        let in_memory = |side| step.memory.iter().flat_map(move |window| window.values(side));
         loop {
-            let olds: Vec<Value> = obligations.iter().flat_map(|obligation| obligation.old.values()).collect();
-            let news: Vec<Value> = obligations.iter().flat_map(|obligation| obligation.new.values()).collect();
+            let olds: Vec<Value> =
+                obligations.iter().flat_map(|obligation| obligation.old.values()).chain(in_memory(BEFORE)).collect();
+            let news: Vec<Value> =
+                obligations.iter().flat_map(|obligation| obligation.new.values()).chain(in_memory(AFTER)).collect();
             let is_own = |value: Value| olds.contains(&value) || news.contains(&value);
             let assumed_replacement = |value: Value| {
                 let replacement = step.replacements.get(&value).filter(|_| reach == Reach::Step && !is_own(value))?;
@@ -66,13 +67,15 @@ impl Cone {
                 assumed_replacement(value).is_some()
                     || (reach == Reach::Step && step.replacing.contains(&value) && !is_own(value))
             };
-            let (opened, size) = open(rewrite, olds.iter().chain(&news), reach, given, is_assumed);
-            let program = |dag: &Dag, outputs: &[Value]| {
+            let opened = open(rewrite, olds.iter().chain(&news), reach, given, is_assumed);
+            let program = |side: usize, outputs: &[Value]| {
+                let dag = rewrite.graphs()[side];
                 let is_cut =
                     |value: Value| !is_leaf(dag, value.node) && (!opened.contains(&value.node) || is_assumed(value));
-                Program::new(dag, outputs, rewrite.target, is_cut).map_err(|_| Reason::Cycle)
+                let needs = |value| step.memory.as_ref().map(|window| window.needs(side, value)).unwrap_or_default();
+                Program::with_needs(dag, outputs, rewrite.target, is_cut, needs).map_err(|_| Reason::Cycle)
             };
-            let (before, after) = (program(rewrite.before, &olds)?, program(rewrite.after, &news)?);
+            let (before, after) = (program(BEFORE, &olds)?, program(AFTER, &news)?);
             round += 1;
             let premises = if round <= MAX_ROUNDS {
                 match_unknown_nodes(rewrite, step, [&before, &after], &mut equal_values)
@@ -83,8 +86,7 @@ impl Cone {
                 let leaves = Leaves::new(rewrite, step, [&before, &after], &opened, &equal_values, assumed_replacement);
                 let unchanged =
                     opened.iter().copied().filter(|&id| rewrite.keeps(id) && !given.contains(&id)).collect();
-                let (size, big_endian) = (size + leaves.lanes(), rewrite.target.big_endian);
-                return Ok(Cone { obligations, before, after, leaves, opened, size, unchanged, big_endian });
+                return Ok(Cone { is_of_memory, obligations, programs: [before, after], leaves, opened, unchanged });
             }
             obligations.extend(premises);
         }
@@ -105,24 +107,27 @@ impl Cone {
     }
 }
 
-/// The nodes to evaluate, nearest first, and their lanes.
+/// The nodes to evaluate, nearest first.
 fn open<'a>(
     rewrite: &Rewrite,
     outputs: impl Iterator<Item = &'a Value>,
     reach: Reach,
     given: &FxHashSet<NodeId>,
     is_assumed: impl Fn(Value) -> bool,
-) -> (FxHashSet<NodeId>, usize) {
+) -> FxHashSet<NodeId> {
     let levels = match reach {
         Reach::Step => 0,
         Reach::Near => 3,
         Reach::Leaves => usize::MAX,
     };
     let mut queue: VecDeque<(Value, usize)> = outputs.map(|&value| (value, 0)).collect();
-    let (mut seen, mut opened, mut size, mut taken) = (FxHashSet::default(), FxHashSet::default(), 0, 0);
+    let (mut seen, mut opened, mut taken) = (FxHashSet::default(), FxHashSet::default(), 0);
     while let Some((value, level)) = queue.pop_front() {
         let (id, is_given) = (value.node, given.contains(&value.node));
-        let is_free = is_given || !rewrite.keeps(id) || is_constant(rewrite.before, id);
+        let is_free = is_given
+            || !rewrite.keeps(id)
+            || is_constant(rewrite.before, id)
+            || rewrite.before.get(id).is_some_and(|node| node.op() == Opcode::Parts);
         let is_beyond = (!is_free && level >= levels) || (!is_given && taken >= MAX_NODES);
         if is_beyond || is_assumed(value) || !seen.insert(value) {
             continue;
@@ -133,16 +138,14 @@ fn open<'a>(
             if !eval::knows(dag, value, rewrite.target) {
                 continue;
             }
-            if opened.insert(id) {
-                taken += usize::from(!is_given);
-                size += eval::shape_of(dag, value, rewrite.target).map_or(1, |shape| shape.lanes);
-            }
-            for &operand in node.operands.iter().filter(|operand| !is_leaf(dag, operand.node)) {
+            taken += usize::from(opened.insert(id) && !is_given);
+            let is_data = |it: &&Value| !is_leaf(dag, it.node) && dag.type_of(**it) != Some(Type::CHAIN);
+            for &operand in node.operands.iter().filter(is_data) {
                 if is_free { queue.push_front((operand, level)) } else { queue.push_back((operand, level + 1)) }
             }
         }
     }
-    (opened, size)
+    opened
 }
 
 fn is_leaf(dag: &Dag, id: NodeId) -> bool {
@@ -170,7 +173,12 @@ fn match_unknown_nodes(
     let mut premises = Vec::new();
     for &new in news.iter().filter(|new| !rewrite.keeps(new.node) || step.replacing.contains(new)) {
         let Some(node) = rewrite.after.get(new.node) else { continue };
-        if equal_values.contains_key(&new) || olds.contains(&new) || eval::knows(rewrite.after, new, rewrite.target) {
+        let is_in_memory = step.memory.as_ref().is_some_and(|window| window.load(AFTER, new).is_some());
+        if is_in_memory
+            || equal_values.contains_key(&new)
+            || olds.contains(&new)
+            || eval::knows(rewrite.after, new, rewrite.target)
+        {
             continue;
         }
         let candidates = olds.iter().filter(|old| old.result == new.result && !rewrite.keeps(old.node));
@@ -179,7 +187,7 @@ fn match_unknown_nodes(
             .filter_map(|&old| Some((old, step.differing_operands(rewrite, rewrite.before.get(old.node)?, node)?)));
         let best = candidates.min_by_key(|(old, operands)| (step.replacements.get(old) != Some(&new), operands.len()));
         // Loads of one kind are many, and their places tell them apart.
-        let is_sure = |(old, _): &(Value, _)| !memory::is_access(node) || step.replacements.get(old) == Some(&new);
+        let is_sure = |(old, _): &(Value, _)| !touches_memory(node) || step.replacements.get(old) == Some(&new);
         if let Some((old, operands)) = best.filter(is_sure) {
             equal_values.insert(new, old);
             premises.extend(

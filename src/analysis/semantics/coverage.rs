@@ -4,15 +4,28 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{CheckedStep, Rewrite, Verdict, memory};
+use super::verdict::{Proof, Verdict};
 use crate::analysis::selected_shuffle::is_selection;
-use crate::graph::{EdgeKind, NodeClass};
-use crate::trace::{StepKind, Trace};
+use crate::trace::{StepId, Trace};
 
-#[derive(Default, Serialize)]
+pub struct CheckedStep {
+    pub step: StepId,
+    pub verdict: Verdict,
+    /// Whether it replaces generic nodes with generic nodes. What the evaluator knows plays no part.
+    pub is_generic: bool,
+}
+
+/// A legalization phase counts by its inner steps.
+#[derive(Clone, Default, Serialize)]
 pub struct Coverage {
+    /// Those that replace or rewrite a node.
     pub changing_steps: usize,
+    /// Those that only build the graph, or make or remove unused nodes.
+    pub nothing_to_check: usize,
     pub no_difference: usize,
+    /// These two are among those with no difference.
+    pub proved: usize,
+    pub undecided: usize,
     pub differs: usize,
     pub not_checked: usize,
     pub generic: Fraction,
@@ -21,43 +34,56 @@ pub struct Coverage {
     pub reasons: BTreeMap<&'static str, usize>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Fraction {
     pub steps: usize,
     pub judged: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub proved: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// Without the steps that only sum up their inner steps.
+pub fn innermost<'a>(trace: &'a Trace, all: &'a [CheckedStep]) -> impl Iterator<Item = &'a CheckedStep> {
+    all.iter().filter(|checked| trace.step(checked.step).inner().is_empty())
 }
 
 impl Coverage {
     pub fn of(trace: &Trace, all: &[CheckedStep]) -> Coverage {
-        let mut coverage = Coverage { changing_steps: all.len(), ..Coverage::default() };
-        for CheckedStep { step, verdict, is_generic } in all {
+        let mut coverage = Coverage::default();
+        for CheckedStep { step, verdict, is_generic } in innermost(trace, all) {
             match verdict {
-                Verdict::NoDifference { .. } => coverage.no_difference += 1,
+                _ if !verdict.counts() => {
+                    coverage.nothing_to_check += 1;
+                    continue;
+                }
+                Verdict::NoDifference { proof, .. } => {
+                    coverage.no_difference += 1;
+                    coverage.proved += usize::from(*proof == Proof::Proved);
+                    coverage.undecided += usize::from(*proof == Proof::Undecided);
+                }
                 Verdict::Differs(_) => coverage.differs += 1,
                 Verdict::NotChecked(reason) => {
                     coverage.not_checked += 1;
                     *coverage.reasons.entry(reason.kind().0).or_default() += 1;
                 }
             }
+            coverage.changing_steps += 1;
             let shares =
                 [(&mut coverage.generic, *is_generic), (&mut coverage.hvx_shuffles, is_selection(trace, *step))];
             for (share, _) in shares.into_iter().filter(|(_, counts)| *counts) {
                 share.steps += 1;
                 share.judged += usize::from(!matches!(verdict, Verdict::NotChecked(_)));
+                share.proved += usize::from(verdict.is_proved());
             }
         }
         coverage
     }
-}
 
-/// Whether the step is a combine that replaces a value, where every node that it replaces or makes is generic and
-/// none that it replaces touches memory. What the evaluator knows plays no part.
-pub fn is_generic(rewrite: &Rewrite) -> bool {
-    let effects = rewrite.step.effects();
-    let olds = || effects.replaced.iter().filter_map(|pair| Some((rewrite.before.get(pair.0.node)?, pair.0.result)));
-    let mut news = effects.replaced.iter().filter_map(|pair| rewrite.after.get(pair.1.node)).chain(&effects.added);
-    rewrite.step.kind == StepKind::Combine
-        && olds().any(|(node, result)| node.edge_kind(result) == EdgeKind::Value)
-        && olds().all(|(node, _)| node.class == NodeClass::Generic && !memory::is_access(node))
-        && news.all(|node| node.class == NodeClass::Generic)
+    pub fn all(&self) -> Fraction {
+        Fraction { steps: self.changing_steps, judged: self.no_difference + self.differs, proved: self.proved }
+    }
 }

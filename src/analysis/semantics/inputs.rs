@@ -1,19 +1,34 @@
 //! Inputs that are likely to show a difference.
 
-use dashu_int::IBig;
 use fastrand::Rng;
 
-use super::leaves::FreeVariable;
-use crate::eval::{Datum, Lane, Shape, random_bits, sample, signed};
+use crate::eval::symbolic::{Role, Variable, low_ones};
+use crate::eval::{Shape, sample};
 
 pub const CORNERS: usize = 5;
 const STYLES: [Style; 7] =
     [Style::Bits, Style::Edges, Style::Edges, Style::Corners, Style::Small, Style::Constants, Style::Constants];
 
+/// A value for each variable.
+pub type Trial = Vec<u128>;
+
+/// The variables of one leaf.
+#[derive(Default)]
+pub struct Input {
+    pub leaf: usize,
+    /// Each with its width.
+    pub lanes: Vec<(usize, usize)>,
+    pub poison: Vec<usize>,
+}
+
 pub struct Inputs {
+    pub list: Vec<Input>,
+    /// The variables for what an execution picks, with their widths.
+    pub choices: Vec<(usize, usize)>,
     pub random: Rng,
     /// The numbers that occur in the cone, each read as unsigned and as signed.
-    constants: Vec<IBig>,
+    constants: Vec<u128>,
+    variables: usize,
 }
 
 /// What the lanes of one input have in common.
@@ -28,114 +43,140 @@ enum Style {
 }
 
 impl Inputs {
-    pub fn new<'a>(seen: impl Iterator<Item = &'a Datum>) -> Inputs {
-        let lanes = seen.flat_map(|datum| datum.lanes.iter().map(|lane| (&lane.bits, datum.width)));
-        let mut constants: Vec<IBig> = lanes.flat_map(|(bits, width)| [bits.clone(), signed(bits, width)]).collect();
-        constants.push(IBig::ONE);
+    /// Of the variables with these indices. `seen` are numbers with their widths.
+    pub fn new(
+        variables: &[Variable],
+        used: impl Iterator<Item = usize>,
+        seen: impl Iterator<Item = (u128, usize)>,
+    ) -> Inputs {
+        let (mut list, mut choices): (Vec<Input>, _) = (Vec::new(), Vec::new());
+        for at in used {
+            let Variable { role, owner, width, .. } = variables[at];
+            if role == Role::Choice {
+                choices.push((at, width));
+                continue;
+            }
+            let leaf = owner as usize;
+            list.extend((list.len()..=leaf).map(|leaf| Input { leaf, ..Input::default() }));
+            if role == Role::Bits { list[leaf].lanes.push((at, width)) } else { list[leaf].poison.push(at) }
+        }
+        list.retain(|input| !input.lanes.is_empty() || !input.poison.is_empty());
+        let signed = |bits: u128, width: usize| if bits >> (width - 1) == 1 { bits | !low_ones(width) } else { bits };
+        let mut constants: Vec<u128> = seen.flat_map(|(bits, width)| [bits, signed(bits, width)]).chain([1]).collect();
         constants.sort_unstable();
         constants.dedup();
-        Inputs { random: Rng::with_seed(0), constants }
+        Inputs { list, choices, random: Rng::with_seed(0), constants, variables: variables.len() }
     }
 
-    /// A source for each leaf.
-    pub fn all(&mut self, leaves: &[FreeVariable]) -> Vec<Datum> {
-        let common = self.random.bool().then(|| self.style());
-        let mut sources: Vec<Datum> = Vec::with_capacity(leaves.len());
-        for leaf in leaves {
-            let is_related = !sources.is_empty() && self.random.u8(..5) == 0;
-            let source = if is_related {
-                let other = self.random.usize(..sources.len());
-                self.related(leaf.source, &sources[other])
+    pub fn bits(&self) -> usize {
+        self.list.iter().flat_map(|input| &input.lanes).map(|lane| lane.1).sum()
+    }
+
+    /// With fresh choices, and each lane from its input's place in the list and its width.
+    pub fn trial(&mut self, mut lane: impl FnMut(usize, usize) -> u128) -> Trial {
+        let mut trial = vec![0; self.variables];
+        for (place, input) in self.list.iter().enumerate() {
+            input.lanes.iter().for_each(|&(at, width)| trial[at] = lane(place, width) & low_ones(width));
+        }
+        let common = self.random.u8(..8);
+        for &(at, width) in &self.choices {
+            let way = if common < 2 { common } else { self.random.u8(..4) };
+            trial[at] = [0, u128::MAX, self.random.u128(..), self.random.u128(..)][usize::from(way)] & low_ones(width);
+        }
+        trial
+    }
+
+    /// As `round` counts up, each two neighbours in the list take each pair of corners.
+    pub fn corners(&mut self, round: usize) -> Trial {
+        self.trial(|place, width| corner([round, round / CORNERS][place % 2] % CORNERS, width))
+    }
+
+    pub fn all(&mut self) -> Trial {
+        let (common, mut trial) = (self.random.bool().then(|| self.style()), self.trial(|_, _| 0));
+        for place in 0..self.list.len() {
+            if place > 0 && self.random.u8(..5) == 0 {
+                self.relate(&mut trial, place);
             } else {
                 let style = common.unwrap_or_else(|| self.style());
-                self.styled(leaf, style)
-            };
-            sources.push(source);
+                self.fill(&mut trial, place, style);
+            }
         }
-        sources
+        trial
     }
 
-    pub fn one(&mut self, leaf: &FreeVariable) -> Datum {
+    pub fn renew(&mut self, trial: &mut Trial, place: usize) {
         let style = self.style();
-        self.styled(leaf, style)
+        self.fill(trial, place, style);
     }
 
     fn style(&mut self) -> Style {
         STYLES[self.random.usize(..STYLES.len())]
     }
 
-    fn styled(&mut self, leaf: &FreeVariable, style: Style) -> Datum {
-        if leaf.source.lanes > 1 && self.random.u8(..4) == 0 {
-            let lane = self.lane(leaf, style);
-            return leaf.source.filled(|_| lane.clone());
+    fn fill(&mut self, trial: &mut Trial, place: usize, style: Style) {
+        let (is_splat, mut number) = (self.random.u8(..4) == 0, 0);
+        for index in 0..self.list[place].lanes.len() {
+            let (at, width) = self.list[place].lanes[index];
+            if index == 0 || !is_splat {
+                number = self.lane(width, style);
+            }
+            trial[at] = number & low_ones(width);
         }
-        leaf.source.filled(|_| self.lane(leaf, style))
     }
 
-    fn lane(&mut self, leaf: &FreeVariable, style: Style) -> Lane {
-        let width = leaf.source.width;
-        let number = match style {
-            Style::Bits => random_bits(width, &mut self.random),
-            Style::Edges => return sample(Shape { lanes: 1, width }, &mut self.random).lanes[0].clone(),
+    fn lane(&mut self, width: usize, style: Style) -> u128 {
+        match style {
+            Style::Bits => self.random.u128(..),
+            Style::Edges => sample(Shape { lanes: 1, width }, &mut self.random).lanes[0].low_bits(),
             Style::Corners => corner(self.random.usize(..CORNERS), width),
             Style::Small => {
                 let bits = self.random.u32(1..=6);
-                self.random.u8(..1 << bits).into()
+                self.random.u128(..1 << bits)
             }
             Style::Constants => self.near_a_constant(width),
-        };
-        Lane::new(number, width)
+        }
     }
 
-    fn near_a_constant(&mut self, width: usize) -> IBig {
-        let [first, second] = [(); 2].map(|()| self.constants[self.random.usize(..self.constants.len())].clone());
-        let amount = usize::try_from(&second).unwrap_or(0) % width;
+    fn near_a_constant(&mut self, width: usize) -> u128 {
+        let [first, second] = [(); 2].map(|()| self.constants[self.random.usize(..self.constants.len())]);
+        let amount = usize::try_from(second).unwrap_or(0) % width;
         let number = match self.random.u8(..16) {
-            0 => -first,
+            0 => first.wrapping_neg(),
             1 => !first,
-            2 => IBig::ONE << amount,
+            2 => 1 << amount,
             3 => first << amount,
             4 => first >> amount,
-            5 => first + second,
-            6 | 7 => first - second,
+            5 => first.wrapping_add(second),
+            6 | 7 => first.wrapping_sub(second),
             8 => first ^ second,
-            9 => first * second,
-            10 => first ^ (IBig::ONE << self.random.usize(..width)),
+            9 => first.wrapping_mul(second),
+            10 => first ^ (1 << self.random.usize(..width)),
             _ => first,
         };
-        number + IBig::from([0, 0, 1, -1][self.random.usize(..4)])
+        number.wrapping_add_signed([0, 0, 1, -1][self.random.usize(..4)])
     }
 
-    /// Equal to another input, next to it, or its opposite.
-    fn related(&mut self, shape: Shape, other: &Datum) -> Datum {
-        let relation = self.random.u8(..7);
-        shape.filled(|at| {
-            let bits = &other.lanes[at % other.lanes.len()].bits;
+    /// Equal to an earlier input, near it, or its opposite.
+    fn relate(&mut self, trial: &mut Trial, place: usize) {
+        let (relation, other) = (self.random.u8(..9), &self.list[self.random.usize(..place)].lanes);
+        let distance = self.constants[self.random.usize(..self.constants.len())];
+        for (&(at, width), &(theirs, _)) in self.list[place].lanes.iter().zip(other.iter().cycle()) {
+            let bits = trial[theirs];
             let number = match relation {
-                0 => bits + IBig::ONE,
-                1 => bits - IBig::ONE,
-                2 => -bits,
+                0 => bits.wrapping_add(1),
+                1 => bits.wrapping_sub(1),
+                2 => bits.wrapping_neg(),
                 3 => !bits,
-                _ => bits.clone(),
+                4 => bits.wrapping_add(distance),
+                5 => bits.wrapping_sub(distance),
+                _ => bits,
             };
-            Lane::new(number, shape.width)
-        })
+            trial[at] = number & low_ones(width);
+        }
     }
-}
-
-/// As `round` counts up, each two neighbours in the list take each pair of corners.
-pub fn corners(leaves: &[FreeVariable], round: usize) -> Vec<Datum> {
-    let source = |(at, leaf): (usize, &FreeVariable)| {
-        let number = corner([round, round / CORNERS][at % 2] % CORNERS, leaf.source.width);
-        leaf.source.filled(|_| Lane::new(number.clone(), leaf.source.width))
-    };
-    leaves.iter().enumerate().map(source).collect()
 }
 
 /// 0, 1, -1, and the least and the greatest signed number.
-fn corner(index: usize, width: usize) -> IBig {
-    match index {
-        3 | 4 => (IBig::ONE << (width - 1)) - (index - 3),
-        _ => [0, 1, -1][index].into(),
-    }
+fn corner(index: usize, width: usize) -> u128 {
+    [0, 1, u128::MAX, 1 << (width - 1), low_ones(width - 1)][index]
 }

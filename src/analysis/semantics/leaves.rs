@@ -1,36 +1,45 @@
 //! The inputs of a cone: which both sides share, what is known of each, and whether it may be anything else.
 
-use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::{Load, MemoryRange};
+use super::memory::Window;
 use super::obligations::Obligations;
-use super::{Reason, Rewrite};
-use crate::eval::{self, Datum, Lane, Program, Shape, signed};
-use crate::graph::{Dag, Extension, NodeId, Opcode, Value};
+use super::rewrite::{AFTER, BEFORE, Rewrite};
+use super::verdict::Reason;
+use crate::eval::symbolic::{Lane, Lanes, Role, Run, Terms};
+use crate::eval::{self, Access, Program, Shape};
+use crate::graph::{Dag, Node, NodeId, Opcode, Value};
+use crate::trace::StepKind;
 
-pub const BEFORE: usize = 0;
-pub const AFTER: usize = 1;
+/// Addresses that are this far apart satisfy any usual alignment.
+pub const PAGE_BITS: usize = 12;
 
 pub struct Leaves {
-    pub list: Vec<FreeVariable>,
+    pub list: Vec<Leaf>,
     /// For each side, where its inputs are in the list.
     places: [FxHashMap<Value, usize>; 2],
-    big_endian: bool,
 }
 
-pub struct FreeVariable {
+pub struct Leaf {
     pub value: Value,
-    /// The bits that are free to choose. The value is these, shifted and extended.
+    /// The bits that are free to choose.
     pub source: Shape,
-    shift: usize,
-    extension: Extension,
+    pub form: Form,
     shape: Shape,
-    /// For a new load: its bytes that old loads read too, as the byte here, the other leaf and the byte there.
-    shared_bytes: Vec<(usize, usize, usize)>,
     pub kind: Kind,
     pub may_be_poison: bool,
     is_read: [bool; 2],
+}
+
+/// How a leaf's value follows from its source.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// So many zeros below it, and zeros above.
+    Shifted(usize),
+    Signed,
+    Loaded(Access),
+    /// It is what an access of the step's window finds in memory.
+    InMemory,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -57,18 +66,19 @@ impl Leaves {
         equal_values: &FxHashMap<Value, Value>,
         assumed_replacement: impl Fn(Value) -> Option<Value>,
     ) -> Leaves {
-        let mut leaves = Leaves { list: Vec::new(), places: Default::default(), big_endian: rewrite.target.big_endian };
+        let mut leaves = Leaves { list: Vec::new(), places: Default::default() };
         // By their names after the step.
         let mut shared: FxHashMap<Value, usize> = FxHashMap::default();
-        for (side, dag) in [(BEFORE, rewrite.before), (AFTER, rewrite.after)] {
-            for (value, shape) in programs[side].inputs() {
+        for (side, dag) in rewrite.graphs().into_iter().enumerate() {
+            let is_in_memory = |value| step.memory.as_ref().is_some_and(|window| window.load(side, value).is_some());
+            for (value, shape) in programs[side].inputs().filter(|&(value, _)| !is_in_memory(value)) {
                 let kept = Some(value).filter(|_| side == AFTER || rewrite.keeps(value.node));
                 let name = if side == BEFORE { assumed_replacement(value).or(kept) } else { kept };
                 let equal =
                     equal_values.get(&value).filter(|_| side == AFTER).and_then(|old| leaves.places[BEFORE].get(old));
                 let known = equal.or_else(|| shared.get(&name?)).copied();
                 let at = known.unwrap_or_else(|| {
-                    leaves.list.push(FreeVariable::new(rewrite, dag, value, shape));
+                    leaves.list.push(Leaf::new(rewrite, dag, value, shape));
                     leaves.list.len() - 1
                 });
                 shared.extend(name.map(|name| (name, at)));
@@ -77,7 +87,8 @@ impl Leaves {
             }
         }
         leaves.apply_assertions(rewrite.before, opened);
-        leaves.relate_new_leaves(rewrite, step);
+        leaves.mark_private_leaves(rewrite, step);
+        step.memory.iter().for_each(|window| leaves.add_memory(rewrite, window));
         leaves
     }
 
@@ -92,8 +103,8 @@ impl Leaves {
         for node in assertions {
             let Some(&at) = node.operands.first().and_then(|first| self.places[BEFORE].get(first)) else { continue };
             let leaf = &mut self.list[at];
-            // A load's source has to stay what is in memory.
-            if leaf.source != leaf.shape || dag.get(leaf.value.node).is_some_and(|it| it.op() == Opcode::Load) {
+            // Other users of a computed value may see what breaks the assertion.
+            if leaf.source != leaf.shape || leaf.may_be_poison {
                 continue;
             }
             let named = node.operands.get(1).and_then(|it| Shape::fixed(dag.get(it.node)?.named_type()?));
@@ -101,58 +112,79 @@ impl Leaves {
             let zeros = alignment.map(|bytes| bytes.trailing_zeros() as usize);
             match (node.op(), named.filter(|it| it.width < leaf.shape.width), zeros) {
                 (Opcode::AssertZext, Some(named), _) => leaf.source.width = named.width,
-                (Opcode::AssertSext, Some(named), _) => {
-                    (leaf.source.width, leaf.extension) = (named.width, Extension::Sign)
-                }
+                (Opcode::AssertSext, Some(named), _) => (leaf.source.width, leaf.form) = (named.width, Form::Signed),
                 (Opcode::AssertAlign, _, Some(zeros)) if zeros < leaf.shape.width => {
-                    (leaf.source.width, leaf.shift) = (leaf.shape.width - zeros, zeros);
+                    (leaf.source.width, leaf.form) = (leaf.shape.width - zeros, Form::Shifted(zeros));
                 }
                 _ => {}
             }
         }
     }
 
-    /// Relates new loads to old ones, and marks the other leaves that the step makes or replaces.
-    fn relate_new_leaves(&mut self, rewrite: &Rewrite, step: &Obligations) {
-        let is_private = |leaf: &FreeVariable, side: usize| {
+    /// Marks the leaves that the step makes or replaces.
+    fn mark_private_leaves(&mut self, rewrite: &Rewrite, step: &Obligations) {
+        let is_private = |leaf: &Leaf, side: usize| {
             leaf.kind != Kind::Cut && leaf.is_read[side] && !leaf.is_read[1 - side] && !rewrite.keeps(leaf.value.node)
         };
-        let new_leaves: Vec<usize> = (0..self.list.len()).filter(|&at| is_private(&self.list[at], AFTER)).collect();
-        let place = |dag: &Dag, leaf: &FreeVariable| MemoryRange::of(dag, dag.get(leaf.value.node)?);
-        let olds = self.list.iter().enumerate().filter(|(_, leaf)| leaf.is_read[BEFORE] && !new_leaves.is_empty());
-        let olds: Vec<(usize, MemoryRange)> =
-            olds.filter_map(|(at, leaf)| Some((at, place(rewrite.before, leaf)?))).collect();
-        for &at in &new_leaves {
-            let Some(node) = rewrite.after.get(self.list[at].value.node) else { continue };
-            let (mut shared_bytes, mut uncertain_sources) = (Vec::new(), 0);
-            let own = place(rewrite.after, &self.list[at]);
-            for (own, (old_load, other)) in own.iter().flat_map(|own| olds.iter().map(move |old| (own, old))) {
-                if own.overlaps(other) {
-                    let common = own.bytes.start.max(other.bytes.start)..own.bytes.end.min(other.bytes.end);
-                    let index = |place: &MemoryRange, byte: i128| (byte - place.bytes.start) as usize;
-                    shared_bytes.extend(common.map(|byte| (index(own, byte), *old_load, index(other, byte))));
-                    self.list[*old_load].is_read[AFTER] = true;
-                    uncertain_sources += usize::from(self.list[*old_load].kind != Kind::Free);
-                }
+        let mut has_new_leaves = false;
+        for leaf in self.list.iter_mut().filter(|leaf| is_private(leaf, AFTER)) {
+            let Some(node) = rewrite.after.get(leaf.value.node) else { continue };
+            if node.op() == Opcode::FrameIndex && step.memory.is_some() && leaf.shape.width > PAGE_BITS + 1 {
+                // A slot that the step makes is as aligned as it needs, and far from the end of memory.
+                (leaf.source.width, leaf.form) = (leaf.shape.width - PAGE_BITS - 1, Form::Shifted(PAGE_BITS));
+                leaf.kind = Kind::Free;
+            } else {
+                (leaf.kind, has_new_leaves) = (Kind::Opaque(Reason::unknown(node)), true);
             }
-            let leaf = &mut self.list[at];
-            shared_bytes.sort_unstable();
-            let is_covered = shared_bytes.iter().map(|byte| byte.0).eq(0..leaf.source.bits() / 8);
-            leaf.kind = match shared_bytes.is_empty() {
-                true => Kind::Opaque(Reason::unknown(node)),
-                false if is_covered && uncertain_sources == 0 => Kind::Free,
-                false => Kind::Uncertain(Reason::unknown(node)),
-            };
-            leaf.shared_bytes = shared_bytes;
+        }
+        // A legalizer may find a node that it has legalized before, through memory or a call.
+        let is_found = |leaf: &Leaf| leaf.kind == Kind::Free && !leaf.is_read[BEFORE] && rewrite.keeps(leaf.value.node);
+        for leaf in self.list.iter_mut().filter(|leaf| rewrite.kind == StepKind::Legalize && is_found(leaf)) {
+            leaf.kind =
+                rewrite.after.get(leaf.value.node).map_or(Kind::Free, |node| Kind::Uncertain(Reason::unknown(node)));
         }
         for leaf in self.list.iter_mut().filter(|leaf| is_private(leaf, BEFORE)) {
             let Some(node) = rewrite.before.get(leaf.value.node) else { continue };
             if step.replacements.contains_key(&leaf.value) || rewrite.after.contains(node.id) {
                 leaf.kind = Kind::Opaque(Reason::unknown(node));
-            } else if !new_leaves.is_empty() || !rewrite.step.kind.is_pop() {
+            } else if has_new_leaves || !rewrite.kind.is_pop() {
                 leaf.kind = Kind::Uncertain(Reason::unknown(node));
             }
         }
+    }
+
+    fn add_memory(&mut self, rewrite: &Rewrite, window: &Window) {
+        for (side, dag) in rewrite.graphs().into_iter().enumerate() {
+            for member in &window.sides[side] {
+                let (Some(node), None) = (dag.get(member.id), self.in_memory(member.id)) else { continue };
+                let has_counterpart = !member.is_changed
+                    || window.sides[1 - side].iter().any(|other| other.writes() == member.writes() && other.is_changed);
+                let is_explained = has_counterpart || window.stores_before(side, member).next().is_some();
+                let may_be_known = window.has_hidden_neighbour
+                    || !(member.writes() || is_explained && member.place.has_unknown_contents());
+                let kind = match has_known_contents(node) {
+                    true if side == AFTER && !has_counterpart => Kind::Opaque(Reason::unknown(node)),
+                    false if side == AFTER && !is_explained && !member.writes() => Kind::Opaque(Reason::unknown(node)),
+                    false if side == AFTER || has_counterpart || !may_be_known => Kind::Free,
+                    _ => Kind::Uncertain(Reason::unknown(node)),
+                };
+                let (value, shape, form) = (member.id.into(), member.access.shape, Form::InMemory);
+                self.list.push(Leaf {
+                    value,
+                    source: shape,
+                    form,
+                    shape,
+                    kind,
+                    may_be_poison: !member.writes(),
+                    is_read: [true; 2],
+                });
+            }
+        }
+    }
+
+    /// The leaf for what an access finds in memory.
+    pub fn in_memory(&self, access: NodeId) -> Option<usize> {
+        self.list.iter().position(|leaf| matches!(leaf.form, Form::InMemory) && leaf.value.node == access)
     }
 
     /// Why no larger cone can do better. What the step made says more than what it replaced.
@@ -164,69 +196,72 @@ impl Leaves {
     }
 
     /// An uncertain leaf that only one side reads. LLVM may have seen through it.
-    pub fn one_sided(&self) -> Option<Reason> {
-        self.list.iter().filter(|leaf| leaf.is_read != [true; 2]).find_map(FreeVariable::uncertainty)
+    pub fn one_sided(&self, has_read_memory: impl Fn(usize, NodeId) -> bool) -> Option<Reason> {
+        let is_one_sided = |leaf: &&Leaf| match leaf.form {
+            Form::InMemory => has_read_memory(BEFORE, leaf.value.node) != has_read_memory(AFTER, leaf.value.node),
+            _ => leaf.is_read != [true; 2],
+        };
+        self.list.iter().filter(is_one_sided).find_map(Leaf::uncertainty)
     }
 
     pub fn has_cuts(&self) -> bool {
         self.list.iter().any(|leaf| leaf.kind == Kind::Cut)
     }
 
-    pub fn lanes(&self) -> usize {
-        self.list.iter().map(|leaf| leaf.shape.lanes).sum()
+    /// Where an input of one side's program is in the list.
+    pub fn place(&self, side: usize, value: Value) -> usize {
+        self.places[side][&value]
     }
 
-    /// An input of one side's program.
-    pub fn input(&self, side: usize, value: Value, sources: &[Datum], filler: Option<u64>) -> Datum {
-        self.datum(self.places[side][&value], sources, filler)
+    /// The variables of a leaf.
+    pub fn source<'t>(&self, terms: &'t Terms, at: usize, Shape { lanes, width }: Shape) -> Lanes<'t> {
+        // LLVM merges and retypes accesses as if poison in memory did not spread, so memory is poison all over or nowhere.
+        let is_in_memory = |leaf: &Leaf| matches!(leaf.form, Form::InMemory);
+        let memory = self
+            .list
+            .iter()
+            .position(|leaf| is_in_memory(leaf) && leaf.may_be_poison)
+            .filter(|_| is_in_memory(&self.list[at]));
+        let lane = |index: u32| {
+            let (owner, place) = memory.map_or((at, index), |first| (first, 0));
+            let poison = self.list[at].may_be_poison.then(|| terms.variable(Role::Poison, owner as u64, place, 1));
+            Lane::exact(terms.variable(Role::Bits, at as u64, index, width)).poisoned(terms.any(poison))
+        };
+        (0..lanes as u32).map(lane).collect()
     }
 
-    /// A leaf's value. The bits that an extending load leaves open are taken from `filler`, if there is one.
-    pub fn datum(&self, at: usize, sources: &[Datum], filler: Option<u64>) -> Datum {
-        let (leaf, mut source) = (&self.list[at], sources[at].clone());
-        if !leaf.shared_bytes.is_empty() {
-            let mut bytes = source.bitcast_to(8, self.big_endian);
-            for run in leaf.shared_bytes.chunk_by(|a, b| a.1 == b.1) {
-                let theirs = sources[run[0].1].bitcast_to(8, self.big_endian);
-                run.iter().for_each(|&(here, _, there)| bytes.lanes[here] = theirs.lanes[there].clone());
+    pub fn lanes<'t>(&self, run: &Run<'t>, at: usize) -> Lanes<'t> {
+        let Leaf { value, source, form, shape, .. } = self.list[at];
+        let lanes = self.source(run.terms, at, source);
+        run.begin(value);
+        match form {
+            Form::Shifted(by) => {
+                lanes.iter().map(|lane| lane.zext(shape.width).moved(|bits| bits << bits.like(by as i128))).collect()
             }
-            source = bytes.bitcast_to(leaf.source.width, self.big_endian);
+            Form::Signed => lanes.iter().map(|&lane| run.sext(lane, shape.width)).collect(),
+            Form::Loaded(access) => access.extended(run, &lanes),
+            Form::InMemory => lanes,
         }
-        let (from, to) = (leaf.source.width, leaf.shape.width);
-        if from == to {
-            return source;
-        }
-        leaf.shape.filled(|index| match (&source.lanes[index], leaf.extension, filler) {
-            (lane, ..) if lane.poison => Lane::POISON,
-            (lane, Extension::Zero, _) => Lane::new(&lane.bits << leaf.shift, to),
-            (lane, Extension::Sign, _) => Lane::new(signed(&lane.bits, from), to),
-            (lane, Extension::Any, None) => lane.any_resized(from, to),
-            (lane, Extension::Any, Some(high)) => Lane::new(&lane.bits | (IBig::from(high.cast_signed()) << from), to),
-        })
     }
 }
 
-impl FreeVariable {
-    fn new(rewrite: &Rewrite, dag: &Dag, value: Value, shape: Shape) -> FreeVariable {
+impl Leaf {
+    fn new(rewrite: &Rewrite, dag: &Dag, value: Value, shape: Shape) -> Leaf {
         let node = dag.get(value.node).expect("a program's inputs are in its graph");
-        let load = Load::of(node);
-        let is_object =
-            node.op() == Opcode::FrameIndex || (node.op() == Opcode::GlobalAddress && node.detail.ends_with(" 0"));
+        let load = Access::of(dag, node, rewrite.target).filter(|it| it.stored.is_none() && value.result == 0);
+        let is_object = node.op() == Opcode::FrameIndex || node.global().is_some_and(|(_, offset)| offset == 0);
         let kind = match load {
             _ if eval::knows(dag, value, rewrite.target) => Kind::Cut,
-            Some(_) if !node.memory().is_some_and(|access| access.has_known_contents) => Kind::Free,
+            Some(_) if !has_known_contents(node) => Kind::Free,
             _ if node.op() == Opcode::CopyFromReg => Kind::Free,
             _ if is_object => Kind::Address(Reason::Alignment(node.id, node.opcode.text())),
             _ => Kind::Uncertain(Reason::unknown(node)),
         };
-        let Load { shape: source, extension } = load.unwrap_or(Load { shape, extension: Extension::Zero });
-        FreeVariable {
+        Leaf {
             value,
-            source,
-            shift: 0,
-            extension,
+            source: load.map_or(shape, |load| load.shape),
+            form: load.map_or(Form::Shifted(0), Form::Loaded),
             shape,
-            shared_bytes: Vec::new(),
             kind,
             // LLVM takes a register to hold bits, and never poison.
             may_be_poison: node.op() != Opcode::CopyFromReg && !node.is_leaf(),
@@ -242,17 +277,8 @@ impl FreeVariable {
             Kind::Cut => Some(Reason::TooLarge),
         }
     }
+}
 
-    /// The source that comes nearest to giving this value.
-    pub fn source_of(&self, datum: &Datum) -> Option<Datum> {
-        let lane = |lane: &Lane| {
-            if lane.poison { Lane::POISON } else { Lane::new(&lane.bits >> self.shift, self.source.width) }
-        };
-        (datum.shape() == self.shape).then(|| self.source.filled(|at| lane(&datum.lanes[at])))
-    }
-
-    /// Whether other leaves give all its bits.
-    pub fn is_determined(&self) -> bool {
-        self.kind == Kind::Free && !self.shared_bytes.is_empty()
-    }
+fn has_known_contents(node: &Node) -> bool {
+    node.memory().is_some_and(|access| access.has_known_contents)
 }

@@ -1,9 +1,11 @@
-//! What has to hold: the pairs of values that have to agree for it to be right.
+//! What has to hold for a step to be right: the pairs of values that have to agree, and what it may do to memory.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memory::{self, Window};
+use super::rewrite::{Rewrite, forwarded, type_of};
 use super::sinks::{self, Observation};
-use super::{Reason, Rewrite, memory, type_of};
+use super::verdict::{Reason, touches_memory};
 use crate::eval::{self, TargetInfo, shape_of};
 use crate::graph::{Dag, EdgeKind, Node, NodeId, Opcode, Type, Value};
 use crate::trace::Replacement;
@@ -32,9 +34,13 @@ pub enum Consequence {
 #[derive(Default)]
 pub struct Obligations {
     pub list: Vec<Obligation>,
+    /// If the step changes loads, stores or their order.
+    pub memory: Option<Window>,
     /// Each replaced value with its replacement, where their types are the same.
     pub replacements: FxHashMap<Value, Value>,
     pub replacing: FxHashSet<Value>,
+    /// The nodes that the step replaces, or changes by more than giving them replaced operands.
+    pub rewritten: Vec<NodeId>,
     /// Why the list is not all that the step does.
     pub unchecked: Option<Reason>,
 }
@@ -42,13 +48,8 @@ pub struct Obligations {
 impl Obligation {
     /// If both nodes are the same kind of sink, what they have to agree on.
     pub fn of_sinks(rewrite: &Rewrite, old: &Node, new: &Node) -> Option<Vec<Obligation>> {
-        let (pairs, id) = (sinks::compare(rewrite, old, new)?, new.id);
-        Some(
-            pairs
-                .into_iter()
-                .map(|(old, new)| Obligation { old, new, consequence: Consequence::Observed(id) })
-                .collect(),
-        )
+        let observed = |(old, seen)| Obligation { old, new: seen, consequence: Consequence::Observed(new.id) };
+        Some(sinks::compare(rewrite, old, new)?.into_iter().map(observed).collect())
     }
 
     pub fn whole(old: Value, new: Value, consequence: Consequence) -> Obligation {
@@ -58,31 +59,53 @@ impl Obligation {
 
 impl Obligations {
     pub fn of(rewrite: &Rewrite) -> Obligations {
-        let (before, after, effects) = (rewrite.before, rewrite.after, rewrite.step.effects());
+        let (before, after, effects) = (rewrite.before, rewrite.after, rewrite.effects);
         // Where the type changes, or a condition code does, the user is judged as a whole.
         let pairs = effects.replaced.iter().filter_map(|&Replacement(old, new)| {
             let (node, replacement) = (before.get(old.node)?, after.get(new.node)?);
             let is_annotation = node.is_leaf() && node.edge_kind(old.result) != EdgeKind::Value;
-            (type_of(before, old)? == type_of(after, new)? && !is_annotation).then_some((old, new, node, replacement))
+            let counts = type_of(before, old)? == type_of(after, new)? && !is_annotation;
+            counts.then_some((old, new, node, replacement))
         });
         let mut obligations = Obligations::default();
         obligations.replacements.extend(pairs.clone().map(|(old, new, ..)| (old, new)));
         obligations.replacing.extend(obligations.replacements.values());
         let mut reorders = false;
         for (old, new, node, replacement) in pairs {
-            match node.op() {
-                _ if data_results(node).any(|value| value == old) => obligations.add_value(rewrite, old, new),
-                Opcode::TokenFactor | Opcode::MergeValues | Opcode::Load => reorders = true,
-                _ => obligations.add_effect(rewrite, node, replacement),
+            obligations.rewritten.push(node.id);
+            if data_results(node).any(|value| value == old) {
+                obligations.add_value(rewrite, old, new);
+                reorders |= node.op() == Opcode::Load;
+            } else if memory::is_understood(node) {
+                reorders = true;
+            } else {
+                obligations.add_effect(rewrite, node, replacement);
             }
         }
-        for new in &effects.updated {
-            if let Some(old) = before.get(new.id).filter(|old| !obligations.explain(old, new)) {
+        for new in effects.updated.iter().filter(|_| !rewrite.is_inferred) {
+            let Some(old) = before.get(new.id).filter(|old| !obligations.explain(rewrite, old, new)) else { continue };
+            obligations.rewritten.push(new.id);
+            if new.op() == Opcode::Parts {
+                let has_new_type =
+                    |it: &Value| !obligations.replacements.contains_key(it) && new.parts_of(it.result).next().is_some();
+                let values: Vec<Value> = data_results(old).filter(has_new_type).collect();
+                values.into_iter().for_each(|value| obligations.add_value(rewrite, value, value));
+            } else if memory::is_understood(old) && memory::is_understood(new) && old.op() != Opcode::MergeValues {
+                reorders = true;
+                data_results(old).for_each(|value| obligations.add_value(rewrite, value, value));
+            } else {
                 obligations.add_update(rewrite, old, new);
             }
         }
-        if obligations.list.is_empty() {
-            obligations.leave(if reorders { Reason::Order } else { Reason::NothingReplaced });
+        let adds_access = effects.added.iter().any(|node| matches!(node.op(), Opcode::Load | Opcode::Store));
+        if reorders || adds_access && !obligations.rewritten.is_empty() {
+            match Window::of(rewrite, &obligations.rewritten, &obligations.replacements) {
+                Ok(window) => {
+                    window.unchecked.iter().for_each(|reason| obligations.leave(reason.clone()));
+                    obligations.memory = Some(window);
+                }
+                Err(reason) => obligations.leave(reason),
+            }
         }
         obligations
     }
@@ -105,14 +128,16 @@ impl Obligations {
 
     /// For nodes that have no value to compare, but operands.
     fn add_effect(&mut self, rewrite: &Rewrite, old: &Node, new: &Node) {
-        let has_same_chain = old.operands.first().zip(new.operands.first()).is_some_and(|(&a, &b)| self.leads(a, b));
+        let chains = old.operands.first().zip(new.operands.first());
         if let Some(obligations) = Obligation::of_sinks(rewrite, old, new) {
-            if has_same_chain { self.list.extend(obligations) } else { self.leave(Reason::Order) }
+            match chains.is_some_and(|(&a, &b)| self.leads(rewrite, a, b)) {
+                true => self.list.extend(obligations),
+                false => self.leave(Reason::Order),
+            }
         } else if let Some(operands) = self.differing_operands(rewrite, old, new) {
-            let hidden = |(a, b)| Obligation::whole(a, b, Consequence::Hidden(Reason::unknown(new)));
-            self.list.extend(operands.into_iter().map(hidden));
-        } else if old.op() == Opcode::TokenFactor {
-            self.leave(Reason::Order);
+            self.list.extend(
+                operands.into_iter().map(|(a, b)| Obligation::whole(a, b, consequence_at(rewrite, old.id, new))),
+            );
         } else {
             let is_culprit = new.class != old.class && !is_known(rewrite.after, new, rewrite.target);
             self.leave(Reason::unknown(if is_culprit { new } else { old }));
@@ -131,7 +156,7 @@ impl Obligations {
                 && type_of(rewrite.before, a) == type_of(rewrite.after, b)
             {
                 differing.push((a, b));
-            } else if !self.leads(a, b) {
+            } else if !self.leads(rewrite, a, b) {
                 return None;
             }
         }
@@ -139,13 +164,15 @@ impl Obligations {
     }
 
     /// Whether the replacements are all that happened to a node.
-    fn explain(&self, old: &Node, new: &Node) -> bool {
+    fn explain(&self, rewrite: &Rewrite, old: &Node, new: &Node) -> bool {
         let mut operands = old.operands.iter().zip(&new.operands);
-        is_same_operation(old, new) && old.flags == new.flags && operands.all(|(&a, &b)| self.leads(a, b))
+        is_same_operation(old, new) && old.flags == new.flags && operands.all(|(&a, &b)| self.leads(rewrite, a, b))
     }
 
-    fn leads(&self, old: Value, new: Value) -> bool {
-        old == new || self.replacements.get(&old) == Some(&new)
+    fn leads(&self, rewrite: &Rewrite, old: Value, new: Value) -> bool {
+        old == new
+            || self.replacements.get(&old) == Some(&new)
+            || forwarded(rewrite.after, old) == forwarded(rewrite.after, new)
     }
 
     fn leave(&mut self, reason: Reason) {
@@ -153,10 +180,20 @@ impl Obligations {
     }
 }
 
+/// Of a difference in an operand of an unknown node. One with a chain, such as a return or a call, observes it. An access
+/// may be masked or truncating, an intrinsic may read only some bits, and a fold of the node itself knows what it reads.
+pub fn consequence_at(rewrite: &Rewrite, old: NodeId, node: &Node) -> Consequence {
+    let has_effect = node.value_types().any(|ty| ty == Type::CHAIN) && !touches_memory(node) && !node.is_intrinsic();
+    match has_effect && !memory::is_understood(node) && rewrite.subject != Some(old) {
+        true => Consequence::Observed(node.id),
+        false => Consequence::Hidden(Reason::unknown(node)),
+    }
+}
+
 fn is_same_operation(old: &Node, new: &Node) -> bool {
     (&old.opcode, &old.types, old.operands.len()) == (&new.opcode, &new.types, new.operands.len())
         // LLVM refines the alignment of an access in place.
-        && (old.detail == new.detail || (old.id == new.id && memory::is_access(old)))
+        && (old.detail == new.detail || (old.id == new.id && touches_memory(old)))
 }
 
 pub fn data_results(node: &Node) -> impl Iterator<Item = Value> {

@@ -2,26 +2,27 @@
 
 use std::sync::Arc;
 
-use super::{Rewrite, memory};
-use crate::eval::{Datum, Lane, Program, Shape, TargetInfo, Undef, shape_of};
+use super::rewrite::Rewrite;
+use crate::eval::symbolic::{Evaluation, Lane, Lanes, Run};
+use crate::eval::{Access, Program, Shape, TargetInfo, shape_of};
 use crate::graph::{Dag, Node, NodeId, Opcode, Value};
 
 /// As much of a value as someone sees.
 #[derive(Clone)]
 pub struct Observation {
     pub value: Value,
-    part: Observed,
+    pub part: Observed,
 }
 
 #[derive(Clone)]
-enum Observed {
+pub enum Observed {
     Whole,
-    /// The bytes in memory, when each lane is cut to this width.
-    Stored(usize),
+    /// The bytes in memory.
+    Stored(Access),
     /// Whether a branch is taken.
-    Condition,
+    Condition(TargetInfo),
     /// The same, for one that compares the value with another.
-    Comparison(Value, Arc<Program>),
+    Comparison(Value, NodeId, Arc<Program>),
 }
 
 struct Sink {
@@ -51,19 +52,22 @@ impl Sink {
     fn of(dag: &Dag, node: &Node, target: TargetInfo) -> Option<Sink> {
         let whole = |value| Some((Observation::whole(value), shape_of(dag, value, target)?));
         let (kind, observations) = match (node.op(), &node.operands[..]) {
-            (Opcode::Store, &[_, value, address, _]) => {
-                let stored = memory::stored_shape(dag, node)?;
-                let observation = Observation { value, part: Observed::Stored(stored.width) };
-                (Kind::Store, vec![(observation, Shape { lanes: 1, width: stored.bits() }), whole(address)?])
+            (Opcode::Load | Opcode::Store, _) if node.memory().is_none_or(|it| it.indexing.is_none()) => {
+                let access = Access::of(dag, node, target)?;
+                let stored = access.stored.map(|value| {
+                    (Observation { value, part: Observed::Stored(access) }, Shape { lanes: access.size(), width: 8 })
+                });
+                let kind = if stored.is_some() { Kind::Store } else { Kind::Load(access.shape) };
+                (kind, stored.into_iter().chain([whole(access.pointer)?]).collect())
             }
-            (Opcode::Load, &[_, address, _]) => (Kind::Load(memory::Load::of(node)?.shape), vec![whole(address)?]),
             (Opcode::CopyToReg, &[_, register, value, ..]) => (Kind::CopyTo(register), vec![whole(value)?]),
             (Opcode::Brcond, &[_, value, block]) => {
                 shape_of(dag, value, target)?;
-                (Kind::BranchTo(block), vec![(Observation { value, part: Observed::Condition }, BIT)])
+                (Kind::BranchTo(block), vec![(Observation { value, part: Observed::Condition(target) }, BIT)])
             }
             (Opcode::BrCc, &[_, code, value, other, block]) => {
-                let part = Observed::Comparison(other, Arc::new(comparison(dag, [value, other, code], target)?));
+                let part =
+                    Observed::Comparison(other, node.id, Arc::new(comparison(dag, [value, other, code], target)?));
                 (Kind::BranchTo(block), vec![(Observation { value, part }, BIT)])
             }
             _ => return None,
@@ -72,16 +76,12 @@ impl Sink {
     }
 }
 
+const COMPARISON: NodeId = NodeId(u32::MAX);
+
 /// The `setcc` that a `br_cc` holds.
 fn comparison(dag: &Dag, operands: [Value; 3], target: TargetInfo) -> Option<Program> {
-    let id = NodeId(u32::MAX);
-    let node = Node {
-        id,
-        opcode: Opcode::Setcc.name().into(),
-        types: "i1".into(),
-        operands: operands[..].into(),
-        ..Node::default()
-    };
+    let (id, opcode) = (COMPARISON, Opcode::Setcc.name().into());
+    let node = Node { id, opcode, types: "i1".into(), operands: operands[..].into(), ..Node::default() };
     let nodes = operands.iter().filter_map(|operand| dag.get(operand.node).cloned()).chain([Arc::new(node)]);
     let program = Program::new(&nodes.collect::<Dag>(), &[id.into()], target, |value| value.node != id).ok()?;
     let is_known = program.inputs().all(|(value, _)| value.node != id);
@@ -94,30 +94,21 @@ impl Observation {
     }
 
     pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
-        let other = if let Observed::Comparison(other, _) = self.part { Some(other) } else { None };
+        let other = if let Observed::Comparison(other, ..) = self.part { Some(other) } else { None };
         [self.value].into_iter().chain(other)
     }
 
-    /// Takes a datum for each of [`Self::values`].
-    pub fn read(&self, data: &mut impl Iterator<Item = Datum>, undef: Undef, big_endian: bool) -> Option<Datum> {
-        let datum = data.next()?;
-        // In a DAG, a branch on poison goes either way.
-        let taken = |lane: &Lane, width| if lane.poison { Lane::undef(1) } else { lane.any_resized(width, 1) };
-        Some(match &self.part {
-            Observed::Whole => datum,
-            &Observed::Stored(width) => {
-                let stored = Shape { width, ..datum.shape() };
-                let unit = if stored.bits().is_multiple_of(8) { 8 } else { 1 };
-                stored.filled(|at| datum.lanes[at].any_resized(datum.width, width)).bitcast_to(unit, big_endian)
+    pub fn read<'t>(&self, run: &Run<'t>, values: &Evaluation<'_, 't>) -> Lanes<'t> {
+        let lanes = values.get(self.value);
+        // A branch on an undefined bit goes either way, as one on poison does.
+        let taken = |bit: Lane<'t>| vec![bit.poisoned(bit.free)];
+        match &self.part {
+            Observed::Whole => lanes.to_vec(),
+            Observed::Stored(access) => access.stored_bytes(run, lanes),
+            Observed::Condition(target) => taken(target.condition(run, lanes[0])),
+            Observed::Comparison(.., program) => {
+                taken(program.build(run, |value, _, _| values.get(value).to_vec()).get(COMPARISON.into())[0])
             }
-            Observed::Condition => BIT.filled(|_| taken(&datum.lanes[0], datum.width)),
-            Observed::Comparison(_, program) => {
-                let other = data.next()?;
-                let bit =
-                    program.run(undef, |value, _| if value == self.value { datum.clone() } else { other.clone() });
-                let bit = bit.ok()?.pop()?;
-                BIT.filled(|_| taken(&bit.lanes[0], 1))
-            }
-        })
+        }
     }
 }

@@ -1,41 +1,16 @@
 //! The way up from a replaced value to the nodes that might tell the difference.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use super::obligations::{Consequence, Obligation, Obligations, data_results, is_known};
-use super::{Reason, Rewrite};
-use crate::graph::{Dag, Node, NodeId, Value};
-use crate::trace::Effects;
+use super::obligations::{Consequence, Obligation, Obligations, consequence_at, data_results, is_known};
+use super::rewrite::Rewrite;
+use super::verdict::Reason;
+use crate::graph::{NodeId, Value};
 
 /// How many uses are followed from one value.
 const MAX_USES: usize = 192;
-
-/// Each used value with each of its users, kept up to date from step to step.
-pub struct Users(BTreeSet<(Value, NodeId)>);
-
-impl Users {
-    pub fn of(dag: &Dag) -> Users {
-        Users(dag.nodes().flat_map(|node| uses(node)).collect())
-    }
-
-    pub fn apply(&mut self, before: &Dag, effects: &Effects) {
-        let changed = effects.updated.iter().map(|node| node.id).chain(effects.removed.iter().copied());
-        for each in changed.filter_map(|id| before.get(id)).flat_map(|node| uses(node)) {
-            self.0.remove(&each);
-        }
-        self.0.extend(effects.written().flat_map(|node| uses(node)));
-    }
-
-    fn of_value(&self, value: Value) -> impl Iterator<Item = NodeId> {
-        self.0.range((value, NodeId(0))..=(value, NodeId(u32::MAX))).map(|&(_, user)| user)
-    }
-}
-
-fn uses(node: &Node) -> impl Iterator<Item = (Value, NodeId)> {
-    node.operands.iter().map(|&operand| (operand, node.id))
-}
 
 /// The obligation, and then one for each place where its value leaves what the evaluator knows.
 /// The nodes on the way are added to `passed`.
@@ -55,6 +30,9 @@ pub fn observers(
     let mut queue = VecDeque::from([(obligation.old.value, (obligation.old.value, obligation.new.value))]);
     let (mut seen, mut uses) = (FxHashSet::default(), 0);
     while let Some((value, (old, new))) = queue.pop_front() {
+        if rewrite.is_inferred && rewrite.users.of_value(value).next().is_none() {
+            found.push(Obligation::whole(old, new, Consequence::Hidden(Reason::Log)));
+        }
         for user in rewrite.users.of_value(value).filter_map(|id| rewrite.before.get(id)) {
             uses += 1;
             if uses > MAX_USES {
@@ -72,7 +50,13 @@ pub fn observers(
                     .map(|it| (it, replacement_of(it).map_or((old, new), |replacement| (it, replacement))));
                 queue.extend(results.filter(|&next| seen.insert(next)));
             } else {
-                found.push(Obligation::whole(old, new, Consequence::Hidden(Reason::unknown(user))));
+                // Only the very value that the node reads is certain to be seen.
+                let is_read = old == value && replacement.is_some_and(|it| it.opcode == user.opcode);
+                let consequence = match replacement.filter(|_| is_read) {
+                    Some(replacement) => consequence_at(rewrite, user.id, replacement),
+                    None => Consequence::Hidden(Reason::unknown(user)),
+                };
+                found.push(Obligation::whole(old, new, consequence));
             }
         }
     }

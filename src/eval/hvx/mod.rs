@@ -6,8 +6,12 @@ mod pool;
 mod routes;
 
 use super::context::{NodeContext, OpSemantics};
-use super::datum::{Datum, Lane, Shape};
-use crate::graph::Opcode;
+use super::datum::Shape;
+use super::int_lanes::IntLaneOp;
+use super::integer;
+use super::lane::{Lane, Lanes, bitcast};
+use super::run::Run;
+use crate::graph::{CondCode, Opcode};
 
 /// LLVM 22's numbers for the subregisters `vsub_hi` and `vsub_lo`.
 const HIGH_HALF: usize = 5;
@@ -17,19 +21,18 @@ pub fn semantics(cx: &NodeContext) -> Option<OpSemantics> {
     let shape = cx.shape;
     match (cx.node.opcode.as_str(), &cx.operands[..]) {
         ("HexagonISD::ISEL" | "A2_tfrsi" | "COPY" | "V6_vassign", &[from]) if from.bits() == shape.bits() => {
-            cx.total(move |x| x[0].bitcast_to(shape.width, false))
+            cx.whole(move |_, x| bitcast(x[0], shape.width, false))
         }
         (_, []) if cx.node.op() == Opcode::Load && cx.operand_node(2)?.op() == Opcode::Undef => pool::load(cx, 1),
         ("V6_vL32b_ai" | "V6_vL32Ub_ai", [_, _]) if cx.immediate(1)? == 0 => pool::load(cx, 0),
-        ("V6_vd0" | "PS_vdd0", []) => cx.constant(shape.filled(|_| Lane::default())),
+        ("V6_vd0" | "PS_vdd0", []) => cx.number(0.into()),
         _ => {
             let semantics = match shape {
                 Shape { lanes: 64 | 128, width: 1 } => predicate(cx),
                 _ if is_register(shape) || is_pair(shape) => vector(cx),
                 _ => None,
             };
-            // A register holds bits, never poison.
-            Some(OpSemantics { freezes: true, ..semantics? })
+            Some(semantics?.on_registers())
         }
     }
 }
@@ -54,38 +57,43 @@ fn vector(cx: &NodeContext) -> Option<OpSemantics> {
             if opcode == "V6_vdelta" {
                 stages.reverse();
             }
-            on_bytes(cx, move |x| stages.iter().fold(x[0].clone(), |data, &stage| exchange(&data, &x[1], stage)))
+            on_bytes(cx, move |run, x| {
+                stages.iter().fold(x[0].clone(), |data, &stage| exchange(run, &data, &x[1], stage))
+            })
         }
         ("V6_vmux", &[test, yes, no]) if test == Shape { lanes: length, width: 1 } && is_whole(yes) && is_whole(no) => {
-            on_bytes(cx, move |x| bytes(length, |at| x[0].lanes[at].pick(&x[1].lanes[at], &x[2].lanes[at])))
+            by_byte(cx, |run, x, at| run.pick(x[0][at], x[1][at], x[2][at]))
         }
-        ("V6_vor", &[left, right]) if is_whole(left) && is_whole(right) => on_bytes(cx, move |x| {
-            let byte = |at: usize| x[0].lanes[at].index().zip(x[1].lanes[at].index());
-            bytes(length, |at| byte(at).map_or(Lane::undef(8), |(left, right)| Lane::new(left | right, 8)))
-        }),
+        ("V6_vor", &[left, right]) if is_whole(left) && is_whole(right) => {
+            let (_, or) = IntLaneOp::named(Opcode::Or, 0, 8)?;
+            by_byte(cx, move |run, x, at| or.apply(run, &[x[0][at], x[1][at]]))
+        }
         ("V6_vunpackub" | "V6_vunpackuh", &[from]) if is_half(from) => {
             let size = if opcode == "V6_vunpackub" { 1 } else { 2 };
-            on_bytes(cx, move |x| {
-                let source = |at: usize| x[0].lanes[at / (2 * size) * size + at % size].clone();
-                bytes(length, |at| if at & size == 0 { source(at) } else { Lane::default() })
+            by_byte(cx, move |run, x, at| {
+                if at & size == 0 {
+                    x[0][at / (2 * size) * size + at % size]
+                } else {
+                    Lane::exact(run.terms.word(0, 8))
+                }
             })
         }
         ("EXTRACT_SUBREG", &[pair, _]) if is_register(shape) && pair.bits() == 2 * shape.bits() => {
             let start = half(1)? * length;
-            on_bytes(cx, move |x| bytes(length, |at| x[0].lanes[start + at].clone()))
+            by_byte(cx, move |_, x, at| x[0][start + at])
         }
         ("REG_SEQUENCE", &[_, first, _, second, _]) if is_half(first) && is_half(second) && half(2)? != half(4)? => {
             let halves = if half(2)? == 0 { [1, 3] } else { [3, 1] };
-            on_bytes(cx, move |x| bytes(length, |at| x[halves[2 * at / length]].lanes[at % (length / 2)].clone()))
+            by_byte(cx, move |_, x, at| x[halves[2 * at / length]][at % (length / 2)])
         }
         // The selector gives some of its scalar constants the type of the vector that they shift.
         ("A2_tfrsi", &[Shape { lanes: 1, width: 32 }]) => {
-            on_bytes(cx, move |x| bytes(length, |at| x[0].lanes.get(at).cloned().unwrap_or(Lane::undef(8))))
+            by_byte(cx, |run, x, at| x[0].get(at).copied().unwrap_or_else(|| run.undef(8)))
         }
         (_, &[Shape { lanes: 1, width: 32 }]) if is_register(shape) => {
             let element = ["V6_lvsplat", "PS_vsplati", "PS_vsplatr"].iter().find_map(|it| opcode.strip_prefix(it))?;
             let size = 1 << ["b", "h", "w"].iter().position(|&letter| letter == element)?;
-            on_bytes(cx, move |x| bytes(length, |at| x[0].lanes[at % size].clone()))
+            by_byte(cx, move |_, x, at| x[0][at % size])
         }
         _ => routed(cx),
     }
@@ -102,59 +110,58 @@ fn routed(cx: &NodeContext) -> Option<OpSemantics> {
     if !fits {
         return None;
     }
-    on_bytes(cx, move |x| {
-        let amount = x.get(permute.vectors).map_or(Some(0), |amount| amount.lanes[0].index());
-        let Some(amount) = amount else { return bytes(length, |_| Lane::POISON) };
-        bytes(length, |at| {
-            let source = (permute.source)(at, register, amount % register);
-            x[permute.vectors - 1 - source / register].lanes[source % register].clone()
-        })
+    by_byte(cx, move |run, x, at| {
+        let byte = |amount: usize| {
+            let source = (permute.source)(at, register, amount);
+            x[permute.vectors - 1 - source / register][source % register]
+        };
+        let amount = x.get(permute.vectors).map(|amount| amount[0].zext(register.ilog2() as usize));
+        amount.map_or_else(|| byte(0), |amount| run.indexed(amount, register, byte, byte(0)))
     })
 }
 
 /// A predicate with one lane for each byte.
 fn predicate(cx: &NodeContext) -> Option<OpSemantics> {
-    let shape = cx.shape;
-    let bit = |truth: Option<bool>| truth.map_or(Lane::undef(1), |truth| Lane::new(u8::from(truth), 1));
+    let lanes = cx.shape.lanes;
     match (cx.node.opcode.as_str(), &cx.operands[..]) {
-        ("V6_veqb", &[left, right]) if [left, right].iter().all(|vector| vector.bits() == 8 * shape.lanes) => {
-            on_bytes(cx, move |x| {
-                shape.filled(|at| bit(x[0].lanes[at].index().zip(x[1].lanes[at].index()).map(|(a, b)| a == b)))
-            })
+        ("V6_veqb", &[left, right]) if [left, right].iter().all(|vector| vector.bits() == 8 * lanes) => {
+            let equal = IntLaneOp::plain(integer::comparison(CondCode::Eq)?, 1);
+            on_bytes(cx, move |run, x| (0..lanes).map(|at| equal.apply(run, &[x[0][at], x[1][at]])).collect())
         }
-        ("V6_pred_scalar2", &[Shape { lanes: 1, width: 32 }]) => {
-            on_bytes(cx, move |x| shape.filled(|at| bit(x[0].lanes[0].index().map(|count| at < count % shape.lanes))))
-        }
+        ("V6_pred_scalar2", &[Shape { lanes: 1, width: 32 }]) => cx.by_lane(move |run, x, at| {
+            let count = x[0][0].zext(lanes.ilog2() as usize);
+            run.depending_on(count, Lane::exact(!count.bits.is_below(at as u128 + 1)))
+        }),
         _ => None,
     }
 }
 
 /// `apply` gets each operand in bytes, except for predicates.
-fn on_bytes(cx: &NodeContext, apply: impl Fn(&[Datum]) -> Datum + Send + Sync + 'static) -> Option<OpSemantics> {
+fn on_bytes(
+    cx: &NodeContext,
+    apply: impl for<'t> Fn(&Run<'t>, &[Lanes<'t>]) -> Lanes<'t> + Send + Sync + 'static,
+) -> Option<OpSemantics> {
     let width = cx.shape.width;
     if cx.operands.iter().any(|operand| !operand.bits().is_multiple_of(8)) {
         return None;
     }
     let is_mux = cx.node.opcode == "V6_vmux";
-    cx.total(move |x| {
-        let bitcast_to =
-            |(at, operand): (usize, &&Datum)| operand.bitcast_to(if is_mux && at == 0 { 1 } else { 8 }, false);
-        apply(&x.iter().enumerate().map(bitcast_to).collect::<Vec<_>>()).bitcast_to(width, false)
+    cx.whole(move |run, x| {
+        let operands = x.iter().enumerate().map(|(at, x)| bitcast(x, if is_mux && at == 0 { 1 } else { 8 }, false));
+        bitcast(&apply(run, &operands.collect::<Vec<_>>()), width, false)
     })
 }
 
-pub fn bytes(lanes: usize, byte: impl FnMut(usize) -> Lane) -> Datum {
-    Shape { lanes, width: 8 }.filled(byte)
+fn by_byte(
+    cx: &NodeContext,
+    byte: impl for<'t> Fn(&Run<'t>, &[Lanes<'t>], usize) -> Lane<'t> + Send + Sync + 'static,
+) -> Option<OpSemantics> {
+    let length = cx.shape.bits() / 8;
+    on_bytes(cx, move |run, x| (0..length).map(|at| byte(run, x, at)).collect())
 }
 
 /// One stage of a delta network: a byte whose control bit is set takes its partner's value.
-fn exchange(data: &Datum, control: &Datum, stage: usize) -> Datum {
-    bytes(data.lanes.len(), |at| {
-        let (own, partner) = (&data.lanes[at], &data.lanes[at ^ (1 << stage)]);
-        match control.lanes[at].index() {
-            Some(switches) if switches >> stage & 1 == 1 => partner.clone(),
-            Some(_) => own.clone(),
-            None => own.either(partner),
-        }
-    })
+fn exchange<'t>(run: &Run<'t>, data: &[Lane<'t>], control: &[Lane<'t>], stage: usize) -> Lanes<'t> {
+    let byte = |at: usize| run.pick(control[at].moved(|bits| bits.bit(stage)), data[at ^ (1 << stage)], data[at]);
+    (0..data.len()).map(byte).collect()
 }

@@ -2,7 +2,6 @@
 
 use eframe::egui::{Align, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
 
-use crate::analysis::semantics::MismatchKind;
 use crate::gui::style::Colours;
 use crate::gui::widgets::{OnClick, command_button};
 use crate::session::{
@@ -31,12 +30,11 @@ fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>)
     let (wrong, colour) = (document.verdicts().wrong(), Colours::of(ui).violated);
     let Some(here) = document.step().filter(|_| !wrong.is_empty()) else { return };
     let is_here = wrong.binary_search(&here).is_ok();
-    let is_padding =
-        |step: &StepId| document.verdicts().counterexample(*step).is_some_and(|it| it.kind == MismatchKind::Padding);
+    let warning = |step: &StepId| document.verdicts().counterexample(*step).filter(|it| it.is_warning);
     let text = match wrong {
-        _ if is_here && is_padding(&here) => "≠ This step puts poison in padding, which is seldom harmful".to_owned(),
+        _ if let Some(it) = warning(&here) => format!("≠ A warning: this step {}", it.kind.names().1),
         _ if is_here => "≠ This step changes the meaning".to_owned(),
-        _ if wrong.iter().all(is_padding) => return,
+        _ if wrong.iter().all(|step| warning(step).is_some()) => return,
         [step] => format!("≠ Step {step} changes the meaning"),
         _ => format!("≠ {} steps change the meaning", wrong.len()),
     };

@@ -12,7 +12,7 @@ use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::gui::widgets::OnClick;
 use crate::report::describe::{diff_lines, headline, question, replacement};
-use crate::report::{legalization, stack, verdict};
+use crate::report::{counterexample, legalization, stack, verdict};
 use crate::session::{Action, FileAction, Motion, ViewAction};
 use crate::trace::{StepId, StepRange};
 use crate::view::View;
@@ -21,10 +21,13 @@ use crate::view::View;
 const MAX_ROWS_PER_NODE: usize = 3;
 const FLIP: &str = "flip";
 
+/// The document, the steps, the columns, the verdict with whether a proof is under way, and whether the stack is shown.
+type RowsKey = (u64, StepRange, usize, (Option<String>, bool), bool);
+
 #[derive(Default)]
 pub struct StepPanel {
     /// By the document, the steps, the width, and whether there is a verdict and a call stack to show.
-    rows: Cached<(u64, StepRange, usize, bool, bool), Vec<StepRow>>,
+    rows: Cached<RowsKey, Vec<StepRow>>,
     shows_stack: bool,
 }
 
@@ -78,8 +81,9 @@ impl StepPanel {
             }
         });
         let verdict = cx.document.verdicts().at(step);
+        let progress = (verdict.map(verdict::summary), cx.document.verdicts().is_being_proved(step));
         let (serial, columns) = (cx.document.serial, rows::columns(ui));
-        let rows = self.rows.get((serial, from.through(step), columns, verdict.is_some(), self.shows_stack), || {
+        let rows = self.rows.get((serial, from.through(step), columns, progress, self.shows_stack), || {
             let lines = match (from, step) == (cx.step, cx.step) {
                 true => lines(cx, self.shows_stack),
                 false => net_lines(cx, from, step),
@@ -133,11 +137,16 @@ fn lines(cx: StepContext<'_>, with_stack: bool) -> Vec<StepRow> {
     lines.extend(stack::located_rule(trace, cx.step).map(|rule| words(RowKind::Rule, format!("by {rule}"))));
     lines.extend(legalization::lines(trace, cx.step).into_iter().map(|line| words(RowKind::Aside, line)));
     let verdicts = cx.document.verdicts();
-    if step.changed() && !trace.is_ir() {
-        lines.push(words(RowKind::Verdict, verdicts::sentence(verdicts.at(cx.step))));
+    if verdicts.is_shown(trace, cx.step) {
+        let sentence = if verdicts.is_being_proved(cx.step) {
+            "● proving".to_owned()
+        } else {
+            verdicts::sentence(verdicts.at(cx.step))
+        };
+        lines.push(words(RowKind::Verdict, sentence));
     }
     let (wrong, target) = (verdicts.counterexample(cx.step), TargetInfo::of(&cx.place().function.function));
-    let cause = wrong.and_then(|wrong| verdict::why_poison(&position.after.dag, target, wrong));
+    let cause = wrong.and_then(|wrong| counterexample::why_poison(&position.after.dag, target, wrong));
     lines.extend(cause.map(|cause| words(RowKind::Verdict, cause)));
     if with_stack && stack::has_stack(trace, cx.step) {
         lines.extend(stack::lines(trace, cx.step).into_iter().map(|line| words(RowKind::Aside, line)));
@@ -156,7 +165,7 @@ fn lines(cx: StepContext<'_>, with_stack: bool) -> Vec<StepRow> {
     lines.extend(
         effects.isel().hooks.iter().enumerate().map(|(index, query)| words(RowKind::HookQuery(index), question(query))),
     );
-    let explanation = wrong.map(|wrong| verdict::explain(trace, cx.step, wrong));
+    let explanation = wrong.map(|wrong| counterexample::explain(trace, cx.step, wrong));
     lines.extend(explanation.into_iter().flatten().map(|line| words(RowKind::Plain, line)));
     lines
 }

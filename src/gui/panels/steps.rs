@@ -70,8 +70,9 @@ fn row(cx: StepContext<'_>, index: StepId, colours: &Colours) -> Row {
     let changes =
         if is_unnamed && trace.pass() == Pass::Indvars { describe::changes(trace, index) } else { String::new() };
     let mark = verdicts::mark(cx.document.verdicts().at(index), colours);
-    let is_wrong = cx.document.verdicts().counterexample(index).is_some();
-    let verdict = if step.changed() && !trace.is_ir() { format!("; {}", mark.name) } else { String::new() };
+    let is_wrong = cx.document.verdicts().at(index).and_then(|it| it.counterexample()).is_some();
+    let has_verdict = cx.document.verdicts().is_shown(trace, index);
+    let verdict = if has_verdict { format!("; {}", mark.name) } else { String::new() };
     let (inner, indent) = (trace.inner_steps(index), if index.inner().is_some() { "  " } else { "" });
     let opens = !inner.is_empty() && cx.step == index;
     let changes = if inner.is_empty() { changes } else { format!("▸ {} inner", inner.len()) };
@@ -83,7 +84,7 @@ fn row(cx: StepContext<'_>, index: StepId, colours: &Colours) -> Row {
         .label(format!("step {index}: {kind}{subject}").trim_end().to_owned() + &verdict)
         .current(index == cx.step)
         .on_click(if opens { Motion::Into } else { Motion::ToStep(index) });
-    match (cx.document.failure_step() == Some(index), step.changed()) {
+    match (cx.document.failure_step() == Some(index), has_verdict || step.changed() && trace.is_ir()) {
         _ if is_wrong => row.tag(format!("{} {}", mark.name, mark.sign), mark.colour),
         (true, _) => row.tag("!", colours.error),
         (false, true) => row.tag(mark.sign, mark.colour),

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Color32, Label, RichText, Ui};
 
-use crate::analysis::semantics::Verdict;
+use crate::analysis::semantics::{Proof, Verdict};
 use crate::gui::style::Colours;
 use crate::report::verdict::summary;
 use crate::session::Document;
@@ -15,6 +15,7 @@ pub struct VerdictMark {
 }
 
 const SIGNS: [&str; 3] = ["=", "≠", "?"];
+const PROVED: &str = "≡";
 const PENDING: [&str; 2] = ["●", "not judged yet"];
 
 /// In the order in which the session counts them.
@@ -29,6 +30,7 @@ pub fn marks(colours: &Colours) -> [VerdictMark; 3] {
 pub fn mark(verdict: Option<&Verdict>, colours: &Colours) -> VerdictMark {
     let [same, differs, not_checked] = marks(colours);
     match verdict {
+        Some(verdict) if verdict.is_proved() => VerdictMark { sign: PROVED, name: "proved", ..same },
         Some(Verdict::NoDifference { .. }) => same,
         Some(Verdict::Differs(_)) => differs,
         Some(Verdict::NotChecked(_)) => not_checked,
@@ -40,7 +42,11 @@ pub fn mark(verdict: Option<&Verdict>, colours: &Colours) -> VerdictMark {
 pub fn sentence(verdict: Option<&Verdict>) -> String {
     let [same, differs, not_checked] = SIGNS;
     match verdict {
-        Some(it @ Verdict::NoDifference { .. }) => format!("{same} {}; testing is no proof", summary(it)),
+        Some(it) if it.is_proved() => format!("{PROVED} {}", summary(it)),
+        Some(it @ Verdict::NoDifference { proof: Proof::NotTried, .. }) => {
+            format!("{same} {}; testing is no proof, and Shift+P asks for one", summary(it))
+        }
+        Some(it @ Verdict::NoDifference { .. }) => format!("{same} {}", summary(it)),
         Some(it @ Verdict::Differs(_)) => format!("{differs} {}", summary(it)),
         Some(it @ Verdict::NotChecked(_)) => format!("{not_checked} {}", summary(it)),
         None => PENDING.join(" "),

@@ -64,7 +64,7 @@ fn record_isel(module: &Module, reason: Option<String>, context: &mut Context) -
             return context.sink.event(stop.into_event(&name)?);
         }
     }
-    context.sink.event(Event::End(End::new(EndReason::Finished, "")))
+    context.sink.event(Event::End(Box::new(End::new(EndReason::Finished, ""))))
 }
 
 /// Tells the user the remarks and why functions were refused, and sends the header.

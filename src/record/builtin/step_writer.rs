@@ -57,7 +57,9 @@ impl Stop {
     /// The last event of a recording that stopped in `function`.
     pub fn into_event(self, function: &str) -> anyhow::Result<Event> {
         match self {
-            Stop::End(end) => Ok(Event::End(End { message: format!("{}, in `{function}`.", end.message), ..*end })),
+            Stop::End(end) => {
+                Ok(Event::End(Box::new(End { message: format!("{}, in `{function}`.", end.message), ..*end })))
+            }
             Stop::Error(error) => Err(error),
         }
     }

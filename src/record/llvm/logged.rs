@@ -52,7 +52,7 @@ pub fn record(found: &FoundLlc, problem: &str, module: &Module, context: &mut Co
     if end.reason == EndReason::Finished {
         context.sink.event(Event::Assembly(input.hide_folder(written_text(&assembly, u64::MAX)?)))?;
     }
-    context.sink.event(Event::End(End { output: input.hide_folder(end.output), ..end }))
+    context.sink.event(Event::End(Box::new(End { output: input.hide_folder(end.output), ..end })))
 }
 
 /// Feeds the reader until llc ends or a budget runs out.

@@ -93,7 +93,7 @@ impl<'a> Supervisor<'a> {
         if end.reason == EndReason::Finished {
             sink.event(Event::Assembly(self.llc.assembly()?))?;
         }
-        sink.event(Event::End(End { output: self.llc.messages()?, ..end }))
+        sink.event(Event::End(Box::new(End { output: self.llc.messages()?, ..end })))
     }
 
     /// Where llc was when it died or hung. Empty for an end that was decided on its steps, since llc runs ahead.

@@ -62,5 +62,5 @@ pub(super) fn replay(name: String, mut text: impl BufRead, context: &mut Context
         text.consume(length);
     };
     let end = reader.finish(stop)?;
-    context.sink.event(Event::End(end))
+    context.sink.event(Event::End(Box::new(end)))
 }

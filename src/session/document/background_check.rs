@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::analysis::semantics::{RefinementChecker, Verdict};
+use crate::analysis::semantics::{CheckedStep, RefinementChecker, Verdict};
 use crate::session::Waker;
 use crate::trace::{End, EndReason, Event, StepId, StepRange, Trace};
 
@@ -41,7 +41,7 @@ impl BackgroundCheck {
     /// The same for some blocks, which another block follows.
     pub fn blocks(trace: &Trace, steps: StepRange, here: StepId, waker: &Waker) -> BackgroundCheck {
         let mut events = trace.excerpt(steps);
-        events.push(Event::End(End::new(EndReason::Finished, "")));
+        events.push(Event::End(Box::new(End::new(EndReason::Finished, ""))));
         BackgroundCheck::start(steps, here, waker, move |worker| worker.check_all(&replayed(events)?, StepId::FIRST))
     }
 
@@ -49,7 +49,7 @@ impl BackgroundCheck {
         let first = trace.place(step).block.steps.start;
         let events = trace.excerpt(first.through(step));
         BackgroundCheck::start(first.through(step), step, waker, move |worker| {
-            worker.report_step(RefinementChecker::of(&replayed(events)?), StepId::new(step - first))
+            worker.report_step(&RefinementChecker::new(&replayed(events)?, None), StepId::new(step - first))
         })
     }
 
@@ -91,7 +91,7 @@ impl BackgroundCheck {
     }
 }
 
-fn replayed(events: Vec<Event>) -> Option<Trace> {
+pub fn replayed(events: Vec<Event>) -> Option<Trace> {
     let mut trace = Trace::default();
     events.into_iter().try_for_each(|event| trace.push(event)).ok()?;
     Some(trace)
@@ -110,7 +110,7 @@ struct Worker {
 
 impl Worker {
     fn check_all(&self, trace: &Trace, from: StepId) -> Option<()> {
-        let (checker, mut woken) = (RefinementChecker::of(trace), Instant::now());
+        let (checker, mut woken) = (&RefinementChecker::new(trace, None), Instant::now());
         let done = trace.blocks().partition_point(|block| block.steps.end <= from);
         let mut waiting: BTreeSet<usize> = (done..trace.blocks().len()).collect();
         while !waiting.is_empty() {
@@ -144,24 +144,24 @@ impl Worker {
             .map(StepId::new)
     }
 
-    fn check_current_step(&self, trace: &Trace, checker: RefinementChecker<'_>) -> Option<()> {
+    fn check_current_step(&self, trace: &Trace, checker: &RefinementChecker<'_>) -> Option<()> {
         let is_new = |&step: &StepId| self.seen.swap(step.number(), Ordering::Relaxed) != step.number();
         self.here(trace).filter(is_new).map_or(Some(()), |step| self.report_step(checker, step))
     }
 
-    fn report_step(&self, checker: RefinementChecker<'_>, step: StepId) -> Option<()> {
-        self.send(Vec::from_iter(checker.step(step).map(|verdict| (self.renumbered(step), verdict))), 0)?;
+    fn report_step(&self, checker: &RefinementChecker<'_>, step: StepId) -> Option<()> {
+        self.send(checker.with_inner(step).into_iter().map(|it| (self.renumbered(it.step), it.verdict)).collect(), 0)?;
         (self.waker)();
         Some(())
     }
 
     /// A huge block is reported in parts, so that its marks appear as they are found and closing it ends the work.
-    fn report_block(&self, trace: &Trace, checker: RefinementChecker<'_>, block: usize) -> Option<()> {
+    fn report_block(&self, trace: &Trace, checker: &RefinementChecker<'_>, block: usize) -> Option<()> {
         let (mut rest, mut verdicts, mut since) = (trace.blocks()[block].steps, Vec::new(), Instant::now());
-        for (step, verdict) in checker.block(block) {
+        for CheckedStep { step, verdict, .. } in checker.block(block) {
             verdicts.push((self.renumbered(step), verdict));
             if since.elapsed() > WAKE_INTERVAL {
-                self.send(std::mem::take(&mut verdicts), step - rest.start)?;
+                self.send(std::mem::take(&mut verdicts), step.outer() - rest.start)?;
                 (self.waker)();
                 self.check_current_step(trace, checker)?;
                 (rest.start, since) = (step.outer(), Instant::now());

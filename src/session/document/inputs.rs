@@ -135,6 +135,7 @@ impl Document {
         let wrong = self.verdicts.counterexample(position.step).map(|wrong| wrong.inputs.clone());
         let (block, target, mut edit) = (place.phase.block, TargetInfo::of(&place.function.function), None);
         let fresh: Option<Vec<(Value, Datum)>> = match action {
+            ValueAction::Prove => None,
             ValueAction::Clear => Some(Vec::new()),
             ValueAction::TakeCounterexample => Some(wrong.ok_or("This step has no counterexample")?),
             ValueAction::Random => {

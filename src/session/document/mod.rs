@@ -1,6 +1,7 @@
 //! An open trace, the position in it, and what is worked out for it. It knows nothing of the session.
 
 mod background_check;
+mod background_proof;
 mod history;
 mod inputs;
 mod scope;

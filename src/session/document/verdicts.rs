@@ -3,13 +3,17 @@
 //! A growing trace is the window's alone, so the checker gets copies of a few blocks at a time. Once the trace has ended,
 //! it is shared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
+
 use super::background_check::BackgroundCheck;
+use super::background_proof::BackgroundProof;
 use super::{Document, file_of};
-use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict};
+use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict, is_checked};
 use crate::session::Waker;
+use crate::tools::solver::ChildSolver;
 use crate::trace::{Phase, StepId, StepRange, Trace, file};
 
 /// A copy ends with the block that brings it to so many steps.
@@ -23,7 +27,11 @@ pub struct Verdicts {
     by_step: BTreeMap<StepId, Verdict>,
     /// The steps that differ, in order.
     wrong: Vec<StepId>,
+    /// The verdicts on whole phases, which the counts leave to their inner steps.
+    sums: BTreeSet<StepId>,
+    no_difference: usize,
     not_checked: usize,
+    proofs: Vec<BackgroundProof>,
     stage: CheckStage,
     /// Goes through the trace from its start.
     sweep: Option<BackgroundCheck>,
@@ -51,10 +59,16 @@ impl Verdicts {
     }
 
     pub fn counterexample(&self, step: StepId) -> Option<&Counterexample> {
-        match self.at(step)? {
-            Verdict::Differs(wrong) => Some(wrong),
-            _ => None,
-        }
+        self.at(step)?.counterexample().filter(|wrong| wrong.inner.is_none())
+    }
+
+    /// Whether the step has a verdict or will get one. One with nothing to check has none.
+    pub fn is_shown(&self, trace: &Trace, step: StepId) -> bool {
+        !trace.is_ir() && self.at(step).map_or_else(|| trace.step(step).is_rewrite(), Verdict::counts)
+    }
+
+    pub fn is_being_proved(&self, step: StepId) -> bool {
+        self.proofs.iter().any(|proof| proof.step == step)
     }
 
     pub fn wrong(&self) -> &[StepId] {
@@ -67,7 +81,7 @@ impl Verdicts {
 
     /// How many steps show no difference, differ, and are not checked.
     pub fn counts(&self) -> [usize; 3] {
-        [self.by_step.len() - self.wrong.len() - self.not_checked, self.wrong.len(), self.not_checked]
+        [self.no_difference, self.wrong.len(), self.not_checked]
     }
 
     /// The percentage of the steps so far that are dealt with, while more may come.
@@ -111,6 +125,13 @@ impl Verdicts {
 
     /// Collects what the checker has found.
     fn collect(&mut self) {
+        let ended: Vec<BackgroundProof> = self.proofs.extract_if(.., |proof| proof.has_ended()).collect();
+        for (step, verdict) in ended.into_iter().flat_map(BackgroundProof::verdicts) {
+            if let Some(tested) = self.by_step.remove(&step) {
+                self.count(step, &tested, false);
+            }
+            self.insert([(step, verdict)]);
+        }
         if let Some((reports, is_over)) = self.nearby.as_ref().map(BackgroundCheck::reports) {
             self.insert(reports.into_iter().flat_map(|report| report.verdicts));
             self.nearby.take_if(|_| is_over);
@@ -132,15 +153,26 @@ impl Verdicts {
     fn insert(&mut self, verdicts: impl IntoIterator<Item = (StepId, Verdict)>) {
         for (step, verdict) in verdicts {
             // A step that was checked ahead of its block comes again, with the same verdict.
-            self.by_step.entry(step).or_insert_with(|| {
-                match verdict {
-                    Verdict::Differs(_) => self.wrong.insert(self.wrong.partition_point(|&at| at < step), step),
-                    Verdict::NotChecked(_) => self.not_checked += 1,
-                    Verdict::NoDifference { .. } => {}
-                }
-                verdict
-            });
+            if !self.by_step.contains_key(&step) {
+                self.count(step, &verdict, true);
+                self.by_step.insert(step, verdict);
+            }
+            // A whole phase comes after its inner steps.
+            self.sums.extend(step.inner().map(|_| step.outer()));
         }
+    }
+
+    fn count(&mut self, step: StepId, verdict: &Verdict, is_added: bool) {
+        let tally = match verdict {
+            _ if !verdict.counts() || self.sums.contains(&step) => return,
+            Verdict::Differs(_) if is_added => {
+                return self.wrong.insert(self.wrong.partition_point(|&at| at < step), step);
+            }
+            Verdict::Differs(_) => return self.wrong.retain(|&at| at != step),
+            Verdict::NotChecked(_) => &mut self.not_checked,
+            Verdict::NoDifference { .. } => &mut self.no_difference,
+        };
+        *tally = if is_added { *tally + 1 } else { *tally - 1 };
     }
 }
 
@@ -179,8 +211,24 @@ impl Document {
         }
     }
 
+    /// Gives the current step to the solver, in the background.
+    pub fn prove_step(&mut self, waker: &Waker) -> Result<()> {
+        let step = self.step().filter(|&step| self.verdicts.is_shown(self.trace(), step));
+        let step = step.context("This step has nothing to prove.")?;
+        if !self.verdicts.is_being_proved(step) {
+            let proof = BackgroundProof::start(self.trace(), step, ChildSolver::start(None)?, waker);
+            self.verdicts.proofs.push(proof);
+        }
+        Ok(())
+    }
+
     /// Returns whether there are new verdicts.
     pub fn wait_for_verdicts(&mut self) -> bool {
+        if !self.verdicts.proofs.is_empty() {
+            self.verdicts.proofs.iter_mut().for_each(BackgroundProof::wait);
+            self.verdicts.collect();
+            return true;
+        }
         if self.verdicts.stage == CheckStage::Ended && self.verdicts.sweep.is_some() {
             self.verdicts.finish();
             return true;
@@ -192,9 +240,12 @@ impl Document {
         let place = trace.place(step);
         let changes = self.changes_in(place.block.steps);
         if changes.len() <= MAX_AWAITED_PER_BLOCK && changes.iter().any(is_open) {
-            self.verdicts.insert(RefinementChecker::of(&trace).block(place.phase.block));
-        } else if trace.step(step).changed() && is_open(&step) {
-            self.verdicts.insert(RefinementChecker::of(&trace).step(step).map(|verdict| (step, verdict)));
+            self.verdicts
+                .insert(RefinementChecker::new(&trace, None).block(place.phase.block).map(|it| (it.step, it.verdict)));
+        } else if is_checked(trace.step(step)) && is_open(&step) {
+            self.verdicts.insert(
+                RefinementChecker::new(&trace, None).with_inner(step).into_iter().map(|it| (it.step, it.verdict)),
+            );
         } else {
             return false;
         }

@@ -85,7 +85,7 @@ pub fn record(module: &Module, reason: Option<String>, context: &mut Context) ->
         sink.idle()?;
     }
     sink.event(Event::Assembly(result + &parsed.source[copied..]))?;
-    sink.event(Event::End(End::new(EndReason::Finished, "")))
+    sink.event(Event::End(Box::new(End::new(EndReason::Finished, ""))))
 }
 
 /// The function, or why it is refused.

@@ -10,9 +10,9 @@ namespace dagscope {
 
 #if defined(__x86_64__)
 
-// The length of an instruction that does the same at any address, or else 0. Functions start by saving registers and
+// The length of an instruction that can be moved, or else 0. Functions start by saving registers and
 // moving arguments, so only such instructions are known.
-inline size_t movableLength(const uint8_t *Start) {
+inline size_t movableLength(const uint8_t *Start, const uint8_t **FromRip = nullptr) {
   const uint8_t *At = Start;
   if (!memcmp(At, "\xf3\x0f\x1e\xfa", 4)) // endbr64
     return 4;
@@ -26,21 +26,34 @@ inline size_t movableLength(const uint8_t *Start) {
     return At - Start;
   if ((Opcode & 0xf8) == 0xb8 && !IsWord) // mov with an immediate
     return At - Start + (At - Start > 1 && At[-2] & 8 ? 8 : 4);
-  if (Opcode == 0x81 || Opcode == 0x83) // arithmetic with an immediate
-    Immediate = Opcode == 0x83 ? 1 : IsWord ? 2 : 4;
+  if (Opcode == 0x80 || Opcode == 0x81 || Opcode == 0x83) // arithmetic with an immediate
+    Immediate = Opcode != 0x81 ? 1 : IsWord ? 2 : 4;
   else if (Opcode == 0x0f && memchr("\x1f\x6e\xb6\xb7\xbe\xbf\xef\x57", *At, 8)) // nop, movq, movzx, movsx, pxor, xorps
     ++At;
   else if (!memchr("\x31\x33\x63\x85\x88\x89\x8b\x8d", Opcode, 8)) // xor, movsxd, test, mov, lea
     return 0;
   unsigned Mode = *At >> 6, Base = *At++ & 7;
-  if (Mode == 0 && Base == 5) // relative to rip
-    return 0;
+  if (Mode == 0 && Base == 5 && FromRip)
+    *FromRip = At;
   if (Mode != 3 && Base == 4)
     Base = *At++ & 7;
   return At - Start + Immediate + (Mode == 1 ? 1 : Mode == 2 || (Mode == 0 && Base == 5) ? 4 : 0);
 }
 
-inline void adjustMoved(uint8_t *, const uint8_t *, size_t) {}
+// With assertions, a function may begin by loading the debug flag, from a place relative to rip.
+inline void adjustMoved(uint8_t *Copy, const uint8_t *Code, size_t Size) {
+  for (size_t Offset = 0; Offset < Size;) {
+    const uint8_t *FromRip = nullptr;
+    Offset += movableLength(Code + Offset, &FromRip);
+    if (!FromRip)
+      continue;
+    int32_t Distance;
+    memcpy(&Distance, FromRip, sizeof Distance);
+    require(llvm::isInt<32>(Distance + (Code - Copy)), "what a hooked function refers to is near its code");
+    Distance += Code - Copy;
+    memcpy(Copy + (FromRip - Code), &Distance, sizeof Distance);
+  }
+}
 
 constexpr size_t NearJumpSize = 5;
 

@@ -1,0 +1,41 @@
+//! The options for judging each step's meaning, which `check` and `steps` share.
+
+use anyhow::Result;
+
+use super::progress;
+use crate::analysis::semantics::{CheckedStep, Prover, RefinementChecker};
+use crate::tools::solver::ChildSolver;
+use crate::trace::Trace;
+
+#[derive(clap::Args)]
+pub struct Semantics {
+    /// Test that each step keeps the meaning of the graph
+    #[arg(long)]
+    semantics: bool,
+    /// The same, and give each step to an SMT solver
+    #[arg(long)]
+    prove: bool,
+    /// A command that reads SMT-LIB on its standard input [env: DAGSCOPE_SOLVER] [default: z3]
+    #[arg(long, value_name = "COMMAND", requires = "prove")]
+    solver: Option<String>,
+}
+
+impl Semantics {
+    pub fn is_asked_for(&self) -> bool {
+        self.semantics || self.prove
+    }
+
+    /// Before LLVM runs, so that a missing solver is told at once.
+    pub fn solver(&self) -> Result<Option<ChildSolver>> {
+        self.prove.then(|| ChildSolver::start(self.solver.as_deref())).transpose()
+    }
+
+    pub fn check(&self, trace: &Trace, solver: Option<&ChildSolver>) -> Option<Vec<CheckedStep>> {
+        self.is_asked_for().then(|| {
+            let steps = trace.steps().iter().filter(|&step| trace.step(step).changed()).count();
+            let bar = progress::bar("judging step {pos} of {len} {wide_bar} {eta}", steps);
+            let prover = solver.map(|solver| Prover::new(solver));
+            RefinementChecker::new(trace, prover.as_ref()).all(|step| bar.inc(step.inner().is_none().into()))
+        })
+    }
+}
