@@ -13,6 +13,8 @@ mod files;
 mod graph;
 #[cfg(feature = "gui")]
 mod gui;
+mod interpreter;
+mod ir;
 mod layout;
 mod limits;
 mod os;

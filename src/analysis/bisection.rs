@@ -4,13 +4,23 @@ use std::ops::Range;
 
 use serde::Serialize;
 
+use super::run::Difference;
+use super::semantics;
+use super::suspects::Suspect;
 use crate::trace::{StepId, Trace};
 
 pub struct Bisection {
     pub trace: Trace,
-    /// The counters among which the first bad one is. More than one only if candidates were skipped.
-    pub suspects: Range<u64>,
-    /// The plain llc command that stops just before the suspects. `None` if no candidate was good.
+    /// The counters among which the first bad one is. More than one only if candidates were skipped, and none if
+    /// the test fails with no combine.
+    pub counters: Range<u64>,
+    /// The check of the meaning of the one step that was found. `None` if it changes nothing.
+    pub verdict: Option<semantics::Verdict>,
+    /// In that step's function, the likeliest first.
+    pub suspects: Vec<Suspect>,
+    /// What `--run` found, if that was the test.
+    pub difference: Option<Difference>,
+    /// The plain llc command that stops just before those counters. `None` if no candidate was good.
     pub good_command: Option<String>,
     /// The one that stops just after them.
     pub bad_command: String,
@@ -45,13 +55,17 @@ pub fn counters_of(trace: &Trace, step: StepId) -> impl Iterator<Item = u64> {
 impl Bisection {
     /// The first bad one, if a good and a bad candidate differ by nothing else.
     pub fn counter(&self) -> Option<u64> {
-        (self.suspects.end - self.suspects.start == 1 && self.good_command.is_some()).then_some(self.suspects.start)
+        (self.counters.end - self.counters.start == 1 && self.good_command.is_some()).then_some(self.counters.start)
     }
 
-    /// The step of the one suspect, or those of a range that change the graph.
+    pub fn step(&self) -> Option<StepId> {
+        self.counter().and(self.steps().first().copied())
+    }
+
+    /// The step of the one counter, or those of a range that change the graph.
     pub fn steps(&self) -> Vec<StepId> {
         let is_suspect =
-            |&step: &StepId| counters_of(&self.trace, step).any(|counter| self.suspects.contains(&counter));
+            |&step: &StepId| counters_of(&self.trace, step).any(|counter| self.counters.contains(&counter));
         let steps = self.trace.steps().iter().filter(is_suspect);
         steps.filter(|&step| self.counter().is_some() || self.trace.step(step).changed()).collect()
     }

@@ -1,24 +1,22 @@
 //! `dagscope check`.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::checks::{Checks, Verdict};
 use super::input::Input;
-use super::semantics::Semantics;
 use super::{Outcome, print};
 use crate::report::describe::StepRecord;
 use crate::report::diagnosis::Diagnosis;
 use crate::report::findings::{FindingRecord, Findings, ReportRecord};
 use crate::report::malformed::MalformedRecord;
-use crate::trace::{EndReason, Frame, MissingFeature, SelectionFailure, StepId, StepRange, UnfinishedWork};
+use crate::tools::run::Run;
+use crate::trace::{EndReason, Frame, MissingFeature, SelectionFailure, StepId, StepRange, Trace, UnfinishedWork};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    semantics: Semantics,
-    /// Count a warning about a step as a miscompile
-    #[arg(long)]
-    strict: bool,
+    checks: Checks,
     /// Exit with 0 if this is the verdict, and with 1 if it is not
     #[arg(long, value_enum, value_name = "VERDICT")]
     expect: Option<Verdict>,
@@ -27,19 +25,6 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     input: Input,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-enum Verdict {
-    Ok,
-    Loop,
-    CannotSelect,
-    Crash,
-    Hang,
-    Limit,
-    Miscompile,
-    Malformed,
 }
 
 #[derive(Serialize)]
@@ -68,57 +53,41 @@ struct Report<'a> {
     semantics: Option<ReportRecord>,
     #[serde(skip_serializing_if = "Option::is_none")]
     warnings: Option<Vec<FindingRecord>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    suspects: Vec<StepRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suspects: Option<Vec<StepRecord>>,
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    ensure!(arguments.semantics.is_asked_for() || !arguments.strict, "--strict needs --semantics or --prove");
-    let can_be_met = arguments.semantics.is_asked_for() || arguments.expect != Some(Verdict::Miscompile);
-    ensure!(can_be_met, "only --semantics finds a miscompile, so --expect miscompile needs it");
-    let solver = arguments.semantics.solver()?;
-    let trace = arguments.input.load()?;
-    let end = trace.end().context("the recording has no end")?;
-    let mut diagnosis = Diagnosis::of(&trace, end);
-    // A paste of a log has no end, and its steps can still be judged.
-    let is_excerpt = !trace.capabilities().observed_steps && arguments.semantics.is_asked_for();
-    let ending = match end.reason {
-        EndReason::CutOff if is_excerpt => Verdict::Ok,
-        EndReason::Finished if diagnosis.malformed.is_some() => Verdict::Malformed,
-        EndReason::Finished => Verdict::Ok,
-        EndReason::Loop => Verdict::Loop,
-        EndReason::CannotSelect => Verdict::CannotSelect,
-        EndReason::Crash => Verdict::Crash,
-        EndReason::Hang => Verdict::Hang,
-        EndReason::Limit => Verdict::Limit,
-        EndReason::Cancelled | EndReason::CutOff => {
-            bail!("there is no verdict on an incomplete trace. {}", end.message)
-        }
+    let Arguments { checks, expect, json, input } = arguments;
+    let can_be_met = checks.semantics.is_asked_for() || checks.run.run || expect != Some(Verdict::Miscompile);
+    ensure!(
+        can_be_met,
+        "only --semantics, --prove and --run find a miscompile, so --expect miscompile needs one of them"
+    );
+    let examination = checks.examine(&input.request(), true)?;
+    let (trace, end, run, findings) =
+        (&examination.trace, examination.end()?, examination.run.as_ref(), examination.findings());
+    let mut diagnosis = Diagnosis::of(trace, end);
+    let ending = examination.ending(&diagnosis)?;
+    let mut suspects: Vec<StepId> = findings.iter().flat_map(Findings::miscompiles).collect();
+    let wrong_step = suspects.first().copied();
+    let verdict = match run.map(|run| &run.outcome) {
+        outcome if wrong_step.is_some() || outcome.is_some_and(|it| !it.differences.is_empty()) => Verdict::Miscompile,
+        Some(outcome) if ending == Verdict::Ok && outcome.compared.is_empty() => Verdict::NotCompared,
+        _ => ending,
     };
-    let checked = arguments.semantics.check(&trace, solver.as_ref());
-    let findings = checked.as_deref().map(|all| Findings::of(&trace, all, arguments.strict));
-    let wrong_step = findings.as_ref().and_then(|findings| findings.miscompiles().next());
-    let mut paragraphs = findings.as_ref().map(Findings::paragraphs).unwrap_or_default();
-    if end.reason == EndReason::CutOff && findings.as_ref().is_some_and(|findings| findings.coverage.all().judged == 0)
-    {
-        bail!("there is no verdict on an incomplete trace, and none of its steps can be judged. {}", end.message);
-    }
-    // The text begins with the verdict.
-    match (wrong_step, ending) {
-        (None, Verdict::Ok) if let Some(findings) = &findings => {
-            let ending = if end.reason == EndReason::CutOff { end.message.clone() } else { diagnosis.text() };
-            paragraphs.insert(0, format!("{}\n{}", findings.headline(), ending.trim_start_matches("ok: ")));
-        }
-        (None, _) => paragraphs.insert(0, diagnosis.text()),
-        (Some(_), Verdict::Ok) => {}
-        (Some(_), _) => paragraphs.push(diagnosis.text()),
-    }
+    let account = if end.reason == EndReason::CutOff { end.message.clone() } else { diagnosis.text() };
+    let paragraphs = paragraphs(trace, (verdict, ending), account, findings.as_ref(), run);
+    let of_run: Vec<StepId> =
+        run.iter().flat_map(|run| &run.suspects).map(|it| it.step).filter(|step| !suspects.contains(step)).collect();
+    suspects.extend(of_run);
     if let Some(effects) = wrong_step.map(|step| trace.step(step).effects()) {
         diagnosis.rules = effects.rule.iter().map(ToString::to_string).collect();
         diagnosis.inferred_rules = if effects.rule_inferred { diagnosis.rules.clone() } else { Vec::new() };
     }
-    let verdict = if wrong_step.is_some() { Verdict::Miscompile } else { ending };
-    let text = if arguments.json {
+    let text = if json {
         let step = wrong_step.or(trace.failure_step()).or(diagnosis.malformed.as_ref().map(|it| it.step));
         serde_json::to_string(&Report {
             verdict,
@@ -130,28 +99,52 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             counter: step.and_then(|step| trace.step(step).counter),
             rules: &diagnosis.rules,
             inferred_rules: &diagnosis.inferred_rules,
-            at: step.map(|step| StepRecord::of(&trace, step)),
+            at: step.map(|step| StepRecord::of(trace, step)),
             message: &end.message,
             output: &end.output,
             diagnosis: paragraphs.join("\n\n"),
             turn: diagnosis.iteration.map(|steps| steps.start.outer().through(steps.last().outer())),
             inner_turn: diagnosis.iteration.and_then(|steps| steps.start.inner().zip(steps.last().inner())),
-            malformed: diagnosis.malformed.as_ref().map(|it| it.record(&trace)),
+            malformed: diagnosis.malformed.as_ref().map(|it| it.record(trace)),
             missing_feature: end.missing_feature.as_deref(),
             stuck: end.selection_failure.as_deref(),
             churn: end.unfinished_work.as_deref(),
             stack: &end.stack,
             semantics: findings.as_ref().map(Findings::record),
             warnings: findings.as_ref().map(Findings::warning_records),
-            suspects: findings
-                .iter()
-                .flat_map(Findings::miscompiles)
-                .map(|step| StepRecord::of(&trace, step))
-                .collect(),
+            run: run.map(|run| run.outcome.record()),
+            suspects: (verdict == Verdict::Miscompile)
+                .then(|| suspects.iter().map(|&step| StepRecord::of(trace, step)).collect()),
         })?
     } else {
         paragraphs.join("\n\n")
     };
     print(&(text + "\n"))?;
-    Ok(if verdict == arguments.expect.unwrap_or(Verdict::Ok) { Outcome::Done } else { Outcome::Finding })
+    let is_expected =
+        expect.map_or(matches!(verdict, Verdict::Ok | Verdict::NotCompared), |expected| verdict == expected);
+    Ok(if is_expected { Outcome::Done } else { Outcome::Finding })
+}
+
+/// The text begins with the verdict. `account` says how the compilation ended.
+fn paragraphs(
+    trace: &Trace,
+    (verdict, ending): (Verdict, Verdict),
+    account: String,
+    findings: Option<&Findings>,
+    run: Option<&Run>,
+) -> Vec<String> {
+    let mut paragraphs = run.map(|run| run.outcome.difference_paragraphs(trace, &run.suspects)).unwrap_or_default();
+    paragraphs.extend(findings.map(Findings::paragraphs).unwrap_or_default());
+    paragraphs.extend(run.map(|run| run.outcome.tally()));
+    let headlines: Vec<String> =
+        run.map(|run| run.outcome.headline()).into_iter().chain(findings.map(Findings::headline)).collect();
+    match (verdict, ending) {
+        (Verdict::Miscompile, Verdict::Ok) => {}
+        (Verdict::Miscompile, _) => paragraphs.push(account),
+        (_, Verdict::Ok) if !headlines.is_empty() => {
+            paragraphs.insert(0, format!("{}\n{}", headlines.join("\n"), account.trim_start_matches("ok: ")))
+        }
+        _ => paragraphs.insert(0, account),
+    }
+    paragraphs
 }

@@ -1,5 +1,6 @@
 //! `dagscope doctor`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use super::input::{load, was_interrupted};
 use super::{Outcome, inert, print};
 use crate::record::llvm::{cache, known_function};
 use crate::record::toolchain::{Toolchain, installed};
+use crate::tools::run;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -52,7 +54,20 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             return Ok(Outcome::Unusable);
         }
     }
+    runnable_targets(&toolchain).into_iter().try_for_each(say)?;
     Ok(Outcome::Done)
+}
+
+fn runnable_targets(toolchain: &Toolchain) -> Vec<String> {
+    let mut by_package: BTreeMap<Option<&str>, Vec<&str>> = BTreeMap::new();
+    for architecture in &run::ARCHITECTURES {
+        by_package.entry(run::missing_package(architecture, &toolchain.llc)).or_default().push(architecture.name);
+    }
+    let line = |(package, names): (Option<&str>, Vec<&str>)| match package {
+        None => format!("--run can run: {}", names.join(", ")),
+        Some(package) => format!("--run needs `sudo apt-get install {package}` for: {}", names.join(", ")),
+    };
+    by_package.into_iter().map(line).collect()
 }
 
 fn summary(toolchain: &Toolchain) -> String {

@@ -46,7 +46,13 @@ Examples:
   dagscope check f.ll                 # why llc hangs or cannot select
   dagscope check f.ll --semantics     # find a wrong combine
   dagscope check f.ll --prove         # the same, with an SMT solver
-  dagscope check f.ll --expect loop   # as the test of llvm-reduce";
+  dagscope check f.ll --prove --run   # and compare what the code does with its IR
+  dagscope check f.ll --expect loop   # as a test";
+
+pub const REDUCE: &str = "\
+Examples:
+  dagscope reduce f.ll -o small.ll         # a crash, a loop or a failed selection
+  dagscope reduce f.ll --run -o small.ll   # a miscompile";
 
 pub const COMPARE: &str = "\
 Examples:
@@ -56,6 +62,7 @@ Examples:
 
 pub const BISECT: &str = "\
 Examples:
+  dagscope bisect f.ll --run                                # the combine that makes a function wrong
   dagscope bisect f.ll --test 'cc {} -o {}.out && {}.out'   # the combine that breaks a program
   dagscope bisect f.ll --test '! grep -q imul {}'           # the one that brings an instruction in";
 

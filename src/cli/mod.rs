@@ -2,6 +2,7 @@
 
 mod bisect;
 mod check;
+mod checks;
 mod compare;
 mod completions;
 mod debug;
@@ -13,6 +14,7 @@ mod output;
 mod profile;
 mod progress;
 mod record;
+mod reduce;
 #[cfg(target_os = "linux")]
 mod resources;
 mod screenshot;
@@ -55,6 +57,7 @@ fn run() -> Result<Outcome> {
         Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
+        Some(Command::Reduce(arguments)) => reduce::run(arguments),
         Some(Command::Debug(arguments)) => debug::run(arguments),
         Some(Command::Profile(arguments)) => profile::run(arguments),
         Some(Command::Doctor(arguments)) => doctor::run(arguments),
@@ -92,7 +95,7 @@ enum Command {
     /// Say where a node came from, and what became of it
     #[command(after_help = help::WHY)]
     Why(why::Arguments),
-    /// Say whether LLVM finishes, and if not, why; with --semantics, whether a step is wrong
+    /// Say whether LLVM finishes, and if not, why; with --prove or --run, whether its code is wrong
     #[command(after_help = help::CHECK)]
     Check(check::Arguments),
     /// Show where two runs diverge, and how their assembly differs
@@ -101,13 +104,16 @@ enum Command {
     /// Find the first combine with which a test fails
     #[command(after_help = help::BISECT)]
     Bisect(bisect::Arguments),
+    /// Shrink an input with llvm-reduce, for as long as it fails in the same way
+    #[command(after_help = help::REDUCE)]
+    Reduce(reduce::Arguments),
     /// Stop gdb or lldb inside LLVM at a step
     #[command(after_help = help::DEBUG)]
     Debug(debug::Arguments),
     /// Count pops, changes and time by rule, opcode, phase or function
     #[command(after_help = help::PROFILE)]
     Profile(profile::Arguments),
-    /// List the LLVMs on this machine and test the probe
+    /// List the LLVMs on this machine, test the probe, and say which targets can run
     #[command(after_help = help::DOCTOR)]
     Doctor(doctor::Arguments),
     /// List, print or save the built-in examples

@@ -25,6 +25,15 @@ impl Semantics {
         self.semantics || self.prove
     }
 
+    /// The same options again.
+    pub fn words(&self) -> Vec<String> {
+        let switches = [("--semantics", self.semantics), ("--prove", self.prove)].into_iter().filter(|it| it.1);
+        switches
+            .map(|it| it.0.to_owned())
+            .chain(self.solver.iter().map(|solver| format!("--solver={solver}")))
+            .collect()
+    }
+
     /// Before LLVM runs, so that a missing solver is told at once.
     pub fn solver(&self) -> Result<Option<ChildSolver>> {
         self.prove.then(|| ChildSolver::start(self.solver.as_deref())).transpose()

@@ -19,6 +19,9 @@ pub struct Arguments {
     /// The step to open at
     #[arg(long, value_name = "N", requires = "path")]
     step: Option<StepId>,
+    /// Run the functions too, and open on the first suspect if one is wrong
+    #[arg(long, requires = "path")]
+    run: bool,
     /// The settings file [default: the user's for the window, none for a screenshot]
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
@@ -46,6 +49,12 @@ impl Arguments {
     pub fn launch(self) -> Launch {
         let has_input = self.path.is_some();
         let store = self.settings.map(SettingsStore::open).unwrap_or_default();
-        Launch { request: self.options.request(self.path.unwrap_or_default()), has_input, step: self.step, store }
+        Launch {
+            request: self.options.request(self.path.unwrap_or_default()),
+            has_input,
+            step: self.step,
+            runs: self.run,
+            store,
+        }
     }
 }

@@ -21,6 +21,7 @@ mod memory;
 mod program;
 mod run;
 mod sample;
+mod scalar_op;
 mod structure;
 mod term;
 mod text;
@@ -28,12 +29,13 @@ mod vector;
 
 pub use byte_sources::byte_sources;
 pub use context::shape_of;
-pub use datum::{Datum, Lane, Shape, signed};
+pub use datum::{Datum, Lane, Shape, ones, signed};
 pub use fast_math::{FastMath, is_approximate};
 pub use format::FloatFormat;
 pub use memory::Access;
 pub use program::{Program, Undef, knows};
 pub use sample::{random_bits, sample, sample_float};
+pub use scalar_op::{ScalarOp, ScalarOperand};
 
 /// A graph's values as terms over its inputs, for testing and proving.
 pub mod symbolic {

@@ -9,8 +9,8 @@ use eframe::egui::{Context, Event, FocusDirection, Key, Modifiers};
 use crate::session::Direction::{Back, Forward};
 use crate::session::{
     Action, BisectAction, BreakpointAction, CameraMove, CompareAction, DetailTab, Dialog, FileAction, Granularity,
-    ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, ScopeAction, ScreenDirection, SearchAction, Session,
-    ValueAction, ViewAction,
+    ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, RunAction, ScopeAction, ScreenDirection, SearchAction,
+    Session, ValueAction, ViewAction,
 };
 use crate::view::Side;
 
@@ -99,6 +99,8 @@ fn groups() -> Vec<Group> {
                 command("Breakpoint on or off", "F9", BreakpointAction::ToggleChosen),
                 command("Remove the breakpoint", "Shift+F9", BreakpointAction::RemoveChosen),
                 command("Bisect with a test…", "Ctrl+B", BisectAction::Ask),
+                command("Run the functions, and compare", "Ctrl+Enter", RunAction::Start),
+                command("Next suspect", "Ctrl+Period", RunAction::NextSuspect),
                 command("Copy the debug command", "Ctrl+D", FileAction::CopyDebugCommand),
             ],
         },
@@ -326,7 +328,7 @@ impl Command {
                 is_unrepeatable || session.current_step().is_some_and(|step| step.counter.is_some())
             }
             Action::Compare(_) => session.baseline().is_some(),
-            Action::File(_) | Action::Bisect(_) => document.is_some(),
+            Action::File(_) | Action::Bisect(_) | Action::Run(_) => document.is_some(),
             Action::Move(Motion::ToFailure) => document.is_some_and(|document| document.failure_step().is_some()),
             _ => document.is_some_and(|document| document.position().is_some()),
         }
@@ -353,8 +355,13 @@ mod tests {
     #[test]
     fn the_help_shows_every_command_without_scrolling() {
         let picture = |script: &str| {
-            let launch =
-                Launch { request: Default::default(), has_input: false, step: None, store: Default::default() };
+            let launch = Launch {
+                request: Default::default(),
+                has_input: false,
+                step: None,
+                runs: false,
+                store: Default::default(),
+            };
             match screenshot(launch, &Script::parse(script).unwrap()).unwrap() {
                 ScriptOutcome::Passed(picture) => picture,
                 ScriptOutcome::Failed(message) => panic!("{message}"),

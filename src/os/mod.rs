@@ -1,5 +1,7 @@
 //! What differs between operating systems. The probe needs Linux; everything else needs only this.
 
+#[cfg(target_os = "linux")]
+mod confine;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -8,6 +10,8 @@ mod windows;
 use std::fs::File;
 use std::io;
 
+#[cfg(target_os = "linux")]
+pub use confine::{confine, forbid_new_descriptors};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
@@ -27,6 +31,16 @@ pub fn memory_file() -> io::Result<File> {
 #[cfg(not(target_os = "linux"))]
 pub fn memory_file() -> io::Result<File> {
     tempfile::tempfile()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn confine(_command: &mut std::process::Command, _filters: bool) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn forbid_new_descriptors(_process: u32) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }
 
 /// A process's resident memory. It is 0 once that has ended, and where there is no `/proc`.

@@ -3,7 +3,7 @@
 use std::ffi::{OsString, c_int};
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -74,6 +74,16 @@ pub fn inherit(command: &mut Command, file: &File) -> io::Result<c_int> {
         });
     }
     Ok(descriptor)
+}
+
+/// Unlike a pipe, it can be read with a timeout.
+pub type Socket = std::os::unix::net::UnixStream;
+
+/// The other end is the command's standard input and output.
+pub fn connect(command: &mut Command) -> io::Result<Socket> {
+    let (ours, theirs) = Socket::pair()?;
+    command.stdin(OwnedFd::from(theirs.try_clone()?)).stdout(OwnedFd::from(theirs));
+    Ok(ours)
 }
 
 /// Replaces dagscope with the command. Returns only on failure.

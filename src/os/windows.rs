@@ -38,6 +38,12 @@ pub fn inherit(_command: &mut Command, _file: &File) -> io::Result<c_int> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub type Socket = std::net::TcpStream;
+
+pub fn connect(_command: &mut Command) -> io::Result<Socket> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
 pub fn exec(_command: &mut Command) -> io::Error {
     io::ErrorKind::Unsupported.into()
 }

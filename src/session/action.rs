@@ -29,6 +29,7 @@ actions! {
     Move(Motion),
     File(FileAction),
     Bisect(BisectAction),
+    Run(RunAction),
     View(ViewAction),
     Camera(CameraMove),
     Pane(PaneAction),
@@ -127,6 +128,15 @@ pub enum BisectAction {
     Start(String),
     Cancel,
     CopyReport,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunAction {
+    Start,
+    NextSuspect,
+    CopyReport,
+    /// Cancels a run, or closes its report.
+    Dismiss,
 }
 
 /// Changes how the trace is shown.

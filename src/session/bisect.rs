@@ -3,17 +3,14 @@
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use super::job::{Job, Message};
 use super::{BisectAction, Dialog, Motion, Session};
 use crate::analysis::bisection::Bisection;
-use crate::record::{InputSource, Request};
 use crate::report;
 use crate::tools::bisect::{TEST_SECONDS, Test, bisect};
 use crate::tools::debugger::repeats;
-use crate::trace::file::write_event;
-use crate::trace::{Event, Pass};
 
 #[derive(Default)]
 pub(super) struct BisectState {
@@ -34,7 +31,7 @@ impl Session {
     pub(super) fn apply_bisect_action(&mut self, action: BisectAction) -> Result<()> {
         match action {
             BisectAction::Ask => {
-                self.request_for_real_llvm()?;
+                self.request_for_real_llvm("Bisection")?;
                 self.view_state.dialog = Some(Dialog::Bisect(self.bisecting.command.clone()));
             }
             BisectAction::Start(command) => self.start_bisection(command)?,
@@ -48,32 +45,9 @@ impl Session {
         Ok(())
     }
 
-    /// A trace stays the input, so that its stored flags are filtered as on the command line.
-    fn request_for_real_llvm(&self) -> Result<Request> {
-        let document = self.require_document()?;
-        ensure!(document.trace().pass() == Pass::Isel, "Bisection works on instruction selection, and not on IndVars.");
-        document.require_repeatable("Bisection")?;
-        ensure!(!document.is_builtin(), "This needs real LLVM, and the trace is the built-in engine's.");
-        let mut request = document.request.clone();
-        let can_be_read_again = match &request.input {
-            InputSource::File(path) => path.is_file(),
-            InputSource::Text { .. } | InputSource::Stored(_) => true,
-            InputSource::StandardInput => false,
-        };
-        if !can_be_read_again {
-            // The header alone is a trace, and holds the input, the flags and the function.
-            let header = document.trace().header().context("The trace has no header.")?;
-            let mut text = Vec::new();
-            write_event(&mut text, &Event::Header(Box::new(header.clone())))?;
-            request.input = InputSource::Text { name: header.input.name.clone(), text: String::from_utf8(text)? };
-            (request.function, request.run_line, request.frontend_flags) = Default::default();
-        }
-        Ok(request)
-    }
-
     fn start_bisection(&mut self, command: String) -> Result<()> {
-        let request = self.request_for_real_llvm()?;
-        let test = Test { command: command.clone(), timeout: Duration::from_secs(TEST_SECONDS) };
+        let request = self.request_for_real_llvm("Bisection")?;
+        let test = Test::Command(command.clone(), Duration::from_secs(TEST_SECONDS));
         let (sender, found) = channel();
         let job = Job::spawn(self.waker.clone(), move |cancel, sink| {
             // Sending fails only when nobody wants the result any more.

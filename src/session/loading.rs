@@ -97,6 +97,7 @@ impl Session {
             FileAction::ForgetRecent => self.update_settings(|settings| settings.recent.clear()),
             FileAction::Close => {
                 self.cancel_bisection();
+                self.run = Default::default();
                 self.watchers.clear();
                 (self.loading, self.document, self.problem) = (None, None, None);
                 self.playback.stop();

@@ -12,6 +12,8 @@ mod pane;
 mod persistence;
 mod record_again;
 mod record_form;
+mod rerun;
+mod run;
 mod same_place;
 mod saving;
 mod search;
@@ -27,7 +29,7 @@ use anyhow::Context;
 
 pub use action::{
     Action, BisectAction, BreakpointAction, CameraMove, CompareAction, DetailTab, Dialog, Direction, FileAction,
-    Granularity, ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, ScopeAction, ScreenDirection,
+    Granularity, ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, RunAction, ScopeAction, ScreenDirection,
     SearchAction, SearchScope, Theme, ValueAction, ViewAction,
 };
 pub use breakpoints::Breakpoint;
@@ -52,6 +54,7 @@ pub struct Session {
     search: search::Search,
     breakpoints: breakpoints::Breakpoints,
     bisecting: bisect::BisectState,
+    run: run::RunState,
     view_state: ViewState,
     problem: Option<Problem>,
     /// A line that confirms the latest action.
@@ -79,12 +82,14 @@ pub struct Launch {
     /// Without an input the session starts empty, and takes only the request's settings.
     pub has_input: bool,
     pub step: Option<StepId>,
+    /// Whether to run the functions once the input is recorded.
+    pub runs: bool,
     pub store: SettingsStore,
 }
 
 impl Session {
     pub fn new(launch: Launch, waker: Waker) -> Session {
-        let Launch { request, has_input, step, store } = launch;
+        let Launch { request, has_input, step, runs, store } = launch;
         let defaults = match has_input {
             true => Request {
                 function: None,
@@ -104,6 +109,7 @@ impl Session {
             search: Default::default(),
             breakpoints: Default::default(),
             bisecting: Default::default(),
+            run: Default::default(),
             view_state: ViewState::default(),
             problem: None,
             notice: None,
@@ -117,6 +123,7 @@ impl Session {
         if has_input {
             session.load(request, step.map_or(Destination::OpeningStep, Destination::Step));
         }
+        session.run.is_wanted = runs;
         session.restore_preferences();
         session
     }
@@ -125,9 +132,13 @@ impl Session {
         let before = self.preferences();
         self.notice = None;
         if let Err(error) = self.dispatch(action) {
-            self.problem = Some(Problem { message: format!("{error:#}"), request: None });
+            self.fail(&error);
         }
         self.save_changed_preferences(before);
+    }
+
+    fn fail(&mut self, error: &anyhow::Error) {
+        self.problem = Some(Problem { message: format!("{error:#}"), request: None });
     }
 
     fn dispatch(&mut self, action: Action) -> anyhow::Result<()> {
@@ -135,6 +146,7 @@ impl Session {
             Action::Move(motion) => self.apply_motion(motion)?,
             Action::File(action) => self.apply_file_action(action)?,
             Action::Bisect(action) => self.apply_bisect_action(action)?,
+            Action::Run(action) => self.apply_run_action(action)?,
             Action::View(action) => self.apply_view_action(action),
             Action::Camera(movement) => self.view_state.camera_moves.push(movement),
             Action::Pane(action) => self.apply_pane_action(action),
@@ -156,6 +168,7 @@ impl Session {
         self.reload_if_edited();
         self.receive_events();
         self.poll_bisection();
+        self.poll_run();
         let next_step = self.play(now);
         self.document.iter_mut().for_each(|document| document.poll_verdicts(self.is_scripted, &self.waker));
         if self.scan_ahead() { Some(Duration::ZERO) } else { next_step }

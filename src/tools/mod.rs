@@ -1,6 +1,9 @@
-//! Commands that run LLVM again to get an answer.
+//! Commands that run other programs to get an answer.
 
 pub mod bisect;
+mod counter;
 pub mod debugger;
-mod rerun;
+pub mod reduce;
+pub mod rerun;
+pub mod run;
 pub mod solver;

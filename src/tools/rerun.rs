@@ -1,14 +1,25 @@
 //! An input made ready for more runs of real LLVM: IR as it is, or the IR that a trace holds.
 
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 
+use crate::limits::MODULE_BYTES;
+use crate::os::memory_file;
+use crate::record::child::{temporary_folder, written_text};
 use crate::record::input::prepare::prepare;
 use crate::record::input::{self, Module, Opened};
 use crate::record::toolchain::Toolchain;
+use crate::record::watchdog::Watchdog;
 use crate::record::{Context, EngineChoice, RecordError, Request, Sink, llvm, saved};
 use crate::trace::{EngineKind, Event, Pass, Trace};
 
-pub(super) struct Rerun {
+/// For one run of llc or of the linker, unless `--timeout` is given.
+const BUILD_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub struct Rerun {
     pub toolchain: Toolchain,
     pub module: Module,
     pub request: Request,
@@ -31,10 +42,7 @@ impl Rerun {
                 (unpack(&trace, &mut request, context.sink)?, Some(trace))
             }
         };
-        ensure!(
-            request.pass == Pass::Isel,
-            "bisect and debug work on instruction selection, and not on --pass indvars"
-        );
+        ensure!(request.pass == Pass::Isel, "this works on instruction selection, and not on --pass indvars");
         ensure!(
             request.engine != EngineChoice::Builtin && request.what_if.without.is_empty() && !module.is_dag(),
             "this needs LLVM IR and real LLVM, not the built-in engine"
@@ -43,6 +51,24 @@ impl Rerun {
             Toolchain::find(request.llc.as_deref()).map_err(|problem| anyhow!("{problem}. {}", problem.advice()))?;
         let request = prepare(&mut module, &mut context.with_request(&request))?;
         Ok(Rerun { toolchain, module, request, saved })
+    }
+
+    /// The module as llc reads it: upgraded, with a data layout, and with the attributes that its flags imply. llc
+    /// stops before its first pass and prints it. The inner error is what llc said.
+    pub fn normalized(&self, context: &Context) -> Result<Result<String, String>> {
+        let (folder, input) = (temporary_folder()?, self.module.file()?);
+        let (mut llc, printed) = (Command::new(&self.toolchain.llc.path), folder.path().join("module.mir"));
+        llc.args(&self.request.llc_flags)
+            .arg("-stop-before=pre-isel-intrinsic-lowering")
+            .arg(&input.path)
+            .arg("-o")
+            .arg(&printed);
+        if let Err(messages) = run_to_end(&mut llc, context) {
+            return Ok(Err(messages));
+        }
+        let printed = String::from_utf8_lossy(&std::fs::read(printed)?).into_owned();
+        let lines = printed.lines().skip(1).take_while(|line| *line != "...");
+        Ok(Ok(lines.flat_map(|line| [line.get(2..).unwrap_or_default(), "\n"]).collect()))
     }
 
     /// Records until LLVM ends, or until `is_enough` holds after a step.
@@ -54,6 +80,22 @@ impl Rerun {
             Err(RecordError::IncompatibleProbe(cause)) => Err(self.toolchain.incompatible(cause).into()),
             Err(error) => Err(error.into_error()),
         }
+    }
+}
+
+/// What the command printed, whether it succeeds or not.
+pub fn run_to_end(command: &mut Command, context: &Context) -> Result<String, String> {
+    let mut watchdog = Watchdog::new(context);
+    watchdog.timeout = context.request.budgets.timeout.unwrap_or(BUILD_TIMEOUT);
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default().display().to_string();
+    command.stdin(Stdio::null()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+    let output = memory_file().map_err(|error| error.to_string())?;
+    let ending = watchdog.run(command, &[&output], MODULE_BYTES).map_err(|error| format!("{error:#}"))?;
+    let text = written_text(&output, MODULE_BYTES).unwrap_or_default();
+    match ending {
+        Ok(status) if status.success() => Ok(text),
+        Ok(status) => Err(format!("{text}\n{name}: error: {status}")),
+        Err(overrun) => Err(format!("{name} {overrun}")),
     }
 }
 
@@ -100,7 +142,7 @@ impl Sink for Collector<'_> {
 }
 
 /// A tool returns an answer and no events, so its own sink takes only progress.
-pub(super) struct ProgressOnly<'a>(pub &'a mut dyn FnMut(&str));
+pub struct ProgressOnly<'a>(pub &'a mut dyn FnMut(&str));
 
 impl Sink for ProgressOnly<'_> {
     fn event(&mut self, _: Event) -> Result<()> {

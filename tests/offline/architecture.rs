@@ -10,8 +10,7 @@ use regex::Regex;
 use crate::common::read;
 
 /// Each may import only from those before it.
-const LAYERS: &str =
-    "limits os files text graph trace examples eval analysis layout view report export record tools session gui cli";
+const LAYERS: &str = "limits os files text ir graph trace examples eval interpreter analysis layout view report export record tools session gui cli";
 
 type ModulePath = Vec<String>;
 

@@ -241,6 +241,14 @@ fn poison_path(query: &Query, model: &Model, rewrite: &Rewrite, check: &Check) -
         let lanes = query.old.values.find(value).filter(|_| rewrite.keeps(value.node));
         lanes.and_then(|lanes| lanes.get(lane)).is_some_and(|lane| model.holds(lane.poison))
     };
-    let passage = path.windows(2).find(|pair| was_poison(&pair[1])).map(|pair| (pair[0].0.node, pair[1].0));
+    // Nodes that only move the poison about may lie before the one that spreads it to other bits.
+    let width = |value: Value| query.new.values.find(value).map(|lanes| lanes[0].width());
+    let spreads = |pair: &&[(Value, usize)]| {
+        rewrite.after.get(pair[0].0.node).is_some_and(|it| it.op() == Opcode::Bitcast)
+            && width(pair[0].0) > width(pair[1].0)
+    };
+    let new_nodes = path.iter().skip(1).position(was_poison).map(|last| path[..last + 2].windows(2));
+    let passage = new_nodes.and_then(|mut pairs| pairs.clone().rfind(spreads).or(pairs.next_back()));
+    let passage = passage.map(|pair| (pair[0].0.node, pair[1].0));
     Some(PoisonPath { source: path.last()?.0, passage })
 }

@@ -159,6 +159,13 @@ impl Leaves {
                 let (Some(node), None) = (dag.get(member.id), self.in_memory(member.id)) else { continue };
                 let has_counterpart = !member.is_changed
                     || window.sides[1 - side].iter().any(|other| other.writes() == member.writes() && other.is_changed);
+                if member.writes() && !has_counterpart {
+                    // An address that goes with its store has not been folded away for what LLVM knows of it.
+                    self.list
+                        .iter_mut()
+                        .filter(|it| matches!(it.kind, Kind::Address(_)))
+                        .for_each(|it| it.is_read = [true; 2]);
+                }
                 let is_explained = has_counterpart || window.stores_before(side, member).next().is_some();
                 let may_be_known = window.has_hidden_neighbour
                     || !(member.writes() || is_explained && member.place.has_unknown_contents());

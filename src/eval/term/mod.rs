@@ -9,5 +9,5 @@ pub mod smt;
 
 pub use arena::{Role, Terms, Variable};
 pub use handle::Term;
-pub use model::Model;
+pub use model::{Model, Slot};
 pub use op::{FloatOp, Rounding, low_ones};

@@ -15,6 +15,16 @@ pub struct Model {
     numbers: FxHashMap<Id, IBig>,
 }
 
+/// Where a model keeps a term's value. It outlives the terms.
+#[derive(Clone, Copy)]
+pub struct Slot(Id);
+
+impl Slot {
+    pub fn of(term: Term<'_>) -> Slot {
+        Slot(term.id)
+    }
+}
+
 struct Instruction {
     op: Op,
     id: Id,
@@ -95,6 +105,10 @@ impl Model {
     }
 
     pub fn number(&self, term: Term<'_>) -> IBig {
-        self.numbers.get(&term.id).cloned().unwrap_or_else(|| self.word(term).into())
+        self.at(Slot::of(term))
+    }
+
+    pub fn at(&self, Slot(id): Slot) -> IBig {
+        self.numbers.get(&id).cloned().unwrap_or_else(|| self.words[id as usize].into())
     }
 }

@@ -101,7 +101,8 @@ impl Window {
     }
 
     fn has_job(&self) -> bool {
-        self.app().session.is_loading() || self.app().session.bisection_progress().is_some()
+        let session = &self.app().session;
+        session.is_loading() || session.bisection_progress().or(session.run_progress()).is_some()
     }
 
     /// How long the window would sleep before its next frame.

@@ -1,11 +1,11 @@
-//! Above the graph: an action that failed, a recording that ended badly, and steps that change the meaning.
+//! Above the graph: an action that failed, a recording that ended badly, a run, and steps that change the meaning.
 
 use eframe::egui::{Align, Color32, Frame, Label, Layout, Margin, RichText, ScrollArea, Stroke, Ui};
 
 use crate::gui::style::Colours;
 use crate::gui::widgets::{OnClick, command_button};
 use crate::session::{
-    Action, Direction, Document, FileAction, Motion, Pane, PaneAction, Session, ValueAction, ViewAction,
+    Action, Direction, Document, FileAction, Motion, Pane, PaneAction, RunAction, Session, ValueAction, ViewAction,
 };
 use crate::trace::{End, EndReason, StepId};
 
@@ -23,7 +23,23 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     {
         show_end(ui, session, document, end, actions);
     }
+    show_run(ui, session, actions);
     show_wrong_steps(ui, document, actions);
+}
+
+fn show_run(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
+    let Some(report) = session.run_report() else { return };
+    let colour = if report.is_miscompile { Colours::of(ui).violated } else { Colours::of(ui).changed };
+    banner(ui, colour, |ui| {
+        title(ui, &report.headline, colour, |ui| {
+            ui.button("Close").on_click(actions, RunAction::Dismiss);
+            ui.button("Copy the report").on_click(actions, RunAction::CopyReport);
+            if !report.suspects.is_empty() {
+                command_button(ui, "Next suspect", RunAction::NextSuspect, actions);
+            }
+        });
+        verbatim(ui, "run", &report.details);
+    });
 }
 
 fn show_wrong_steps(ui: &mut Ui, document: &Document, actions: &mut Vec<Action>) {

@@ -6,7 +6,7 @@ use crate::gui::commands;
 use crate::gui::style::Colours;
 use crate::gui::widgets::OnClick;
 use crate::session::Direction::{Back, Forward};
-use crate::session::{Action, BisectAction, Document, FileAction, Granularity, Motion, Session};
+use crate::session::{Action, BisectAction, Document, FileAction, Granularity, Motion, RunAction, Session};
 
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
@@ -23,6 +23,9 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
                 ui.button("Cancel")
                     .on_hover_text("Stop the bisection and its test")
                     .on_click(actions, BisectAction::Cancel);
+                ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
+            } else if let Some(progress) = session.run_progress() {
+                ui.button("Cancel").on_hover_text("Stop running the functions").on_click(actions, RunAction::Dismiss);
                 ui.add(Label::new(RichText::new(progress).color(Colours::of(ui).accent)).truncate());
             } else {
                 ui.add(Label::new(session.notice().unwrap_or("F1 lists the keys and marks")).truncate());

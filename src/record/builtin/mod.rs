@@ -9,7 +9,6 @@ mod hooks;
 mod hvx;
 mod indvars;
 mod integer;
-mod ir;
 mod matchers;
 #[cfg(test)]
 mod property_tests;

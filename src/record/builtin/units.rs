@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use super::dag_builder;
 use super::graph::Graph;
 use super::target::{Target, TargetFlags};
-use super::{dag_builder, ir};
 use crate::graph::{Node, parse};
+use crate::ir;
 use crate::record::function_name;
 use crate::record::input::Module;
 use crate::trace::{Block, BooleanContents, Function};

@@ -129,6 +129,14 @@ impl Document {
         self.verdicts.counterexample(view.step).filter(|_| view.from == view.step)
     }
 
+    /// In place of all that this block has.
+    pub fn set_inputs(&mut self, inputs: Inputs) {
+        let Some(block) = self.place().map(|place| place.phase.block) else { return };
+        let typed = inputs.iter().map(|(value, datum)| (*value, TypedInput { text: datum.to_string(), error: None }));
+        self.inputs.by_block.insert(block, BlockInputs { typed: typed.collect(), inputs });
+        self.inputs.edits += 1;
+    }
+
     /// An error says why nothing happened.
     pub fn edit_inputs(&mut self, action: ValueAction) -> Result<(), String> {
         let (position, place) = self.position().zip(self.place()).ok_or("There is no step")?;
@@ -153,13 +161,11 @@ impl Document {
                 wrong.filter(|_| self.typed_count() == 0)
             }
         };
-        self.inputs.edits += 1;
-        let block_inputs = self.inputs.by_block.entry(block).or_default();
-        if let Some(fresh) = fresh {
-            let typed =
-                fresh.iter().map(|(value, datum)| (*value, TypedInput { text: datum.to_string(), error: None }));
-            *block_inputs = BlockInputs { typed: typed.collect(), inputs: fresh.into_iter().collect() };
+        match fresh {
+            Some(fresh) => self.set_inputs(fresh.into_iter().collect()),
+            None => self.inputs.edits += 1,
         }
+        let block_inputs = self.inputs.by_block.entry(block).or_default();
         if let Some((value, datum, text)) = edit {
             block_inputs.inputs.remove(&value);
             let error = datum.as_ref().err().filter(|_| !text.trim().is_empty()).cloned();

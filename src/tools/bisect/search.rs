@@ -33,7 +33,7 @@ impl Search {
 
     pub fn next(&self) -> Option<u64> {
         let Range { start, end } = self.suspects;
-        let likely: Vec<u64> = self.likely.range(start + 1..end).copied().collect();
+        let likely: Vec<u64> = self.likely.range((start + 1).min(end)..end).copied().collect();
         self.choose(&likely).or_else(|| {
             // What is left is the pops without a change that follow the last good candidate.
             let change = likely.first().copied().unwrap_or(end);

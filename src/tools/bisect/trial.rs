@@ -1,35 +1,40 @@
-//! Compiles one candidate and runs the user's test on it.
+//! Compiles one candidate and tests it.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
-use regex::Regex;
 use sha2::{Digest, Sha256};
 
-use super::Test;
-use super::candidate::CandidateCommand;
 use crate::analysis::bisection::{Trial, Verdict};
 use crate::os::{self, memory_file};
+use crate::record::Context;
 use crate::record::child::{shell_line, temporary_folder, written_text};
 use crate::record::input::ModuleFile;
-use crate::record::llvm::probe_cache::{self, ISEL_PROBE};
 use crate::record::watchdog::{Overrun, Watchdog};
-use crate::record::{Context, RecordError};
+use crate::tools::counter::CombineCounter;
 use crate::tools::rerun::Rerun;
+use crate::tools::run::Reproducer;
 
 /// As in `git bisect run`.
 const SKIP_STATUS: i32 = 125;
 const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 const KEPT_OUTPUT_BYTES: u64 = 2000;
 
+pub enum Test<'a> {
+    /// For `sh -c`, with `{}` for the assembly file.
+    Command(&'a str, Duration),
+    /// An input on which the whole compilation is wrong.
+    Run(&'a Reproducer),
+}
+
 pub struct TrialRunner<'a> {
     pub trials: Vec<Trial>,
-    pub candidate: CandidateCommand,
-    test: &'a Test,
+    rerun: &'a Rerun,
+    counter: CombineCounter,
+    test: Test<'a>,
     llc_time: Duration,
     input: ModuleFile,
     /// By the assembly's digest. Many candidates are the same, and the test may be slow.
@@ -40,23 +45,25 @@ pub struct TrialRunner<'a> {
 type Ending = Result<ExitStatus, String>;
 
 impl<'a> TrialRunner<'a> {
-    pub(super) fn new(rerun: &Rerun, test: &'a Test, llc_time: Duration, context: &mut Context) -> Result<Self> {
-        let (llc, flags) = (rerun.toolchain.llc.path.clone(), rerun.request.llc_flags.clone());
-        let (candidate, input) = (CandidateCommand { llc, flags, probe: None }, rerun.module.file()?);
-        let mut runner = TrialRunner { trials: Vec::new(), candidate, test, llc_time, input, tested: HashMap::new() };
-        if !runner.has_combine_counter(context)? {
-            let probe = probe_cache::compiled(ISEL_PROBE, &rerun.toolchain, context);
-            runner.candidate.probe = Some(probe.map_err(RecordError::into_error)?);
-        }
-        Ok(runner)
+    pub(super) fn new(rerun: &'a Rerun, test: Test<'a>, llc_time: Duration, context: &mut Context) -> Result<Self> {
+        let (counter, input) = (CombineCounter::new(rerun, context)?, rerun.module.file()?);
+        Ok(TrialRunner { trials: Vec::new(), rerun, counter, test, llc_time, input, tested: HashMap::new() })
     }
 
-    /// Builds without assertions have it from LLVM 22 on, and others from 19. A version's number does not tell for a
-    /// fork or a checkout of main, so llc is asked how far its counter gets.
-    fn has_combine_counter(&self, context: &Context) -> Result<bool> {
-        static COUNTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"dagcombine *: \{[1-9]").expect("it is valid"));
-        let mut llc = self.candidate.command(i64::MAX as u64, &self.input.path, Path::new("/dev/null"));
-        Ok(COUNTED.is_match(&self.run_llc(llc.arg("-print-debug-counter"), context)?.1))
+    /// llc with only the first so many combines.
+    fn command(&self, allowed: u64, input: &Path, output: &Path) -> Command {
+        let mut llc = Command::new(&self.rerun.toolchain.llc.path);
+        self.counter.allow_first(llc.args(&self.rerun.request.llc_flags), allowed);
+        llc.arg(input).arg("-o").arg(output);
+        llc
+    }
+
+    /// The same, for a shell.
+    pub fn command_line(&self, allowed: u64, input: &Path, output: &str) -> String {
+        let command = self.command(allowed, input, Path::new(output));
+        let settings = command.get_envs().map(|(name, value)| [name, value.unwrap_or_default()].join("=".as_ref()));
+        let words = settings.chain([command.get_program()].into_iter().chain(command.get_args()).map(Into::into));
+        shell_line(&words.map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>())
     }
 
     fn run_llc(&self, llc: &mut Command, context: &Context) -> Result<(Ending, String)> {
@@ -68,12 +75,23 @@ impl<'a> TrialRunner<'a> {
     }
 
     pub fn try_candidate(&mut self, allowed: u64, context: &mut Context) -> Result<Trial> {
-        // A folder each, so that the test never finds what it made of an earlier candidate.
-        let folder = temporary_folder().context("cannot make a temporary folder")?;
-        let assembly = std::path::absolute(folder.path().join("candidate.s"))?;
-        let trial = match self.compile(allowed, &assembly, context)? {
-            Some(reason) => Trial { allowed, verdict: Verdict::Skipped, reason, output: String::new() },
-            None => self.run_test(allowed, &assembly, context)?,
+        let judged = |verdict, reason| Trial { allowed, verdict, reason, output: String::new() };
+        let trial = match self.test {
+            Test::Command(command, timeout) => {
+                // A folder each, so that the test never finds what it made of an earlier candidate.
+                let folder = temporary_folder().context("cannot make a temporary folder")?;
+                let assembly = std::path::absolute(folder.path().join("candidate.s"))?;
+                match self.compile(allowed, &assembly, context)? {
+                    Some(reason) => judged(Verdict::Skipped, reason),
+                    None => self.run_test(allowed, &assembly, command, timeout, context)?,
+                }
+            }
+            Test::Run(reproducer) => match reproducer.symptom(|llc| self.counter.allow_first(llc, allowed), context) {
+                _ if context.cancel.is_requested() => bail!("the bisection was cancelled"),
+                Ok(None) => judged(Verdict::Good, "the function is right on the input".into()),
+                Ok(Some(_)) => judged(Verdict::Bad, "the function is wrong on the input".into()),
+                Err(obstacle) => judged(Verdict::Skipped, obstacle.to_string()),
+            },
         };
         if trial.verdict == Verdict::Skipped {
             context.sink.status(&format!("skipped: {}", trial.reason));
@@ -84,8 +102,7 @@ impl<'a> TrialRunner<'a> {
 
     /// Why there is no assembly, if there is none.
     fn compile(&self, allowed: u64, assembly: &Path, context: &Context) -> Result<Option<String>> {
-        let (ending, output) =
-            self.run_llc(&mut self.candidate.command(allowed, &self.input.path, assembly), context)?;
+        let (ending, output) = self.run_llc(&mut self.command(allowed, &self.input.path, assembly), context)?;
         let error = output.lines().find(|line| line.contains("LLVM ERROR: ") || line.contains("error: "));
         Ok(match (ending, error) {
             (Ok(status), _) if status.success() => None,
@@ -94,15 +111,22 @@ impl<'a> TrialRunner<'a> {
         })
     }
 
-    fn run_test(&mut self, allowed: u64, assembly: &Path, context: &Context) -> Result<Trial> {
+    fn run_test(
+        &mut self,
+        allowed: u64,
+        assembly: &Path,
+        command: &str,
+        timeout: Duration,
+        context: &Context,
+    ) -> Result<Trial> {
         let digest = Sha256::digest(std::fs::read(assembly).context("llc wrote no assembly")?).to_vec();
         if let Some(earlier) = self.tested.get(&digest) {
             return Ok(Trial { allowed, ..earlier.clone() });
         }
         let path = assembly.to_str().context("the temporary folder's name is not UTF-8")?;
         let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(self.test.command.replace("{}", &shell_line(&[path])));
-        let watchdog = Watchdog::with_timeout(context, Some(self.test.timeout));
+        shell.arg("-c").arg(command.replace("{}", &shell_line(&[path])));
+        let watchdog = Watchdog::with_timeout(context, Some(timeout));
         let (ending, output) = run(&mut shell, &watchdog, "--test-timeout", KEPT_OUTPUT_BYTES)?;
         let verdict = match ending.as_ref().map(ExitStatus::code) {
             Ok(Some(0)) => Verdict::Good,

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::order::{MAX_PASSED, Order, depends, has_unknown_effect, is_access, is_chained_to_root};
-use super::place::{Place, Relation};
+use super::place::{Base, Place, Relation};
 use crate::analysis::semantics::rewrite::{AFTER, BEFORE, Rewrite, forwarded};
 use crate::analysis::semantics::verdict::Reason;
 use crate::eval::Access;
@@ -118,7 +118,9 @@ impl Window {
             }
         }
         let is_volatile = |side: usize| sides[side].iter().any(|it| it.is_changed && it.is_volatile);
-        unchecked = unchecked.or((is_volatile(BEFORE) && !is_volatile(AFTER)).then_some(Reason::Order));
+        unchecked = unchecked
+            .or((is_volatile(BEFORE) && !is_volatile(AFTER) || loses_a_copy(rewrite, &changed))
+                .then_some(Reason::Order));
         let has_new_base =
             sides[AFTER].iter().any(|new| sides[BEFORE].iter().all(|old| old.place.base != new.place.base));
         Ok(Window { sides, unordered, has_new_base, has_hidden_neighbour, unchecked, order })
@@ -246,9 +248,17 @@ impl<'a> Accesses<'a> {
         let is_marker = |at: usize| {
             self.rewrite.before.get(self.order.members[at]).is_some_and(|it| it.op() == Opcode::LifetimeEnd)
         };
+        // LLVM drops a store for another only if it sees one address in both. It may in two sums that differ here.
+        let is_register = |member: &Member| matches!(member.place.base, Base::Value(base) if self.rewrite.after.get(base.node).is_some_and(|it| it.op() == Opcode::CopyFromReg));
         self.on(BEFORE).filter(|it| it.is_changed).any(|old| {
             others().filter(|&at| self.may_touch(BEFORE, at, old, false)).any(|at| match old.writes() {
-                true => self.sides[BEFORE][at].is_some() || is_marker(at) || self.order.members.len() > MAX_PASSED,
+                true => {
+                    let may_be_same =
+                        |other: &Member| other.has_base_of(old) || !is_register(old) && !is_register(other);
+                    self.sides[BEFORE][at].as_ref().is_some_and(may_be_same)
+                        || is_marker(at)
+                        || self.order.members.len() > MAX_PASSED
+                }
                 false => self.order.precedes(BEFORE, at, old.index),
             })
         })
@@ -318,6 +328,21 @@ impl<'a> Accesses<'a> {
             present.iter().enumerate().flat_map(|(at, &one)| present[..at].iter().map(move |&other| [other, one]));
         pairs.filter(is_lost).collect()
     }
+}
+
+/// Whether a copy to a register, which one of these nodes followed, is left out of the chain.
+fn loses_a_copy(rewrite: &Rewrite, changed: &[NodeId]) -> bool {
+    let operands = changed
+        .iter()
+        .filter_map(|&id| rewrite.before.get(id))
+        .flat_map(|node| node.operands.iter().take(MAX_SEARCHED));
+    let mut copies = operands
+        .map(|it| it.node)
+        .filter(|&id| rewrite.kind.is_pop() && rewrite.before.get(id).is_some_and(|it| it.op() == Opcode::CopyToReg));
+    let is_replaced = |id: NodeId| rewrite.effects.replaced.iter().any(|pair| pair.0.node == id);
+    copies.any(|id| {
+        !is_replaced(id) && rewrite.graphs().map(|dag| is_chained_to_root(dag, id)) == [Some(true), Some(false)]
+    })
 }
 
 /// The added nodes that something uses.

@@ -2,7 +2,7 @@
 
 use super::{Builder, Fields, Lowered};
 use crate::graph::{CondCode, Flags, Opcode, Parse, Value};
-use crate::record::builtin::ir::Operation;
+use crate::ir::Operation;
 
 impl Builder<'_, '_> {
     pub(super) fn arithmetic(&mut self, op: &Operation) -> Lowered<Value> {

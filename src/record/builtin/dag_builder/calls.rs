@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use super::{Builder, Fields, Lowered};
 use crate::graph::{Flags, NodeClass, Opcode, Parse, Type, Value};
-use crate::record::builtin::ir::{self, Operand, Operation};
+use crate::ir::{self, Operand, Operation};
 
 /// Hints, which compute nothing.
 const DROPPED: [&str; 6] = ["dbg", "assume", "lifetime", "experimental.noalias", "donothing", "sideeffect"];

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Builder, Lowered};
 use crate::graph::{CondCode, Flags, Opcode, Type, Value};
-use crate::record::builtin::ir::{Operand, Operation};
+use crate::ir::{Operand, Operation};
 
 impl Builder<'_, '_> {
     pub(super) fn terminator(&mut self, op: &Operation) -> Lowered<()> {

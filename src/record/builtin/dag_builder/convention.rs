@@ -4,7 +4,7 @@ use super::chains::ENTRY;
 use super::registers::Parts;
 use super::{Builder, Context, Fields, Lowered};
 use crate::graph::{NodeClass, Opcode, Type, Value};
-use crate::record::builtin::ir::{Attributes, Operand};
+use crate::ir::{Attributes, Operand};
 use crate::record::builtin::target::Arch;
 
 impl Builder<'_, '_> {

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::SmolStr;
 
 use super::Context;
-use crate::record::builtin::ir::{self, Function, Instruction, Operand};
+use crate::ir::{self, Function, Instruction, Operand};
 
 #[derive(Default)]
 pub struct FunctionInfo<'a> {

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::{Builder, Lowered};
 use crate::graph::{Flags, Opcode, Type, Value};
+use crate::ir::{self, Instruction, Operand, Operation};
 use crate::record::builtin::integer::signed;
-use crate::record::builtin::ir::{self, Instruction, Operand, Operation};
 
 impl Builder<'_, '_> {
     pub(super) fn load(&mut self, instruction: &Instruction) -> Lowered<Value> {

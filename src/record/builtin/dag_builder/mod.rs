@@ -21,9 +21,9 @@ use smol_str::SmolStr;
 
 use self::function_info::FunctionInfo;
 use super::graph::Graph;
-use super::ir::{self, Instruction, Layout, Module, Operation};
 use super::target::{Arch, Target};
 use crate::graph::Value;
+use crate::ir::{self, Instruction, Layout, Module, Operation};
 use crate::trace::Block;
 
 /// The reachable blocks, in the order in which LLVM selects them. `Node::ir_line` counts from the `define`.

@@ -1,8 +1,8 @@
 //! Damaged input, of both kinds, is read or refused, and never causes a panic.
 
 use crate::graph;
+use crate::ir;
 use crate::record::builtin::graph::Graph;
-use crate::record::builtin::ir;
 use crate::record::builtin::target::{Target, TargetFlags};
 
 const MODULE: &str = include_str!("../../../../tests/fixtures/constructs.ll");

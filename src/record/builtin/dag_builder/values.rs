@@ -4,9 +4,9 @@ use smallvec::smallvec;
 
 use super::{Builder, Context, Fields, Lowered};
 use crate::graph::{Node, Opcode, Type, Value};
+use crate::ir::{self, Operand, Operation};
 use crate::record::builtin::build::new_node;
 use crate::record::builtin::integer::MAX_BITS;
-use crate::record::builtin::ir::{self, Operand, Operation};
 
 const MAX_LANES: u32 = 4096;
 /// Of an aggregate that is held in registers, counting the structs and arrays within it.

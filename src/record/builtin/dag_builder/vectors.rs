@@ -2,7 +2,7 @@
 
 use super::{Builder, Lowered};
 use crate::graph::{Opcode, Type, Value};
-use crate::record::builtin::ir::{self, Operand, Operation};
+use crate::ir::{self, Operand, Operation};
 
 type Mask = [Option<usize>];
 

@@ -3,7 +3,7 @@
 use super::function::Id;
 use super::recorder::Outcome;
 use super::scev::{Predicate, Relation, Scev};
-use crate::record::builtin::ir::Type;
+use crate::ir::Type;
 
 /// `operand` is the induction variable, or a recurrence made from it.
 pub fn user(scev: &mut Scev, user: Id, operand: Id) -> Option<Outcome> {

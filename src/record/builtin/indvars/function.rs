@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use smol_str::SmolStr;
 
-use crate::record::builtin::ir::{Attributes, Type};
+use crate::ir::{Attributes, Type};
 
 /// Wider integers pass through unanalysed, so that all arithmetic here fits an `i128`.
 pub const MAX_BITS: u32 = 64;

@@ -6,7 +6,7 @@ use petgraph::visit::DfsPostOrder;
 use rustc_hash::FxHashSet;
 
 use super::function::{Function, Id, Value};
-use crate::record::builtin::ir::Type;
+use crate::ir::Type;
 
 pub struct Loop {
     pub header: Id,

@@ -14,7 +14,8 @@ mod widen_user;
 use anyhow::{Result, anyhow, ensure};
 
 use super::units::{chosen, readable, refusal};
-use super::{begin, ignored_flags, ir};
+use super::{begin, ignored_flags};
+use crate::ir;
 use crate::record::Context;
 use crate::record::input::Module;
 use crate::record::watchdog::Watchdog;

@@ -7,7 +7,7 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
 use super::function::{Function, Id, Value};
-use crate::record::builtin::ir::{self, Type};
+use crate::ir::{self, Type};
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")

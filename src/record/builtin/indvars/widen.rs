@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::function::Id;
 use super::recorder::Outcome;
 use super::scev::{Induction, Scev, wrap};
-use crate::record::builtin::ir::Type;
+use crate::ir::Type;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Extension {

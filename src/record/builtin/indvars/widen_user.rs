@@ -4,7 +4,7 @@ use super::function::Id;
 use super::recorder::Outcome;
 use super::scev::{Interval, Relation, Scev};
 use super::widen::{WideValue, Widening, extension_opcode};
-use crate::record::builtin::ir::Type;
+use crate::ir::Type;
 
 /// A user, and what is known there of the narrow value that it uses.
 struct Use {

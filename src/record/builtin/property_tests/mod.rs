@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::folds;
 use crate::eval::{Datum, Program, Shape, TargetInfo, Undef, sample};
-use crate::graph::{Dag, NodeId, Opcode, Value, parse, syntax};
+use crate::graph::{Dag, Node, NodeId, Opcode, Value, parse, syntax};
 use crate::record::{self, Cancel, EngineChoice, InputSource, Request};
 use crate::trace::{Commit, EndReason, StepId, Trace, WhatIf};
 
@@ -115,7 +115,7 @@ fn check(original: &str, trace: &Trace, may_loop: bool) -> Result<bool, String> 
     if trace.is_empty() || !(end.reason == EndReason::Finished || (may_loop && end.reason == EndReason::Loop)) {
         return Err(format!("{}: {}", end.reason.name(), end.message));
     }
-    let reference = Reference::new(&read(original), TargetInfo::of(&trace.functions()[0].function));
+    let reference = Reference::new(&with_poison_holes(read(original)), TargetInfo::of(&trace.functions()[0].function));
     let built = trace.state_after(StepId::FIRST).dag;
     let loads: Vec<NodeId> = built.nodes().filter(|node| node.op() == Opcode::Load).map(|node| node.id).collect();
     let original_input = |id| loads.binary_search(&id).map_or(id, |rank| NodeId(rank as u32 + 1));
@@ -133,6 +133,24 @@ fn check(original: &str, trace: &Trace, may_loop: bool) -> Result<bool, String> 
 
 fn read(text: &str) -> Dag {
     parse::graph(text).unwrap_or_else(|error| panic!("{error}\n{text}")).nodes.into_iter().map(Into::into).collect()
+}
+
+/// In IR a hole in a shuffle's mask is poison, and LLVM's folds rely on that. The evaluator takes it for undef.
+fn with_poison_holes(mut dag: Dag) -> Dag {
+    const SPARE: u32 = 1 << 20;
+    let shuffles: Vec<_> = dag.nodes().filter_map(|node| Some((node.clone(), node.mask()?))).collect();
+    for (shuffle, mask) in shuffles {
+        let [plain, poison] = [1, 2].map(|part| NodeId(part * SPARE + shuffle.id.0));
+        let lanes: Vec<_> =
+            mask.iter().enumerate().map(|(at, from)| from.map_or(mask.len(), |_| at).to_string()).collect();
+        let (operands, detail) = ([plain.into(), poison.into()][..].into(), format!("<{}>", lanes.join(",")).into());
+        dag.insert(Node { id: plain, ..(*shuffle).clone() }.into());
+        dag.insert(
+            Node { id: poison, opcode: "poison".into(), types: shuffle.types.clone(), ..Node::default() }.into(),
+        );
+        dag.insert(Node { operands, detail, ..(*shuffle).clone() }.into());
+    }
+    dag
 }
 
 /// Inputs on which a graph has no undefined behaviour, with all that it may give for them.

@@ -124,8 +124,9 @@ public:
 
   void combinerEnds() {
     Busy Guard(*this);
-    begin(WorkSpan::BetweenPhases);
+    // Where Run is inlined, the combiner is gone by now.
     Combiner.endRun();
+    begin(WorkSpan::BetweenPhases);
   }
 
   // Phase is LegalizeTypes for both runs of that legalizer.

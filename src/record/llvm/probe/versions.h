@@ -37,9 +37,6 @@ struct CombinerLayout {
   SmallPtrSet<const SDNode *, 32> CombinedNodes;
 };
 
-template <class Enum, class = void> constexpr bool PromotesFloats = false;
-template <class Enum> constexpr bool PromotesFloats<Enum, std::void_t<decltype(Enum::TypePromoteFloat)>> = true;
-
 // The end of DAGTypeLegalizer, which is private to the library. It numbers values, and has a table for each type
 // action.
 struct TypeLegalizerLayout {
@@ -53,7 +50,7 @@ struct TypeLegalizerLayout {
   SmallDenseMap<unsigned, SDValue, 8> Values;
   OnePart PromotedIntegers;
   TwoParts ExpandedIntegers;
-  OnePart Floats[2 + PromotesFloats<TargetLowering::LegalizeTypeAction>];
+  OnePart Floats[3]; // Softened, promoted and soft-promoted.
   TwoParts ExpandedFloats;
   OnePart ScalarizedVectors;
   TwoParts SplitVectors;

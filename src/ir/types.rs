@@ -16,6 +16,8 @@ pub enum Type {
     /// In an address space. What a typed pointer points to is dropped, as LLVM drops it.
     Pointer(u32),
     Vector(u32, Arc<Type>),
+    /// With `vscale` times so many lanes. It is no vector to `scalar` and `lanes`.
+    Scalable(u32, Arc<Type>),
     Array(u64, Arc<Type>),
     Struct {
         fields: Arc<[Type]>,
@@ -25,7 +27,7 @@ pub enum Type {
     Named(SmolStr),
     /// A function, by what it returns.
     Function(Arc<Type>),
-    /// Any other, as written: `metadata`, `<vscale x 4 x i32>`.
+    /// Any other, as written: `metadata`, `token`.
     Other(SmolStr),
     /// Of a result or an operand that the parser does not model.
     Unknown,
@@ -40,6 +42,15 @@ impl Type {
         }
     }
 
+    /// The same, for a scalable vector too.
+    pub fn element(&self) -> &Type {
+        if let Type::Scalable(_, element) = self { element } else { self.scalar() }
+    }
+
+    pub fn is_any_vector(&self) -> bool {
+        matches!(self, Type::Vector(..) | Type::Scalable(..))
+    }
+
     pub fn lanes(&self) -> Option<u32> {
         match self {
             Type::Vector(lanes, _) => Some(*lanes),
@@ -47,11 +58,11 @@ impl Type {
         }
     }
 
-    /// `scalar`, in as many lanes as this type has. A scalable vector stays as it is.
+    /// `scalar`, in as many lanes as this type has.
     pub fn with_scalar(&self, scalar: Type) -> Type {
         match self {
             Type::Vector(lanes, _) => Type::Vector(*lanes, Arc::new(scalar)),
-            Type::Other(_) => self.clone(),
+            Type::Scalable(lanes, _) => Type::Scalable(*lanes, Arc::new(scalar)),
             _ => scalar,
         }
     }
@@ -78,6 +89,7 @@ impl fmt::Display for Type {
             Type::Pointer(0) => out.write_str("ptr"),
             Type::Pointer(space) => write!(out, "ptr addrspace({space})"),
             Type::Vector(lanes, element) => write!(out, "<{lanes} x {element}>"),
+            Type::Scalable(lanes, element) => write!(out, "<vscale x {lanes} x {element}>"),
             Type::Array(length, element) => write!(out, "[{length} x {element}]"),
             Type::Struct { fields, packed } => {
                 let fields = fields.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::tokens::{Cursor, Kind};
 use super::typing::is_well_typed;
-use crate::record::builtin::ir::{Attributes, Error, Instruction, Operand, Operation, Type, Value};
+use crate::ir::{Attributes, Error, Instruction, Operand, Operation, Type, Value};
 
 /// How an opcode's operands are written.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +17,8 @@ enum Syntax {
     Address,
     Aggregate,
     Load,
+    /// So many typed operands, and then orderings.
+    Atomic(usize),
     Alloca,
     Phi,
     Call,
@@ -42,6 +44,8 @@ fn syntax(opcode: &str) -> Option<Syntax> {
         "getelementptr" => Syntax::Address,
         "extractvalue" | "insertvalue" => Syntax::Aggregate,
         "load" => Syntax::Load,
+        "atomicrmw" => Syntax::Atomic(2),
+        "cmpxchg" => Syntax::Atomic(3),
         "alloca" => Syntax::Alloca,
         "phi" => Syntax::Phi,
         "call" | "invoke" | "callbr" => Syntax::Call,
@@ -49,7 +53,7 @@ fn syntax(opcode: &str) -> Option<Syntax> {
         "ret" => Syntax::Return,
         "br" => Syntax::Branch,
         "switch" => Syntax::Switch,
-        "indirectbr" | "fence" | "cmpxchg" | "atomicrmw" | "va_arg" | "landingpad" | "uselistorder" => Syntax::Unparsed,
+        "indirectbr" | "fence" | "va_arg" | "landingpad" | "uselistorder" => Syntax::Unparsed,
         "catchswitch" | "catchret" | "catchpad" | "cleanupret" | "cleanuppad" => Syntax::Unparsed,
         _ => return None,
     })
@@ -132,8 +136,8 @@ impl Cursor<'_> {
                 self.expect(",")?;
                 self.typed_operands(1, op)?;
                 self.further_operands(op)?;
-                let pointer = op.operands[0].ty.scalar().clone();
-                let vector = op.operands.iter().find(|operand| operand.ty.lanes().is_some());
+                let pointer = op.operands[0].ty.element().clone();
+                let vector = op.operands.iter().find(|operand| operand.ty.is_any_vector());
                 Ok(vector.unwrap_or(&op.operands[0]).ty.with_scalar(pointer))
             }
             Syntax::Aggregate => self.aggregate(op),
@@ -141,6 +145,11 @@ impl Cursor<'_> {
                 let ty = self.ty()?;
                 self.expect(",")?;
                 self.typed_operands(1, op).map(|()| ty)
+            }
+            Syntax::Atomic(count) => {
+                self.typed_operands(count, op)?;
+                let (old, has_flag) = (op.operands[1].ty.clone(), count == 3);
+                Ok(if has_flag { Type::Struct { fields: [old, Type::Int(1)].into(), packed: false } } else { old })
             }
             Syntax::Alloca => {
                 op.element = self.ty()?;
@@ -225,7 +234,10 @@ impl Cursor<'_> {
         self.expect("(")?;
         let arguments =
             self.list(")", |cursor| if cursor.eat("...") { Ok(None) } else { cursor.argument().map(Some) })?;
-        op.operands.extend(arguments.into_iter().flatten());
+        for (operand, attributes) in arguments.into_iter().flatten() {
+            op.operands.push(operand);
+            op.attributes.push(attributes);
+        }
         Ok(if let Type::Function(result) = ty { Arc::unwrap_or_clone(result) } else { ty })
     }
 
@@ -233,11 +245,12 @@ impl Cursor<'_> {
     fn remainder(&mut self, instruction: &mut Instruction) -> Result<(), Error> {
         let op = &mut instruction.operation;
         let syntax = syntax(&op.opcode);
-        let is_free_form = matches!(syntax, Some(Syntax::Unparsed | Syntax::Call)) || op.flags.has("atomic");
+        let is_free_form =
+            matches!(syntax, Some(Syntax::Unparsed | Syntax::Call | Syntax::Atomic(_))) || op.flags.has("atomic");
         let mut open = 0usize;
         loop {
             let (before, token) = (self.previous(), self.peek());
-            // In `atomicrmw add`, the second word is no new instruction.
+            // In `catch ptr getelementptr (`, the last word is no new instruction.
             let is_next = is_opcode(token.text) && (syntax != Some(Syntax::Unparsed) || token.line > before.line);
             let is_record = token.text.starts_with("#dbg_");
             let is_end = matches!(token.kind, Kind::Label | Kind::Close | Kind::End);
@@ -289,9 +302,9 @@ fn plain_result(op: &Operation) -> Type {
     match &*op.opcode {
         "unreachable" | "resume" | "store" => Type::Void,
         "select" => ty(1).clone(),
-        "extractelement" | "shufflevector" if ty(0).lanes().is_none() => Type::Unknown,
-        "extractelement" => ty(0).scalar().clone(),
-        "shufflevector" => ty(2).with_scalar(ty(0).scalar().clone()),
+        "extractelement" | "shufflevector" if !ty(0).is_any_vector() => Type::Unknown,
+        "extractelement" => ty(0).element().clone(),
+        "shufflevector" => ty(2).with_scalar(ty(0).element().clone()),
         _ => ty(0).clone(),
     }
 }

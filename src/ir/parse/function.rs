@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, ToSmolStr};
 
 use super::tokens::{Cursor, Kind};
-use crate::record::builtin::ir::model::Parameter;
-use crate::record::builtin::ir::{Attributes, Block, Error, Function, Type};
+use crate::ir::model::Parameter;
+use crate::ir::{Attributes, Block, Error, Function, Type};
 
 /// The attributes that a function takes over from its groups. Copying all would cost functions times attributes.
 const GROUP_LIMIT: usize = 256;
@@ -17,16 +17,18 @@ pub fn definition(cursor: &mut Cursor, groups: &FxHashMap<&str, Attributes>) -> 
     function.result = cursor.ty()?;
     cursor.expect_kind(Kind::Global, "the function's name")?;
     cursor.expect("(")?;
-    for (name, ty, attributes) in cursor.list(")", parameter)?.into_iter().flatten() {
+    let parameters = cursor.list(")", parameter)?;
+    function.is_variadic = parameters.iter().any(Option::is_none);
+    for (name, ty, attributes) in parameters.into_iter().flatten() {
         let name = names.define(name, &ty, function.line)?;
         function.parameters.push(Parameter { name, ty, attributes });
     }
     while !cursor.eat("{") {
         if let Some(group) = groups.get(cursor.peek().text) {
-            let room = GROUP_LIMIT.saturating_sub(function.attributes.0.len());
-            function.attributes.0.extend(group.0.iter().take(room).cloned());
+            inherit(&mut function.attributes, group);
             cursor.take();
-        } else if cursor.eat("personality") || cursor.eat("prefix") || cursor.eat("prologue") {
+        } else if matches!(cursor.peek().text, "personality" | "prefix" | "prologue") {
+            function.attributes.add(cursor.take().text);
             cursor.typed()?;
         } else {
             cursor.attribute(&mut function.attributes).map_err(|_| cursor.expected("`{`"))?;
@@ -45,6 +47,11 @@ pub fn definition(cursor: &mut Cursor, groups: &FxHashMap<&str, Attributes>) -> 
     }
     names.check_uses(&function)?;
     Ok(function)
+}
+
+pub fn inherit(attributes: &mut Attributes, group: &Attributes) {
+    let room = GROUP_LIMIT.saturating_sub(attributes.0.len());
+    attributes.0.extend(group.0.iter().take(room).cloned());
 }
 
 /// Nothing for `...`.
@@ -100,7 +107,6 @@ impl Names {
     }
 
     fn check_uses(&self, function: &Function) -> Result<(), Error> {
-        // A comparison of scalable vectors has lanes that are not modeled.
         let is_modeled = |ty: &Type| !matches!(ty, Type::Unknown | Type::Other(_));
         let mut compared = FxHashMap::default();
         for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {

@@ -13,6 +13,8 @@ pub struct Layout<'a> {
     pointer: (u64, u64),
     /// Alignments in bytes, by kind (`i`, `f` or `v`) and width in bits.
     alignments: BTreeMap<(char, u64), u64>,
+    /// Without it, a scalable vector has no size.
+    pub vscale: Option<u32>,
     /// By the address of the field list. Without it, structs that hold a struct twice would take exponential time.
     structs: RefCell<FxHashMap<*const Type, Rc<StructLayout>>>,
 }
@@ -31,7 +33,8 @@ const TOO_LARGE: &str = "a type too large for the address space";
 
 impl<'a> Layout<'a> {
     pub fn new(module: &'a Module, text: &str) -> Layout<'a> {
-        let mut layout = Layout { module, pointer: (8, 8), alignments: BTreeMap::new(), structs: RefCell::default() };
+        let (alignments, structs) = Default::default();
+        let mut layout = Layout { module, pointer: (8, 8), alignments, vscale: None, structs };
         for part in DEFAULTS.split('-').chain(text.split('-')) {
             let mut letters = part.chars();
             let kind = letters.next();
@@ -93,6 +96,10 @@ impl<'a> Layout<'a> {
                     _ => self.measure(element, depth + 1)?.0.saturating_mul(8),
                 };
                 self.listed_or_natural('v', bits.checked_mul((*lanes).into()).ok_or(TOO_LARGE)?)
+            }
+            Type::Scalable(lanes, element) if let Some(vscale) = self.vscale => {
+                let (size, align) = self.measure(&Type::Vector(*lanes, element.clone()), depth + 1)?;
+                (size.checked_mul(vscale.into()).ok_or(TOO_LARGE)?, align)
             }
             Type::Array(length, element) => {
                 let (size, align) = self.measure(element, depth + 1)?;

@@ -6,7 +6,7 @@ use logos::{Lexer, Logos};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
-use crate::record::builtin::ir::{Error, NESTING_LIMIT, Type};
+use crate::ir::{Error, NESTING_LIMIT, Type};
 
 /// An unoptimized logos recurses for each token that it skips, and for each iteration of a pattern that is more than
 /// a class of ASCII. So [`lex`] drops the blanks, and functions find the ends of comments and quotations.
@@ -39,6 +39,8 @@ pub enum Kind {
     #[regex(r"-?[0-9]+")]
     Integer,
     #[regex(r"[-+]?[0-9]+\.[0-9]*([eE][-+]?[0-9]+)?|0x[KLMHR]?[0-9a-fA-F]+")]
+    // LLVM 23 writes these.
+    #[regex(r"f0x[0-9a-fA-F]+|[-+](inf|qnan|s?nan\(0x[0-9a-fA-F]+\))", priority = 9)]
     Float,
     #[token("\"", string_or_label)]
     String,
@@ -167,7 +169,7 @@ impl Token<'_> {
         }
     }
 
-    fn bytes(&self) -> Vec<u8> {
+    pub fn bytes(&self) -> Vec<u8> {
         let (mut rest, mut bytes) = (self.bare().trim_matches('"').as_bytes(), Vec::new());
         let digit = |byte: u8| char::from(byte).to_digit(16).unwrap_or(0) as u8;
         loop {

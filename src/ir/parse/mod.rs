@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use self::tokens::{Cursor, Kind, Token};
 use super::model::Scope;
-use super::{Attributes, Definition, Error, Module, Type};
+use super::{Attributes, Definition, Error, Module, Operand, Type, Value, Variable};
 
 pub fn module(source: &str) -> Result<Module, Error> {
     let tokens = tokens::lex(source);
@@ -25,13 +25,47 @@ pub fn module(source: &str) -> Result<Module, Error> {
     for statement in statements() {
         declare(source, statement, &mut module, &mut groups)?;
     }
-    for statement in statements().filter(|statement| statement[0].text == "define") {
-        let name = statement.iter().find(|token| token.kind == Kind::Global).map(Token::unquoted).unwrap_or_default();
-        let function = function::definition(&mut Cursor::new(source, statement, &module.types), &groups);
-        let span = statement[0].start..statement[statement.len() - 1].end();
-        module.definitions.push(Definition { name, line: statement[0].line, span, function });
+    for statement in statements() {
+        let (first, cursor) = (statement[0], &mut Cursor::new(source, statement, &module.types));
+        let symbol = statement.iter().find(|token| token.kind == Kind::Global);
+        let (global, span) =
+            (symbol.map(Token::name).unwrap_or_default(), first.start..statement[statement.len() - 1].end());
+        match first.text {
+            "define" => {
+                let (name, function) =
+                    (symbol.map(Token::unquoted).unwrap_or_default(), function::definition(cursor, &groups));
+                module.definitions.push(Definition { name, global, line: first.line, span, function });
+            }
+            "declare" => {
+                let attributes = module.declarations.entry(global).or_default();
+                statement
+                    .iter()
+                    .filter_map(|token| groups.get(token.text))
+                    .for_each(|group| function::inherit(attributes, group));
+            }
+            "module" => module.assembly.push(span),
+            _ if first.kind == Kind::Global => module.variables.extend(variable(cursor)),
+            _ => {}
+        }
     }
     Ok(module)
+}
+
+/// A type that an attribute such as `byval` names.
+pub fn type_in(module: &Module, text: &str) -> Option<Type> {
+    Cursor::new(text, &tokens::lex(text), &module.types).ty().ok()
+}
+
+fn variable(cursor: &mut Cursor) -> Option<Variable> {
+    let (name, mut is_declared) = (cursor.take().name(), false);
+    while !cursor.eat("global") && !cursor.eat("constant") {
+        is_declared |= matches!(cursor.peek().text, "external" | "extern_weak");
+        cursor.skip().ok()?;
+    }
+    let ty = cursor.ty().ok()?;
+    let initializer = if is_declared { None } else { Some(cursor.operand(ty.clone()).ok()?) };
+    while !cursor.eat("align") && cursor.skip().is_ok() {}
+    Some(Variable { name, ty, initializer, align: cursor.number().ok() })
 }
 
 fn starts_statement(tokens: &[Token]) -> bool {
@@ -93,11 +127,19 @@ fn declare<'a>(
         (Kind::Metadata, name) => {
             if let (Ok(number), Some(scope)) = (name[1..].parse(), scope(statement)) {
                 module.scopes.insert(number, scope);
+            } else if let (Ok(number), Some(list)) = (name[1..].parse(), integer_list(cursor)) {
+                module.integer_lists.insert(number, list);
             }
         }
         _ => {}
     }
     Ok(())
+}
+
+fn integer_list(cursor: &mut Cursor) -> Option<Vec<i128>> {
+    ["=", "!", "{"].into_iter().all(|text| cursor.eat(text)).then_some(())?;
+    let integer = |item: Operand| if let Value::Int(number) = item.value { Some(number) } else { None };
+    cursor.list("}", Cursor::typed).ok()?.into_iter().map(integer).collect()
 }
 
 fn scope(statement: &[Token]) -> Option<Scope> {

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use dashu_int::IBig;
+
 use super::instruction::is_opcode;
 use super::tokens::{Cursor, Kind};
-use crate::record::builtin::ir::{Attributes, Error, Operand, Type, Value};
+use crate::ir::{Attributes, Error, Operand, Type, Value};
 
 const OTHER_TYPES: [&str; 5] = ["metadata", "token", "x86_mmx", "x86_amx", "target"];
 const CONSTANTS: [&str; 8] = ["true", "false", "null", "none", "undef", "poison", "zeroinitializer", "c"];
@@ -53,11 +55,7 @@ impl Cursor<'_> {
                 if lanes == 0 || !matches!(*element, Type::Int(_) | Type::Float(_) | Type::Pointer(_)) {
                     return Err(self.error(format!("there is no vector of {lanes} x {element}")));
                 }
-                Ok(if is_scalable {
-                    Type::Other(self.text_from(first.start).into())
-                } else {
-                    Type::Vector(lanes, element)
-                })
+                Ok(if is_scalable { Type::Scalable(lanes, element) } else { Type::Vector(lanes, element) })
             }
             "[" => self.sequence("]").map(|(length, element)| Type::Array(length, element)),
             "target" => self.skip().map(|()| Type::Other(self.text_from(first.start).into())),
@@ -83,30 +81,38 @@ impl Cursor<'_> {
     }
 
     /// A call's argument: a type, attributes and a value.
-    pub fn argument(&mut self) -> Result<Operand, Error> {
-        let ty = self.ty()?;
+    pub fn argument(&mut self) -> Result<(Operand, Attributes), Error> {
+        let (ty, mut attributes) = (self.ty()?, Attributes::default());
         if matches!(&ty, Type::Other(name) if name == "metadata") {
             let start = self.peek().start - self.origin;
             while !matches!(self.peek().text, "," | ")") {
                 self.skip()?;
             }
             let span = start..(self.previous().end() - self.origin).max(start);
-            return Ok(Operand { ty, value: Value::Other("metadata".into()), span });
+            // `metadata !"round.dynamic"` is the last word of the attributes.
+            attributes.add(&self.previous().unquoted());
+            return Ok((Operand { ty, value: Value::Other("metadata".into()), span }, attributes));
         }
         let is_value = |word| CONSTANTS.contains(&word) || COMPOUND_CONSTANTS.contains(&word) || is_opcode(word);
         while matches!(self.peek().kind, Kind::Word | Kind::String) && !is_value(self.peek().text) {
-            self.attribute(&mut Attributes::default())?;
+            self.attribute(&mut attributes)?;
         }
-        self.operand(ty)
+        Ok((self.operand(ty)?, attributes))
     }
 
     pub fn operand(&mut self, ty: Type) -> Result<Operand, Error> {
         let start = self.peek().start - self.origin;
-        let value = self.nested(Self::value)?;
+        let value = match self.nested(Self::value)? {
+            Value::Int(low) if matches!(ty, Type::Int(129..)) => {
+                let whole = self.previous().text.parse::<IBig>().ok().filter(|whole| *whole != IBig::from(low));
+                whole.map_or(Value::Int(low), Value::WideInt)
+            }
+            value => value,
+        };
         let fits = match (&value, &ty) {
-            (Value::Local(_), _) | (Value::Splat(_) | Value::Expression(_), Type::Other(_)) => true,
+            (Value::Local(_), _) | (Value::Splat(_) | Value::Expression(_), Type::Scalable(..)) => true,
             (_, Type::Label) => false,
-            (Value::Int(_), ty) => matches!(ty, Type::Int(_)),
+            (Value::Int(_) | Value::WideInt(_), ty) => matches!(ty, Type::Int(_)),
             (Value::Float(_), ty) => matches!(ty, Type::Float(_)),
             (Value::Global(_), ty) => matches!(ty, Type::Pointer(_)),
             (Value::Elements(all), Type::Vector(lanes, element)) => {
@@ -160,9 +166,8 @@ impl Cursor<'_> {
                 self.expect(",")?;
                 self.expect_kind(Kind::String, "the constraints").map(|_| Value::Other("asm".into()))?
             }
-            (_, word) if word == "c" || COMPOUND_CONSTANTS.contains(&word) => {
-                self.skip().map(|()| Value::Other(word.into()))?
-            }
+            (_, "c") => Value::Bytes(self.expect_kind(Kind::String, "a string")?.bytes()),
+            (_, word) if COMPOUND_CONSTANTS.contains(&word) => self.skip().map(|()| Value::Other(word.into()))?,
             _ => return Err(token.unexpected("a value")),
         })
     }
@@ -180,9 +185,11 @@ impl Cursor<'_> {
         let key = self.peek();
         self.skip()?;
         let takes_number = matches!(key.text, "align" | "cc") && self.peek().kind == Kind::Integer;
-        let value = if takes_number || self.eat("=") { self.take().unquoted() } else { String::new() };
+        let mut value = if takes_number || self.eat("=") { self.take().unquoted() } else { String::new() };
         if key.kind == Kind::Word && self.peek().text == "(" {
+            let start = self.peek().end();
             self.skip()?;
+            self.text_from(start).strip_suffix(')').unwrap_or_default().clone_into(&mut value);
         }
         into.0.push((key.unquoted().into(), value.into()));
         Ok(())

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
+use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -27,8 +28,24 @@ pub struct Module {
     pub types: FxHashMap<SmolStr, Type>,
     /// Variables, aliases and functions, each with the keywords that qualify it: `thread_local`, `constant`.
     pub globals: FxHashMap<SmolStr, Attributes>,
+    /// The attributes of each function that is only declared.
+    pub declarations: FxHashMap<SmolStr, Attributes>,
+    /// Those that parse.
+    pub variables: Vec<Variable>,
     pub definitions: Vec<Definition>,
+    /// Where each `module asm` stands in `source`.
+    pub assembly: Vec<Range<usize>>,
+    /// The numbered metadata that is a list of integers.
+    pub integer_lists: FxHashMap<u32, Vec<i128>>,
     pub(super) scopes: FxHashMap<u32, Scope>,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: SmolStr,
+    pub ty: Type,
+    pub initializer: Option<Operand>,
+    pub align: Option<u64>,
 }
 
 /// A `define`. One that does not parse leaves the others usable.
@@ -36,6 +53,8 @@ pub struct Module {
 pub struct Definition {
     /// The symbol, without quotes or escapes.
     pub name: String,
+    /// The same as a key of `Module::globals`.
+    pub global: SmolStr,
     pub line: u32,
     /// In `Module::source`.
     pub span: Range<usize>,
@@ -49,6 +68,7 @@ pub struct Function {
     pub prefix: Attributes,
     pub result: Type,
     pub parameters: Vec<Parameter>,
+    pub is_variadic: bool,
     /// With those of its attribute groups.
     pub attributes: Attributes,
     /// Where its opening brace ends in `Module::source`.
@@ -63,7 +83,7 @@ pub struct Parameter {
     pub attributes: Attributes,
 }
 
-/// Keywords, and `"key"="value"` pairs. What a keyword has in parentheses is dropped.
+/// Keywords, and `"key"="value"` pairs. The value of a keyword is what it has in parentheses.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Attributes(pub Vec<(SmolStr, SmolStr)>);
 
@@ -96,6 +116,8 @@ pub struct Operation {
     pub result: Type,
     /// In the order of the text, blocks included: a phi has value, block, value, block; a call starts with its callee.
     pub operands: Vec<Operand>,
+    /// Of each argument of a call.
+    pub attributes: Vec<Attributes>,
     /// What an `alloca` allocates or a `getelementptr` steps over.
     pub element: Type,
     pub align: Option<u64>,
@@ -116,8 +138,12 @@ pub enum Value {
     /// A parameter, an instruction or, with `Type::Label`, a block.
     Local(SmolStr),
     Global(SmolStr),
-    /// The low 128 bits, in two's complement.
+    /// In two's complement.
     Int(i128),
+    /// One that does not fit that.
+    WideInt(IBig),
+    /// `c"text"`.
+    Bytes(Vec<u8>),
     /// As written.
     Float(SmolStr),
     /// `zeroinitializer` or `null`.

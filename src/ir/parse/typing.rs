@@ -1,11 +1,11 @@
 //! Whether an operation's types fit together, so that no reader of the model needs to ask.
 
-use crate::record::builtin::ir::{Operation, Type};
+use crate::ir::{Operation, Type};
 
-/// Operations on types that are not modeled pass.
+/// Operations on types that are not modeled pass, and so do those on scalable vectors.
 pub fn is_well_typed(op: &Operation) -> bool {
     let types: Vec<&Type> = op.operands.iter().map(|operand| &operand.ty).collect();
-    if types.iter().any(|ty| matches!(ty, Type::Other(_))) || matches!(op.result, Type::Other(_)) {
+    if types.iter().chain([&&op.result]).any(|ty| matches!(ty, Type::Other(_) | Type::Scalable(..))) {
         return true;
     }
     let is_int = |ty: &Type| matches!(ty.scalar(), Type::Int(_));
