@@ -21,7 +21,7 @@ expect text ORRri
 END
     picture legalize "$examples/legalize.ll" -f mul128 --step 22 -- -mtriple=riscv64 <<'END'
 key I
-key N
+key N 2
 key F
 expect text __multi3
 END
@@ -61,6 +61,11 @@ drag 'Bottom divider' 0 170
 key F
 expect verdict differs
 expect value t32 poison
+END
+    picture run tests/fixtures/wrong-code/aarch64-sve-cttz-elts.ll --run -- -mtriple=aarch64 -mattr=+sve <<'END'
+resize 1440 1000
+key F
+expect text 'Suspect 1 of'
 END
     picture text-dark "$examples/arm-shift.ll" --step 18 <<'END'
 key Ctrl+T

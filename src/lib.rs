@@ -38,6 +38,8 @@ pub mod internal {
     pub use crate::export::{Format, render};
     pub use crate::graph::parse::graph as parse_graph;
     pub use crate::graph::{Change, Dag, Node, NodeId, Type, Value};
+    pub use crate::interpreter::{Code, Execution, Generator, Interpreter, Machine, NoOracle, Symbols};
+    pub use crate::ir::parse as parse_ir;
     pub use crate::layout::{Ends, Graph, Item, Layout, Link, LiveRange, Point, Rect};
     pub use crate::report::values::ValueSource;
     pub use crate::trace::file::Reader;

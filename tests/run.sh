@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 # zlib and zstd are what LLVM's static libraries link against.
 packages=(llvm-22 llvm-22-dev clang-22 clang-format-22 g++ zlib1g-dev libzstd-dev python3-venv chromium gdb lldb-22
-    lld-22 qemu-user llvm-19-dev libc++-22-dev libc++abi-22-dev z3)
+    lld-22 qemu-user llvm-19-dev libc++-22-dev libc++abi-22-dev z3 nodejs)
 llvmlite=0.50.0
 # It holds LLVM 14, with assertions.
 old_llvmlite=0.43.0

@@ -99,7 +99,9 @@ pub fn rank(trace: &Trace, checked: &[CheckedStep], clues: Clues) -> Vec<Suspect
             Evidence::Differs | Evidence::Warning => 0,
             Evidence::Needed => innocence(trace, *step, clues.symptom) - 3,
             Evidence::NotChecked => innocence(trace, *step, clues.symptom),
-            Evidence::NotNeeded | Evidence::Tested => innocence(trace, *step, clues.symptom) + 6,
+            // A fold that is skipped often comes again on a later pop.
+            Evidence::NotNeeded => innocence(trace, *step, clues.symptom) + 1,
+            Evidence::Tested => innocence(trace, *step, clues.symptom) + 6,
         };
         ranked.push(((!evidence.is_finding(), doubt, evidence), Suspect { step: *step, evidence }));
     }

@@ -85,7 +85,7 @@ impl Checks {
         interruptibly(|cancel| {
             let context = &mut Context { request, cancel, sink: &mut ProgressOnly(&mut tell) };
             let rerun = Rerun::open(context).context("cannot use --run")?;
-            let trace = rerun.record(&|_| false, context)?;
+            let trace = rerun.record_any_selector(context)?;
             let (checked, bar) = (
                 self.semantics.check(&trace, solver.as_ref()),
                 progress::bar("running function {pos} of {len} {wide_msg} {eta}", 0),

@@ -18,6 +18,12 @@ pub fn bar(template: &str, length: usize) -> ProgressBar {
     ProgressBar::new(length as u64).with_style(style(template)).with_finish(ProgressFinish::AndClear)
 }
 
+pub fn spinner(activity: &str) -> ProgressBar {
+    let spinner = bar(&format!("{{spinner}} {activity} {{elapsed}}"), 0);
+    spinner.enable_steady_tick(TICK);
+    spinner
+}
+
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(&format!("dagscope: {template}")).expect("the template is well formed")
 }

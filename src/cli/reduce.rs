@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::checks::{Checks, Examination, Verdict};
 use super::input::{Input, interruptibly};
-use super::{Outcome, print, tell};
+use super::{Outcome, print, progress, tell};
 use crate::files;
 use crate::record::{Context, InputSource, Request, RunLineChoice};
 use crate::report::diagnosis::Diagnosis;
@@ -67,9 +67,11 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     tell(&format!("keeping this failure: {failure}"));
     let before = test_command(&checks, &examination, &rerun, &failure)?;
     let after = [vec!["--".to_owned()], rerun.request.llc_flags.clone()].concat();
+    let spinner = progress::spinner("reducing");
     let reduced = interruptibly(|cancel| {
         reduce(&rerun, [&before, &after], &Context { request: &request, cancel, sink: &mut Trace::default() })
     })?;
+    drop(spinner);
     let head = format!(
         "{}\n; {}: {}\n",
         run_line(&rerun.request.llc_flags),
@@ -130,7 +132,7 @@ fn failures(examination: &Examination) -> Result<Vec<String>> {
     if let Some((run, difference)) =
         examination.run.as_ref().and_then(|run| Some((run, run.outcome.differences.first()?)))
     {
-        let kind = format!("miscompile: wrong {}", difference.symptom.name());
+        let kind = format!("miscompile: a function {}", difference.symptom.predicate());
         failures.extend(
             run.suspects.iter().map(|suspect| format!("{kind}{}", by(suspect.step).replacen("by", "through", 1))),
         );

@@ -39,7 +39,11 @@ pub fn value(cx: &Context, operand: &Operand) -> Result<Value, String> {
             each(&|width| Lane::new(bits, width))
         }
         ir::Value::Global(name) => {
-            let provenance = *cx.symbols.provenances.get(name).ok_or_else(|| format!("the address of @{name}"))?;
+            let is_local = || cx.module.globals.get(name).is_some_and(|keywords| keywords.has("thread_local"));
+            let refusal = || {
+                format!("the {} @{name}", if is_local() { "thread-local variable" } else { "address of the undefined" })
+            };
+            let provenance = *cx.symbols.provenances.get(name).ok_or_else(refusal)?;
             each(&|_| pointer(provenance, cx.objects[provenance as usize].start))
         }
         ir::Value::Splat(one) => {

@@ -16,7 +16,7 @@ use crate::ir::{self, Instruction};
 
 /// These leave lanes or roundings open, so two right answers may differ.
 static OPEN_RESULTS: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\.vp\.|partial\.reduce|^llvm\.powi\.|\.sve\..*\.u\.|^llvm\.riscv\.(.*\.mask\.|vm[a-z]+\.nxv\d+i1|vm[sf]|vmadc|vlm)").expect("it is valid")
+    Regex::new(r"\.vp\.|partial\.reduce|pred\.typecast|^llvm\.powi\.|\.sve\..*\.u\.|^llvm\.riscv\.(.*\.mask\.|vm[a-z]+\.nxv\d+i1|vm[sf]|vmadc|vlm)").expect("it is valid")
 });
 /// These access no more bytes from their pointer on than their vectors have.
 static CONTIGUOUS: LazyLock<Regex> = LazyLock::new(|| {

@@ -58,6 +58,7 @@ const ALLOWED: &[c_long] = &[
     SYS_clock_gettime,
     SYS_clock_nanosleep,
     SYS_sched_yield,
+    SYS_sched_getaffinity,
     #[cfg(target_arch = "x86_64")]
     SYS_arch_prctl,
 ];

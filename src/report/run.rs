@@ -69,16 +69,21 @@ fn bytes(all: impl Iterator<Item = Option<u8>>) -> String {
     all.map(|byte| byte.map_or("??".into(), |byte| format!("{byte:02x}"))).collect::<Vec<_>>().join(" ")
 }
 
-impl Difference {
-    /// `@f returns a wrong result`.
-    pub fn headline(&self) -> String {
-        let what = match &self.symptom {
+impl Symptom {
+    pub fn predicate(&self) -> &'static str {
+        match self {
             Symptom::Result { .. } => "returns a wrong result",
             Symptom::Memory { .. } => "leaves wrong bytes in memory",
             Symptom::Fault(_) => "faults",
             Symptom::Hang => "does not return",
-        };
-        printable(&format!("{} {what}", demangled(&self.function))).into_owned()
+        }
+    }
+}
+
+impl Difference {
+    /// `f returns a wrong result`.
+    pub fn headline(&self) -> String {
+        printable(&format!("{} {}", demangled(&self.function), self.symptom.predicate())).into_owned()
     }
 
     /// What should have come out, and what did.
@@ -133,6 +138,7 @@ impl Difference {
             Origin::OtherSelector(name) => format!(
                 "The fault lies in {name}: the code is right when SelectionDAG selects it. So no step is a suspect."
             ),
+            Origin::RequiredPass if has_finding => return None,
             Origin::RequiredPass => "It stays with all optional passes off, so LLVM's bisection names none.".into(),
             Origin::Pass { name, limit, .. } if has_finding => {
                 format!("{}, which may only expose the first suspect.", bisection(name, limit))

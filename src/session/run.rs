@@ -21,9 +21,15 @@ use crate::trace::{EndReason, Trace};
 pub(super) struct RunState {
     /// The command line asked for a run, which waits for the recording.
     pub is_wanted: bool,
-    running: Option<(Job, Receiver<(RunReport, Trace)>, String)>,
+    running: Option<Running>,
     /// With the serial of the document that it is about.
     report: Option<(u64, RunReport)>,
+}
+
+struct Running {
+    job: Job,
+    found: Receiver<(RunReport, Trace)>,
+    status: String,
 }
 
 pub struct RunReport {
@@ -45,7 +51,10 @@ impl Session {
                 let job = Job::spawn(self.waker.clone(), move |cancel, sink| {
                     compare(&request, cancel, sink).map(|it| _ = sender.send(it))
                 });
-                self.run = RunState { running: Some((job, found, "recording".into())), ..RunState::default() };
+                self.run = RunState {
+                    running: Some(Running { job, found, status: "recording".into() }),
+                    ..RunState::default()
+                };
             }
             RunAction::Dismiss => self.run = RunState::default(),
             RunAction::NextSuspect => {
@@ -89,7 +98,7 @@ impl Session {
                 self.apply(RunAction::Start.into());
             }
         }
-        while let Some((job, found, status)) = &mut self.run.running
+        while let Some(Running { job, found, status }) = &mut self.run.running
             && let Some(message) = job.next_message()
         {
             match message {
@@ -118,7 +127,7 @@ impl Session {
 
     pub fn run_progress(&self) -> Option<String> {
         let waiting = self.run.is_wanted.then_some("waiting for the recording");
-        self.run.running.as_ref().map(|(_, _, status)| &**status).or(waiting).map(|status| format!("Running: {status}"))
+        self.run.running.as_ref().map(|running| &*running.status).or(waiting).map(|status| format!("Running: {status}"))
     }
 
     /// The report on the open trace.

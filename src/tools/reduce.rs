@@ -27,6 +27,7 @@ pub fn reduce(rerun: &Rerun, test: [&[String]; 2], context: &Context) -> Result<
     [&input, &output].into_iter().try_for_each(|path| std::fs::write(path, &text))?;
     std::fs::write(&script, format!("exec {} \"$1\" {}\n", shell_line(test[0]), shell_line(test[1])))?;
     let mut command = Command::new(&program);
+    command.arg(format!("-j={}", std::thread::available_parallelism()?));
     command.arg("--test=/bin/sh").arg("--test-arg").arg(&script).arg(&input).arg("-o").arg(&output);
     command.env("TMPDIR", folder.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::null());
     let ending = Watchdog::with_timeout(context, None).run(&mut command, &[&messages], MODULE_BYTES)?;

@@ -14,7 +14,7 @@ use crate::record::input::{self, Module, Opened};
 use crate::record::toolchain::Toolchain;
 use crate::record::watchdog::Watchdog;
 use crate::record::{Context, EngineChoice, RecordError, Request, Sink, llvm, saved};
-use crate::trace::{EngineKind, Event, Pass, Trace};
+use crate::trace::{End, EndReason, EngineKind, Event, Pass, Trace};
 
 /// For one run of llc or of the linker, unless `--timeout` is given.
 const BUILD_TIMEOUT: Duration = Duration::from_secs(120);
@@ -73,13 +73,29 @@ impl Rerun {
 
     /// Records until LLVM ends, or until `is_enough` holds after a step.
     pub fn record(&self, is_enough: &dyn Fn(&Trace) -> bool, context: &mut Context) -> Result<Trace> {
+        let (trace, outcome) = self.collect(is_enough, context);
+        outcome.map(|()| trace)
+    }
+
+    /// Records to the end. The trace has no steps if another selector took every function.
+    pub fn record_any_selector(&self, context: &mut Context) -> Result<Trace> {
+        match self.collect(&|_| false, context) {
+            (mut trace, Err(error)) if error.is::<llvm::NoDag>() => {
+                trace.push(Event::End(Box::new(End::new(EndReason::Finished, ""))))?;
+                Ok(trace)
+            }
+            (trace, outcome) => outcome.map(|()| trace),
+        }
+    }
+
+    fn collect(&self, is_enough: &dyn Fn(&Trace) -> bool, context: &mut Context) -> (Trace, Result<()>) {
         let mut sink = Collector { trace: Trace::default(), is_enough, has_enough: false, progress: context.sink };
         let mut context = Context { request: &self.request, cancel: context.cancel, sink: &mut sink };
-        match llvm::record(&self.toolchain, &self.module, &mut context) {
-            Ok(()) => Ok(sink.trace),
-            Err(RecordError::IncompatibleProbe(cause)) => Err(self.toolchain.incompatible(cause).into()),
-            Err(error) => Err(error.into_error()),
-        }
+        let outcome = llvm::record(&self.toolchain, &self.module, &mut context).map_err(|error| match error {
+            RecordError::IncompatibleProbe(cause) => self.toolchain.incompatible(cause).into(),
+            error => error.into_error(),
+        });
+        (sink.trace, outcome)
     }
 }
 

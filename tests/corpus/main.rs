@@ -21,6 +21,7 @@ mod pictures;
 mod python;
 mod recording;
 mod rules;
+mod run;
 mod run_lines;
 mod semantics;
 mod stillness;

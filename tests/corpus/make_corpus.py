@@ -71,24 +71,14 @@ def main() -> int:
     parser.add_argument("output", type=Path, help="a new or empty directory")
     parser.add_argument("--llc", default="llc-22", help="default: %(default)s")
     parser.add_argument("--opt", default="opt-22", help="default: %(default)s")
-    parser.add_argument(
-        "--timeout",
-        type=float,
-        default=10,
-        help="seconds for each file; default: %(default)s",
-    )
+    parser.add_argument("--timeout", type=float, default=10, help="seconds for each file; default: %(default)s")
     arguments = parser.parse_args()
-    tools, output = (
-        Tools(arguments.llc, arguments.opt, arguments.timeout),
-        arguments.output,
-    )
+    tools, output = (Tools(arguments.llc, arguments.opt, arguments.timeout), arguments.output)
     codegen = arguments.checkout.resolve() / "llvm/test/CodeGen"
     indvars = arguments.checkout.resolve() / "llvm/test/Transforms/IndVarSimplify"
     for directory in (codegen, indvars):
         if not directory.is_dir():
-            parser.error(
-                f"{directory} does not exist; give the root of an llvm-project checkout"
-            )
+            parser.error(f"{directory} does not exist; give the root of an llvm-project checkout")
     for option, program in (("--llc", tools.llc), ("--opt", tools.opt)):
         if not shutil.which(program):
             parser.error(f"{program} was not found; name it with {option}")
@@ -111,19 +101,11 @@ def make_corpus(codegen: Path, indvars: Path, output: Path, tools: Tools) -> lis
         chosen = dict(islice(codegen_tests(codegen, directory, tools), count))
         flags_of |= chosen
         if len(chosen) < count:
-            gaps.append(
-                f"{directory} has {len(chosen)} usable tests of the {count} wanted"
-            )
-    gaps += [
-        f"{name} is missing, or llc does not compile it"
-        for name in NAMED_TESTS
-        if name not in flags_of
-    ]
+            gaps.append(f"{directory} has {len(chosen)} usable tests of the {count} wanted")
+    gaps += [f"{name} is missing, or llc does not compile it" for name in NAMED_TESTS if name not in flags_of]
     loop_tests = list(islice(indvars_tests(indvars, tools), INDVARS_COUNT))
     if len(loop_tests) < INDVARS_COUNT:
-        gaps.append(
-            f"IndVarSimplify has {len(loop_tests)} usable tests of the {INDVARS_COUNT} wanted"
-        )
+        gaps.append(f"IndVarSimplify has {len(loop_tests)} usable tests of the {INDVARS_COUNT} wanted")
 
     (output / "IndVarSimplify").mkdir(parents=True)
     for name in loop_tests:
@@ -133,29 +115,18 @@ def make_corpus(codegen: Path, indvars: Path, output: Path, tools: Tools) -> lis
         shutil.copyfile(codegen / name, output / name)
     # Last, since tests/run.sh takes the manifest as the sign that there is a corpus.
     rows = [f"{name}\t{' '.join(flags)}\n" for name, flags in sorted(flags_of.items())]
-    (output / "manifest.tsv").write_text(
-        "path\tllc flags\n" + "".join(rows), encoding="utf-8"
-    )
-    print(
-        f"{output}: {len(flags_of)} code generation tests and {len(loop_tests)} IndVarSimplify tests"
-    )
+    (output / "manifest.tsv").write_text("path\tllc flags\n" + "".join(rows), encoding="utf-8")
+    print(f"{output}: {len(flags_of)} code generation tests and {len(loop_tests)} IndVarSimplify tests")
     return gaps
 
 
-def codegen_tests(
-    codegen: Path, directory: str, tools: Tools
-) -> Iterator[tuple[str, list[str]]]:
+def codegen_tests(codegen: Path, directory: str, tools: Tools) -> Iterator[tuple[str, list[str]]]:
     """Yields each usable test of a directory with its flags, in the order of preference."""
-    names = (
-        path.relative_to(codegen).as_posix()
-        for path in (codegen / directory).rglob("*.ll")
-    )
+    names = (path.relative_to(codegen).as_posix() for path in (codegen / directory).rglob("*.ll"))
     names = shuffled(name for name in names if counted_under(name) == directory)
     for name in sorted(names, key=lambda name: name not in NAMED_TESTS):
         flags = manifest_flags(name, codegen / name)
-        if flags is not None and run_limited(
-            [tools.llc, *flags, str(codegen / name), "-o", "-"], tools.timeout
-        ):
+        if flags is not None and run_limited([tools.llc, *flags, str(codegen / name), "-o", "-"], tools.timeout):
             yield name, flags
 
 
@@ -166,18 +137,13 @@ def indvars_tests(indvars: Path, tools: Tools) -> Iterator[str]:
         if text is None or "optnone" in text:
             continue
         passes = "-passes=function(print<loops>,loop(indvars))"
-        result = run_limited(
-            [tools.opt, passes, "-disable-output", str(indvars / name)], tools.timeout
-        )
+        result = run_limited([tools.opt, passes, "-disable-output", str(indvars / name)], tools.timeout)
         if result and b"Loop at depth" in result.stderr:
             yield name
 
 
 def counted_under(name: str) -> str:
-    return max(
-        (directory for directory in CODEGEN_COUNTS if name.startswith(f"{directory}/")),
-        key=len,
-    )
+    return max((directory for directory in CODEGEN_COUNTS if name.startswith(f"{directory}/")), key=len)
 
 
 def shuffled(names: Iterable[str]) -> list[str]:
@@ -189,35 +155,21 @@ def manifest_flags(name: str, path: Path) -> list[str] | None:
     """The flags to compile a test with, or None if the rules exclude it."""
     if name in NAMED_TESTS:
         runs = llc_runs(path.read_text(encoding="utf-8", errors="replace"))
-        return next(
-            (run.target_flags for run in runs if not run.must_fail), NAMED_TESTS[name]
-        )
+        return next((run.target_flags for run in runs if not run.must_fail), NAMED_TESTS[name])
     text = read_if_small(path)
-    if (
-        text is None
-        or OTHER_SELECTORS.search(name)
-        or not re.search(r"^\s*define ", text, re.MULTILINE)
-    ):
+    if text is None or OTHER_SELECTORS.search(name) or not re.search(r"^\s*define ", text, re.MULTILINE):
         return None
     # run_lines.rs compares the manifest with the first llc line, so a later one cannot stand in for it.
     first = next(llc_runs(text), None)
     if first is None or any(re.search(r"[%\s]", flag) for flag in first.target_flags):
         return None
     # Without a target, llc would compile for the host.
-    has_target_flag = any(
-        flag.startswith(("-mtriple=", "-march=")) for flag in first.target_flags
-    )
-    return (
-        first.target_flags
-        if has_target_flag or re.search(r"^target triple", text, re.MULTILINE)
-        else None
-    )
+    has_target_flag = any(flag.startswith(("-mtriple=", "-march=")) for flag in first.target_flags)
+    return first.target_flags if has_target_flag or re.search(r"^target triple", text, re.MULTILINE) else None
 
 
 def llc_runs(text: str) -> Iterator[LlcRun]:
-    script = "\n".join(re.findall(r"\bRUN:(.*?)[ \t\r]*$", text, re.MULTILINE)).replace(
-        "\\\n", " "
-    )
+    script = "\n".join(re.findall(r"\bRUN:(.*?)[ \t\r]*$", text, re.MULTILINE)).replace("\\\n", " ")
     for line in script.splitlines():
         for command in line.split("|"):
             try:
@@ -251,9 +203,7 @@ def read_if_small(path: Path) -> str | None:
         return None
 
 
-def run_limited(
-    command: list[str], timeout: float
-) -> subprocess.CompletedProcess[bytes] | None:
+def run_limited(command: list[str], timeout: float) -> subprocess.CompletedProcess[bytes] | None:
     """Runs llc or opt under limits, since some inputs make them loop for ever. None unless it succeeds."""
     try:
         result = subprocess.run(
@@ -272,11 +222,7 @@ def run_limited(
 
 def limit_resources() -> None:
     inherited, _ = resource.getrlimit(resource.RLIMIT_AS)
-    limit = (
-        MAX_ADDRESS_SPACE_BYTES
-        if inherited == resource.RLIM_INFINITY
-        else min(inherited, MAX_ADDRESS_SPACE_BYTES)
-    )
+    limit = MAX_ADDRESS_SPACE_BYTES if inherited == resource.RLIM_INFINITY else min(inherited, MAX_ADDRESS_SPACE_BYTES)
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 

@@ -18,9 +18,7 @@ def main(source: Path) -> None:
     # These are llc's defaults, and not llvmlite's.
     machine = target.create_target_machine(opt=2, codemodel="default")
     # The parser takes default alignments from the layout, so it cannot be set afterwards.
-    machine.emit_assembly(
-        llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
-    )
+    machine.emit_assembly(llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}'))
 
 
 if __name__ == "__main__":

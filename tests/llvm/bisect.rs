@@ -99,3 +99,31 @@ fn no_child_of_the_test_outlives_dagscope() {
         wait_until(|| !is_running(read(&note).trim()));
     }
 }
+
+#[test]
+fn a_run_is_the_test_and_a_right_step_is_not_blamed() {
+    let found = report(&[MISCOMPILE, "--run", "-f", "pick_by_parity"], 0);
+    assert_eq!(
+        (&found["counter"], &found["judgement"], &found["suspects"][0]["counter"]),
+        (&json!(33), &json!("wrong"), &json!(33))
+    );
+    let found =
+        report(&["tests/fixtures/wrong-code/ppc32-preinc-store.ll", "--run", "--", "-mtriple=powerpc-linux-gnu"], 0);
+    assert!(
+        found["judgement"] == "right" && found["text"].as_str().unwrap().contains("only exposes the fault"),
+        "{found}"
+    );
+    assert!(
+        found["suspects"].as_array().unwrap()[..3]
+            .iter()
+            .any(|it| it["rule"].as_str().unwrap().starts_with("BitPermutationSelector"))
+    );
+    let found = report(&["tests/fixtures/wrong-code/x86-lane-store-alignment.ll", "--run"], 0);
+    assert_eq!(found["suspects"][0]["counter"], 5, "{found}");
+    let found = report(
+        &["tests/fixtures/wrong-code/aarch64-sve-cttz-elts.ll", "--run", "--", "-mtriple=aarch64", "-mattr=+sve"],
+        1,
+    );
+    assert!(found["counter"].is_null() && found["suspects"][0]["opcode"] == "llvm.experimental.cttz.elts", "{found}");
+    dagscope(["bisect", SHIFT, "--run"]).expect_error(&["nothing to bisect", "no difference"]);
+}

@@ -13,34 +13,22 @@ def main(major: str, arguments: list[str]) -> None:
     import llvmlite.binding as llvm
 
     version = ".".join(map(str, llvm.llvm_version_info))
-    assert version.startswith(f"{major}."), (
-        f"tests/run.sh installs llvmlite for LLVM {major}"
-    )
+    assert version.startswith(f"{major}."), f"tests/run.sh installs llvmlite for LLVM {major}"
     if arguments == ["--version"]:
-        print(
-            f"LLVM (http://llvm.org/):\n  LLVM version {version}\n  Optimized build with assertions."
-        )
+        print(f"LLVM (http://llvm.org/):\n  LLVM version {version}\n  Optimized build with assertions.")
         return
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     for flag in arguments:
         if flag.startswith("-debug"):
             llvm.set_option("", flag)
-    text = Path(next(word for word in arguments if not word.startswith("-"))).read_text(
-        encoding="utf-8"
-    )
+    text = Path(next(word for word in arguments if not word.startswith("-"))).read_text(encoding="utf-8")
     try:
         triple = llvm.parse_assembly(text).triple
     except RuntimeError as error:
         sys.exit(f"llc: error: {error}")
-    machine = llvm.Target.from_triple(triple).create_target_machine(
-        opt=2, codemodel="default"
-    )
-    print(
-        machine.emit_assembly(
-            llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')
-        )
-    )
+    machine = llvm.Target.from_triple(triple).create_target_machine(opt=2, codemodel="default")
+    print(machine.emit_assembly(llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')))
 
 
 if __name__ == "__main__":

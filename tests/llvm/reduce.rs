@@ -1,8 +1,8 @@
-//! `dagscope check --expect` as llvm-reduce's test.
+//! `dagscope reduce`, and `check --expect` as a test.
 
-use std::process::Command;
+use serde_json::Value;
 
-use crate::common::{Scratch, command, dagscope, read, run};
+use crate::common::{Scratch, dagscope, json_lines, read};
 
 const BURIED: &str = "tests/fixtures/buried-loop.ll";
 const TEST: [&str; 3] = ["check", "--engine=llvm", "--expect=loop"];
@@ -18,16 +18,49 @@ fn only_the_expected_verdict_is_interesting() {
     assert_eq!(status(&scratch.write("empty.ll", "declare void @f()\n")), 2);
 }
 
+/// The reduced file, which gives the same verdict by its own RUN line.
+fn reduce(scratch: &Scratch, input: &str, options: &[&str], flags: &[&str], verdict: &str) -> (String, Value) {
+    let reduced = scratch.path("it's reduced.ll");
+    dagscope([&["reduce", input, "-o", &reduced], options, &["--"], flags].concat()).expect(0);
+    let report = dagscope([&["check", &reduced, "--json", "--expect", verdict], options].concat()).expect(0);
+    (read(&reduced), json_lines(&report).remove(0))
+}
+
 #[test]
-fn llvm_reduce_keeps_the_loop_and_drops_the_rest() {
+fn a_loop_is_kept_and_the_rest_is_dropped() {
+    let (text, report) = reduce(&Scratch::new(), BURIED, &[], &[], "loop");
+    assert!(
+        text.starts_with("; RUN: llc < %s\n") && text.matches("define ").count() == 1 && text.lines().count() < 20,
+        "{text}"
+    );
+    assert!(report["rules"].to_string().contains("performSETCCCombine"), "{report}");
+}
+
+#[test]
+fn a_miscompile_stays_the_same_one() {
     let scratch = Scratch::new();
-    let (reduced, ours) = (scratch.path("reduced.ll"), command());
-    let mut reduce = Command::new("llvm-reduce-22");
-    reduce.envs(ours.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    reduce.arg("--test").arg(ours.get_program()).args(TEST.map(|word| format!("--test-arg={word}")));
-    reduce.args(["--delta-passes=function-bodies", "--max-pass-iterations=1", "-o", &reduced]);
-    run(reduce.arg(scratch.write("buried.ll", read(BURIED)))).expect(0);
-    let text = read(&reduced);
-    assert!(text.matches("define ").count() == 1 && text.contains("define i64 @lookup"), "{text}");
-    dagscope(["check", &reduced, "--expect", "loop"]).expect(0);
+    let both = read("tests/fixtures/wrong-code/aarch64-sve-cttz-elts.ll")
+        + &read("tests/fixtures/wrong-code/aarch64-last-active-mask.ll");
+    let (text, report) = reduce(
+        &scratch,
+        &scratch.write("both.ll", both),
+        &["--run"],
+        &["-mtriple=aarch64", "-mattr=+sve"],
+        "miscompile",
+    );
+    assert!(
+        text.starts_with("; RUN: llc -mtriple=aarch64 -mattr=+sve < %s\n")
+            && text.contains("cttz.elts")
+            && !text.contains("last.active"),
+        "{text}"
+    );
+    assert_eq!(report["run"]["counterexample"]["kind"], "result");
+}
+
+#[test]
+fn without_a_failure_nothing_is_written() {
+    let scratch = Scratch::new();
+    let output = scratch.write("old.ll", "old");
+    dagscope(["reduce", "assets/examples/arm-shift.ll", "-o", &output]).expect_error(&["no failure to keep"]);
+    assert_eq!(read(&output), "old");
 }

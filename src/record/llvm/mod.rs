@@ -26,7 +26,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 
 use super::input::{Module, flags};
 use super::toolchain::Toolchain;
@@ -100,7 +100,7 @@ fn record_with(
         end.stack = supervisor.last_stack(&end, recorder.rule_finder.symbols())?;
         end = recorder.break_off(end)?;
     } else if recorder.steps == 0 {
-        return Err(anyhow!(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
+        return Err(NoDag(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
     end.actions = std::mem::take(&mut recorder.actions);
     if let Some((intrinsic, features)) = recorder.failed_intrinsic(&end) {
@@ -140,6 +140,11 @@ fn require_definition(functions: &[Symbol], wanted: Option<&str>) -> Result<()> 
 fn broken_assumption(assumption: &str) -> String {
     format!("the probe stopped, because this LLVM breaks one of its assumptions: {assumption}")
 }
+
+/// llc compiled the module, and no function went through SelectionDAG.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NoDag(String);
 
 fn why_no_dag(request: &Request, uses_global_isel: bool, reached_selector: bool) -> String {
     let subject =

@@ -84,6 +84,7 @@ pub fn compare(
     let mut comparison = Comparison {
         setting: Setting { subject: &subject, target: &target, reference: &reference.path, context },
         object,
+        assembly: trace.assembly().unwrap_or_default(),
         hints: hints(trace, checked),
         inputs: options.inputs.unwrap_or((4 * USUAL_INPUTS / wanted.len().max(4) as u64).max(MIN_INPUTS)),
         progress: &|outcome: &RunOutcome, name: &str| {
@@ -122,9 +123,15 @@ fn hints(trace: &Trace, checked: &[CheckedStep]) -> BTreeMap<String, Vec<Datum>>
     hints
 }
 
+fn assembly_of<'a>(module: &'a str, function: &str) -> &'a str {
+    let rest = module.split_once(&format!("\n{function}:")).map_or("", |(_, rest)| rest);
+    rest.split_once("\n.Lfunc_end").map_or(rest, |(body, _)| body)
+}
+
 struct Comparison<'a, 'c> {
     setting: Setting<'a, 'c>,
     object: PathBuf,
+    assembly: &'a str,
     hints: BTreeMap<String, Vec<Datum>>,
     inputs: u64,
     progress: &'a dyn Fn(&RunOutcome, &str),
@@ -162,6 +169,14 @@ impl Comparison<'_, '_> {
             let searched = harness.functions[&index]
                 .clone()
                 .and_then(|_| search::search(&mut program, index, &hints, self.inputs, setting.context.cancel));
+            let code_of = |&function: &usize| assembly_of(self.assembly, name(function));
+            let searched = searched.and_then(|found| {
+                let doubt = found
+                    .wrong
+                    .as_ref()
+                    .and_then(|_| setting.target.misemulated(&reachable.iter().map(code_of).collect::<String>()));
+                doubt.map_or(Ok(found), Err)
+            });
             let Ok(found) = searched.map_err(|obstacle| outcome.refuse(name(index), obstacle)) else { continue };
             let asked = code.calls.iter().filter(|call| found.has_asked_oracle && reachable.contains(&call.caller));
             let weaker = asked.map(|call| call.name.clone()).collect::<BTreeSet<_>>().into_iter().collect();

@@ -145,7 +145,7 @@ impl Harness {
                 (Family::Wasm, _) => linker.args(["--stack-first", "-z", "stack-size=4194304"]),
                 // An input holds addresses in the arena, so that stays where it is from one link to the next.
                 (_, name) => linker
-                    .args(["-static", "--no-dependent-libraries", "-Tbss=0x18000000"])
+                    .args(["-static", "--no-dependent-libraries", "--image-base=0x1000000", "-Tbss=0x2000000"])
                     .args((name == "armeb").then_some("--be8")),
             };
             match run_to_end(linker.arg(object).args(&self.objects).args(&*runtime).arg("-o").arg(&program), context) {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -89,6 +89,7 @@ impl Process {
             let (signal, said) = running.ending(&error);
             return Err(Obstacle::Emulator(format!("did not start: {}", said.or(signal).unwrap_or(error.to_string()))));
         }
+        running.messages.set_len(0).and_then(|()| running.messages.rewind()).map_err(|error| cannot(&error))?;
         os::forbid_new_descriptors(running.child.process.id()).map_err(|error| cannot(&error))?;
         let symbols = greeting[8..].chunks(launch.pointer_bytes).map(|bytes| self.number(bytes)).collect();
         self.addresses = Addresses { arena: self.number(&greeting[..4]), slots: self.number(&greeting[4..8]), symbols };
@@ -227,7 +228,10 @@ impl Running {
         );
         let status = has_closed.then(|| self.child.process.wait().ok()).flatten();
         let text = written_text(&self.messages, 4096).unwrap_or_default();
-        let line = text.lines().find(|line| line.contains("Error: ")).or(text.lines().find(|line| !line.is_empty()));
+        let line = text
+            .lines()
+            .find(|line| line.contains("Error: "))
+            .or(text.lines().find(|line| !line.is_empty() && !line.contains("uncaught target signal")));
         (status.and_then(os::fatal_signal), line.map(str::to_owned))
     }
 
@@ -236,7 +240,8 @@ impl Running {
             return Failure::Wrong(Symptom::Hang.into());
         }
         match self.ending(error) {
-            (Some(signal), _) if matches!(&*signal, "SIGSEGV" | "SIGBUS" | "SIGFPE" | "SIGTRAP") => {
+            // qemu dies of the same signals when one of its own assertions fails.
+            (Some(signal), None) if matches!(&*signal, "SIGSEGV" | "SIGBUS" | "SIGFPE" | "SIGTRAP") => {
                 Failure::Wrong(Symptom::Fault(signal).into())
             }
             (Some(signal), _) if signal == "SIGILL" => Failure::Unknown(Obstacle::IllegalInstruction),

@@ -14,14 +14,19 @@ use crate::record::Cancel;
 
 /// The interpreter's work for each input that is wanted. A large function gets fewer inputs.
 const WORK_PER_INPUT: u64 = 300;
-/// What an input costs besides, and one that ends the program.
+/// What an input costs besides.
 const BASE_WORK: u64 = 20;
-const RESTART_WORK: u64 = 20_000;
+/// The first inputs get little work, so that a difference is found on a small one.
+const FIRST_WORK: u64 = 2000;
+/// The search ends once the machine has failed to answer so often.
+const MAX_FAILURES: u64 = 3;
 /// If none of so many inputs can be compared, the search ends.
 const MAX_FRUITLESS_INPUTS: u64 = 600;
 /// The arena is searched for stray writes after so many inputs.
 const BATCH: usize = 2048;
 const MAX_SHRINKING_RUNS: usize = 400;
+/// In all those runs together.
+const MAX_SHRUNKEN_VALUES: usize = 200_000;
 
 pub struct Found {
     pub inputs: u64,
@@ -43,27 +48,19 @@ pub fn search(
     );
     let (budget, mut spent) = (wanted.saturating_mul(WORK_PER_INPUT).max(2 * MAX_WORK), 0);
     let (mut batch, mut obstacles) = (Vec::<Input>::new(), Vec::<(Obstacle, u64)>::new());
-    let mut is_over = false;
+    let (mut is_over, mut max_work, mut failures) = (false, FIRST_WORK, 0);
     while !is_over && found.wrong.is_none() {
-        // Only the first inputs may take long, so that a few endless loops do not use up the budget.
-        let (execution, mut work) = program.interpret(
-            function,
-            &mut generator,
-            u64::checked_div(spent, found.inputs).map_or(MAX_WORK, |mean| (64 * mean).min(MAX_WORK)),
-        );
+        let (execution, mut work) = program.interpret(function, &mut generator, max_work);
+        // It grows quickly until an input ends, and then only while endless loops would not use up the budget.
+        if matches!(execution, Err(Obstacle::TooLarge)) && (found.inputs == 0 || 8 * max_work < spent / 8) {
+            max_work = (2 * max_work).min(MAX_WORK);
+        }
         let outcome = execution.and_then(|execution| {
             defines_bits(&execution).then_some(()).ok_or(Obstacle::NoDefinedBits)?;
             Ok((program.run(function, &execution, work)?, execution))
         });
-        work += BASE_WORK
-            + if matches!(
-                outcome,
-                Err(Obstacle::IllegalInstruction | Obstacle::Routine(_) | Obstacle::Emulator(_)) | Ok((Some(_), _))
-            ) {
-                RESTART_WORK
-            } else {
-                0
-            };
+        failures += u64::from(outcome.as_ref().map_or_else(is_failure, |(symptom, _)| symptom.is_some()));
+        work += BASE_WORK;
         spent += work;
         generator.advance(outcome.as_ref().ok().map(|(_, execution)| execution), work);
         match outcome {
@@ -84,6 +81,7 @@ pub fn search(
         is_over |= found.inputs >= wanted
             || spent >= budget
             || found.inputs == 0 && found.dropped >= MAX_FRUITLESS_INPUTS
+            || failures >= MAX_FAILURES
             || cancel.is_requested();
         if found.wrong.is_none() && (is_over && !batch.is_empty() || batch.len() == BATCH) {
             if program.stray_write()?.is_some() {
@@ -97,19 +95,19 @@ pub fn search(
     }
     // What kept the machine from an answer says more than the inputs that were never valid.
     let rank = |(obstacle, count): &(Obstacle, u64)| {
-        (!matches!(obstacle, Obstacle::Undefined(_) | Obstacle::TooLarge), *count)
+        (is_failure(obstacle), matches!(obstacle, Obstacle::Unsupported(_)), *count)
     };
     let worst = obstacles.into_iter().max_by_key(rank).map(|(obstacle, _)| obstacle);
     match worst {
         Some(obstacle) if found.inputs == 0 => Err(obstacle),
         // The paths that did run are then not the function's work.
-        Some(obstacle @ (Obstacle::IllegalInstruction | Obstacle::Routine(_) | Obstacle::Emulator(_)))
-            if found.wrong.is_none() =>
-        {
-            Err(obstacle)
-        }
+        Some(obstacle) if is_failure(&obstacle) && found.wrong.is_none() => Err(obstacle),
         _ => Ok(found),
     }
+}
+
+fn is_failure(obstacle: &Obstacle) -> bool {
+    matches!(obstacle, Obstacle::IllegalInstruction | Obstacle::Routine(_) | Obstacle::Emulator(_) | Obstacle::Build(_))
 }
 
 /// A function with no result and no effect is compared for faults and stray writes.
@@ -140,7 +138,7 @@ pub fn shrink(program: &mut Program, function: usize, mut best: (Execution, Symp
     let mut runs = match best.1 {
         Symptom::Hang => 0,
         Symptom::Fault(_) => MAX_SHRINKING_RUNS / 8,
-        _ => MAX_SHRINKING_RUNS,
+        _ => MAX_SHRINKING_RUNS.min(MAX_SHRUNKEN_VALUES / best.0.input.len().max(1)),
     };
     let mut attempt = |best: &mut (Execution, Symptom), change: &dyn Fn(&mut Input)| {
         let mut input: Input = best.0.input.clone();

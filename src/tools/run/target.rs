@@ -1,5 +1,6 @@
 //! A module's target: its processor, the options that change what IR means there, and the programs that run its code.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use regex::Regex;
@@ -16,18 +17,31 @@ use crate::record::toolchain::{FoundLlc, newest_on_path};
 /// The least that tells a scalable vector from a fixed one, and the least that qemu has for RISC-V.
 const USUAL_VSCALE: u32 = 2;
 
+/// Instructions that qemu gets wrong, each with the version that mends it.
+const EMULATOR_FAULTS: [(Family, &str, [u32; 2]); 2] = [
+    // A NaN spoils the lanes after it.
+    (Family::PowerPc, r"\bxvcv[sd]p[su]x[wd]s\b", [8, 2]),
+    // Of two zeros they give the first.
+    (Family::PowerPc, r"\bxsm(ax|in)c[dq]p\b", [u32::MAX, 0]),
+];
+
 pub struct Target {
     pub architecture: &'static Architecture,
     pub linker: PathBuf,
     /// `None` if this machine runs the code itself.
     pub emulator: Option<PathBuf>,
-    /// The triple, llc's flags and the attributes, in which features are looked for.
+    /// The triple, llc's flags and the functions' subtargets, in which features are looked for.
     description: String,
     flags: Vec<String>,
 }
 
 impl Target {
-    pub fn new(triple: &str, llc_flags: &[String], module: &ir::Module, llc: &FoundLlc) -> Result<Target, Obstacle> {
+    pub fn new<'a>(
+        triple: &str,
+        llc_flags: &[String],
+        module: &'a ir::Module,
+        llc: &FoundLlc,
+    ) -> Result<Target, Obstacle> {
         let name = triple.split('-').next().unwrap_or_default();
         let architecture =
             Architecture::of(triple).ok_or_else(|| Obstacle::Target(format!("there is no emulator for {name}")))?;
@@ -37,7 +51,10 @@ impl Target {
                 "code for {triple} does not run on Linux; try -mtriple={name}-linux-gnu"
             )));
         }
-        let attributes = module.source.lines().filter(|line| line.starts_with("attributes #"));
+        let functions = module.definitions.iter().filter_map(|it| it.function.as_ref().ok());
+        let keys =
+            |function: &'a ir::Function| ["target-cpu", "target-features"].map(|key| function.attributes.get(key));
+        let attributes: BTreeSet<&str> = functions.flat_map(keys).flatten().collect();
         let description = [triple]
             .into_iter()
             .chain(llc_flags.iter().map(String::as_str))
@@ -148,7 +165,7 @@ impl Target {
                 let (base, bits) = (name.replace("riscv", "rv"), 64 * vscale);
                 vec![format!("max,vlen={bits}"), format!("{base},{extensions},vlen={bits}")]
             }
-            (Family::PowerPc, "ppc") if self.mentions("spe|e500( |\"|$)") => vec!["e500v2".into()],
+            (Family::PowerPc, "ppc") if self.mentions(r"spe\b|e500\b") => vec!["e500v2".into()],
             (Family::PowerPc, "ppc") => vec!["g4".into()],
             (Family::PowerPc, _) => vec!["power10".into(), "power9".into()],
             (Family::X86 | Family::Arm | Family::SystemZ, _) => vec!["max".into()],
@@ -157,7 +174,9 @@ impl Target {
             (Family::Mips, "mips64el") if self.mentions("[+=,]msa") && !self.mentions("r6") => {
                 vec!["Loongson-3A4000".into()]
             }
-            (Family::Mips | Family::LoongArch | Family::Hexagon, _) => return vec![Vec::new()],
+            // An older qemu knows no later version, and still runs most of its code.
+            (Family::Hexagon, _) => return vec![Vec::new(), vec!["-cpu".into(), "v67".into()]],
+            (Family::Mips | Family::LoongArch, _) => return vec![Vec::new()],
         };
         names.into_iter().map(|name| vec!["-cpu".into(), name]).collect()
     }
@@ -172,13 +191,25 @@ impl Target {
         let has_sse2 = self
             .mentions(r"[+=,](sse[234]|ssse3|avx|fma)|pentium4|core|x86-64|znver|lake|well|bridge|nehalem|penryn|atom");
         let uses_x87 = self.architecture.name == "i386" && !has_sse2
-            || self.architecture.family == Family::X86 && self.mentions(r#"[=,"]-sse2?\b"#);
+            || self.architecture.family == Family::X86 && self.mentions(r"[=, ]-sse2?\b");
         let reason = match self.architecture.family {
             _ if uses_x87 && operations().any(rounds) => "the x87 keeps more bits than IR's floating-point types have",
+            Family::Mips if self.mentions("[+=,]mips16") => "lld cannot link MIPS16 code",
             Family::Hexagon if self.mentions("hvx-length64b") => "qemu has HVX vectors of 128 bytes only",
             _ => return None,
         };
         Some(Obstacle::Target(reason.into()))
+    }
+
+    /// An instruction in this assembly that the emulator is known to get wrong.
+    pub fn misemulated(&self, assembly: &str) -> Option<Obstacle> {
+        let name = self.machine_name();
+        let version: Vec<u32> = name.rsplit(' ').next()?.split('.').map_while(|part| part.parse().ok()).collect();
+        let mut faults = EMULATOR_FAULTS
+            .iter()
+            .filter(|(family, _, mended)| *family == self.architecture.family && version[..] < mended[..]);
+        let found = faults.find_map(|(_, pattern, _)| Regex::new(pattern).expect("it is valid").find(assembly))?;
+        Some(Obstacle::Target(format!("it differs, but {name} is known to get `{}` wrong", found.as_str())))
     }
 
     /// Whether the routines that convert halves pass them as floating-point numbers, and not as integers.

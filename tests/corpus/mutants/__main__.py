@@ -37,14 +37,8 @@ class Case(NamedTuple):
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, required=True)
-    parser.add_argument(
-        "--each", type=int, required=True, help="how many mutants of each kind"
-    )
-    parser.add_argument(
-        "--memory",
-        action="store_true",
-        help="mutate loads, stores and chains, and judge by running",
-    )
+    parser.add_argument("--each", type=int, required=True, help="how many mutants of each kind")
+    parser.add_argument("--memory", action="store_true", help="mutate loads, stores and chains, and judge by running")
     parser.add_argument("--output", type=Path, required=True)
     parser.add_argument("traces", type=Path, nargs="+")
     arguments = parser.parse_args()
@@ -54,16 +48,9 @@ def main() -> None:
     oracles: Oracles = {}
     answered = []
     for kind in accesses.KINDS if arguments.memory else mutations.KINDS:
-        for case in sample(
-            kind, arguments.each, files, oracles, Random(f"{arguments.seed} {kind}")
-        ):
+        for case in sample(kind, arguments.each, files, oracles, Random(f"{arguments.seed} {kind}")):
             source = f"{case.rewrite.file}, step {case.rewrite.step}"
-            line = {
-                "kind": case.kind,
-                "source": source,
-                "change": case.change,
-                "answer": case.answer,
-            }
+            line = {"kind": case.kind, "source": source, "change": case.change, "answer": case.answer}
             if case.answer in ("refines", "differs"):
                 line["step"] = 2 * len(answered) + 1
                 answered.append(case.rewrite)
@@ -71,9 +58,7 @@ def main() -> None:
     write_rewrites(arguments.output, answered)
 
 
-def sample(
-    kind: str, count: int, files: list[list[Rewrite]], oracles: Oracles, random: Random
-) -> Iterator[Case]:
+def sample(kind: str, count: int, files: list[list[Rewrite]], oracles: Oracles, random: Random) -> Iterator[Case]:
     """Mutants of rewrites that are proved right, each rewrite coming first as it is when it is new to `oracles`."""
     seen = set()
     for rewrite, mutation in candidates(kind, files, random):
@@ -81,9 +66,7 @@ def sample(
             return
         key = rewrite.file, rewrite.step
         if key not in oracles:
-            oracles[key], answer = prove(
-                rewrite, Tester if kind in accesses.KINDS else Oracle
-            )
+            oracles[key], answer = prove(rewrite, Tester if kind in accesses.KINDS else Oracle)
             yield Case("unmutated", "", rewrite, answer)
         if (oracle := oracles[key]) and (key, mutation) not in seen:
             seen.add((key, mutation))
@@ -91,14 +74,9 @@ def sample(
             yield Case(kind, mutation.description, mutant, ask(oracle, mutant))
 
 
-def candidates(
-    kind: str, files: list[list[Rewrite]], random: Random
-) -> Iterator[tuple[Rewrite, Mutation]]:
+def candidates(kind: str, files: list[list[Rewrite]], random: Random) -> Iterator[tuple[Rewrite, Mutation]]:
     """The files take turns. Otherwise one rewrite, which a single file repeats, would be most of the sample."""
-    turns = deque(
-        candidates_in(kind, rewrites, random)
-        for rewrites in random.sample(files, len(files))
-    )
+    turns = deque(candidates_in(kind, rewrites, random) for rewrites in random.sample(files, len(files)))
     while turns:
         file = turns.popleft()
         if candidate := next(file, None):
@@ -106,9 +84,7 @@ def candidates(
             turns.append(file)
 
 
-def candidates_in(
-    kind: str, rewrites: list[Rewrite], random: Random
-) -> Iterator[tuple[Rewrite, Mutation]]:
+def candidates_in(kind: str, rewrites: list[Rewrite], random: Random) -> Iterator[tuple[Rewrite, Mutation]]:
     draw = accesses.draw if kind in accesses.KINDS else mutations.draw
     for _ in range(ROUNDS):
         for rewrite in random.sample(rewrites, len(rewrites)):
@@ -116,9 +92,7 @@ def candidates_in(
                 yield rewrite, mutation
 
 
-def prove(
-    rewrite: Rewrite, judge: type[Oracle | Tester]
-) -> tuple[Oracle | Tester | None, str]:
+def prove(rewrite: Rewrite, judge: type[Oracle | Tester]) -> tuple[Oracle | Tester | None, str]:
     try:
         oracle = judge(rewrite)
     except Undecided as reason:

@@ -21,15 +21,9 @@ class Sight(NamedTuple):
 
 def memory_shape(node: Node, graph: Graph) -> Shape | None:
     """What a plain load or store moves. None for any other node."""
-    if (
-        node.category
-        or node.op not in ("load", "store")
-        or re.search(r"<(pre|post)-(inc|dec)>", node.detail)
-    ):
+    if node.category or node.op not in ("load", "store") or re.search(r"<(pre|post)-(inc|dec)>", node.detail):
         return None
-    whole = shape_of(
-        node.types[0] if node.op == "load" else graph.type_of(node.operands[1])
-    )
+    whole = shape_of(node.types[0] if node.op == "load" else graph.type_of(node.operands[1]))
     narrow = re.search(r"(?:ext from|trunc to) (\w+)>$", node.detail)
     if whole is None or narrow is None:
         return whole
@@ -40,10 +34,7 @@ def role(node: Node, graph: Graph) -> str | None:
     """Nodes of one role can stand in for each other. None if the node's effect is unknown."""
     if shape := memory_shape(node, graph):
         return f"{node.op} of {shape.count * shape.width} bits"
-    if not all(
-        name in ("ch", "glue") or shape_of(name)
-        for name in map(graph.type_of, node.operands)
-    ):
+    if not all(name in ("ch", "glue") or shape_of(name) for name in map(graph.type_of, node.operands)):
         return None
     if node.op in ("brcond", "br_cc"):
         return f"branch to {node.operands[-1].node}"
@@ -61,47 +52,25 @@ def sights(site: Site) -> list[Sight]:
             return [operand_sight(site, 1)]
         case "store":
             shape = memory_shape(site.node, site.graph)
-            return [
-                Sight(
-                    shape, [truncate(lane, shape.width) for lane in site.operands[1]]
-                ),
-                operand_sight(site, 2),
-            ]
+            return [Sight(shape, [truncate(lane, shape.width) for lane in site.operands[1]]), operand_sight(site, 2)]
     return all_operands(site)
 
 
 def operand_sight(site: Site, index: int) -> Sight:
-    return Sight(
-        site.operand_shape(index) or Shape(1, site.operands[index][0].bits.size()),
-        site.operands[index],
-    )
+    return Sight(site.operand_shape(index) or Shape(1, site.operands[index][0].bits.size()), site.operands[index])
 
 
 def all_operands(site: Site) -> list[Sight]:
-    return [
-        operand_sight(site, index) for index, lanes in enumerate(site.operands) if lanes
-    ]
+    return [operand_sight(site, index) for index, lanes in enumerate(site.operands) if lanes]
 
 
 def arbitrary(name: str, shape: Shape, may_be_poison: bool = True) -> list[Lane]:
     names = (f"{name}[{lane}]" for lane in range(shape.count))
-    return [
-        Lane(
-            z3.BitVec(it, shape.width),
-            z3.Bool(f"{it} is poison") if may_be_poison else NEVER,
-        )
-        for it in names
-    ]
+    return [Lane(z3.BitVec(it, shape.width), z3.Bool(f"{it} is poison") if may_be_poison else NEVER) for it in names]
 
 
 def loaded(site: Site, memory: list[Lane]) -> list[Lane]:
-    lanes, width = (
-        site.regroup(memory, memory_shape(site.node, site.graph).width),
-        site.shape.width,
-    )
+    lanes, width = (site.regroup(memory, memory_shape(site.node, site.graph).width), site.shape.width)
     if "anyext from" in site.node.detail:
         return [site.any_extend(lane, width) for lane in lanes]
-    return [
-        Lane(resize(lane.bits, width, "sext from" in site.node.detail), lane.poison)
-        for lane in lanes
-    ]
+    return [Lane(resize(lane.bits, width, "sext from" in site.node.detail), lane.poison) for lane in lanes]

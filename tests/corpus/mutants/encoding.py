@@ -23,12 +23,8 @@ class Basis(NamedTuple):
     @staticmethod
     def of(parts: list["Basis"]) -> "Basis":
         choices = {name: bits for part in parts for name, bits in part.choices.items()}
-        unknowns = {
-            name: lane for part in parts for name, lane in part.unknowns.items()
-        }
-        return Basis(
-            choices, unknowns, either(*(part.undefined_behaviour for part in parts))
-        )
+        unknowns = {name: lane for part in parts for name, lane in part.unknowns.items()}
+        return Basis(choices, unknowns, either(*(part.undefined_behaviour for part in parts)))
 
     def with_own(self, site: Site) -> "Basis":
         return Basis.of([self, Basis(site.choices, {}, site.undefined_behaviour)])
@@ -40,20 +36,9 @@ class Terms(NamedTuple):
 
 
 class Side:
-    def __init__(
-        self,
-        graph: Graph,
-        function: Json,
-        origins: dict[int, tuple[Node, Graph]],
-        doubted: set[int],
-    ) -> None:
+    def __init__(self, graph: Graph, function: Json, origins: dict[int, tuple[Node, Graph]], doubted: set[int]) -> None:
         """`origins` has the old load whose memory a new one reads. The loads in `doubted` count as unknown nodes."""
-        self.graph, self.function, self.origins, self.doubted = (
-            graph,
-            function,
-            origins,
-            doubted,
-        )
+        self.graph, self.function, self.origins, self.doubted = (graph, function, origins, doubted)
         self.terms: dict[int, Terms] = {}
 
     def site(self, node: Node) -> tuple[Site, Basis]:
@@ -62,18 +47,10 @@ class Side:
         return self._site(node)
 
     def _site(self, node: Node) -> tuple[Site, Basis]:
-        has_value = [
-            self.graph.type_of(operand) not in ("ch", "glue")
-            for operand in node.operands
-        ]
+        has_value = [self.graph.type_of(operand) not in ("ch", "glue") for operand in node.operands]
         pairs = list(zip(node.operands, has_value, strict=True))
-        operands = [
-            self.terms[value.node].results[value.result] if wanted else []
-            for value, wanted in pairs
-        ]
-        basis = Basis.of(
-            [self.terms[value.node].basis for value, wanted in pairs if wanted]
-        )
+        operands = [self.terms[value.node].results[value.result] if wanted else [] for value, wanted in pairs]
+        basis = Basis.of([self.terms[value.node].basis for value, wanted in pairs if wanted])
         return Site(node, self.graph, self.function, operands), basis
 
     def _build(self, user: Node) -> None:
@@ -81,11 +58,7 @@ class Side:
         while stack:
             for operand in stack.pop().operands:
                 node = self.graph.nodes[operand.node]
-                if (
-                    node.id in needed
-                    or node.id in self.terms
-                    or self.graph.type_of(operand) in ("ch", "glue")
-                ):
+                if node.id in needed or node.id in self.terms or self.graph.type_of(operand) in ("ch", "glue"):
                     continue
                 needed.add(node.id)
                 if is_transparent(node, self.graph):
@@ -94,11 +67,7 @@ class Side:
         if sum((shape_of(node.types[0]) or TOKEN).count for node in order) > MOST_LANES:
             raise Undecided("too large")
         for node in order:
-            self.terms[node.id] = (
-                self._computed(node)
-                if is_transparent(node, self.graph)
-                else self._given(node)
-            )
+            self.terms[node.id] = self._computed(node) if is_transparent(node, self.graph) else self._given(node)
 
     def _computed(self, node: Node) -> Terms:
         site, basis = self._site(node)
@@ -109,19 +78,14 @@ class Side:
         site = Site(node, self.graph, self.function, [])
         if node.op == "load" and effects.role(node, self.graph):
             origin, graph = self.origins.get(node.id, (node, self.graph))
-            free = effects.arbitrary(
-                f"memory {origin.id}", effects.memory_shape(origin, graph)
-            )
+            free = effects.arbitrary(f"memory {origin.id}", effects.memory_shape(origin, graph))
             results = [effects.loaded(site, free)]
             is_input = node.id not in self.doubted and "!range" not in origin.detail
         else:
             shapes = [shape_of(name) or TOKEN for name in node.types]
             # A register is never poison: getNode folds the freeze of one away.
             is_input = node.op == "CopyFromReg"
-            results = [
-                effects.arbitrary(f"t{node.id}:{at}", shape, not is_input)
-                for at, shape in enumerate(shapes)
-            ]
+            results = [effects.arbitrary(f"t{node.id}:{at}", shape, not is_input) for at, shape in enumerate(shapes)]
             free = [lane for lanes in results for lane in lanes]
         unknowns = {} if is_input else {lane.bits.decl().name(): lane for lane in free}
         return Terms(results, Basis(site.choices, unknowns, NEVER))
@@ -129,6 +93,4 @@ class Side:
 
 def is_transparent(node: Node, graph: Graph) -> bool:
     """Whether the node's results are computed from its operands. Those of any other are variables."""
-    return node.op in ("merge_values", "TokenFactor") or meanings.is_understood(
-        node, graph
-    )
+    return node.op in ("merge_values", "TokenFactor") or meanings.is_understood(node, graph)

@@ -28,9 +28,7 @@ def decode(site: Site, bits: Bits, operand: int = 0) -> z3.FPRef:
 
 
 def excluded(site: Site, *numbers: z3.FPRef) -> Truth:
-    return either(
-        *(site.broken(nnan=z3.fpIsNaN(each), ninf=z3.fpIsInf(each)) for each in numbers)
-    )
+    return either(*(site.broken(nnan=z3.fpIsNaN(each), ninf=z3.fpIsInf(each)) for each in numbers))
 
 
 def sign_bit(width: int) -> Bits:
@@ -41,40 +39,24 @@ def finish(site: Site, bits: Bits, *operands: z3.FPRef) -> tuple[Bits, Truth]:
     """Applies the flags to a result."""
     result = z3.fpBVToFP(bits, site.shape.float_sort)
     if "nsz" in site.node.flags:
-        bits = z3.If(
-            z3.fpIsZero(result),
-            z3.Concat(site.choose(1), number(0, bits.size() - 1)),
-            bits,
-        )
+        bits = z3.If(z3.fpIsZero(result), z3.Concat(site.choose(1), number(0, bits.size() - 1)), bits)
     return bits, excluded(site, result, *operands)
 
 
 def encode(site: Site, result: z3.FPRef, *operands: z3.FPRef) -> tuple[Bits, Truth]:
     """A computed NaN may be any NaN."""
     chosen = site.choose(site.shape.width)
-    nan = z3.If(
-        z3.fpIsNaN(z3.fpBVToFP(chosen, result.sort())),
-        chosen,
-        number(-1, site.shape.width),
-    )
-    return finish(
-        site, z3.If(z3.fpIsNaN(result), nan, z3.fpToIEEEBV(result)), *operands
-    )
+    nan = z3.If(z3.fpIsNaN(z3.fpBVToFP(chosen, result.sort())), chosen, number(-1, site.shape.width))
+    return finish(site, z3.If(z3.fpIsNaN(result), nan, z3.fpToIEEEBV(result)), *operands)
 
 
-def arithmetic(
-    operation: Callable[..., z3.FPRef], site: Site, *bits: Bits
-) -> tuple[Bits, Truth]:
+def arithmetic(operation: Callable[..., z3.FPRef], site: Site, *bits: Bits) -> tuple[Bits, Truth]:
     operands = [decode(site, each) for each in bits]
     return encode(site, operation(z3.RNE(), *operands), *operands)
 
 
 def convert(site: Site, a: Bits) -> tuple[Bits, Truth]:
-    return encode(
-        site,
-        z3.fpFPToFP(z3.RNE(), decode(site, a), site.shape.float_sort),
-        decode(site, a),
-    )
+    return encode(site, z3.fpFPToFP(z3.RNE(), decode(site, a), site.shape.float_sort), decode(site, a))
 
 
 def copy_sign(site: Site, a: Bits, b: Bits) -> tuple[Bits, Truth]:
@@ -83,9 +65,7 @@ def copy_sign(site: Site, a: Bits, b: Bits) -> tuple[Bits, Truth]:
 
 
 def from_integer(signed: bool, site: Site, a: Bits) -> tuple[Bits, Truth]:
-    result = (z3.fpSignedToFP if signed else z3.fpUnsignedToFP)(
-        z3.RNE(), a, site.shape.float_sort
-    )
+    result = (z3.fpSignedToFP if signed else z3.fpUnsignedToFP)(z3.RNE(), a, site.shape.float_sort)
     return z3.fpToIEEEBV(result), site.broken(nneg=a < 0)
 
 
@@ -113,17 +93,11 @@ RELATIONS: dict[str, Callable[[z3.FPRef, z3.FPRef], Truth]] = {
 }
 
 
-def compare(
-    site: Site, code: str, operand: int, left: Bits, right: Bits
-) -> tuple[Truth, Truth]:
+def compare(site: Site, code: str, operand: int, left: Bits, right: Bits) -> tuple[Truth, Truth]:
     a, b = decode(site, left, operand), decode(site, right, operand)
     unordered = z3.Or(z3.fpIsNaN(a), z3.fpIsNaN(b))
     if code in ("seto", "setuo"):
         return unordered if code == "setuo" else z3.Not(unordered), excluded(site, a, b)
     # A code that is neither ordered nor unordered leaves open what a NaN gives.
-    for_nan = (
-        {"o": NEVER, "u": z3.Not(NEVER)}[code[3]]
-        if len(code) == 6
-        else site.choose(1) == 1
-    )
+    for_nan = {"o": NEVER, "u": z3.Not(NEVER)}[code[3]] if len(code) == 6 else site.choose(1) == 1
     return z3.If(unordered, for_nan, RELATIONS[code[-2:]](a, b)), excluded(site, a, b)

@@ -28,21 +28,13 @@ def overflows(operation: Operation, a: Bits, b: Bits, signed: bool) -> Truth:
 def wrapping(operation: Operation, site: Site, a: Bits, b: Bits) -> tuple[Bits, Truth]:
     if not site.node.flags:
         return operation(a, b), NEVER
-    return operation(a, b), site.broken(
-        nuw=overflows(operation, a, b, False), nsw=overflows(operation, a, b, True)
-    )
+    return operation(a, b), site.broken(nuw=overflows(operation, a, b, False), nsw=overflows(operation, a, b, True))
 
 
 def saturating(operation: Operation, signed: bool, a: Bits, b: Bits) -> Bits:
     exact, width = exactly(operation, a, b, signed), a.size()
-    low, high = (
-        (-(1 << width - 1), (1 << width - 1) - 1) if signed else (0, (1 << width) - 1)
-    )
-    return z3.If(
-        exact < low,
-        number(low, width),
-        z3.If(exact > high, number(high, width), operation(a, b)),
-    )
+    low, high = (-(1 << width - 1), (1 << width - 1) - 1) if signed else (0, (1 << width) - 1)
+    return z3.If(exact < low, number(low, width), z3.If(exact > high, number(high, width), operation(a, b)))
 
 
 def high_half(signed: bool, a: Bits, b: Bits) -> Bits:
@@ -53,39 +45,25 @@ def average(signed: bool, rounding: int, a: Bits, b: Bits) -> Bits:
     return z3.Extract(a.size(), 1, exactly(operator.add, a, b, signed) + rounding)
 
 
-def divide(
-    operation: Operation, signed: bool, site: Site, a: Bits, b: Bits
-) -> tuple[Bits, Truth]:
+def divide(operation: Operation, signed: bool, site: Site, a: Bits, b: Bits) -> tuple[Bits, Truth]:
     too_large = z3.And(a == 1 << a.size() - 1, b == -1) if signed else NEVER
     poisoned = (lane.poison for lane in site.operands[1])
-    site.undefined_behaviour = either(
-        site.undefined_behaviour, b == 0, too_large, *poisoned
-    )
-    return operation(a, b), site.broken(
-        exact=(z3.SRem if signed else z3.URem)(a, b) != 0
-    )
+    site.undefined_behaviour = either(site.undefined_behaviour, b == 0, too_large, *poisoned)
+    return operation(a, b), site.broken(exact=(z3.SRem if signed else z3.URem)(a, b) != 0)
 
 
-def shift(
-    operation: Operation, site: Site, a: Bits, amount: Bits
-) -> tuple[Bits, Truth]:
+def shift(operation: Operation, site: Site, a: Bits, amount: Bits) -> tuple[Bits, Truth]:
     too_far = z3.UGE(resize(amount, max(amount.size(), 32)), a.size())
     by = resize(amount, a.size())
     result = operation(a, by)
-    lost = site.broken(
-        nuw=z3.LShR(result, by) != a, nsw=result >> by != a, exact=result << by != a
-    )
+    lost = site.broken(nuw=z3.LShR(result, by) != a, nsw=result >> by != a, exact=result << by != a)
     return result, either(too_far, lost)
 
 
 def funnel(left: bool, high: Bits, low: Bits, amount: Bits) -> Bits:
     width, both = high.size(), z3.Concat(high, low)
     by = resize(z3.URem(resize(amount, max(amount.size(), 32)), width), 2 * width)
-    return (
-        z3.Extract(2 * width - 1, width, both << by)
-        if left
-        else resize(z3.LShR(both, by), width)
-    )
+    return z3.Extract(2 * width - 1, width, both << by) if left else resize(z3.LShR(both, by), width)
 
 
 def reverse(unit: int, a: Bits) -> Bits:
@@ -102,30 +80,19 @@ def trailing_zeros(a: Bits) -> Bits:
 
 def ones(a: Bits) -> Bits:
     narrow = a.size().bit_length()
-    return resize(
-        sum(resize(z3.Extract(place, place, a), narrow) for place in range(a.size())),
-        a.size(),
-    )
+    return resize(sum(resize(z3.Extract(place, place, a), narrow) for place in range(a.size())), a.size())
 
 
 def truncated(site: Site, a: Bits) -> tuple[Bits, Truth]:
     result = resize(a, site.shape.width)
-    return result, site.broken(
-        nuw=resize(result, a.size()) != a, nsw=resize(result, a.size(), True) != a
-    )
+    return result, site.broken(nuw=resize(result, a.size()) != a, nsw=resize(result, a.size(), True) != a)
 
 
 def extended_in_place(site: Site, a: Bits, signed: bool) -> Bits:
-    return resize(
-        resize(a, shape_of(site.operand_node(1).detail.lstrip(":")).width),
-        a.size(),
-        signed,
-    )
+    return resize(resize(a, shape_of(site.operand_node(1).detail.lstrip(":")).width), a.size(), signed)
 
 
-def zero_undefined(
-    count: Callable[[Bits], Bits], site: Site, a: Bits
-) -> tuple[Bits, Truth]:
+def zero_undefined(count: Callable[[Bits], Bits], site: Site, a: Bits) -> tuple[Bits, Truth]:
     return z3.If(a == 0, site.choose(a.size()), count(a)), NEVER
 
 
@@ -162,15 +129,11 @@ TOTAL: dict[str, Callable[..., Bits]] = {
 }
 
 
-def total(
-    operation: Callable[..., Bits], _: Site, *operands: Bits
-) -> tuple[Bits, Truth]:
+def total(operation: Callable[..., Bits], _: Site, *operands: Bits) -> tuple[Bits, Truth]:
     return operation(*operands), NEVER
 
 
-LANEWISE: dict[str, Meaning] = {
-    name: partial(total, operation) for name, operation in TOTAL.items()
-} | {
+LANEWISE: dict[str, Meaning] = {name: partial(total, operation) for name, operation in TOTAL.items()} | {
     "add": partial(wrapping, operator.add),
     "ptradd": partial(wrapping, operator.add),
     "sub": partial(wrapping, operator.sub),
@@ -186,15 +149,9 @@ LANEWISE: dict[str, Meaning] = {
     "cttz_zero_undef": partial(zero_undefined, TOTAL["cttz"]),
     "ctlz_zero_undef": partial(zero_undefined, TOTAL["ctlz"]),
     "truncate": truncated,
-    "zero_extend": lambda site, a: (
-        resize(a, site.shape.width),
-        site.broken(nneg=a < 0),
-    ),
+    "zero_extend": lambda site, a: (resize(a, site.shape.width), site.broken(nneg=a < 0)),
     "sign_extend": lambda site, a: (resize(a, site.shape.width, True), NEVER),
-    "any_extend": lambda site, a: (
-        site.any_extend(Lane(a), site.shape.width).bits,
-        NEVER,
-    ),
+    "any_extend": lambda site, a: (site.any_extend(Lane(a), site.shape.width).bits, NEVER),
     "sign_extend_inreg": lambda site, a: (extended_in_place(site, a, True), NEVER),
     "AssertSext": lambda site, a: (a, a != extended_in_place(site, a, True)),
     "AssertZext": lambda site, a: (a, a != extended_in_place(site, a, False)),
@@ -225,36 +182,23 @@ def compare(site: Site, code: str, a: Bits, b: Bits) -> tuple[Truth, Truth]:
 
 def with_overflow(operation: Operation, signed: bool, site: Site) -> list[list[Lane]]:
     rows = site.rows(0, 1)
-    carries = (
-        site.conditions(2)
-        if len(site.operands) == 3
-        else [Lane(number(0, 1))] * len(rows)
-    )
+    carries = site.conditions(2) if len(site.operands) == 3 else [Lane(number(0, 1))] * len(rows)
     results, flags = [], []
     for (a, b), carry in zip(rows, carries, strict=True):
         exact = exactly(operation, a.bits, b.bits, signed)
         if len(site.operands) == 3:
             exact = operation(exact, resize(carry.bits, exact.size()))
-        result = Lane(
-            resize(exact, site.shape.width), either(a.poison, b.poison, carry.poison)
-        )
-        wrapped = Lane(
-            bit(exact != resize(result.bits, exact.size(), signed)), result.poison
-        )
+        result = Lane(resize(exact, site.shape.width), either(a.poison, b.poison, carry.poison))
+        wrapped = Lane(bit(exact != resize(result.bits, exact.size(), signed)), result.poison)
         results.append(result)
-        flags.append(
-            site.boolean(wrapped, shape_of(site.node.types[1]).width, site.shape)
-        )
+        flags.append(site.boolean(wrapped, shape_of(site.node.types[1]).width, site.shape))
     return [results, flags]
 
 
 def both_halves(signed: bool, site: Site) -> list[list[Lane]]:
     rows = site.rows(0, 1)
     halves = (operator.mul, partial(high_half, signed))
-    return [
-        [Lane(half(a.bits, b.bits), either(a.poison, b.poison)) for a, b in rows]
-        for half in halves
-    ]
+    return [[Lane(half(a.bits, b.bits), either(a.poison, b.poison)) for a, b in rows] for half in halves]
 
 
 TWO_RESULTS: dict[str, Callable[[Site], list[list[Lane]]]] = {

@@ -10,12 +10,7 @@ Bits = z3.BitVecRef
 Truth = z3.BoolRef
 
 NEVER = z3.BoolVal(False)
-FLOAT_SORTS = {
-    "f16": z3.Float16(),
-    "bf16": z3.FPSort(8, 8),
-    "f32": z3.Float32(),
-    "f64": z3.Float64(),
-}
+FLOAT_SORTS = {"f16": z3.Float16(), "bf16": z3.FPSort(8, 8), "f32": z3.Float32(), "f64": z3.Float64()}
 
 
 class Undecided(Exception):
@@ -83,10 +78,7 @@ def truncate(lane: Lane, width: int) -> Lane:
 def pick(condition: Lane, yes: Lane, no: Lane) -> Lane:
     """Poison in the lane that is not picked does no harm."""
     taken = condition.bits == 1
-    return Lane(
-        z3.If(taken, yes.bits, no.bits),
-        either(condition.poison, z3.If(taken, yes.poison, no.poison)),
-    )
+    return Lane(z3.If(taken, yes.bits, no.bits), either(condition.poison, z3.If(taken, yes.poison, no.poison)))
 
 
 def bit(condition: Truth) -> Bits:

@@ -13,16 +13,12 @@ LANEWISE = integers.LANEWISE | floats.LANEWISE
 
 
 def is_understood(node: Node, graph: Graph) -> bool:
-    if node.category or not (
-        node.op in LANEWISE or node.op in WHOLE or node.op in integers.TWO_RESULTS
-    ):
+    if node.category or not (node.op in LANEWISE or node.op in WHOLE or node.op in integers.TWO_RESULTS):
         return False
     if node.op == "ConstantFP" and floats.constant_bits(node) is None:
         return False
     operands = (name for name in map(graph.type_of, node.operands) if name != "ch")
-    return all(
-        map(shape_of, (*node.types, *operands))
-    ) and floats.LOOSE_FLAGS.isdisjoint(node.flags)
+    return all(map(shape_of, (*node.types, *operands))) and floats.LOOSE_FLAGS.isdisjoint(node.flags)
 
 
 def results(site: Site) -> list[list[Lane]]:
@@ -34,9 +30,7 @@ def results(site: Site) -> list[list[Lane]]:
 
 def lanewise(site: Site) -> list[Lane]:
     lanes = []
-    for row in site.rows(
-        *(index for index, operand in enumerate(site.operands) if operand)
-    ):
+    for row in site.rows(*(index for index, operand in enumerate(site.operands) if operand)):
         bits, spoiled = LANEWISE[site.node.op](site, *(lane.bits for lane in row))
         lanes.append(Lane(bits, either(spoiled, *(lane.poison for lane in row))))
     return lanes
@@ -56,17 +50,11 @@ def comparison(site: Site, first: int, code_at: int) -> list[Lane]:
 
 def select(site: Site, conditions: list[Lane], first: int) -> list[Lane]:
     conditions = conditions * (site.shape.count // len(conditions))
-    lanes = [
-        pick(condition, *arms)
-        for condition, arms in zip(conditions, site.rows(first, first + 1), strict=True)
-    ]
+    lanes = [pick(condition, *arms) for condition, arms in zip(conditions, site.rows(first, first + 1), strict=True)]
     if not (site.shape.is_float and site.node.flags):
         return lanes
     flagged = (floats.finish(site, lane.bits) for lane in lanes)
-    return [
-        Lane(bits, either(spoiled, lane.poison))
-        for lane, (bits, spoiled) in zip(lanes, flagged, strict=True)
-    ]
+    return [Lane(bits, either(spoiled, lane.poison)) for lane, (bits, spoiled) in zip(lanes, flagged, strict=True)]
 
 
 def integer_of(constant: Node) -> int:
@@ -78,10 +66,7 @@ def constant(site: Site) -> list[Lane]:
 
 
 def freeze(site: Site) -> list[Lane]:
-    return [
-        Lane(z3.If(lane.poison, site.choose(site.shape.width), lane.bits))
-        for lane in site.read(0)
-    ]
+    return [Lane(z3.If(lane.poison, site.choose(site.shape.width), lane.bits)) for lane in site.read(0)]
 
 
 def vscale(site: Site) -> list[Lane]:
@@ -93,17 +78,12 @@ def vscale(site: Site) -> list[Lane]:
 WHOLE: dict[str, Callable[[Site], list[Lane]]] = vectors.MOVES | {
     "Constant": constant,
     "TargetConstant": constant,
-    "ConstantFP": lambda site: [
-        Lane(number(floats.constant_bits(site.node), site.shape.width))
-    ],
+    "ConstantFP": lambda site: [Lane(number(floats.constant_bits(site.node), site.shape.width))],
     "undef": lambda site: [undef(site.shape.width)] * site.shape.count,
     "poison": lambda site: [poison(site.shape.width)] * site.shape.count,
     "freeze": freeze,
     "vscale": vscale,
-    "setcc": lambda site: [
-        site.boolean(it, site.shape.width, site.operand_shape(0))
-        for it in comparison(site, 0, 2)
-    ],
+    "setcc": lambda site: [site.boolean(it, site.shape.width, site.operand_shape(0)) for it in comparison(site, 0, 2)],
     "select": lambda site: select(site, site.conditions(0), 1),
     "vselect": lambda site: select(site, site.conditions(0), 1),
     "select_cc": lambda site: select(site, comparison(site, 0, 4), 2),

@@ -35,9 +35,7 @@ FAMILIES = [
         "sint_to_fp uint_to_fp",
     )
 ]
-FLOAT_CODES = [
-    f"set{order}{relation}" for order in "ou" for relation in floats.RELATIONS
-]
+FLOAT_CODES = [f"set{order}{relation}" for order in "ou" for relation in floats.RELATIONS]
 # Where the condition code is, and one of the operands that it compares.
 COMPARING = {"setcc": (2, 0), "select_cc": (4, 0), "br_cc": (1, 2)}
 FLAGS = {
@@ -67,9 +65,7 @@ class Mutation(NamedTuple):
 def with_leaf(rewrite: Rewrite, user: Node, index: int, leaf: Node) -> tuple[Node, ...]:
     """Other users of the old operand keep it."""
     leaf = leaf._replace(id=max(*rewrite.before.nodes, *rewrite.after.nodes) + 1)
-    return leaf, user._replace(
-        operands=(*user.operands[:index], Value(leaf.id), *user.operands[index + 1 :])
-    )
+    return leaf, user._replace(operands=(*user.operands[:index], Value(leaf.id), *user.operands[index + 1 :]))
 
 
 def other_constant(node: Node, random: Random) -> Node | None:
@@ -77,9 +73,7 @@ def other_constant(node: Node, random: Random) -> Node | None:
     if node.op == "ConstantFP" and node.bits:
         width = shape_of(node.types[0]).width
         bits = int(node.bits, 16) ^ 1 << random.randrange(width)
-        [value] = struct.unpack(
-            ">f" if width == 32 else ">d", bits.to_bytes(width // 8, "big")
-        )
+        [value] = struct.unpack(">f" if width == 32 else ">d", bits.to_bytes(width // 8, "big"))
         return node._replace(detail=f"<{value:e}>", bits=hex(bits))
     if node.op != "Constant":
         return None
@@ -105,22 +99,13 @@ def opcodes(rewrite: Rewrite, node: Node, random: Random) -> Iterator[Mutation]:
     for family in FAMILIES:
         if node.op in family:
             op = random.choice([op for op in family if op != node.op])
-            yield Mutation(
-                f"t{node.id}: {node.op} to {op}", (node._replace(op=op, flags=()),)
-            )
+            yield Mutation(f"t{node.id}: {node.op} to {op}", (node._replace(op=op, flags=()),))
     if node.op in COMPARING:
         index, compared = COMPARING[node.op]
         old = rewrite.after.nodes[node.operands[index].node]
-        codes = (
-            integers.COMPARISONS
-            if compares_integers(rewrite, node.operands[compared])
-            else FLOAT_CODES
-        )
+        codes = integers.COMPARISONS if compares_integers(rewrite, node.operands[compared]) else FLOAT_CODES
         op = random.choice([op for op in codes if op != old.op])
-        yield Mutation(
-            f"t{node.id}: {old.op} to {op}",
-            with_leaf(rewrite, node, index, old._replace(op=op)),
-        )
+        yield Mutation(f"t{node.id}: {old.op} to {op}", with_leaf(rewrite, node, index, old._replace(op=op)))
 
 
 def compares_integers(rewrite: Rewrite, operand: Value) -> bool:
@@ -128,23 +113,12 @@ def compares_integers(rewrite: Rewrite, operand: Value) -> bool:
 
 
 def swaps(rewrite: Rewrite, node: Node, random: Random) -> Iterator[Mutation]:
-    operands, types = (
-        list(node.operands),
-        list(map(rewrite.after.type_of, node.operands)),
-    )
-    places = [
-        place
-        for place, name in enumerate(types)
-        if name != "ch" and types.count(name) > 1
-    ]
+    operands, types = (list(node.operands), list(map(rewrite.after.type_of, node.operands)))
+    places = [place for place, name in enumerate(types) if name != "ch" and types.count(name) > 1]
     if not places or (node.op in COMMUTATIVE and random.random() > COMMUTED_SHARE):
         return
     first = random.choice(places)
-    if others := [
-        it
-        for it in places
-        if types[it] == types[first] and operands[it] != operands[first]
-    ]:
+    if others := [it for it in places if types[it] == types[first] and operands[it] != operands[first]]:
         second = random.choice(others)
         operands[first], operands[second] = operands[second], operands[first]
         description = f"t{node.id}: {node.op}'s operands {min(first, second)} and {max(first, second)}"
@@ -154,31 +128,19 @@ def swaps(rewrite: Rewrite, node: Node, random: Random) -> Iterator[Mutation]:
 def flags(rewrite: Rewrite, node: Node, _: Random) -> Iterator[Mutation]:
     allowed = [flag for flag, ops in FLAGS.items() if node.op in ops]
     if node.op == "setcc":
-        allowed = (
-            ["samesign"]
-            if compares_integers(rewrite, node.operands[0])
-            else ["nnan", "ninf"]
-        )
+        allowed = ["samesign"] if compares_integers(rewrite, node.operands[0]) else ["nnan", "ninf"]
     for flag in allowed:
         if flag not in node.flags:
-            yield Mutation(
-                f"t{node.id}: {node.op} {flag}",
-                (node._replace(flags=(*node.flags, flag)),),
-            )
+            yield Mutation(f"t{node.id}: {node.op} {flag}", (node._replace(flags=(*node.flags, flag)),))
 
 
 def mask_lanes(_: Rewrite, node: Node, random: Random) -> Iterator[Mutation]:
     if node.op == "vector_shuffle":
         mask = mask_of(node)
         lane = random.randrange(len(mask))
-        mask[lane] = random.choice(
-            [index for index in (None, *range(2 * len(mask))) if index != mask[lane]]
-        )
+        mask[lane] = random.choice([index for index in (None, *range(2 * len(mask))) if index != mask[lane]])
         texts = ["u" if index is None else str(index) for index in mask]
-        yield Mutation(
-            f"t{node.id}: lane {lane} to {texts[lane]}",
-            (node._replace(detail=f"<{','.join(texts)}>"),),
-        )
+        yield Mutation(f"t{node.id}: lane {lane} to {texts[lane]}", (node._replace(detail=f"<{','.join(texts)}>"),))
 
 
 KINDS: dict[str, Callable[[Rewrite, Node, Random], Iterator[Mutation]]] = {
@@ -191,17 +153,7 @@ KINDS: dict[str, Callable[[Rewrite, Node, Random], Iterator[Mutation]]] = {
 
 
 def draw(kind: str, rewrite: Rewrite, random: Random) -> Mutation | None:
-    nodes = [
-        node
-        for node in rewrite.added
-        if node.op == "br_cc" or is_understood(node, rewrite.after)
-    ]
-    mutations = [
-        mutation for node in nodes for mutation in KINDS[kind](rewrite, node, random)
-    ]
-    live = [
-        mutation
-        for mutation in mutations
-        if mutation.nodes[-1].id in rewrite.after.live
-    ]
+    nodes = [node for node in rewrite.added if node.op == "br_cc" or is_understood(node, rewrite.after)]
+    mutations = [mutation for node in nodes for mutation in KINDS[kind](rewrite, node, random)]
+    live = [mutation for mutation in mutations if mutation.nodes[-1].id in rewrite.after.live]
     return random.choice(live) if live else None

@@ -4,19 +4,7 @@ from dataclasses import dataclass, field
 
 import z3
 
-from .lanes import (
-    NEVER,
-    Bits,
-    Lane,
-    Shape,
-    Truth,
-    bit,
-    either,
-    number,
-    resize,
-    shape_of,
-    undef,
-)
+from .lanes import NEVER, Bits, Lane, Shape, Truth, bit, either, number, resize, shape_of, undef
 from .traces import Graph, Json, Node
 
 
@@ -56,19 +44,13 @@ class Site:
 
     def broken(self, **promises: Truth) -> Truth:
         """Whether any of the node's flags is untrue. Each argument says when the flag of its name is."""
-        return either(
-            *(untrue for flag, untrue in promises.items() if flag in self.node.flags)
-        )
+        return either(*(untrue for flag, untrue in promises.items() if flag in self.node.flags))
 
     def any_extend(self, lane: Lane, width: int) -> Lane:
         extra = width - lane.bits.size()
         if lane.undef:
             return undef(width)
-        return (
-            Lane(z3.Concat(self.choose(extra), lane.bits), lane.poison)
-            if extra
-            else lane
-        )
+        return Lane(z3.Concat(self.choose(extra), lane.bits), lane.poison) if extra else lane
 
     def regroup(self, lanes: list[Lane], width: int) -> list[Lane]:
         """As if stored, and loaded again in lanes of this width."""
@@ -85,22 +67,15 @@ class Site:
             bits = [self.settle(part).bits for part in reversed(parts)]
             joined = z3.Concat(bits) if len(bits) > 1 else bits[0]
             spoiled = either(*(part.poison for part in parts))
-            result.append(
-                Lane(z3.Extract(low % old + width - 1, low % old, joined), spoiled)
-            )
+            result.append(Lane(z3.Extract(low % old + width - 1, low % old, joined), spoiled))
         return result[::order]
 
     def boolean(self, truth: Lane, width: int, compared: Shape) -> Lane:
         """One bit, widened as the target widens the result of comparing such values."""
-        contents = self.function["boolean_contents"][
-            2 if compared.is_vector else int(compared.is_float)
-        ]
+        contents = self.function["boolean_contents"][2 if compared.is_vector else int(compared.is_float)]
         if contents == "low-bit-only":
             return self.any_extend(truth, width)
-        return Lane(
-            resize(truth.bits, width, signed=contents == "zero-or-all-ones"),
-            truth.poison,
-        )
+        return Lane(resize(truth.bits, width, signed=contents == "zero-or-all-ones"), truth.poison)
 
     def conditions(self, index: int) -> list[Lane]:
         """An operand as single bits. One that is no boolean of the target's is poison."""
@@ -108,16 +83,10 @@ class Site:
         shape = self.operand_shape(index)
         contents = {vector} if shape.is_vector else {scalar, floating}
         if shape.width == 1 or "low-bit-only" in contents:
-            return [
-                Lane(resize(lane.bits, 1), lane.poison) for lane in self.read(index)
-            ]
-        allowed = [0] + [
-            1 if content == "zero-or-one" else -1 for content in sorted(contents)
-        ]
+            return [Lane(resize(lane.bits, 1), lane.poison) for lane in self.read(index)]
+        allowed = [0] + [1 if content == "zero-or-one" else -1 for content in sorted(contents)]
         result = []
         for lane in self.read(index):
-            strange = z3.And(
-                [lane.bits != number(value, shape.width) for value in allowed]
-            )
+            strange = z3.And([lane.bits != number(value, shape.width) for value in allowed])
             result.append(Lane(bit(lane.bits != 0), either(lane.poison, strange)))
         return result

@@ -34,10 +34,7 @@ class Node(NamedTuple):
 
     @staticmethod
     def parse(node: Json) -> "Node":
-        types, flags = (
-            tuple(node.get("types", "").split(",")),
-            tuple(node.get("flags", "").split()),
-        )
+        types, flags = (tuple(node.get("types", "").split(",")), tuple(node.get("flags", "").split()))
         operands = tuple(map(Value.parse, node.get("in", ())))
         optional = node.get("detail", ""), node.get("class"), node.get("bits")
         return Node(node["id"], node["op"], types, operands, flags, *optional)
@@ -74,9 +71,7 @@ class Graph:
             elif number not in seen:
                 seen.add(number)
                 stack.append((number, True))
-                stack.extend(
-                    (operand.node, False) for operand in self.nodes[number].operands
-                )
+                stack.extend((operand.node, False) for operand in self.nodes[number].operands)
         return order
 
 
@@ -121,54 +116,28 @@ def read_rewrites(path: Path) -> Iterator[Rewrite]:
                 del nodes[number]
             root = Value.parse(effects["root"]) if "root" in effects else root
             if before:
-                replaced = [
-                    (Value.parse(old), Value.parse(new))
-                    for old, new in effects.get("replaced", [])
-                ]
-                after, added = (
-                    Graph(dict(nodes), root),
-                    [nodes[node["id"]] for node in effects["added"]],
-                )
-                yield Rewrite(
-                    path.stem,
-                    index,
-                    function,
-                    phase,
-                    step["node"],
-                    before,
-                    after,
-                    added,
-                    replaced,
-                )
+                replaced = [(Value.parse(old), Value.parse(new)) for old, new in effects.get("replaced", [])]
+                after, added = (Graph(dict(nodes), root), [nodes[node["id"]] for node in effects["added"]])
+                yield Rewrite(path.stem, index, function, phase, step["node"], before, after, added, replaced)
 
 
 def write_rewrites(path: Path, rewrites: Iterable[Rewrite]) -> None:
     """A function for each: step 2n builds the graph before the nth rewrite, and step 2n + 1 is the rewrite."""
     engine, source = {"kind": "llvm", "version": "22"}, {"name": "mutants", "text": ""}
-    events = [
-        {"dagtrace": 1, "engine": engine, "graph": "dag", "input": source, "flags": []}
-    ]
+    events = [{"dagtrace": 1, "engine": engine, "graph": "dag", "input": source, "flags": []}]
     for rewrite in rewrites:
         events += _events(rewrite)
     events.append({"end": {"reason": "finished"}})
-    path.write_text(
-        "".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events),
-        encoding="utf-8",
-    )
+    path.write_text("".join(json.dumps(event, separators=(",", ":")) + "\n" for event in events), encoding="utf-8")
 
 
 def _events(rewrite: Rewrite) -> list[Json]:
     before, after = rewrite.before.nodes, rewrite.after.nodes
-    build = {
-        "added": [node.json() for node in before.values()],
-        "root": rewrite.before.root.json(),
-    }
+    build = {"added": [node.json() for node in before.values()], "root": rewrite.before.root.json()}
     combine = {
         "worklist": [rewrite.popped],
         "added": [node.json() for node in after.values() if node.id not in before],
-        "updated": [
-            node.json() for node in after.values() if before.get(node.id, node) != node
-        ],
+        "updated": [node.json() for node in after.values() if before.get(node.id, node) != node],
         "removed": [number for number in before if number not in after],
         "replaced": [[old.json(), new.json()] for old, new in rewrite.replaced],
     }

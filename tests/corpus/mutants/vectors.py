@@ -13,26 +13,16 @@ from .traces import Node
 
 
 def mask_of(shuffle: Node) -> list[int | None]:
-    return [
-        None if index == "u" else int(index)
-        for index in shuffle.detail.strip("<>").split(",")
-    ]
+    return [None if index == "u" else int(index) for index in shuffle.detail.strip("<>").split(",")]
 
 
 def shuffle(site: Site) -> list[Lane]:
     both = site.operands[0] + site.operands[1]
-    return [
-        undef(site.shape.width) if index is None else both[index]
-        for index in mask_of(site.node)
-    ]
+    return [undef(site.shape.width) if index is None else both[index] for index in mask_of(site.node)]
 
 
 def fixed_index(site: Site, operand: int) -> int | None:
-    return (
-        site.operands[operand][0].bits.as_long()
-        if site.operand_node(operand).op.endswith("Constant")
-        else None
-    )
+    return site.operands[operand][0].bits.as_long() if site.operand_node(operand).op.endswith("Constant") else None
 
 
 def extract(site: Site) -> list[Lane]:
@@ -54,10 +44,7 @@ def insert(site: Site) -> list[Lane]:
         return [*lanes[:index], new, *lanes[index + 1 :]]
     [at], new = site.read(2), site.settle(new)
     outside = either(at.poison, z3.UGE(at.bits, len(lanes)))
-    return [
-        pick(Lane(bit(at.bits == place), outside), new, lane)
-        for place, lane in enumerate(site.read(0))
-    ]
+    return [pick(Lane(bit(at.bits == place), outside), new, lane) for place, lane in enumerate(site.read(0))]
 
 
 def subvector(site: Site, operand: int, count: int) -> slice:
@@ -78,18 +65,12 @@ def scalars(site: Site) -> list[Lane]:
 
 
 def extend_low_lanes(signed: bool, site: Site) -> list[Lane]:
-    return [
-        Lane(resize(lane.bits, site.shape.width, signed), lane.poison)
-        for lane in site.read(0)[: site.shape.count]
-    ]
+    return [Lane(resize(lane.bits, site.shape.width, signed), lane.poison) for lane in site.read(0)[: site.shape.count]]
 
 
 def reduction(operation: Operation, site: Site) -> list[Lane]:
     lanes = site.read(0)
-    result = Lane(
-        reduce(operation, (lane.bits for lane in lanes)),
-        either(*(lane.poison for lane in lanes)),
-    )
+    result = Lane(reduce(operation, (lane.bits for lane in lanes)), either(*(lane.poison for lane in lanes)))
     return [site.any_extend(result, site.shape.width)]
 
 
@@ -100,27 +81,17 @@ REDUCTIONS = {"add": operator.add, "mul": operator.mul, "or": operator.or_} | {
 MOVES: dict[str, Callable[[Site], list[Lane]]] = {
     "BUILD_VECTOR": scalars,
     "splat_vector": lambda site: scalars(site) * site.shape.count,
-    "scalar_to_vector": lambda site: (
-        scalars(site) + [poison(site.shape.width)] * (site.shape.count - 1)
-    ),
-    "concat_vectors": lambda site: [
-        lane for operand in site.operands for lane in operand
-    ],
+    "scalar_to_vector": lambda site: scalars(site) + [poison(site.shape.width)] * (site.shape.count - 1),
+    "concat_vectors": lambda site: [lane for operand in site.operands for lane in operand],
     "vector_shuffle": shuffle,
     "extract_vector_elt": extract,
     "insert_vector_elt": insert,
-    "extract_subvector": lambda site: site.operands[0][
-        subvector(site, 1, site.shape.count)
-    ],
+    "extract_subvector": lambda site: site.operands[0][subvector(site, 1, site.shape.count)],
     "insert_subvector": insert_subvector,
     "bitcast": lambda site: site.regroup(site.operands[0], site.shape.width),
     "zero_extend_vector_inreg": partial(extend_low_lanes, False),
     "sign_extend_vector_inreg": partial(extend_low_lanes, True),
     "any_extend_vector_inreg": lambda site: [
-        site.any_extend(lane, site.shape.width)
-        for lane in site.operands[0][: site.shape.count]
+        site.any_extend(lane, site.shape.width) for lane in site.operands[0][: site.shape.count]
     ],
-} | {
-    f"vecreduce_{name}": partial(reduction, operation)
-    for name, operation in REDUCTIONS.items()
-}
+} | {f"vecreduce_{name}": partial(reduction, operation) for name, operation in REDUCTIONS.items()}
