@@ -60,7 +60,7 @@ fn time_recording(module: &Path, trace: &Path, scratch: &Path, table: &mut Table
     let [plain, whole, one] =
         harness::compare("module", [("plain llc", &mut plain), ("record", &mut whole), ("--function", &mut one)]);
     println!("The module has {} steps, and its first function {}.", steps_in(trace), steps_in(&part));
-    table.at_most("Recording, over llc", whole.seconds / plain.seconds, 2.0);
+    table.at_most("Recording, over llc", whole.seconds / plain.seconds, 1.5);
     table.at_most("Recording one function, over llc", one.seconds / plain.seconds, 1.1);
     whole.seconds
 }

@@ -65,7 +65,7 @@ END
     picture run tests/fixtures/wrong-code/aarch64-sve-cttz-elts.ll --run -- -mtriple=aarch64 -mattr=+sve <<'END'
 resize 1440 1000
 key F
-expect text 'Suspect 1 of'
+expect text 'Next suspect'
 END
     picture text-dark "$examples/arm-shift.ll" --step 18 <<'END'
 key Ctrl+T

@@ -49,6 +49,14 @@ fn from_ir(dag: &Dag, ir: &str, path: &Path, target: TargetInfo) -> Inputs {
     static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"%([-\w$.]+|"[^"]*")( =)?"#).expect("it is valid"));
     let (lines, mut inputs): (Vec<&str>, _) = (ir.lines().collect(), Inputs::new());
     let mut placed: Vec<&str> = Vec::new();
+    let header = lines.iter().find(|line| line.starts_with("define ")).copied().unwrap_or_default();
+    let arguments: Vec<_> =
+        NAME.captures_iter(header).filter_map(|it| path.values.iter().find(|(name, _)| *name == it[1])).collect();
+    let registers = argument_registers(dag);
+    let shapes = || registers.iter().map(|&it| shape_of(dag, it, target)).zip(&arguments);
+    if registers.len() == arguments.len() && shapes().all(|(shape, (_, datum))| shape == Some(datum.shape())) {
+        inputs.extend(registers.iter().zip(&arguments).map(|(&register, (_, datum))| (register, datum.clone())));
+    }
     // A name that has found its value leaves fewer to choose from in the second round.
     for node in dag.operands_first().into_iter().cycle().take(2 * dag.len()) {
         let Some(line) = node.ir_line.and_then(|line| lines.get(line as usize)) else { continue };
@@ -88,6 +96,12 @@ fn from_ir(dag: &Dag, ir: &str, path: &Path, target: TargetInfo) -> Inputs {
         }
     }
     inputs
+}
+
+/// In the order of the arguments. They are copied before the first instruction, in the entry block alone.
+fn argument_registers(dag: &Dag) -> Vec<Value> {
+    let copies = dag.nodes().filter(|node| node.op() == Opcode::CopyFromReg && node.ir_line.is_none());
+    copies.map(|node| node.id.into()).collect()
 }
 
 /// Goes down through the nodes that put a value together from registers. Returns whether it found any.

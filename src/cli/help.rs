@@ -62,7 +62,7 @@ Examples:
 
 pub const BISECT: &str = "\
 Examples:
-  dagscope bisect f.ll --run                                # the combine that makes a function wrong
+  dagscope bisect f.ll --run                                # the combine that breaks a function
   dagscope bisect f.ll --test 'cc {} -o {}.out && {}.out'   # the combine that breaks a program
   dagscope bisect f.ll --test '! grep -q imul {}'           # the one that brings an instruction in";
 

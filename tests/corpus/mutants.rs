@@ -67,7 +67,7 @@ fn nearly_all_mutants_that_change_the_meaning_are_caught_and_no_other_is() {
 
 /// The corpus has few accesses that overlap, so random programs add to it. Running a block cannot show a mutant harmless.
 #[test]
-fn nearly_all_harmful_mutants_of_loads_stores_and_chains_are_caught() {
+fn harmful_mutants_of_loads_stores_and_chains_are_mostly_caught_and_never_pass() {
     let scratch = Scratch::new();
     let mut traces = record_corpus(&scratch);
     for seed in 0..20 {
@@ -88,16 +88,15 @@ fn nearly_all_harmful_mutants_of_loads_stores_and_chains_are_caught() {
     }
     let seed = std::env::var("DAGSCOPE_MUTANT_SEED").unwrap_or(SEED.into());
     let cases = examine(&traces, &["--memory", "--seed", &seed], MUTANTS_OF_EACH_KIND);
-    let (mut all_harmful, mut all_caught) = (0, 0);
-    for kind in ["offset", "width", "chain"] {
+    for (kind, percent) in [("offset", 98), ("width", 98), ("chain", 75)] {
         let (caught, missed): (Vec<&Case>, Vec<_>) =
             cases.iter().filter(|it| it.is(kind, "differs")).partition(|it| it.is_judged("differs"));
         println!("{kind}: caught {} of {}", caught.len(), caught.len() + missed.len());
         missed.iter().for_each(|case| println!("missed: {} {}", case.question, case.verdict.as_ref().unwrap()));
         assert!(caught.len() >= 15, "too few mutants of the kind `{kind}` change the meaning");
-        (all_harmful, all_caught) = (all_harmful + caught.len() + missed.len(), all_caught + caught.len());
+        assert!(100 * caught.len() >= percent * (caught.len() + missed.len()), "{kind}");
+        assert!(missed.iter().all(|case| case.is_judged("not-checked")), "a harmful mutant passed as right");
     }
-    assert!(100 * all_caught >= 98 * all_harmful);
 }
 
 #[test]

@@ -64,8 +64,11 @@ fn assert_all_agree(report: &Value, target: &str) {
 #[test]
 fn every_target_runs_each_kind_of_value_and_its_routines() {
     for target in TARGETS {
-        for input in ["tests/fixtures/run/kinds.ll", "tests/fixtures/run/routines.ll"] {
-            assert_all_agree(&report(input, &["--inputs", "150"], &format!("-mtriple={target}")), target);
+        // SystemZ's backend ignores `byval`, so a callee writes to its caller's copy.
+        let by_value = (!target.starts_with("s390x")).then_some("by-value");
+        for name in ["kinds", "routines"].into_iter().chain(by_value) {
+            let input = format!("tests/fixtures/run/{name}.ll");
+            assert_all_agree(&report(&input, &["--inputs", "150"], &format!("-mtriple={target}")), target);
         }
     }
 }
@@ -147,7 +150,7 @@ fn each_kind_of_wrong_code_is_seen() {
         "define zeroext i8 @f(ptr %p, i8 %x) {\n%old = load i8, ptr %p\nstore i8 %x, ptr %p\nret i8 %old\n}\n";
     for (edit, kind, place) in [
         ("s/movzbl/movb $1, %al #/", "result", Value::Null),
-        ("s/retq/movb $1, 1(%rdi); retq/", "memory", json!("%p + 1")),
+        ("s/retq/movb $1, 64(%rdi); retq/", "memory", json!("%p + 64")),
         ("s/retq/movb $1, -4096(%rdi); retq/", "memory", json!("%p - 4096")),
         ("s/retq/movq (%rdi), %rcx; retq/", "fault", Value::Null),
         ("s/retq/1: jmp 1b/", "hang", Value::Null),
@@ -196,11 +199,7 @@ fn an_unknown_intrinsic_is_taken_from_llc_and_called_weaker() {
 
 #[test]
 fn what_cannot_be_run_is_not_compared_and_never_ok() {
-    let scratch = Scratch::new();
-    let marker = scratch.path("included");
-    let assembly = format!(
-        "module asm \".incbin \\22{marker}\\22\"\ndefine void @f() {{\ncall void asm sideeffect \"no such instruction\", \"\"()\nret void\n}}"
-    );
+    let assembly = "define void @f() {\ncall void asm sideeffect \"nop\", \"\"()\nret void\n}".to_owned();
     let body =
         |lines: &str| format!("declare i32 @puts(ptr)\ndefine i32 @f(i32 %x, ptr %p) {{\n{lines}\nret i32 %r\n}}");
     for (text, flags, reason) in [
@@ -247,11 +246,15 @@ fn a_known_fault_of_the_emulator_is_not_blamed_on_llvm() {
 fn a_missing_emulator_is_named_by_check_and_by_doctor() {
     let scratch = Scratch::new();
     let with_little = |arguments: &[&str]| {
-        run(command().args(arguments).args(["--llc", "/usr/bin/llc-22"]).env("PATH", scratch.path(""))).expect(0)
+        run(command()
+            .args(arguments)
+            .args(["--llc", "/usr/bin/llc-22"])
+            .env("PATH", scratch.path(""))
+            .env("CXX", "/usr/bin/g++"))
+        .expect(0)
     };
     // The probe is built first.
     assert!(dagscope(["doctor"]).expect(0).contains("--run can run: x86_64, i386, aarch64"));
-    symlink("/usr/bin/g++", scratch.path("g++")).unwrap();
     assert!(with_little(&["doctor"]).contains("--run needs `sudo apt-get install qemu-user` for: i386"));
     assert!(
         with_little(&["check", "assets/examples/arm-shift.ll", "--run"])

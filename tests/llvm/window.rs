@@ -63,7 +63,7 @@ fn a_bisection_can_be_cancelled_and_ends_at_its_step() {
         key Enter
         wait
         expect step 18
-        expect text 'The first bad combine is counter 16'
+        expect text 'The test first fails with counter 16'
         click 'Copy the report'
         expect copied -debug-counter=dagcombine=0-15
         key Escape

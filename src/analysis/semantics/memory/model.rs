@@ -174,7 +174,9 @@ impl<'a, 't> Memory<'a, 't> {
         let stores = sides
             .map(|side| self.window.sides[side.index].iter().filter_map(|it| side.written(it)).collect::<Vec<_>>());
         for Written { store, address, .. } in stores[AFTER].iter().chain(&stores[BEFORE]) {
-            if let Some(value) = store.access.stored.filter(|_| store.is_changed && !store.place.is_private) {
+            if let Some(value) =
+                store.access.stored.filter(|_| store.is_changed && !store.is_dead && !store.place.is_private)
+            {
                 let [old, new] = sides.map(|side| self.read(side, store, *address, &stores[side.index]));
                 effects.push(Effect::Bytes { store: store.id, value, old, new });
             }

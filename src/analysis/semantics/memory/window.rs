@@ -33,6 +33,8 @@ pub struct Member {
     pub place: Place,
     pub claims: Claims,
     pub is_changed: bool,
+    /// It goes with its last user, and the root never followed it. So only the loads that go too could see it.
+    pub is_dead: bool,
     is_volatile: bool,
     /// In the order.
     index: usize,
@@ -190,6 +192,11 @@ impl<'a> Accesses<'a> {
                         place,
                         claims,
                         is_changed,
+                        is_dead: is_changed
+                            && rewrite.kind.is_pop()
+                            && !rewrite.after.contains(id)
+                            && !replacements.keys().any(|value| value.node == id)
+                            && is_chained_to_root(dag, id) == Some(false),
                         is_volatile: memory.is_some_and(|it| it.is_ordered),
                         index,
                     })
@@ -249,7 +256,10 @@ impl<'a> Accesses<'a> {
             self.rewrite.before.get(self.order.members[at]).is_some_and(|it| it.op() == Opcode::LifetimeEnd)
         };
         // LLVM drops a store for another only if it sees one address in both. It may in two sums that differ here.
-        let is_register = |member: &Member| matches!(member.place.base, Base::Value(base) if self.rewrite.after.get(base.node).is_some_and(|it| it.op() == Opcode::CopyFromReg));
+        let is_register = |member: &Member| match member.place.base {
+            Base::Value(base) => self.rewrite.after.get(base.node).is_some_and(|it| it.op() == Opcode::CopyFromReg),
+            _ => false,
+        };
         self.on(BEFORE).filter(|it| it.is_changed).any(|old| {
             others().filter(|&at| self.may_touch(BEFORE, at, old, false)).any(|at| match old.writes() {
                 true => {

@@ -135,14 +135,20 @@ fn read(text: &str) -> Dag {
     parse::graph(text).unwrap_or_else(|error| panic!("{error}\n{text}")).nodes.into_iter().map(Into::into).collect()
 }
 
-/// In IR a hole in a shuffle's mask is poison, and LLVM's folds rely on that. The evaluator takes it for undef.
+/// LLVM's folds take a hole in a shuffle's mask for poison, and make a hole of a lane of an undef operand. The evaluator
+/// takes both for undef.
 fn with_poison_holes(mut dag: Dag) -> Dag {
     const SPARE: u32 = 1 << 20;
     let shuffles: Vec<_> = dag.nodes().filter_map(|node| Some((node.clone(), node.mask()?))).collect();
     for (shuffle, mask) in shuffles {
         let [plain, poison] = [1, 2].map(|part| NodeId(part * SPARE + shuffle.id.0));
-        let lanes: Vec<_> =
-            mask.iter().enumerate().map(|(at, from)| from.map_or(mask.len(), |_| at).to_string()).collect();
+        let is_defined =
+            |lane: &usize| dag.get(shuffle.operands[lane / mask.len()].node).is_some_and(|it| !it.op().is_undef());
+        let lanes: Vec<_> = mask
+            .iter()
+            .enumerate()
+            .map(|(at, from)| from.filter(is_defined).map_or(mask.len(), |_| at).to_string())
+            .collect();
         let (operands, detail) = ([plain.into(), poison.into()][..].into(), format!("<{}>", lanes.join(",")).into());
         dag.insert(Node { id: plain, ..(*shuffle).clone() }.into());
         dag.insert(

@@ -94,6 +94,9 @@ impl Symbols {
             }
             frames.extend(self.frames(&[address]));
         }
+        // An llc that exits gives its stack to a handler of the probe's, which is no part of the failure.
+        let exit = frames.iter().position(|frame| frame.function.as_deref() == Some("exit"));
+        frames.drain(..exit.unwrap_or_default());
         frames
     }
 
