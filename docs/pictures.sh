@@ -67,6 +67,15 @@ resize 1440 1000
 key F
 expect text 'Next suspect'
 END
+    picture why-not tests/fixtures/missed/umaddl.ll --step 58 <<'END'
+key I
+click Wanted
+type umaddl
+key Enter
+wait
+hover 'UMADDLrrr (i64 (add (mul node'
+expect text 'failed at t28'
+END
     picture text-dark "$examples/arm-shift.ll" --step 18 <<'END'
 key Ctrl+T
 key 5

@@ -41,7 +41,9 @@ pub mod internal {
     pub use crate::interpreter::{Code, Execution, Generator, Interpreter, Machine, NoOracle, Symbols};
     pub use crate::ir::parse as parse_ir;
     pub use crate::layout::{Ends, Graph, Item, Layout, Link, LiveRange, Point, Rect};
+    pub use crate::record::{InputSource, Request};
     pub use crate::report::values::ValueSource;
+    pub use crate::tools::why_not::{MatcherRun, matcher_runs};
     pub use crate::trace::file::Reader;
     pub use crate::trace::{BooleanContents, Effects, Function, StepId, Trace};
     pub use crate::view::{Scene, SceneCache, SceneEdge, SceneNode, TextRun, View};

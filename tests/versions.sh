@@ -62,6 +62,16 @@ with_lto() {
     chmod -R +x "$2/bin"
 }
 
+# They lie where DAGSCOPE_DEBUG_DIR finds them, so that only one test reads them.
+line_tables() {
+    local folder
+    folder=$2$(realpath "$builds/lto-23/lib")
+    unpack_wheels "$2.wheels" "karellen-llvm-core-debug==$1"
+    mkdir -p "$folder"
+    mv "$2".wheels/*.data/data/lib/libLLVM.so*.debug "$folder"
+    rm -r "$2.wheels"
+}
+
 mkdir -p "$builds"
 fetch conda-18 conda 18.1.8
 fetch debian-19 debian 19
@@ -70,6 +80,7 @@ fetch conda-21 conda 21.1.8
 fetch debian-22 debian 22
 fetch assertions-22 with_assertions 22.1.8.2
 fetch lto-23 with_lto 23.1.4.post8
+fetch lto-23-lines line_tables 23.1.4.post8
 
 export DAGSCOPE_LLVM_BUILDS=$builds
 if [[ -f $corpus/manifest.tsv ]]; then

@@ -2,10 +2,12 @@
 
 pub mod bisection;
 pub mod compare;
+pub mod fold_path;
 pub mod history;
 pub mod hvx;
 pub mod lanes;
 pub mod malformed;
+pub mod patterns;
 pub mod profile;
 pub mod repetition;
 pub mod run;
@@ -15,3 +17,4 @@ pub mod selected_shuffle;
 pub mod semantics;
 pub mod step_values;
 pub mod suspects;
+pub mod why_not;

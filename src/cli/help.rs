@@ -41,6 +41,12 @@ Examples:
   dagscope why f.ll --step 18 t14                        # a node of the block that step 18 is in
   dagscope why f.ll --pass indvars --step last %i.wide   # a value of IR";
 
+pub const WHY_NOT: &str = "\
+Examples:
+  dagscope why-not f.ll --want umaddl               # the nearest miss of an instruction
+  dagscope why-not f.ll --step 40                   # what a selection or a pop tried
+  dagscope why-not f.ll --step 40 --other-step 12   # beside a pop at which the fold fires";
+
 pub const CHECK: &str = "\
 Examples:
   dagscope check f.ll                 # why llc hangs or cannot select

@@ -22,6 +22,7 @@ mod semantics;
 mod show;
 mod steps;
 mod why;
+mod why_not;
 mod window;
 
 use std::io;
@@ -54,6 +55,7 @@ fn run() -> Result<Outcome> {
         Some(Command::Show(arguments)) => show::run(arguments),
         Some(Command::Screenshot(arguments)) => screenshot::run(arguments),
         Some(Command::Why(arguments)) => why::run(arguments),
+        Some(Command::WhyNot(arguments)) => why_not::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Compare(arguments)) => compare::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
@@ -95,6 +97,9 @@ enum Command {
     /// Say where a node came from, and what became of it
     #[command(after_help = help::WHY)]
     Why(why::Arguments),
+    /// Say why a pattern did not match, or why a fold did not fire
+    #[command(after_help = help::WHY_NOT)]
+    WhyNot(why_not::Arguments),
     /// Say whether LLVM finishes, and if not, why; with --prove or --run, whether its code is wrong
     #[command(after_help = help::CHECK)]
     Check(check::Arguments),

@@ -98,7 +98,7 @@ impl Panels {
         if let Some(cx) = cx {
             self.hvx.follow(cx);
             self.show_sides(ui, cx, actions);
-            self.pane.show(ui, cx, actions);
+            self.graph.highlight = self.pane.show(ui, cx, actions);
         }
         // Without the margin the graph would take the drags that are meant for the dividers beside it.
         let margin = Margin::symmetric(ui.style().interaction.resize_grab_radius_side.ceil() as i8, 0);

@@ -129,6 +129,7 @@ fn groups() -> Vec<Group> {
                 command("IR tab", "2", PaneAction::Toggle(Pane::Ir)),
                 command("Assembly tab", "3", PaneAction::Toggle(Pane::Assembly)),
                 command("Diagnosis tab", "7", PaneAction::Toggle(Pane::Diagnosis)),
+                command("Why-not tab", "Q", PaneAction::Toggle(Pane::WhyNot)),
                 command("Profile tab", "8", PaneAction::Toggle(Pane::Profile)),
                 command("Select the next line", "Shift+Down", PaneAction::SelectLine(Forward)),
                 command("Select the previous line", "Shift+Up", PaneAction::SelectLine(Back)),

@@ -72,7 +72,9 @@ impl Rows {
         Rows { columns: Some(columns.min(MAX_ROW_LENGTH)), ..self }
     }
 
-    pub fn show(self, ui: &mut Ui, actions: &mut Vec<Action>, mut row: impl FnMut(usize) -> Row) {
+    /// Returns the row under the pointer.
+    pub fn show(self, ui: &mut Ui, actions: &mut Vec<Action>, mut row: impl FnMut(usize) -> Row) -> Option<usize> {
+        let mut pointed_at = None;
         let aim = (self.follow, ui.available_height().round() as u32);
         let followed = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(self.id), aim));
         let area = ScrollArea::new([self.columns.is_some(), true]).id_salt(self.id).auto_shrink(false);
@@ -96,8 +98,10 @@ impl Rows {
             let first = (viewport.top() / ROW_HEIGHT) as usize;
             for index in first..self.count.min((viewport.bottom() / ROW_HEIGHT).ceil() as usize) {
                 actions.extend(row(index).show(ui, self.id.with(index), rect_of(index)));
+                pointed_at = pointed_at.or(ui.rect_contains_pointer(rect_of(index)).then_some(index));
             }
         });
+        pointed_at
     }
 }
 

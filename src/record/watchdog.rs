@@ -79,13 +79,17 @@ pub struct Watchdog<'a> {
 impl<'a> Watchdog<'a> {
     /// With the request's budgets, or else the defaults. Its clock starts now.
     pub fn new(context: &Context<'a>) -> Self {
-        let (budgets, now) = (context.request.budgets, Instant::now());
+        Watchdog::with_budgets(context.request.budgets, context.cancel)
+    }
+
+    pub fn with_budgets(budgets: Budgets, cancel: &'a Cancel) -> Self {
+        let now = Instant::now();
         Watchdog {
             timeout: budgets.timeout.unwrap_or(TIMEOUT),
             max_megabytes: budgets.memory_megabytes.unwrap_or(MAX_MEGABYTES),
             is_starting: true,
             budgets,
-            cancel: context.cancel,
+            cancel,
             started: now,
             last_progress: now,
             last_memory_check: now,

@@ -1,6 +1,7 @@
 //! The facts of `analysis` in words and as JSON, the same for the command line and the window.
 
 pub mod bisect;
+mod candidate;
 pub mod compare;
 pub mod counterexample;
 pub mod describe;
@@ -22,3 +23,4 @@ mod unchecked;
 pub mod values;
 pub mod verdict;
 pub mod why;
+pub mod why_not;

@@ -48,7 +48,7 @@ pub enum Motion {
     /// To the pop that LLVM's `dagcombine` counter knows by this index.
     ToCounter(u64),
     ToFailure,
-    /// To the first inner step, or from an inner step to the whole.
+    /// To the first inner step. Of a selection or a pop, it asks what was tried.
     Into,
     Out,
     /// To a step whose verdict is that it differs.
@@ -212,7 +212,7 @@ pub enum ScreenDirection {
     Right,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PaneAction {
     /// Opens this tab, or closes the pane if it is open already.
     Toggle(Pane),
@@ -226,6 +226,9 @@ pub enum PaneAction {
     ProfileBy(Grouping),
     /// Records again, with times.
     MeasureTime,
+    /// About the current step, and perhaps one instruction or fold.
+    AskWhyNot(Option<String>),
+    ToggleWholeAnswer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -237,6 +240,7 @@ pub enum Pane {
     Assembly,
     Diagnosis,
     Profile,
+    WhyNot,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::{BisectAction, Dialog, Motion, Session};
 use crate::analysis::bisection::Bisection;
 use crate::report;
 use crate::tools::bisect::{TEST_SECONDS, Test, bisect};
-use crate::tools::debugger::repeats;
+use crate::tools::rerun::repeats;
 
 #[derive(Default)]
 pub(super) struct BisectState {

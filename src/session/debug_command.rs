@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::{PathPurpose, Session};
 use crate::record::InputSource;
 use crate::record::child::shell_line;
-use crate::tools::debugger::stoppable_step;
+use crate::tools::rerun::stoppable_step;
 use crate::trace::Pass;
 
 impl Session {

@@ -21,6 +21,7 @@ mod settings;
 mod stepping;
 mod view_state;
 mod watch;
+mod why_not;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -55,6 +56,7 @@ pub struct Session {
     breakpoints: breakpoints::Breakpoints,
     bisecting: bisect::BisectState,
     run: run::RunState,
+    why_not: why_not::WhyNotState,
     view_state: ViewState,
     problem: Option<Problem>,
     /// A line that confirms the latest action.
@@ -110,6 +112,7 @@ impl Session {
             breakpoints: Default::default(),
             bisecting: Default::default(),
             run: Default::default(),
+            why_not: Default::default(),
             view_state: ViewState::default(),
             problem: None,
             notice: None,
@@ -149,6 +152,7 @@ impl Session {
             Action::Run(action) => self.apply_run_action(action)?,
             Action::View(action) => self.apply_view_action(action),
             Action::Camera(movement) => self.view_state.camera_moves.push(movement),
+            Action::Pane(PaneAction::AskWhyNot(want)) => self.ask_why_not(want)?,
             Action::Pane(action) => self.apply_pane_action(action),
             Action::Scope(action) => self.apply_scope_action(action),
             Action::Compare(action) => self.apply_compare_action(action),
@@ -169,6 +173,7 @@ impl Session {
         self.receive_events();
         self.poll_bisection();
         self.poll_run();
+        self.poll_why_not();
         let next_step = self.play(now);
         self.document.iter_mut().for_each(|document| document.poll_verdicts(self.is_scripted, &self.waker));
         if self.scan_ahead() { Some(Duration::ZERO) } else { next_step }

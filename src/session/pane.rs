@@ -36,6 +36,8 @@ impl Session {
                 self.copy(table, "Copied the profile".to_owned());
             }
             PaneAction::ProfileBy(grouping) => self.view_state.profile_by = grouping,
+            PaneAction::AskWhyNot(_) => {}
+            PaneAction::ToggleWholeAnswer => self.why_not.shows_all ^= true,
             PaneAction::MeasureTime => self.measure_time(),
             PaneAction::CopyGraph => {
                 let Some((view, [_, dag])) = self.view().zip(self.shown_graphs()) else { return };

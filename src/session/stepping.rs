@@ -36,9 +36,12 @@ impl Session {
             Motion::By(granularity, direction) => document.neighbour(granularity, direction),
             Motion::Node(motion) => return self.follow_node(motion),
             Motion::ToFailure => document.failure_step(),
+            Motion::Into if document.step().is_some_and(|step| trace.can_stop_at(step)) => {
+                return self.ask_why_not(None);
+            }
             Motion::Into => {
                 let inner = document.step().and_then(|step| trace.inner_steps(step).iter().next());
-                self.notice = inner.is_none().then(|| "Only a legalization phase has inner steps".into());
+                self.notice = inner.is_none().then(|| "Step into a legalization phase, a pop or a selection".into());
                 inner
             }
             Motion::Out => document.step().map(StepId::outer),

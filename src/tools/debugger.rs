@@ -6,15 +6,16 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::rerun::{ProgressOnly, Rerun};
 use crate::os::{self, memory_file};
 use crate::record::child::path_argument;
-use crate::record::llvm::{self, llc, probe_cache};
+use crate::record::llvm::llc;
+use crate::record::llvm::questions::StepAddress;
 use crate::record::toolchain::{FoundLlc, newest_on_path};
-use crate::record::{Cancel, Context, RecordError, Request};
-use crate::trace::{StepId, StepKind, StepRange, Trace};
+use crate::record::{Cancel, Context, Request};
+use crate::trace::{StepId, Trace};
 
 const GDB_COMMANDS: [&str; 9] = [
     "set breakpoint pending on",
@@ -63,7 +64,7 @@ impl StopPoint {
         progress: &mut dyn FnMut(&str),
     ) -> Result<StopPoint> {
         let context = &mut Context { request, cancel, sink: &mut ProgressOnly(progress) };
-        let mut rerun = Rerun::open(context)?;
+        let rerun = Rerun::open(context)?;
         let FoundLlc { path, executable, .. } = &rerun.toolchain.llc;
         ensure!(
             path.canonicalize()? == *executable,
@@ -71,87 +72,10 @@ impl StopPoint {
             path.display(),
             executable.display()
         );
-        let saved = rerun.saved.take();
-        let step = saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
-        let is_enough = |trace: &Trace| {
-            step.is_some_and(|step| trace.steps().contains(step) && can_stop(trace, trace.steps().last()))
-        };
-        let trace = rerun.record(&is_enough, context)?;
-        if let (Some(saved), Some(step)) = (&saved, step) {
-            ensure!(
-                repeats(saved, &trace, step),
-                "{} does not repeat the trace of {} up to step {step}. Give the same llc with --llc, and the trace's \
-                 other flags after `--`",
-                rerun.toolchain.llc.path.display(),
-                saved.engine()
-            );
-        }
-        let step = stoppable_step(&trace, step)?;
-        let is_skipped = trace.step(step).counter.is_some_and(|counter| rerun.request.what_if.skips.contains(&counter));
-        ensure!(!is_skipped, "step {step} is skipped, so LLVM never enters DAGCombiner::combine there");
-        let probe = probe_cache::compiled(probe_cache::ISEL_PROBE, &rerun.toolchain, context)
-            .map_err(RecordError::into_error)?;
+        let (trace, step) = rerun.record_until_stop(step, context)?;
+        let probe = rerun.probe(context)?;
         Ok(StopPoint { trace, step, rerun, probe })
     }
-
-    /// The last pop's counter, and how many selections have begun since. Step numbers exist only in dagscope.
-    fn for_probe(&self) -> Result<String> {
-        let (mut selections, trace, target) = (0, &self.trace, self.step);
-        for step in StepId::FIRST.through(target.outer()).iter().rev() {
-            match trace.step(step).counter {
-                Some(counter) if let Some(node) = trace.step(target).node.filter(|_| target.inner().is_some()) => {
-                    let visits =
-                        target.with_inner(1).through(target).iter().filter(|&it| trace.step(it).node == Some(node));
-                    let span = llvm::span_number(trace.place(target).phase.phase);
-                    return Ok(format!("{counter} {} {span} {}", visits.count(), node.0));
-                }
-                Some(counter) => return Ok(format!("{counter} {selections}")),
-                None => selections += usize::from(can_stop(&self.trace, step)),
-            }
-        }
-        bail!("no pop comes before step {}", self.step)
-    }
-}
-
-fn can_stop(trace: &Trace, step: StepId) -> bool {
-    use StepKind::{Combine, HvxSelect, NestedSelect, Select};
-    let record = trace.step(step);
-    matches!(record.kind, Combine | Select | HvxSelect | NestedSelect)
-        || step.inner().is_some() && record.node.is_some()
-}
-
-/// `step`, or the last, if a debugger can stop there. The error names the nearest steps where it can.
-pub fn stoppable_step(trace: &Trace, step: Option<StepId>) -> Result<StepId> {
-    let last = trace.last_step().context("the trace has no steps")?;
-    let step = trace.require(step.or(trace.failure_step().filter(|it| it.outer() == last)).unwrap_or(last))?;
-    if can_stop(trace, step) {
-        return Ok(step);
-    }
-    let stops = |steps: StepRange| steps.iter().filter(|&other| can_stop(trace, other));
-    let before = stops(StepId::FIRST.until(step.outer())).next_back().map(|other| format!("step {other} before it"));
-    let inside = stops(trace.inner_steps(step.outer())).next().map(|other| format!("its inner step {other}"));
-    let after = stops(step.outer().through(last)).next().map(|other| format!("step {other} after it"));
-    let nearest = before.into_iter().chain(inside).chain(after).collect::<Vec<_>>().join(" and ");
-    bail!(
-        "step {step} is a `{}` step, and a debugger can stop only at a `combine` pop, a legalizer's work on a node, or a selection. Nearest: {}",
-        trace.step(step).kind.name(),
-        if nearest.is_empty() { "none" } else { &nearest }
-    )
-}
-
-/// Whether both traces work on the same nodes in the same order, up to and including `step`.
-pub fn repeats(one: &Trace, other: &Trace, step: StepId) -> bool {
-    let outline = |trace: &Trace, step| {
-        let record = trace.step(step);
-        (record.kind, record.counter, record.node, trace.subject(step).map(|node| node.opcode.text()))
-    };
-    one.has(step)
-        && other.has(step)
-        && StepId::FIRST
-            .through(step.outer())
-            .iter()
-            .chain([step])
-            .all(|step| outline(one, step) == outline(other, step))
 }
 
 impl Debugger {
@@ -183,7 +107,9 @@ impl Debugger {
             None => copy.write_all(&module.bytes).and_then(|()| lasting_path(&mut command, &copy))?,
         };
         let mut llc = llc::probed(toolchain, &stop.probe, request);
-        llc.arg(input).args(["-o", "/dev/null"]).env("DAGSCOPE_PROBE_STOP", stop.for_probe()?);
+        llc.arg(input)
+            .args(["-o", "/dev/null"])
+            .env("DAGSCOPE_PROBE_STOP", StepAddress::of(&stop.trace, stop.step)?.to_string());
         llc.env("DAGSCOPE_PROBE_RECEIPT", lasting_path(&mut command, &receipt)?);
         command.arg(rest).arg(llc.get_program()).args(llc.get_args());
         command.envs(llc.get_envs().filter_map(|(name, value)| Some((name, value?))));

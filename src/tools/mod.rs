@@ -7,3 +7,4 @@ pub mod reduce;
 pub mod rerun;
 pub mod run;
 pub mod solver;
+pub mod why_not;

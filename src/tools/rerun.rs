@@ -1,6 +1,6 @@
 //! An input made ready for more runs of real LLVM: IR as it is, or the IR that a trace holds.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -11,10 +11,11 @@ use crate::os::memory_file;
 use crate::record::child::{temporary_folder, written_text};
 use crate::record::input::prepare::prepare;
 use crate::record::input::{self, Module, Opened};
+use crate::record::llvm::probe_cache;
 use crate::record::toolchain::Toolchain;
 use crate::record::watchdog::Watchdog;
 use crate::record::{Context, EngineChoice, RecordError, Request, Sink, llvm, saved};
-use crate::trace::{End, EndReason, EngineKind, Event, Pass, Trace};
+use crate::trace::{End, EndReason, EngineKind, Event, Pass, StepId, StepRange, Trace};
 
 /// For one run of llc or of the linker, unless `--timeout` is given.
 const BUILD_TIMEOUT: Duration = Duration::from_secs(120);
@@ -77,6 +78,40 @@ impl Rerun {
         outcome.map(|()| trace)
     }
 
+    /// Records at least through a step at which LLVM can be stopped. With no `step`, that is the last.
+    pub fn record_until_stop(&self, step: Option<StepId>, context: &mut Context) -> Result<(Trace, StepId)> {
+        let step = self.saved.as_ref().map(|saved| stoppable_step(saved, step)).transpose()?.or(step);
+        let is_enough = |trace: &Trace| {
+            step.is_some_and(|step| trace.steps().contains(step) && trace.can_stop_at(trace.steps().last()))
+        };
+        let trace = self.record(&is_enough, context)?;
+        self.check_against_saved(&trace, step)?;
+        let step = stoppable_step(&trace, step)?;
+        let is_skipped = trace.step(step).counter.is_some_and(|counter| self.request.what_if.skips.contains(&counter));
+        ensure!(!is_skipped, "step {step} is skipped, so LLVM never enters DAGCombiner::combine there");
+        Ok((trace, step))
+    }
+
+    /// If the input was a trace, that this run repeats it up to `step`, or else to its end.
+    pub fn check_against_saved(&self, trace: &Trace, step: Option<StepId>) -> Result<()> {
+        let Some((saved, step)) = self.saved.as_ref().and_then(|saved| Some((saved, step.or(saved.last_step())?)))
+        else {
+            return Ok(());
+        };
+        ensure!(
+            repeats(saved, trace, step),
+            "{} does not repeat the trace of {} up to step {step}. Give the same llc with --llc, and the trace's other \
+             flags after `--`",
+            self.toolchain.llc.path.display(),
+            saved.engine()
+        );
+        Ok(())
+    }
+
+    pub fn probe(&self, context: &mut Context) -> Result<PathBuf> {
+        probe_cache::compiled(probe_cache::ISEL_PROBE, &self.toolchain, context).map_err(RecordError::into_error)
+    }
+
     /// Records to the end. The trace has no steps if another selector took every function.
     pub fn record_any_selector(&self, context: &mut Context) -> Result<Trace> {
         match self.collect(&|_| false, context) {
@@ -97,6 +132,40 @@ impl Rerun {
         });
         (sink.trace, outcome)
     }
+}
+
+/// `step`, or the last, if LLVM can be stopped there. The error names the nearest steps where it can.
+pub fn stoppable_step(trace: &Trace, step: Option<StepId>) -> Result<StepId> {
+    let last = trace.last_step().context("the trace has no steps")?;
+    let step = trace.require(step.or(trace.failure_step().filter(|it| it.outer() == last)).unwrap_or(last))?;
+    if trace.can_stop_at(step) {
+        return Ok(step);
+    }
+    let stops = |steps: StepRange| steps.iter().filter(|&other| trace.can_stop_at(other));
+    let before = stops(StepId::FIRST.until(step.outer())).next_back().map(|other| format!("step {other} before it"));
+    let inside = stops(trace.inner_steps(step.outer())).next().map(|other| format!("its inner step {other}"));
+    let after = stops(step.outer().through(last)).next().map(|other| format!("step {other} after it"));
+    let nearest = before.into_iter().chain(inside).chain(after).collect::<Vec<_>>().join(" and ");
+    bail!(
+        "step {step} is a `{}` step, and LLVM can be stopped only at a `combine` pop, a legalizer's work on a node, or a selection. Nearest: {}",
+        trace.step(step).kind.name(),
+        if nearest.is_empty() { "none" } else { &nearest }
+    )
+}
+
+/// Whether both traces work on the same nodes in the same order, up to and including `step`.
+pub fn repeats(one: &Trace, other: &Trace, step: StepId) -> bool {
+    let outline = |trace: &Trace, step| {
+        let record = trace.step(step);
+        (record.kind, record.counter, record.node, trace.subject(step).map(|node| node.opcode.text()))
+    };
+    one.has(step)
+        && other.has(step)
+        && StepId::FIRST
+            .through(step.outer())
+            .iter()
+            .chain([step])
+            .all(|step| outline(one, step) == outline(other, step))
 }
 
 /// What the command printed, whether it succeeds or not.

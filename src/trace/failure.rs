@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
-use super::{Legality, StepId};
+use super::{Candidate, Legality, StepId};
 use crate::graph::NodeId;
 
 /// A selection that ended in "Cannot select".
@@ -17,6 +17,9 @@ pub struct SelectionFailure {
     pub actions: Vec<Legality>,
     /// Each once, in the order in which they were first asked.
     pub questions: Vec<MatcherQuery>,
+    /// The patterns that came nearest.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<Candidate>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 //!
 //! A reader of a trace asks for its [`Capabilities`], and never which source made it.
 
+mod candidate;
 mod event;
 mod failure;
 pub mod file;
@@ -18,6 +19,7 @@ mod store;
 mod stored_effects;
 mod what_if;
 
+pub use candidate::{Candidate, CheckKind, FailedCheck, KnownBits, MatchOutcome, Variation};
 pub use event::{Block, BooleanContents, End, EndReason, Event, Function, demangled};
 pub use failure::{
     MatcherQuery, MatcherQueryKind, MissingFeature, NodeCount, Samples, SelectionFailure, Times, UnfinishedWork,

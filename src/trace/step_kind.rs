@@ -67,6 +67,11 @@ impl StepKind {
         matches!(self, StepKind::Combine | StepKind::Relegalize)
     }
 
+    /// Whether the step is a call of the target's `Select`.
+    pub fn is_selection(self) -> bool {
+        matches!(self, StepKind::Select | StepKind::HvxSelect | StepKind::NestedSelect)
+    }
+
     /// As traces and JSON output spell it.
     pub fn name(self) -> &'static str {
         match self {

@@ -341,6 +341,12 @@ impl Trace {
         step.inner().map_or(whole, |inner| &whole.inner()[inner - 1])
     }
 
+    /// Whether the probe can stop LLVM just before the step.
+    pub fn can_stop_at(&self, step: StepId) -> bool {
+        let Step { kind, node, .. } = self.step(step);
+        *kind == super::StepKind::Combine || kind.is_selection() || step.inner().is_some() && node.is_some()
+    }
+
     /// The step's node as it was before the step.
     pub fn subject(&self, step: StepId) -> Option<&Arc<Node>> {
         match step.inner() {

@@ -14,8 +14,10 @@ mod indvars_engine;
 mod indvars_probe;
 mod lowering;
 mod manifest;
+mod matcher_runs;
 mod mutants;
 mod names;
+mod patterns;
 mod pictures;
 #[path = "../llvm/python.rs"]
 mod python;

@@ -33,4 +33,5 @@ mod run;
 mod run_lines;
 mod semantics;
 mod what_if;
+mod why_not;
 mod window;

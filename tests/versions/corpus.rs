@@ -5,10 +5,11 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use crate::builds::{ALL, Build, LLVM_19, LLVM_22, LLVM_23};
+use crate::builds::{ALL, ASSERTIONS, Build, LLVM_19, LLVM_22, LLVM_23};
 use crate::common::{Scratch, dagscope, json_lines};
 use crate::legalizers::agree_with_own_log;
 use crate::manifest::{self, Case};
+use crate::matcher_runs::checked_runs;
 use crate::recording::{agrees_with_own_log, verified};
 use crate::rules::is_function;
 
@@ -77,4 +78,45 @@ fn inner_steps_are_those_of_the_assertions_builds_own_log() {
     let [types, operations] = [0, 1].map(|at| counts.iter().map(|count| count[at]).sum::<usize>());
     println!("{} files: {types} steps of the type legalizer and {operations} of the operation legalizer", counts.len());
     assert!(types > 0 && operations > 0);
+}
+
+#[test]
+fn the_pattern_that_is_found_gives_llvms_instruction() {
+    for build in ALL {
+        let runs = |case: &Case| {
+            build.compile(&case.path, &flags(case))?;
+            Some(
+                checked_runs(&build.tool("llc"), &case.path, &case.llc_flags)
+                    .map_err(|it| format!("{}: {it}", case.path)),
+            )
+        };
+        let results: Vec<_> = sample().par_iter().filter_map(runs).collect();
+        let count: usize = results.iter().flatten().map(Vec::len).sum();
+        println!("{}: {count} runs of the matcher in {} files", build.0, results.len());
+        assert_eq!(results.into_iter().filter_map(Result::err).collect::<Vec<_>>(), [""; 0], "{build:?}");
+        assert!(count > 0);
+    }
+}
+
+#[test]
+fn failed_checks_are_those_of_the_assertions_builds_own_log() {
+    let compare = |case: &Case| {
+        let log = ASSERTIONS.compile(&case.path, &[&flags(case)[..], &["-debug-only=isel"]].concat())?.stderr;
+        let failure = |line: &str| {
+            let (words, rest) = line.split_once(" at index ")?;
+            let index = rest.split(',').next()?.parse().ok()?;
+            Some((index, words.contains("Skipped scope entry")))
+        };
+        let logged: Vec<Vec<(u32, bool)>> = log
+            .split("ISEL: Starting pattern match")
+            .skip(1)
+            .map(|run| run.lines().filter_map(failure).collect())
+            .collect();
+        let runs = checked_runs(&ASSERTIONS.tool("llc"), &case.path, &case.llc_flags).unwrap();
+        assert_eq!(runs.into_iter().map(|run| run.failures).collect::<Vec<_>>(), logged, "{}", case.path);
+        Some(logged.iter().map(Vec::len).sum::<usize>())
+    };
+    let counts: Vec<usize> = sample().par_iter().filter_map(compare).collect();
+    println!("{} failed checks in {} files equal the log", counts.iter().sum::<usize>(), counts.len());
+    assert!(counts.iter().sum::<usize>() > 0);
 }

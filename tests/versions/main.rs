@@ -14,10 +14,14 @@ mod legalizers;
 #[path = "../corpus/manifest.rs"]
 #[expect(dead_code, reason = "a sample of the cases is checked here")]
 mod manifest;
+#[cfg(feature = "corpus-tests")]
+#[path = "../corpus/matcher_runs.rs"]
+mod matcher_runs;
 #[path = "../llvm/python.rs"]
 mod python;
 mod recording;
 #[cfg(feature = "corpus-tests")]
 #[path = "../corpus/rules.rs"]
 mod rules;
+mod why_not;
 mod wrong_code;

@@ -5,6 +5,7 @@ mod camera;
 mod canvas;
 mod extents;
 mod figures;
+mod highlight;
 mod labels;
 pub mod legend;
 mod minimap;
@@ -32,6 +33,7 @@ use minimap::Minimap;
 use transition::Transition;
 use walk::Walker;
 
+pub use highlight::Highlight;
 pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
 
 const ZOOM_STEP: f32 = 1.25;
@@ -52,6 +54,7 @@ pub struct GraphPanel {
     minimap: Minimap,
     walker: Walker,
     moves: Vec<CameraMove>,
+    pub highlight: Highlight,
 }
 
 /// All that a scene depends on, but for its values.
@@ -113,6 +116,7 @@ impl GraphPanel {
         if let Some(id) = labels::announce(ui, self.canvas.id(), area, &picture, &self.camera) {
             actions.push(ViewAction::Select(Some(id)).into());
         }
+        self.highlight.show(ui, area, &picture.scene, canvas::to_screen(area, &self.camera));
         self.minimap.show(ui, self.canvas.id(), area, &picture, &mut self.camera);
         if outcome.response.clicked() {
             actions.push(ViewAction::Select(outcome.pointed_at).into());

@@ -102,7 +102,9 @@ impl Window {
 
     fn has_job(&self) -> bool {
         let session = &self.app().session;
-        session.is_loading() || session.bisection_progress().or(session.run_progress()).is_some()
+        session.is_loading()
+            || session.is_asking_why_not()
+            || session.bisection_progress().or(session.run_progress()).is_some()
     }
 
     /// How long the window would sleep before its next frame.

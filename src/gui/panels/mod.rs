@@ -31,4 +31,5 @@ pub mod timeline;
 mod values;
 mod verdicts;
 mod what_if;
+mod why_not;
 pub mod worklist;

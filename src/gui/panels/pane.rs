@@ -8,13 +8,15 @@ use super::diagnosis::DiagnosisPanel;
 use super::lanes::LanesPanel;
 use super::profile::ProfilePanel;
 use super::values::ValuesPanel;
+use super::why_not::WhyNotPanel;
+use crate::gui::graph::Highlight;
 use crate::gui::step_context::StepContext;
 use crate::gui::widgets::OnClick;
 use crate::gui::{commands, style};
 use crate::session::{Action, Pane, PaneAction, ValueAction};
 use crate::trace::Pass;
 
-const TABS: [(Pane, &str); 7] = [
+const TABS: [(Pane, &str); 8] = [
     (Pane::Text, "Text"),
     (Pane::Lanes, "Lanes"),
     (Pane::Values, "Values"),
@@ -22,6 +24,7 @@ const TABS: [(Pane, &str); 7] = [
     (Pane::Assembly, "Assembly"),
     (Pane::Diagnosis, "Diagnosis"),
     (Pane::Profile, "Profile"),
+    (Pane::WhyNot, "Why not"),
 ];
 const MIN_HEIGHT: f32 = 70.0;
 
@@ -33,10 +36,12 @@ pub struct PanePanel {
     code: CodePanel,
     diagnosis: DiagnosisPanel,
     profile: ProfilePanel,
+    why_not: WhyNotPanel,
 }
 
 impl PanePanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Highlight {
+        let mut highlight = Highlight::default();
         let (open, room) = (cx.session.view_state().pane, ui.available_height());
         self.lanes.follow(cx);
         // Two panels, so that the open one keeps its height while it is closed.
@@ -59,15 +64,17 @@ impl PanePanel {
                 Pane::Assembly => self.code.show_assembly(ui, cx),
                 Pane::Diagnosis => self.diagnosis.show(ui, cx, actions),
                 Pane::Profile => self.profile.show(ui, cx, actions),
+                Pane::WhyNot => highlight = self.why_not.show(ui, cx, actions),
             }
         });
+        highlight
     }
 
     fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         let is_indvars = cx.trace.pass() == Pass::Indvars;
         for (pane, title) in TABS {
             let title = match pane {
-                Pane::Lanes | Pane::Values if cx.trace.is_ir() => continue,
+                Pane::Lanes | Pane::Values | Pane::WhyNot if cx.trace.is_ir() => continue,
                 Pane::Ir if is_indvars => "Input",
                 Pane::Assembly if is_indvars => "Result",
                 _ => title,

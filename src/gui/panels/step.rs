@@ -66,7 +66,7 @@ impl StepPanel {
                 ui.button("Step out")
                     .on_hover_text(commands::keys_for(&Motion::Out.into()))
                     .on_click(actions, Motion::Out);
-            } else if !trace.inner_steps(step).is_empty() {
+            } else if !trace.inner_steps(step).is_empty() || trace.can_stop_at(step) && !cx.document.is_builtin() {
                 ui.button("Step into")
                     .on_hover_text(commands::keys_for(&Motion::Into.into()))
                     .on_click(actions, Motion::Into);

@@ -12,8 +12,8 @@ pub mod llc;
 pub(super) mod logged;
 mod missing_feature;
 pub mod probe_cache;
+pub mod questions;
 mod recorder;
-mod selection_failure;
 mod step_builder;
 mod step_timings;
 mod supervise;
@@ -33,14 +33,15 @@ use super::toolchain::Toolchain;
 use super::watchdog::Watchdog;
 use super::{Context, RecordError, Request, function_name};
 use crate::os::memory_file;
-use crate::trace::{EndReason, Engine, EngineKind, Phase, Trace};
+use crate::trace::{EndReason, Engine, EngineKind, Trace};
 use attribution::RuleFinder;
 use llc::Llc;
 use probe_cache::ISEL_PROBE;
+use questions::Conversation;
 use recorder::Recorder;
 use supervise::Supervisor;
 use symbols::Symbols;
-use wire::{Symbol, WorkSpan};
+use wire::Symbol;
 
 const KNOWN_FUNCTION_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -103,19 +104,20 @@ fn record_with(
         return Err(NoDag(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
     end.actions = std::mem::take(&mut recorder.actions);
-    if let Some((intrinsic, features)) = recorder.failed_intrinsic(&end) {
+    let (address, failed_intrinsic) = (recorder.address, recorder.failed_intrinsic(&end));
+    if let Some(failure) = &mut end.selection_failure {
+        context.sink.status("Asking LLVM about its patterns.");
+        let conversation = Conversation::start(toolchain, probe, module, address, request, context.cancel);
+        if let Err(error) = conversation.and_then(|mut it| questions::selection::explain_failure(&mut it, failure)) {
+            context.sink.status(&format!("The patterns are unknown: {error:#}"));
+        }
+    }
+    let has_remedy = end.selection_failure.iter().flat_map(|it| &it.questions).any(|it| !it.true_with.is_empty());
+    if let Some((intrinsic, features)) = failed_intrinsic.filter(|_| !has_remedy) {
         context.sink.status(&format!("Trying which feature {intrinsic} needs."));
         end.missing_feature = missing_feature::find(&intrinsic, features, toolchain, module, context)?.map(Box::new);
     }
-    if let Some(failure) = &mut end.selection_failure {
-        selection_failure::name_predicates(failure, &toolchain.llc.executable);
-    }
     Ok(supervisor.finish(end, context.sink)?)
-}
-
-/// How the probe knows a legalization phase.
-pub fn span_number(phase: Phase) -> usize {
-    WorkSpan::Legalize(phase).number()
 }
 
 fn engine(toolchain: &Toolchain, symbols: &Symbols) -> Engine {

@@ -44,7 +44,10 @@ pub const ISEL_PROBE: Sources = &embed!(
     "actions.h",
     "inner_step.h",
     "legalizers.h",
-    "passes.h"
+    "passes.h",
+    "analyses.h",
+    "questions.h",
+    "single_step.h"
 );
 
 const FLAGS: [&str; 6] = ["-O2", "-shared", "-fPIC", "-fno-rtti", "-fno-access-control", "-fno-strict-aliasing"];

@@ -6,7 +6,7 @@ use super::attribution::RuleFinder;
 use super::broken_assumption;
 use super::inner_steps::InnerSteps;
 use super::missing_feature::target_intrinsic;
-use super::selection_failure::{self, FeatureTrial};
+use super::questions::StepAddress;
 use super::step_builder::StepBuilder;
 use super::step_timings::StepTimings;
 use super::verify::ReplayChecker;
@@ -35,7 +35,8 @@ pub struct Recorder<'a> {
     pub graph_reports: u64,
     pub is_quiet: bool,
     failure: Option<Box<SelectionFailure>>,
-    trials: Vec<FeatureTrial>,
+    /// Of the latest selection.
+    pub address: StepAddress,
     budgets: Budgets,
     block: StepBuilder,
     /// During a legalization phase.
@@ -74,7 +75,7 @@ impl<'a> Recorder<'a> {
             graph_reports: 0,
             is_quiet: false,
             failure: None,
-            trials: Vec::new(),
+            address: StepAddress::default(),
             budgets,
             block: StepBuilder::new(false),
             inner: None,
@@ -135,8 +136,8 @@ impl<'a> Recorder<'a> {
                     self.actions[self.subtarget].legality(tracker.require(failure.node)?, &|id| tracker.node(id));
                 self.failure = Some(failure);
             }
-            Record::FeatureTrial(trial) => self.trials.push(trial),
             Record::Begin(span, node) => {
+                self.address.nth += u64::from(matches!(span, WorkSpan::Select | WorkSpan::NestedSelect));
                 if let Some(inner) = self.inner.take() {
                     let steps = inner.finish(self.block.tracker_mut())?;
                     self.block.set_inner_steps(steps);
@@ -150,6 +151,7 @@ impl<'a> Recorder<'a> {
                 return self.send_steps();
             }
             Record::CombineCall(call) => {
+                self.address = StepAddress { counter: call.counter, ..StepAddress::default() };
                 self.block.combine_call(call)?;
                 self.name_steps(Some(call.node))?;
                 return self.send_steps();
@@ -285,10 +287,13 @@ impl<'a> Recorder<'a> {
 
     /// Closes a recording that LLVM did not finish, and says in `end` where that happened.
     pub fn break_off(&mut self, mut end: End) -> Result<End, RecordError> {
-        if let Some(failure) = self.failure.take().filter(|_| end.reason != EndReason::Cancelled) {
-            // A budget may have run out during the probe's trials, when LLVM had failed already.
+        if let Some(mut failure) = self.failure.take().filter(|_| end.reason != EndReason::Cancelled) {
+            // A budget may have run out while LLVM printed its stack, when it had failed already.
             End { reason: end.reason, message: end.message, .. } = cannot_select();
-            end.selection_failure = Some(Box::new(selection_failure::summarize(*failure, &self.trials)));
+            // The matcher asks again whenever it backtracks.
+            let mut seen = rustc_hash::FxHashSet::default();
+            failure.questions.retain(|asked| seen.insert((asked.kind, asked.index, asked.node, asked.answer)));
+            end.selection_failure = Some(failure);
         }
         let function = self.function.as_deref().map(crate::trace::demangled);
         let place = match (self.activity(), function) {
@@ -336,12 +341,10 @@ impl<'a> Recorder<'a> {
         texts.chain([self.last_look.ir_line.and_then(line)]).flatten().find_map(target_intrinsic).map(str::to_owned)
     }
 
-    /// An intrinsic at which LLVM failed with no feature known to help, and the features that are not on.
+    /// An intrinsic at which LLVM failed, and the features that are not on.
     pub fn failed_intrinsic(self, end: &End) -> Option<(String, Vec<(String, u32)>)> {
-        let mut questions = end.selection_failure.iter().flat_map(|failure| &failure.questions);
-        let has_remedy = questions.any(|question| !question.true_with.is_empty());
         let has_died = matches!(end.reason, EndReason::Crash | EndReason::CannotSelect);
-        Some((self.last_look.intrinsic.filter(|_| has_died && !has_remedy)?, self.last_look.missing_features))
+        Some((self.last_look.intrinsic.filter(|_| has_died)?, self.last_look.missing_features))
     }
 }
 

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use super::selection_failure::FeatureTrial;
 use super::symbols::LoadedObject;
 use crate::graph::{Node, NodeClass, NodeId, Value};
 use crate::trace::{
@@ -51,7 +50,6 @@ pub enum Record {
         is_shared: bool,
     },
     SelectionFailure(Box<SelectionFailure>),
-    FeatureTrial(FeatureTrial),
     HookQuery(HookQuery),
     Action(ActionEntry),
     Inner(InnerReport),
@@ -252,32 +250,27 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         20 => Record::RuleEvidence(fields.evidence()?),
         21 => Record::Elapsed { nanoseconds: fields.wide()?, is_shared: fields.flag()? },
         22 => Record::SelectionFailure(Box::new(fields.selection_failure()?)),
-        23 => Record::FeatureTrial(FeatureTrial {
-            predicate: fields.word()?,
-            feature: fields.string()?,
-            implied: fields.rest(Fields::string)?,
-        }),
-        24 => Record::HookQuery(HookQuery {
+        23 => Record::HookQuery(HookQuery {
             hook: fields.text()?.into(),
             arguments: fields.text()?.into(),
             answer: fields.flag()?,
             forced: fields.optional()?.map(|answer| answer != 0),
         }),
-        25 => Record::Loaded { process: fields.word()? },
-        26 => Record::Action(ActionEntry::Type {
+        24 => Record::Loaded { process: fields.word()? },
+        25 => Record::Action(ActionEntry::Type {
             name: fields.text()?.into(),
             action: fields.text()?.trim_start_matches("Type").into(),
             becomes: fields.text()?.into(),
         }),
-        27 => Record::Action(fields.operation_action()?),
-        28 => Record::Inner(InnerReport::Begin(fields.id()?)),
-        29 => Record::Inner(InnerReport::End),
-        30 => Record::Inner(InnerReport::Parts(fields.value()?, fields.rest(Fields::value)?)),
-        31 => Record::Inner(InnerReport::CustomLowered(fields.flag()?)),
-        32 => Record::Inner(InnerReport::Libcall(fields.text()?.into())),
-        33 => Record::Instruction(fields.word()?),
-        34 => Record::Features(fields.rest(|fields| Some((fields.string()?, fields.word()?)))?),
-        35 => Record::RunningPass(fields.string()?),
+        26 => Record::Action(fields.operation_action()?),
+        27 => Record::Inner(InnerReport::Begin(fields.id()?)),
+        28 => Record::Inner(InnerReport::End),
+        29 => Record::Inner(InnerReport::Parts(fields.value()?, fields.rest(Fields::value)?)),
+        30 => Record::Inner(InnerReport::CustomLowered(fields.flag()?)),
+        31 => Record::Inner(InnerReport::Libcall(fields.text()?.into())),
+        32 => Record::Instruction(fields.word()?),
+        33 => Record::Features(fields.rest(|fields| Some((fields.string()?, fields.word()?)))?),
+        34 => Record::RunningPass(fields.string()?),
         _ => return None,
     })
 }
@@ -367,7 +360,7 @@ impl<'a> Fields<'a> {
     fn selection_failure(&mut self) -> Option<SelectionFailure> {
         let (node, opcode, backend) = (self.id()?, self.text()?.into(), self.string()?);
         let questions = (0..self.word()?).map(|_| self.matcher_query()).collect::<Option<_>>()?;
-        Some(SelectionFailure { node, opcode, backend, questions, actions: Vec::new() })
+        Some(SelectionFailure { node, opcode, backend, questions, actions: Vec::new(), candidates: Vec::new() })
     }
 
     fn matcher_query(&mut self) -> Option<MatcherQuery> {
@@ -409,7 +402,7 @@ impl<'a> Fields<'a> {
         self.word().map(|word| word != 0)
     }
 
-    fn one_of<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
+    pub fn one_of<T: Copy>(&mut self, choices: &[T]) -> Option<T> {
         choices.get(self.word()? as usize).copied()
     }
 
@@ -417,16 +410,21 @@ impl<'a> Fields<'a> {
         self.word().map(NodeId)
     }
 
-    fn value(&mut self) -> Option<Value> {
+    pub fn value(&mut self) -> Option<Value> {
         Some(Value { node: self.id()?, result: self.word()?.try_into().ok()? })
     }
 
-    fn text(&mut self) -> Option<Cow<'a, str>> {
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.word()? as usize;
         let (padded, rest) = self.0.split_at_checked(length.next_multiple_of(4))?;
         self.0 = rest;
+        Some(&padded[..length])
+    }
+
+    pub fn text(&mut self) -> Option<Cow<'a, str>> {
+        let bytes = self.bytes()?;
         // The strict check is several times faster.
-        Some(str::from_utf8(&padded[..length]).map_or_else(|_| String::from_utf8_lossy(&padded[..length]), Cow::from))
+        Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))
     }
 
     pub fn string(&mut self) -> Option<String> {

@@ -4,6 +4,7 @@ use super::Diagnosis;
 use crate::analysis::history::{Event, History};
 use crate::analysis::malformed::mismatch;
 use crate::graph::NodeId;
+use crate::report::candidate::failures;
 use crate::report::legalization::legality_lines;
 use crate::report::why::moment;
 use crate::trace::{End, MatcherQuery, MatcherQueryKind, SelectionFailure, StepId, Trace};
@@ -42,7 +43,10 @@ impl Diagnosis {
             }
             (Some(failure), _) => {
                 self.tell_actions(failure);
-                self.tell_questions(&history, step, failure);
+                match failure.candidates.is_empty() {
+                    true => self.tell_questions(&history, step, failure),
+                    false => self.tell_patterns(step, failure),
+                }
             }
             (None, _) => {
                 self.section("The legalization actions and the matcher's questions are unknown in this trace.")
@@ -84,6 +88,17 @@ impl Diagnosis {
         }
     }
 
+    fn tell_patterns(&mut self, step: StepId, failure: &SelectionFailure) {
+        self.section("Patterns, the nearest miss first:");
+        for candidate in &failure.candidates {
+            let failed = candidate.failures.iter().find_map(|it| it.node).map(|it| it.node);
+            self.say(format!("  {}  {}", candidate.name, candidate.pattern));
+            self.point(format!("      {}", failures(candidate)), step, failed);
+        }
+        self.say(format!("  `dagscope why-not --step {step} --all` lists every pattern."));
+    }
+
+    /// For a trace that has no patterns.
     fn tell_questions(&mut self, history: &History, step: StepId, failure: &SelectionFailure) {
         if failure.questions.is_empty() {
             self.section("The matcher asked about no predicate and no complex pattern:");

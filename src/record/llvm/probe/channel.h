@@ -38,7 +38,6 @@ enum class Tag : uint32_t {
   RuleEvidence,
   Elapsed,
   SelectionFailure,
-  FeatureTrial,
   HookQuery,
   Loaded,
   TypeAction,
@@ -51,6 +50,12 @@ enum class Tag : uint32_t {
   Instruction,
   Features,
   RunningPass,
+  Paused,
+  Table,
+  Texts,
+  Answer,
+  Analysis,
+  Path,
 };
 
 constexpr uint32_t None = ~0u;
@@ -87,7 +92,11 @@ public:
   }
 
   bool isOpen() const { return Shared != &Unshared; }
-  void disconnect() { Shared = &Unshared; }
+  void disconnect() { Shared = &Unshared, Socket = -1; }
+
+  // In place of the ring, while dagscope asks questions. Records are dropped until it is unmuted.
+  int Socket = -1;
+  bool IsMuted = true;
 
   Channel &begin(Tag Kind) {
     Record.clear();
@@ -110,6 +119,8 @@ public:
   }
 
   void send() {
+    if (Socket >= 0 && !IsMuted)
+      return sendOnSocket();
     // A signal handler may find a record half written, and must not add to it.
     if (!isOpen() || IsSending)
       return;
@@ -134,6 +145,16 @@ public:
   }
 
 private:
+  void sendOnSocket() {
+    Record[0] = Record.size() * 4;
+    for (llvm::StringRef Left(reinterpret_cast<const char *>(Record.data()), Record[0]); !Left.empty();) {
+      ssize_t Size = write(Socket, Left.data(), Left.size());
+      if (Size <= 0)
+        _exit(1);
+      Left = Left.drop_front(Size);
+    }
+  }
+
   struct Positions {
     alignas(64) std::atomic<uint64_t> Written;
     alignas(64) std::atomic<uint64_t> Read;

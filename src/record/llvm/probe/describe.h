@@ -17,6 +17,18 @@ struct Description {
   SmallString<128> Details, Location;
 };
 
+// Of any node with this opcode.
+inline std::string opcodeName(const SelectionDAG &DAG, unsigned Opcode) {
+  // These take their names from what a sample does not have.
+  for (auto [Known, Name] : {std::pair<unsigned, const char *>(ISD::INTRINSIC_WO_CHAIN, "intrinsic_wo_chain"),
+                             {ISD::INTRINSIC_W_CHAIN, "intrinsic_w_chain"},
+                             {ISD::INTRINSIC_VOID, "intrinsic_void"},
+                             {ISD::CONDCODE, "cond"}})
+    if (Opcode == Known)
+      return Name;
+  return SDNode(Opcode, 0, DebugLoc(), SDNode::getSDVTList(MVT::Other)).getOperationName(&DAG);
+}
+
 class Describer {
 public:
   Describer(const SelectionDAG &DAG, ModuleSlotTracker &Names)

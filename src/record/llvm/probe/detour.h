@@ -138,6 +138,13 @@ inline size_t movablePrologue(const void *Function) {
   return Moved;
 }
 
+// Of a method that is not virtual.
+template <class Method> void *addressOf(Method Pointer) {
+  void *Function;
+  memcpy(&Function, &Pointer, sizeof Function);
+  return Function;
+}
+
 // Sends every call of a function to the free function Replacement.
 template <auto Replacement> struct Detour {
   static void install(void *Function, const std::string &Name) {

@@ -12,9 +12,8 @@
 
 namespace dagscope {
 
-// For a forked copy of llc. However it ends, it must say nothing: not to the user, and not on the channel.
+// For a forked copy of llc. However it ends, it must say nothing to the user.
 inline void silenceThisCopy() {
-  Out.disconnect();
   close(STDOUT_FILENO);
   close(STDERR_FILENO);
   for (int Signal : {SIGABRT, SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGTERM, SIGALRM})
@@ -41,6 +40,7 @@ struct Entries {
     pid_t Copy = Memory == MAP_FAILED ? -1 : fork();
     require(Copy >= 0, "llc can fork a copy of itself");
     if (Copy == 0) {
+      Out.disconnect();
       silenceThisCopy();
       alarm(10);
       SelectionDAG &DAG = *Selector.CurDAG;

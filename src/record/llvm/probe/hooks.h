@@ -24,13 +24,7 @@ public:
   void add(SDNode *N) { add(SDValue(N, 0)); }
   void add(const SDNode *N) { add(SDValue(const_cast<SDNode *>(N), 0)); }
 
-  void add(Opcode Code) {
-    // An intrinsic takes its name from an operand, which a sample does not have.
-    if (is_contained<unsigned>({ISD::INTRINSIC_WO_CHAIN, ISD::INTRINSIC_W_CHAIN, ISD::INTRINSIC_VOID}, unsigned(Code)))
-      return void(next() << "intrinsic");
-    SDNode Sample(unsigned(Code), 0, DebugLoc(), SDNode::getSDVTList(MVT::Other));
-    next() << Sample.getOperationName(&Watcher.DAG);
-  }
+  void add(Opcode Code) { next() << opcodeName(Watcher.DAG, unsigned(Code)); }
 
   void add(const APFloat &Value) {
     SmallString<32> Digits;
@@ -104,6 +98,7 @@ private:
     }
 
     static bool ask(const TargetLowering *TLI, Declared<Parameters>... Arguments) {
+      SingleStep::Suspended Unstepped;
       auto Original = Hook<ask>::original(TLI);
       // The answer that an override replaces is the target's own, so nothing is forced inside it.
       if (!Active || Active->IsInsideForced)

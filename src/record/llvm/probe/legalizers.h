@@ -171,8 +171,8 @@ private:
   }
 
   static void stopAt(const SDNode *N, const void *Resume) {
-    if (const Cell *C = Current && ForDebugger.isSet() ? Current->graph().find(N) : nullptr)
-      ForDebugger.legalizerTakes(uint32_t(Current->span()), C->Id, N, Current->DAG, Resume);
+    if (const Cell *C = Current && Stop.isSet() ? Current->graph().find(N) : nullptr)
+      Stop.legalizerTakes(uint32_t(Current->span()), C->Id, N, Current->DAG, Resume);
   }
 
   static SDValue onLowerOperation(const TargetLowering *TLI, SDValue Op, SelectionDAG &DAG) {

@@ -1,12 +1,9 @@
-// What the table-driven matcher asks the target while it selects a node. It is reported only if selection fails.
+// What the table-driven matcher asks the target while it selects a node. It is reported if selection fails, and when
+// dagscope watches the step.
 #pragma once
 
-#include "mirror.h"
-#include "trials.h"
+#include "questions.h"
 #include "vtable.h"
-#include "llvm/ADT/SetVector.h"
-#include "llvm/CodeGen/TargetLowering.h"
-#include "llvm/MC/TargetRegistry.h"
 
 namespace dagscope {
 
@@ -14,10 +11,12 @@ namespace dagscope {
 class Selection {
 public:
   static void install(SelectionDAGISel *Selector) {
-    watch<PatternPredicate>(Selector, &SelectionDAGISel::CheckPatternPredicate);
-    watch<NodePredicate>(Selector, &SelectionDAGISel::CheckNodePredicate);
-    watch<OperandsPredicate>(Selector, &SelectionDAGISel::CheckNodePredicateWithOperands);
-    watch<ComplexPattern>(Selector, &SelectionDAGISel::CheckComplexPattern);
+    watch<Question::PatternPredicate>(Selector, &SelectionDAGISel::CheckPatternPredicate);
+    watch<Question::NodePredicate>(Selector, &SelectionDAGISel::CheckNodePredicate);
+    watch<Question::OperandsPredicate>(Selector, &SelectionDAGISel::CheckNodePredicateWithOperands);
+    watch<Question::ComplexPattern>(Selector, &SelectionDAGISel::CheckComplexPattern);
+    if (Stop.Pause && !Detour<onMatch>::Original)
+      Detour<onMatch>::install(addressOf(&SelectionDAGISel::SelectCodeCommon), "SelectionDAGISel::SelectCodeCommon");
     remove_fatal_error_handler();
     install_fatal_error_handler(onFatalError);
   }
@@ -27,10 +26,26 @@ public:
       : Selector(Selector), Graph(Graph), Node(Node), Outer(std::exchange(Innermost, Graph ? this : nullptr)) {}
   ~Selection() { Innermost = Outer; }
 
+  bool IsWatched = false; // A selection within it is another step, and is not.
+
 private:
-  enum Kind : uint32_t { PatternPredicate, NodePredicate, OperandsPredicate, ComplexPattern };
+  static bool isWatched() { return Innermost && Innermost->IsWatched && Asker.WatchesStep; }
+
+  static void onMatch(SelectionDAGISel *S, SDNode *N, const uint8_t *Table, unsigned Size, const uint8_t *Operands) {
+    if (Asker.WantsTable)
+      return Asker.sendTable(Table, Size);
+    if (!isWatched())
+      return Detour<onMatch>::Original(S, N, Table, Size, Operands);
+    Asker.pause(Pause::MatcherStarts, N);
+    // The matcher fills this cache again, unless it selects the node without its table.
+    S->OpcodeOffset.clear();
+    Detour<onMatch>::Original(S, N, Table, Size, Operands);
+    if (isWatched())
+      Asker.pause(Pause::MatcherEnds, nullptr, 0, 0, !S->OpcodeOffset.empty());
+  }
+
   struct MatcherQuery {
-    Kind Asked;
+    Question Asked;
     uint32_t Index, About;
     bool Answer;
   };
@@ -45,23 +60,25 @@ private:
     template <class Other> void add(const Other &) {}
   };
 
-  template <Kind Asked, class... Parameters> static bool onQuery(const SelectionDAGISel *S, Parameters... Given) {
+  template <Question Asked, class... Parameters> static bool onQuery(const SelectionDAGISel *S, Parameters... Given) {
     bool Answer = Hook<onQuery<Asked, Parameters...>>::original(S)(S, Given...);
     if (Innermost) {
       Arguments Seen;
       (Seen.add(Given), ...);
       const Cell *C = Innermost->Graph->find(Seen.About);
       Innermost->Queries.push_back({Asked, Seen.Index, C ? C->Id : None, Answer});
+      if (isWatched() && Asker.WatchesQueries)
+        Asker.pause(Pause::MatcherAsked, Seen.About, uint32_t(Asked), Seen.Index, Answer);
     }
     return Answer;
   }
 
-  template <Kind Asked, class... Parameters>
+  template <Question Asked, class... Parameters>
   static void watch(SelectionDAGISel *S, bool (SelectionDAGISel::*Method)(Parameters...) const) {
     Hook<onQuery<Asked, Parameters...>>::install(S, Method);
   }
 
-  template <Kind Asked, class... Parameters>
+  template <Question Asked, class... Parameters>
   static void watch(SelectionDAGISel *S, bool (SelectionDAGISel::*Method)(Parameters...)) {
     Hook<onQuery<Asked, Parameters...>>::install(S, Method);
   }
@@ -91,14 +108,9 @@ private:
         .word(Graph->get(Unselected).Id)
         .text(Unselected->getOperationName(Selector.CurDAG));
     Out.text(Selector.TM.getTarget().getBackendName()).word(Queries.size());
-    SmallSetVector<unsigned, 8> Failed;
-    for (auto [Asked, Index, About, Answer] : Queries) {
-      Out.word(Asked).word(Index).word(About).word(Answer);
-      if (Asked == PatternPredicate && !Answer)
-        Failed.insert(Index);
-    }
+    for (auto [Asked, Index, About, Answer] : Queries)
+      Out.word(uint32_t(Asked)).word(Index).word(About).word(Answer);
     Out.send();
-    FeatureTrials(Selector, Failed.getArrayRef()).send();
   }
 
   static inline Selection *Innermost;

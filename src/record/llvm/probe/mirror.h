@@ -131,6 +131,12 @@ public:
     sendRoot();
   }
 
+  // For a reader that has missed all that was reported.
+  void sendAll() {
+    for (Cell *C : Live)
+      send(*C, /*OperandsOnly=*/false, /*Replaced=*/false);
+  }
+
   // For a graph that may be in the middle of a change: reports the nodes that are whole and have other operands.
   void scanOperands() {
     noticeDeletions();

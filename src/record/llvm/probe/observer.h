@@ -4,6 +4,7 @@
 
 #include "combiner.h"
 #include "inner_step.h"
+#include "single_step.h"
 #include "stack.h"
 #include "stopwatch.h"
 #include "trials.h"
@@ -186,6 +187,7 @@ public:
   }
 
   void combineEnds() { --CombineDepth; }
+  bool isInNestedCombine() const { return CombineDepth > 1; }
 
   // Returns whether it is the popped node, and not one that a fold combines on its own.
   bool targetCombines(const SDNode *N) {
@@ -237,6 +239,15 @@ public:
     return isCombining() ? CombineDepth || (Relegalized && RelegalizationHasBegun) : Now != WorkSpan::Outside;
   }
 
+  // In the middle of a step, for questions about the graph.
+  void sendGraph(bool IsWhole) {
+    Busy Guard(*this);
+    Graph.noticeDeletions();
+    Graph.scanAll(nullptr);
+    if (IsWhole)
+      Graph.sendAll();
+  }
+
   const Mirror &graph() const { return Graph; }
   WorkSpan span() const { return Now; }
 
@@ -261,7 +272,7 @@ public:
 
 private:
   // A signal handler must keep out while a report is half made.
-  struct Busy {
+  struct Busy : SingleStep::Suspended {
     Observer &Owner;
     explicit Busy(Observer &Owner) : Owner(Owner) {
       Owner.BusyAt = this;

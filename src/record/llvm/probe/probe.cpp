@@ -39,9 +39,18 @@ SDValue onCombine(const CombinerLayout *Combiner, SDNode *N) {
   auto [Number, Executes] = Counter.next();
   if (Current) {
     Current->combineStarts(Combiner, N, Number, Executes);
-    ForDebugger.combineStarts(Number, N, Current->DAG, Detour<onCombine>::Body);
+    if (!Current->isInNestedCombine())
+      Stop.popStarts(Number, N, Current->DAG, Detour<onCombine>::Body);
+  }
+  bool IsWatched = std::exchange(Asker.WatchesStep, false);
+  if (IsWatched) {
+    sendLoadedObjects();
+    Analyses::watch();
+    SingleStep::start();
   }
   SDValue Result = Executes ? Detour<onCombine>::Original(Combiner, N) : SDValue();
+  if (IsWatched)
+    Asker.pause(Pause::StepEnds, Result.getNode(), 0, 0, SingleStep::stop());
   if (Current)
     Current->combineEnds();
   return Result;
@@ -68,8 +77,12 @@ void onSelect(SelectionDAGISel *Selector, SDNode *N) {
   if (Current)
     Current->selectionStarts(N);
   auto *Select = Hook<onSelect>::original(Selector);
-  ForDebugger.selectionStarts(N, *Selector->CurDAG, reinterpret_cast<void *>(Select));
+  bool IsWithinWatched = Asker.WatchesStep;
+  Stop.selectionStarts(N, *Selector->CurDAG, reinterpret_cast<void *>(Select));
+  Matching.IsWatched = Asker.WatchesStep && !IsWithinWatched;
   Select(Selector, N);
+  if (Matching.IsWatched && Asker.WatchesStep)
+    Asker.pause(Pause::StepEnds);
   if (Current)
     Current->selectionEnds();
 }
@@ -132,12 +145,12 @@ void onFunction(SelectionDAGISel *Selector, const Function &F) {
   // The new pass manager has no TargetPassConfig.
   if (Announced != F.getParent())
     announce(*F.getParent(), MF.getTarget());
-  hookSelector(Selector);
+  hookSelector(Asker.Selector = Selector);
   std::optional<Observer> Watching;
   HookQueries Asking(*MF.getSubtarget().getTargetLowering(), Current);
   if (Unwanted.contains(MF.getName())) {
     Out.begin(Tag::SkippedFunction).text(MF.getName()).send();
-  } else if (Out.isOpen() || ForDebugger.isSet()) {
+  } else if (Out.isOpen() || Stop.isSet()) {
     if (!Names)
       Names = new ModuleSlotTracker(F.getParent());
     sendFunction(MF);
@@ -180,8 +193,12 @@ unsigned long setting(const char *Name) {
 
 // With no channel and no debugger, the probe only skips combines and overrides hooks.
 void start() {
-  if (!ForDebugger.read(getenv("DAGSCOPE_PROBE_STOP")) && getenv("DAGSCOPE_PROBE_CHANNEL"))
+  if (!Stop.read(getenv("DAGSCOPE_PROBE_STOP")) && getenv("DAGSCOPE_PROBE_CHANNEL"))
     Out.open(setting("DAGSCOPE_PROBE_CHANNEL"));
+  if (setting("DAGSCOPE_PROBE_QUESTIONS")) {
+    Out.Socket = STDIN_FILENO;
+    Stop.Pause = [](const SDNode *N) { Asker.pause(Pause::Stopped, N); };
+  }
   Asked = {setting("DAGSCOPE_PROBE_VERIFY") != 0, setting("DAGSCOPE_PROBE_FULL_SCAN")};
   Counter.allow(getenv("DAGSCOPE_COMBINES"));
   if (setting("DAGSCOPE_PROBE_TIMES"))

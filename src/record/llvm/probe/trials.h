@@ -1,13 +1,12 @@
-// Asks pattern predicates again with each subtarget feature switched, since an index alone tells nobody anything.
-// This happens in a forked copy of an llc that is about to abort, so no trial can disturb it.
+// Changes what a predicate is asked about, since its index alone tells nobody what it wants. Only a copy of llc does
+// so.
 #pragma once
 
-#include "entries.h"
+#include "describe.h"
 #include "llvm/CodeGen/SelectionDAGISel.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Target/TargetMachine.h"
-#include <ctime>
 #include <malloc.h>
 
 namespace dagscope {
@@ -24,93 +23,80 @@ inline void sendMissingFeatures(const TargetSubtargetInfo &Subtarget) {
       for (const SubtargetFeatureKV &Other : Features)
         if (Before[Other.Value])
           Implied |= Other.Implies.getAsBitset();
-    Out.text(featureName(Feature)).word((Implied & ~Subtarget.getFeatureBits()).count());
+    Out.text(keyOf(Feature)).word((Implied & ~Subtarget.getFeatureBits()).count());
   }
   Out.send();
 }
 
-class FeatureTrials {
-public:
-  // Failed holds the indices of predicates that answered false.
-  FeatureTrials(SelectionDAGISel &Selector, ArrayRef<unsigned> Failed)
-      : Selector(Selector), Real(Selector.MF->getSubtarget()), Features(Real.ProcFeatures),
-        Failed(Failed.take_front(64)) {}
-
-  void send() {
-    void *Memory = mmap(nullptr, sizeof(Results), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (Failed.empty() || !Out.isOpen() || Memory == MAP_FAILED)
-      return;
-    Shared = static_cast<Results *>(Memory);
-    // A target may refuse a feature by dying. The next copy goes on with the next feature.
-    for (time_t Deadline = time(nullptr) + Seconds; Shared->Started < Features.size() && time(nullptr) < Deadline;) {
-      pid_t Copy = fork();
-      if (Copy == 0)
-        tryTheRest(Deadline);
-      if (Copy < 0 || waitpid(Copy, nullptr, 0) < 0)
-        break;
-    }
-    for (auto [Feature, Trial] : zip(Features, Shared->Trials))
-      for (auto [Bit, Predicate] : enumerate(Failed)) {
-        if (!(Trial.Passing >> Bit & 1))
-          continue;
-        Out.begin(Tag::FeatureTrial).word(Predicate).text(switched(Feature));
-        for (const SubtargetFeatureKV &Other : Features)
-          if (&Other != &Feature && Trial.Bits[Other.Value] != Real.hasFeature(Other.Value))
-            Out.text(switched(Other));
-        Out.send();
-      }
-  }
-
-private:
-  static constexpr time_t Seconds = 8;
-
-  struct Results {
-    size_t Started;
-    struct {
-      uint64_t Passing;
-      FeatureBitset Bits;
-    } Trials[MAX_SUBTARGET_FEATURES];
-  };
-
-  std::string switched(const SubtargetFeatureKV &Feature) const {
-    return (Real.hasFeature(Feature.Value) ? "-" : "+") + std::string(featureName(Feature));
-  }
-
-  [[noreturn]] void tryTheRest(time_t Deadline) {
-    silenceThisCopy();
-    alarm(std::max<time_t>(Deadline - time(nullptr), 1));
-
-    // Generated predicates reach the subtarget through a member of the target's own selector.
-    SmallVector<const void **> Members;
+// Gives the selector the subtarget that its function would have with these features, this attribute or `cpu=NAME`.
+inline const TargetSubtargetInfo &switchSubtarget(SelectionDAGISel &Selector, StringRef Change) {
+  const TargetSubtargetInfo &Real = Selector.MF->getSubtarget();
+  // Generated predicates reach the subtarget through a member of the target's own selector.
+  static auto Members = [&] {
+    SmallVector<const void **> Found;
     auto **Words = reinterpret_cast<const void **>(&Selector);
     for (size_t Index = 0; Index < malloc_usable_size(&Selector) / sizeof(void *); ++Index)
       if (Words[Index] == &Real)
-        Members.push_back(Words + Index);
-    Function &F = Selector.MF->getFunction();
-    auto Ask = [&](const std::string &Change) {
-      F.addFnAttr("target-features", Real.getFeatureString().str() + "," + Change);
-      const TargetSubtargetInfo *Other = Selector.TM.getSubtargetImpl(F);
-      for (const void **Member : Members)
-        *Member = Other;
-      uint64_t Passing = 0;
-      for (auto [Bit, Predicate] : enumerate(Failed))
-        Passing |= uint64_t(Selector.CheckPatternPredicate(Predicate)) << Bit;
-      return std::pair(Passing, Other->getFeatureBits());
-    };
-    uint64_t PassingAnyway = Ask("").first;
-    while (Shared->Started < Features.size()) {
-      size_t Index = Shared->Started++;
-      auto [Passing, Bits] = Ask(switched(Features[Index]));
-      Shared->Trials[Index] = {Passing & ~PassingAnyway, Bits};
-    }
-    _exit(0);
-  }
+        Found.push_back(Words + Index);
+    return Found;
+  }();
+  Function &F = Selector.MF->getFunction();
+  static const AttributeList Attributes = F.getAttributes();
+  F.setAttributes(Attributes);
+  if (Attribute::AttrKind Kind = Attribute::getAttrKindFromName(Change); Kind != Attribute::None)
+    F.addFnAttr(Kind);
+  else if (Change.consume_front("cpu="))
+    F.addFnAttr("target-cpu", Change);
+  else
+    F.addFnAttr("target-features", (Real.getFeatureString() + "," + Change).str());
+  const TargetSubtargetInfo *Other = Selector.TM.getSubtargetImpl(F);
+  for (const void **Member : Members)
+    *Member = Other;
+  return *Other;
+}
 
-  SelectionDAGISel &Selector;
-  const TargetSubtargetInfo &Real;
-  ArrayRef<SubtargetFeatureKV> Features;
-  ArrayRef<unsigned> Failed;
-  Results *Shared = nullptr;
-};
+// As in questions/trials.rs.
+enum class Variation : uint32_t { Nothing, Constant, Flag, OneUse, Alignment, Extension, Truncation, MemoryBits };
+
+// Calls Ask with a value that differs from this one in one respect.
+template <class Question> void vary(SelectionDAG &DAG, SDValue Value, Variation Kind, int64_t Number, Question Ask) {
+  SDNode *N = Value.getNode();
+  auto *Access = dyn_cast<LSBaseSDNode>(N);
+  auto With = [&](auto &Field, auto Other) {
+    auto Own = std::exchange(Field, Other);
+    Ask(Value);
+    Field = Own;
+  };
+  if (Kind == Variation::Constant) {
+    APInt Bits = APInt(64, Number).sextOrTrunc(Value.getScalarValueSizeInBits());
+    Ask(DAG.getConstant(Bits, SDLoc(N), Value.getValueType(), N->getOpcode() == ISD::TargetConstant));
+  } else if (Kind == Variation::Flag) {
+    SDNodeFlags Flags;
+    uint32_t Bits = flagBits(N) | 1u << Number;
+    memcpy(static_cast<void *>(&Flags), &Bits, sizeof Flags);
+    With(N->Flags, Flags);
+  } else if (Kind == Variation::OneUse) {
+    SDUse *Use = N->UseList;
+    while (Use->Next && Use->getResNo() != Value.getResNo())
+      Use = Use->Next;
+    SDUse *Rest = std::exchange(Use->Next, nullptr);
+    With(N->UseList, Use);
+    Use->Next = Rest;
+  } else if (Kind == Variation::Alignment && Access) {
+    With(Access->getMemOperand()->BaseAlign, Align(Number));
+  } else if (Kind == Variation::MemoryBits && Access) {
+    With(Access->MemoryVT, EVT(MVT::getIntegerVT(Number)));
+  } else if (Kind == Variation::Extension && isa<LoadSDNode>(N)) {
+    auto Bits = N->LoadSDNodeBits;
+    Bits.ExtTy = Number;
+    With(N->LoadSDNodeBits, Bits);
+  } else if (Kind == Variation::Truncation && isa<StoreSDNode>(N)) {
+    auto Bits = N->StoreSDNodeBits;
+    Bits.IsTruncating = Number;
+    With(N->StoreSDNodeBits, Bits);
+  } else {
+    Ask(Value);
+  }
+}
 
 } // namespace dagscope

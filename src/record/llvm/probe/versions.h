@@ -109,8 +109,9 @@ inline TargetLowering::LegalizeAction truncatingStoreAction(const TargetLowering
                  IF_DECLARED(X.getTruncStoreAction(Value, Memory)));
 }
 
-inline const char *featureName(const SubtargetFeatureKV &Feature) {
-  return firstOf(Feature, IF_DECLARED(X.key()), IF_DECLARED(X.Key));
+// The name of a feature or a processor.
+template <class Entry> const char *keyOf(const Entry &Described) {
+  return firstOf(Described, IF_DECLARED(X.key()), IF_DECLARED(X.Key));
 }
 
 template <auto Value> const char *spelledByCompiler() { return __PRETTY_FUNCTION__; }

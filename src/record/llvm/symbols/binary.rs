@@ -1,6 +1,6 @@
 //! One executable or library: its symbols, its debug information, and the bounds of its functions.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use addr2line::Loader;
 use addr2line::gimli::{BaseAddresses, EhFrame, EhFrameHdr, NativeEndian, UnwindSection};
@@ -68,6 +68,13 @@ impl Binary {
         }
         frames.push(outer);
         frames
+    }
+
+    /// Of the frame at this address whose file has this name.
+    pub fn source_path(&self, address: u64, name: &str) -> Option<PathBuf> {
+        let mut frames = self.dwarf.as_ref()?.find_frames(address).ok()?;
+        let mut paths = std::iter::from_fn(|| frames.next().ok()?).filter_map(|frame| frame.location?.file);
+        paths.find(|path| Path::new(path).ends_with(name)).map(PathBuf::from)
     }
 
     fn debug_frames(&self, address: u64) -> Option<Vec<Frame>> {

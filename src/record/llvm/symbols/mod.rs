@@ -100,6 +100,21 @@ impl Symbols {
         frames
     }
 
+    /// The address in its file, if it is in LLVM's own code.
+    pub fn offset_in_llvm(&self, address: u64) -> Option<u64> {
+        let index = self.objects.iter().position(|object| object.bounds.contains(&address))?;
+        self.holds_llvm(index).then(|| address.wrapping_sub(self.objects[index].bias))
+    }
+
+    /// Where a file was when LLVM was built. Some frame must have named it.
+    pub fn source_path(&mut self, name: &str) -> Option<PathBuf> {
+        let names_it = |frames: &[Frame]| frames.iter().any(|frame| frame.file.as_deref() == Some(name));
+        let address = self.known.iter().filter(|(_, frames)| names_it(frames)).map(|(address, _)| *address).min()?;
+        let index = self.objects.iter().position(|object| object.bounds.contains(&address))?;
+        let offset = self.offset_in_llvm(address)?;
+        self.binary(index)?.source_path(offset, name)
+    }
+
     fn is_in_probe(&self, address: u64) -> bool {
         self.objects.iter().any(|object| object.is_probe && object.bounds.contains(&address))
     }

@@ -1,40 +1,36 @@
-//! Explains `Cannot select`: names the matcher's predicates, which the probe knows only by index.
+//! Names are nowhere in a binary, but an llc in its build tree has TableGen's output beside it.
 
 use std::fs;
 use std::path::Path;
 
-use rustc_hash::FxHashSet;
+use regex::Regex;
 
-use crate::trace::{MatcherQueryKind, SelectionFailure};
+use crate::trace::MatcherQueryKind;
 
-/// A pattern predicate that was false, and is true with one feature switched.
-pub struct FeatureTrial {
-    pub predicate: u32,
-    pub feature: String,
-    /// The features that switch with it.
-    pub implied: Vec<String>,
-}
+/// The text of a target's `GenDAGISel.inc`.
+pub struct GeneratedSelector(String);
 
-/// The matcher asks again whenever it backtracks, so each question is kept once.
-pub fn summarize(mut failure: SelectionFailure, trials: &[FeatureTrial]) -> SelectionFailure {
-    let mut seen = FxHashSet::default();
-    failure.questions.retain(|asked| seen.insert((asked.kind, asked.index, asked.node, asked.answer)));
-    for question in failure.questions.iter_mut().filter(|asked| asked.kind == MatcherQueryKind::PatternPredicate) {
-        let passing: Vec<_> = trials.iter().filter(|trial| trial.predicate == question.index).collect();
-        // +vaes says nothing new where +aes is enough.
-        let includes = |larger: &FeatureTrial, smaller: &FeatureTrial| larger.implied.contains(&smaller.feature);
-        let least =
-            passing.iter().filter(|it| !passing.iter().any(|other| includes(it, other) && !includes(other, it)));
-        question.true_with = least.map(|trial| trial.feature.clone()).collect();
+impl GeneratedSelector {
+    pub fn beside(llc: &Path, backend: &str) -> Option<GeneratedSelector> {
+        generated_selector(backend, llc).map(GeneratedSelector)
     }
-    failure
-}
 
-/// Names are nowhere in a binary, but an llc in its build tree has TableGen's output beside it.
-pub fn name_predicates(failure: &mut SelectionFailure, llc: &Path) {
-    let Some(source) = generated_selector(&failure.backend, llc) else { return };
-    for question in &mut failure.questions {
-        question.name = name_in(&source, question.kind, question.index);
+    pub fn name(&self, kind: MatcherQueryKind, index: u32) -> Option<String> {
+        name_in(&self.0, kind, index)
+    }
+
+    /// Of the pattern whose output begins at this index. A release build leaves these comments out.
+    pub fn pattern(&self, index: u32) -> Option<String> {
+        let start = Regex::new(&format!(r"/\* *{index}\*/")).ok()?.find(&self.0)?.end();
+        let line = self.0[start..].split_once("// Src: ")?.1.lines().next()?;
+        let pattern = line.rsplit_once(" - Complexity")?.0.replace("Predicate_", "");
+        Some(Regex::new(r":\{[^}]*\}").ok()?.replace_all(&pattern, "").into_owned())
+    }
+
+    /// `File.td:25`. Only `-instrument-coverage` numbers the patterns and lists their places.
+    pub fn place(&self, number: u32) -> Option<String> {
+        let line = self.0.split_once("INCLUDE_PATH_TABLE[] = {\n")?.1.lines().nth(number as usize)?;
+        Some(line.trim_matches(['"', ',', ' ']).rsplit('/').next()?.to_owned())
     }
 }
 
@@ -94,10 +90,18 @@ mod tests {
     #[test]
     fn each_kind_of_question_is_named_from_tablegens_output() {
         let mut tablegen = std::process::Command::new("llvm-tblgen-22");
-        tablegen.args(["-gen-dag-isel", "-I/usr/include/llvm-22", "tests/fixtures/toy-target.td"]);
+        tablegen.args([
+            "-gen-dag-isel",
+            "-instrument-coverage",
+            "-I/usr/include/llvm-22",
+            "tests/fixtures/toy-target.td",
+        ]);
         let source = String::from_utf8(tablegen.output().unwrap().stdout).unwrap();
         let names = MatcherQueryKind::ALL.map(|kind| name_in(&source, kind, 0).unwrap());
         assert_eq!(names, ["(Subtarget->hasMultiply())", "small", "apart", "selectAddress"]);
         assert!(MatcherQueryKind::ALL.iter().all(|&kind| name_in(&source, kind, 1).is_none()));
+        let selector = GeneratedSelector(source);
+        assert_eq!(selector.pattern(46).unwrap(), "(add GPR:$a, (imm)<<P:small>>:$b)");
+        assert_eq!(selector.place(2).unwrap(), "toy-target.td:23");
     }
 }
