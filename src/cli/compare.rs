@@ -16,6 +16,9 @@ pub struct Arguments {
     /// One JSON object
     #[arg(long)]
     json: bool,
+    /// Keep directives, comments and unused labels in the diff of the assembly
+    #[arg(long)]
+    directives: bool,
     /// The second run's llc
     #[arg(long, value_name = "PATH")]
     other_llc: Option<PathBuf>,
@@ -36,7 +39,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { json, other_llc, other_engine, other_flags, path, other, options } = arguments;
+    let Arguments { json, directives, other_llc, other_engine, other_flags, path, other, options } = arguments;
     let mut second = options.request(path);
     let mut first = Request { what_if: WhatIf::default(), ..second.clone() };
     if !second.what_if.without.is_empty() && first.engine == EngineChoice::Auto && other_engine.is_none() {
@@ -78,7 +81,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let comparison = compare(traces);
     let text = match json {
         true => report::compare::json(traces, &comparison).to_string(),
-        false => inert(&report::compare::report(traces, &comparison)),
+        false => inert(&report::compare::report(traces, &comparison, directives)),
     };
     print(&(text + "\n"))?;
     Ok(if comparison.differs() { Outcome::Finding } else { Outcome::Done })

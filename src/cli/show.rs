@@ -17,7 +17,7 @@ use crate::graph::{NodeName, Value};
 use crate::report::values::ValueSource;
 use crate::report::verdict;
 use crate::trace::{StepId, StepRange, Trace};
-use crate::view::View;
+use crate::view::{Neighborhood, View};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +30,12 @@ pub struct Arguments {
     /// Show only the neighbourhood of this node
     #[arg(long, value_name = "tN|%NAME")]
     around: Option<NodeName>,
+    /// Show only the nodes that the step changes, and their nearest operands and users
+    #[arg(long, conflicts_with = "around")]
+    alone: bool,
+    /// Leave out the chain edges of a picture
+    #[arg(long)]
+    no_chains: bool,
     /// Draw leaves in boxes of their own, not inside their users
     #[arg(long)]
     leaves: bool,
@@ -54,7 +60,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Outcome> {
-    let Arguments { step: steps, diff, around, leaves, stack, values, set, output, format, input } = arguments;
+    let Arguments { step: steps, diff, around, alone, no_chains, leaves, stack, values, set, output, format, input } =
+        arguments;
     let by_extension = || Format::from_extension(output.as_ref()?.extension()?.to_str()?);
     let format = format.or_else(by_extension).unwrap_or(Format::Text);
     ensure!(!stack || matches!(format, Format::Text | Format::Json), "--stack needs the format text or json");
@@ -70,7 +77,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let around = around.map(|name| trace.find_node(last, &name)).transpose()?;
     ensure!(first == last || !matches!(format, Format::Alive2 | Format::Smt2), "this format holds one step");
     // A page takes the whole range at once, as a diff does.
-    let diff = diff || format == Format::Html;
+    let diff = diff || alone || format == Format::Html;
     ensure!(
         first == last || diff || matches!(format, Format::Text | Format::Json),
         "a picture holds one graph; give one step, --diff for what the whole range changed, or --format html"
@@ -87,6 +94,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             from: if diff { first } else { step },
             diff,
             around,
+            near: alone.then(|| Neighborhood::default().of_step_alone(true)),
+            chains: !no_chains,
             inline_leaves: !leaves,
             stack,
             ..View::of_step(step)

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::analysis::step_values::StepValues;
 use crate::graph::{Change, EdgeKind, Node, syntax};
-use crate::report::describe::{view_caption, view_headline};
+use crate::report::describe::{picture_caption, view_headline};
 use crate::report::values;
 use crate::text::printable;
 use crate::trace::Trace;
@@ -23,7 +23,7 @@ pub fn write(trace: &Trace, view: &View, flow: Option<&StepValues>) -> Result<St
     let (merged, palette) = (MergedGraph::of(&subgraph, view), &Palette::LIGHT);
     let popped = trace.step(view.step).node.filter(|_| !view.is_range());
     let on_cycles = subgraph.after.dag.nodes_on_cycles();
-    let caption: Vec<String> = view_headline(trace, view).into_iter().chain([view_caption(trace, view)]).collect();
+    let caption: Vec<String> = view_headline(trace, view).into_iter().chain([picture_caption(trace, view)]).collect();
     let caption: Vec<String> =
         caption.into_iter().chain(flow.map(values::caption)).map(|line| escaped(&line, "")).collect();
 

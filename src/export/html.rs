@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::svg;
-use crate::report::describe::{attributed_headline, view_caption};
+use crate::report::describe::{attributed_headline, picture_caption};
 use crate::report::dump;
 use crate::report::values::ValueSource;
 use crate::text::printable;
@@ -98,7 +98,7 @@ fn slide(
         step: view.step.inner().map_or(view.step.number().into(), |_| view.step.to_string().into()),
         changed: trace.step(view.step).changed(),
         headline: attributed_headline(trace, view.step),
-        caption: view_caption(trace, view),
+        caption: picture_caption(trace, view),
         text: dump::body(trace, view, flow.as_ref())?,
         parts: svg::groups(&scene, palette)?.into_iter().map(|group| parts.index(group)).collect(),
         stage: [scene.stage.min.x, scene.stage.min.y, scene.stage.width(), scene.stage.height()],

@@ -2,7 +2,7 @@
 
 use crate::analysis::step_values::StepValues;
 use crate::layout::{Point, Rect};
-use crate::report::describe::{view_caption, view_headline};
+use crate::report::describe::{picture_caption, view_headline};
 use crate::report::values;
 use crate::text::shortened;
 use crate::trace::Trace;
@@ -25,7 +25,7 @@ impl Page {
     pub fn new(trace: &Trace, view: &View, scene: &Scene, flow: Option<&StepValues>, palette: &Palette) -> Page {
         let width = scene.bounds.width().max(MIN_WIDTH);
         let left = scene.bounds.centre().x - width / 2.0;
-        let title = view_caption(trace, view);
+        let title = picture_caption(trace, view);
         let headline = view_headline(trace, view).unwrap_or_default();
         let mut lines = wrapped(&headline, 13.0, palette.text, width);
         lines.extend(wrapped(&title, 11.0, palette.weak_text, width));

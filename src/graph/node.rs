@@ -53,6 +53,9 @@ pub struct Node {
     /// A `float` or `double` constant in hexadecimal, `0x3f800001`, since the dump rounds it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bits: Option<Box<str>>,
+    /// The names of the sub-register indices among its operands, separated by spaces: `sub_32`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subregisters: Option<Box<str>>,
     #[serde(default, skip_serializing_if = "NodeClass::is_generic")]
     pub class: NodeClass,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

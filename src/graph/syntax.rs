@@ -2,7 +2,13 @@
 
 use std::fmt::Write;
 
-use super::{Dag, Node, NodeId, Value, listing};
+use dashu_int::{IBig, UBig};
+
+use super::{Dag, Node, NodeId, Opcode, Value, listing};
+
+/// A mask or a list of operands that is longer than this is shortened, to so many entries.
+const LONG_LIST: usize = 16;
+const SHOWN_ENTRIES: usize = 4;
 
 /// The nodes that get a line of their own, operands first. A leaf gets one only when no user shows it.
 pub fn listed_nodes(dag: &Dag) -> Vec<&Node> {
@@ -29,6 +35,33 @@ pub fn line(dag: &Dag, node: &Node) -> String {
         let _ = write!(text, ", {}", node.location);
     }
     text
+}
+
+/// The line of a node with a long mask or very many operands, with only the first of them.
+pub fn short_line(dag: &Dag, node: &Node) -> Option<String> {
+    if let Some(lanes) = node.mask().filter(|lanes| lanes.len() > LONG_LIST) {
+        let detail = mask(&lanes[..SHOWN_ENTRIES]).replace('>', &format!(",… {} lanes>", lanes.len()));
+        return Some(line(dag, &Node { detail: detail.as_str().into(), location: "".into(), ..node.clone() }));
+    }
+    let first = node.operands.first().filter(|_| node.operands.len() > LONG_LIST && node.ssa.is_none())?;
+    Some(format!("{} {}, … {} operands", head(node), operand(dag, *first), node.operands.len()))
+}
+
+/// What the dump leaves its reader to work out: a mask in hexadecimal, or the names of sub-register indices.
+pub fn remark<'a>(node: &Node, lookup: impl Fn(NodeId) -> Option<&'a Node>) -> Option<String> {
+    if !matches!(node.op(), Opcode::And | Opcode::Or | Opcode::Xor) {
+        return node.subregisters.as_deref().map(str::to_owned);
+    }
+    let mut constants =
+        node.operands.iter().filter_map(|value| lookup(value.node)).filter(|it| it.op() == Opcode::Constant);
+    constants.next().and_then(hexadecimal).map(|mask| format!("mask {mask}"))
+}
+
+/// The bits of an integer constant, unless it reads the same in decimal or is all ones.
+pub fn hexadecimal(constant: &Node) -> Option<String> {
+    let number = constant.integer().filter(|&number| !(IBig::NEG_ONE..IBig::from(10)).contains(number))?;
+    let width: u8 = constant.type_name(0)?.strip_prefix('i')?.parse().ok()?;
+    Some(format!("{:#x}", number & IBig::from((UBig::ONE << usize::from(width)) - UBig::ONE)))
 }
 
 /// A node's line around its operands: one piece more than it has operands, without the location.

@@ -9,6 +9,7 @@ use eframe::egui::{
     vec2,
 };
 
+use super::style::Colours;
 use crate::session::Action;
 pub use crate::text::wrap;
 
@@ -38,6 +39,8 @@ pub struct Row {
     /// Makes the tag a link: its label, which also shows on hover, and its action.
     tag_link: Option<(String, Action)>,
     current: bool,
+    /// It stands for the same thing as what the pointer is on.
+    lit: bool,
     /// For screen readers and scripts. The text, unless it is set.
     label: Option<String>,
     hover: Option<String>,
@@ -140,6 +143,10 @@ impl Row {
         Row { current, ..self }
     }
 
+    pub fn lit(self, lit: bool) -> Row {
+        Row { lit, ..self }
+    }
+
     pub fn label(self, label: impl Into<String>) -> Row {
         Row { label: Some(label.into()), ..self }
     }
@@ -155,7 +162,9 @@ impl Row {
     fn show(mut self, ui: &Ui, id: Id, rect: Rect) -> Option<Action> {
         let response = ui.interact(rect, id, if self.action.is_some() { Sense::CLICK } else { Sense::hover() });
         let (painter, visuals) = (ui.painter(), ui.visuals());
-        if self.current {
+        if self.lit {
+            painter.rect_filled(rect, 3.0, Colours::of(ui).nested.gamma_multiply(0.22));
+        } else if self.current {
             painter.rect_filled(rect, 3.0, visuals.selection.bg_fill);
         } else if response.hovered() && self.action.is_some() {
             painter.rect_filled(rect, 3.0, visuals.widgets.hovered.weak_bg_fill);

@@ -32,6 +32,10 @@ impl<'a> StepContext<'a> {
         self.trace.place(self.step)
     }
 
+    pub fn source(&self) -> Option<&'a str> {
+        self.trace.header()?.input.source.as_deref().filter(|text| !text.is_empty())
+    }
+
     pub fn step_key(&self) -> StepKey {
         (self.document.serial, self.step)
     }

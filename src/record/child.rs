@@ -56,11 +56,15 @@ impl Drop for GuardedChild {
 }
 
 /// The last `limit` bytes that a child wrote to `file`.
-pub fn written_text(mut file: &File, limit: u64) -> io::Result<String> {
+pub fn written_bytes(mut file: &File, limit: u64) -> io::Result<Vec<u8>> {
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
+}
+
+pub fn written_text(file: &File, limit: u64) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&written_bytes(file, limit)?).into_owned())
 }
 
 pub fn total_bytes(files: &[&File]) -> u64 {

@@ -1,6 +1,7 @@
 //! What `--function NAME` means.
 
-use crate::trace::demangled;
+use crate::analysis::source_functions::{SourceFunction, defined_in};
+use crate::trace::{Input, demangled};
 
 const LISTED_FUNCTIONS: usize = 40;
 
@@ -15,6 +16,40 @@ pub fn matches(wanted: &str, symbol: &str) -> bool {
         .chain(name.find('(').into_iter().flat_map(|end| name[..end].match_indices(' ')).map(|(at, _)| at + 1));
     let mut rests = starts.filter_map(|start| name[start..].strip_prefix(wanted));
     !wanted.is_empty() && rests.any(|rest| rest.is_empty() || rest.starts_with('(') || is_template_call(rest))
+}
+
+/// A name that [`matches`] takes, for one that may be only a part of a name. The instances of a generic function
+/// count as one.
+pub fn resolve(wanted: &str, input: &Input) -> anyhow::Result<String> {
+    let functions = defined_in(input);
+    if wanted.is_empty() || functions.iter().any(|function| matches(wanted, &function.symbol)) {
+        return Ok(wanted.to_owned());
+    }
+    let ends_path = |function: &&SourceFunction| {
+        let rests =
+            function.name.match_indices("::").filter_map(|(at, _)| function.name[at + 2..].strip_prefix(wanted));
+        rests.into_iter().any(|rest| {
+            rest.is_empty() || rest.starts_with(['(', '<']) && !rest.contains(">::") || rest.starts_with(" #")
+        })
+    };
+    let mut found: Vec<&SourceFunction> = functions.iter().filter(ends_path).collect();
+    if found.is_empty() {
+        found.extend(functions.iter().filter(|it| it.name.contains(wanted) || it.symbol.contains(wanted)));
+    }
+    if found.iter().any(|function| function.is_own) {
+        found.retain(|function| function.is_own);
+    }
+    match found[..] {
+        [] => Ok(wanted.to_owned()),
+        [only] => Ok(only.symbol.clone()),
+        [first, ..] if found.iter().all(|it| demangled(&it.symbol) == demangled(&first.symbol)) => {
+            Ok(demangled(&first.symbol))
+        }
+        _ => {
+            let names: String = found.iter().take(LISTED_FUNCTIONS).map(|it| format!("\n  {}", it.name)).collect();
+            anyhow::bail!("`{wanted}` is a part of {} names. Give more of one:{names}", found.len())
+        }
+    }
 }
 
 /// Whether `rest` is `<arguments>(`, and not the start of a member of a class template.

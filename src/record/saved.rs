@@ -14,7 +14,7 @@ const BUFFER_BYTES: usize = 1 << 20;
 /// Passes on the events of a trace, or only those of one function.
 pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
     let mut reader = Reader::new(BufReader::with_capacity(BUFFER_BYTES, text));
-    let mut filter = context.request.function.as_deref().map(|wanted| Filter { wanted, ..Filter::default() });
+    let mut filter = context.request.function.clone().map(|wanted| Filter { wanted, ..Filter::default() });
     while let Some(event) = reader.next_event()? {
         if context.cancel.is_requested() && matches!(event, Event::Step(_)) {
             return context
@@ -31,8 +31,8 @@ pub fn replay(text: impl BufRead, context: &mut Context) -> Result<()> {
 }
 
 #[derive(Default)]
-struct Filter<'a> {
-    wanted: &'a str,
+struct Filter {
+    wanted: String,
     symbols: Vec<String>,
     /// The old numbers of the steps that passed.
     passed: Vec<StepId>,
@@ -41,12 +41,15 @@ struct Filter<'a> {
     found: bool,
 }
 
-impl Filter<'_> {
+impl Filter {
     fn pass(&mut self, mut event: Event) -> Result<Option<Event>> {
         match &mut event {
-            Event::Header(header) => header.function = Some(self.wanted.to_owned()),
+            Event::Header(header) => {
+                self.wanted = function_name::resolve(&self.wanted, &header.input)?;
+                header.function = Some(self.wanted.clone());
+            }
             Event::Function(function) => {
-                self.in_wanted = function_name::matches(self.wanted, &function.name);
+                self.in_wanted = function_name::matches(&self.wanted, &function.name);
                 self.found |= self.in_wanted;
                 self.symbols.push(function.name.clone());
             }
@@ -54,10 +57,11 @@ impl Filter<'_> {
                 self.passed.extend(self.in_wanted.then_some(StepId::new(self.steps)));
                 self.steps += 1;
             }
-            Event::End(_) if !self.found => return Err(function_name::unknown(self.wanted, &self.symbols)),
+            Event::End(_) if !self.found => return Err(function_name::unknown(&self.wanted, &self.symbols)),
             Event::End(end) => {
                 let renumbered = |step| self.passed.binary_search(&step).ok().map(StepId::new);
                 end.step = end.step.and_then(renumbered);
+                end.instructions.iter_mut().for_each(|it| it.keep_steps(&self.passed));
                 end.times = end.times.take().map(|times| Box::new(times.of_steps(&self.passed)));
                 end.iteration = end
                     .iteration

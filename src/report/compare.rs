@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::describe::{StepRecord, attributed_headline, block_name};
 use super::dump;
+use super::subtarget::overridden_flags;
 use crate::analysis::compare::{Comparison, Divergence, Referents, lowest_differences};
 use crate::graph::syntax;
 use crate::text::printable;
@@ -18,16 +19,16 @@ const MAX_NAME_CHARS: usize = 80;
 const COLUMN_WIDTH: usize = 64;
 
 /// What was compared, the verdict, the first divergence in two columns, and the assembly's diff.
-pub fn report(traces: [&Trace; 2], comparison: &Comparison) -> String {
+pub fn report(traces: [&Trace; 2], comparison: &Comparison, with_directives: bool) -> String {
     let mut lines: Vec<String> = (0..2).map(|side| title(traces, side)).collect();
-    lines.extend(summary(traces, comparison));
+    lines.extend(summary(traces, comparison, with_directives));
     if let Some((first, others)) = comparison.divergences.split_first() {
         lines.extend([String::new(), place(traces, first)]);
         lines.extend(columns(sides(traces, first)));
         lines.extend((!others.is_empty()).then(|| "\nThey also diverge".to_owned()));
         lines.extend(shortened(others.iter().map(|other| format!("  {}", position(traces, other)))));
     }
-    if let Some(diff) = comparison.assembly.as_ref().filter(|diff| !diff.is_empty()) {
+    if let diff @ [_, ..] = comparison.assembly_lines(with_directives) {
         lines.push("\n--- A\n+++ B".to_owned());
         lines.extend(diff.iter().cloned());
     }
@@ -42,7 +43,7 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
             "build": trace.header().and_then(|header| header.engine.build.as_ref()),
             "input": trace.header().map(|header| &header.input.name),
             "end": trace.end().map(|end| end.reason.name()),
-            "steps": trace.len(),
+            "steps": trace.len(), "warnings": overridden_flags(trace),
             "only": unmatched(trace, &comparison.unmatched[side]),
         })
     };
@@ -59,7 +60,7 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
         "blocks": comparison.blocks,
         "reordered": comparison.reordered,
         "divergences": comparison.divergences.iter().map(divergence).collect::<Vec<_>>(),
-        "assembly": comparison.assembly,
+        "assembly": comparison.assembly.as_ref().map(|diff| &diff.whole), "instructions": comparison.assembly.as_ref().map(|diff| &diff.essential),
     })
 }
 
@@ -76,7 +77,7 @@ pub fn title(traces: [&Trace; 2], side: usize) -> String {
     printable(&title).into_owned()
 }
 
-pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
+pub fn summary(traces: [&Trace; 2], comparison: &Comparison, with_directives: bool) -> Vec<String> {
     let (unit, result) = if traces[0].is_ir() { ("function", "resulting IR") } else { ("block", "assembly") };
     let blocks = format!("{} {unit}{}", comparison.blocks, if comparison.blocks == 1 { "" } else { "s" });
     let mut lines = vec![match comparison.divergences.len() {
@@ -107,12 +108,19 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison) -> Vec<String> {
     }
     lines.push(match &comparison.assembly {
         None => format!("The {result} is not compared, since a run has none."),
-        Some(diff) if diff.is_empty() => format!("The {result} is the same."),
-        Some(diff) => {
+        Some(diff) if diff.whole.is_empty() => format!("The {result} is the same."),
+        Some(diff) if diff.essential.is_empty() => {
+            "The assembly differs only in directives, comments or unused labels.".to_owned()
+        }
+        Some(_) => {
+            let diff = comparison.assembly_lines(with_directives);
             let [removed, added] = ['-', '+'].map(|sign| diff.iter().filter(|line| line.starts_with(sign)).count());
             format!("The {result} differs: -{removed} +{added} lines.")
         }
     });
+    for (run, trace) in RUNS.into_iter().zip(traces) {
+        lines.extend(overridden_flags(trace).into_iter().map(|warning| format!("In {run}, {warning}.")));
+    }
     lines.iter().map(|line| printable(line).into_owned()).collect()
 }
 

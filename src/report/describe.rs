@@ -7,9 +7,10 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::legalization::{self, InnerRecord};
+use crate::analysis::outcome::Outcome;
 use crate::analysis::search::{Hit, Touch};
 use crate::graph::ssa::Role;
-use crate::graph::{Change, Dag, Diff, Node, NodeId, listing, syntax};
+use crate::graph::{Change, Dag, Diff, Node, NodeId, Opcode, listing, syntax};
 use crate::text::printable;
 use crate::trace::{Block, Effects, HookQuery, Replacement, StepId, StepKind, Trace};
 use crate::view::View;
@@ -85,6 +86,7 @@ pub fn headline(trace: &Trace, step: StepId) -> String {
         (StepKind::Build, _) => format!("initial DAG, {} nodes", effects.added.len()),
         (StepKind::Legalize, Some(node)) => node.title() + &legalization::outcome(trace, step),
         (StepKind::Dead, None) => format!("dead nodes go: {}", changes(trace, step)),
+        (StepKind::SelectRest, _) if Outcome::of(trace, step).is_none() => rest_of_selection(trace, step),
         (_, Some(node)) => node.title() + &outcome(trace, step, node),
         (_, None) => {
             let title = match kind {
@@ -104,17 +106,32 @@ pub fn headline(trace: &Trace, step: StepId) -> String {
     text
 }
 
+/// The target's work on a node after the selections that it asked for, or before them.
+fn rest_of_selection(trace: &Trace, step: StepId) -> String {
+    let earlier = || trace.place(step).block.steps.start.through(step).iter().rev();
+    let outer = earlier().find(|&it| trace.step(it).kind == StepKind::Select).and_then(|it| trace.subject(it));
+    let title = |id: NodeId| {
+        let latest = earlier().find_map(|it| trace.step(it).effects().written().find(|node| node.id == id));
+        latest.map_or_else(|| id.to_string(), |node| node.title())
+    };
+    let effects = trace.step(step).effects();
+    let change = match (effects.replaced.first(), effects.removed.first()) {
+        (Some(Replacement(old, new)), _) => format!("{} → {}", title(old.node), title(new.node)),
+        (None, Some(&removed)) if effects.added.is_empty() => format!("{} removed", title(removed)),
+        _ => changes(trace, step),
+    };
+    format!("selecting {}: {change}", outer.map_or_else(|| "goes on".to_owned(), |node| node.title()))
+}
+
 fn outcome(trace: &Trace, step: StepId, node: &Node) -> String {
     let (kind, effects) = (trace.step(step).kind, trace.step(step).effects());
-    let touched = |id| effects.written().find(|other| other.id == id);
-    let replacements = effects.replaced.iter().filter(|pair| pair.0.node == node.id && pair.1.node != node.id);
-    match (replacements.min_by_key(|pair| pair.0.result), touched(node.id)) {
+    match Outcome::of(trace, step) {
         _ if kind == StepKind::Dead => " is dead".to_owned(),
-        (Some(pair), _) => match touched(pair.1.node) {
-            Some(replacement) => format!(" → {}", replacement.title()),
-            None => format!(" → {}", trace.name(step, pair.1)),
-        },
-        (None, Some(morphed)) if morphed.opcode != node.opcode => format!(" → {}", morphed.opcode),
+        Some(Outcome::Became(new)) if new.id == node.id => format!(" → {}", new.opcode),
+        Some(Outcome::Became(new)) => format!(" → {}", new.title()),
+        Some(Outcome::Existing(value)) => format!(" → {}", trace.name(step, value)),
+        Some(Outcome::Removed(_)) if node.op() == Opcode::Load => ": dead load removed".to_owned(),
+        Some(Outcome::Removed(_)) => ": removed from the chain".to_owned(),
         _ if trace.step(step).gave_up() => {
             format!(
                 ": gave up, leaving {} dead node{}",
@@ -176,8 +193,18 @@ pub fn view_caption(trace: &Trace, view: &View) -> String {
         parts.extend(trace.step(view.step).counter.map(|counter| format!("counter {counter}")));
     }
     parts.extend(view.around.map(|id| format!("around {}", trace.name(view.step, id.into()))));
-    parts.extend(view.near.filter(|_| view.around.is_none()).map(|_| "neighbourhood only".to_owned()));
+    parts.extend(
+        view.near
+            .filter(|_| view.around.is_none())
+            .map(|near| if near.is_step_alone { "the step alone" } else { "neighbourhood only" }.to_owned()),
+    );
     printable(&parts.join(" · ")).into_owned()
+}
+
+/// The same with the triple and the CPU, since a picture travels alone.
+pub fn picture_caption(trace: &Trace, view: &View) -> String {
+    let target = super::subtarget::name(&trace.place(view.step).function.function);
+    view_caption(trace, view) + &if target.is_empty() { target } else { format!(" · {}", printable(&target)) }
 }
 
 /// The headline and the rule of a view of one step.

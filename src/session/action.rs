@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::record_form::RecordForm;
+use crate::analysis::links::Place;
 use crate::analysis::profile::Grouping;
 use crate::export::Format;
 use crate::graph::{NodeId, Value};
@@ -54,6 +55,8 @@ pub enum Motion {
     /// To a step whose verdict is that it differs.
     ToWrongStep(Direction),
     Node(NodeMotion),
+    /// To the step that selected the picked instruction, or the first instruction of what else is picked.
+    ToSelection,
     TogglePlay,
     /// Steps per second.
     SetSpeed(u32),
@@ -64,6 +67,8 @@ pub enum Motion {
 pub enum Granularity {
     Step,
     Change,
+    /// A change that is more than making or removing dead nodes.
+    Rewrite,
     Phase,
     Block,
     Trace,
@@ -100,6 +105,8 @@ pub enum FileAction {
     /// Records the open input with the other pass.
     SwitchPass,
     Record(Box<RecordForm>),
+    /// Records the open input in another way too, and compares the two.
+    CompareWith(OtherRun),
     /// Records again with exactly these differences.
     WhatIf(WhatIf),
     ChooseHookQuery,
@@ -112,6 +119,7 @@ pub enum FileAction {
 
 /// What a path is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::large_enum_variant, reason = "it holds a view, and only one is made at a time")]
 pub enum PathPurpose {
     Open,
     /// A second run, to set beside the open one.
@@ -145,6 +153,15 @@ pub enum ViewAction {
     Select(Option<NodeId>),
     /// Selects a node and brings it into view.
     Reveal(NodeId),
+    /// The same, and makes it large enough to read.
+    ZoomTo(NodeId),
+    /// Chooses a line of the source, the IR or the assembly, whose counterparts then stay lit.
+    Pick(Place),
+    /// Shows long masks and operand lists in full, or on one line.
+    ToggleLongLines,
+    ToggleDirectives,
+    /// Puts every panel back where it was at first.
+    ResetPanels,
     ShowTab(DetailTab),
     /// Opens a dialog, stores what was typed into it, or closes it.
     SetDialog(Option<Dialog>),
@@ -170,13 +187,22 @@ pub enum DetailTab {
 
 /// A dialog, with what has been typed into it.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "it holds a view, and only one is made at a time")]
 pub enum Dialog {
     Path(PathPurpose, String),
     Record(Box<RecordForm>),
     GoTo(String),
     Bisect(String),
+    OtherRun(OtherRun),
     Help,
     Palette { query: String, chosen: usize },
+}
+
+/// How a second run of the open input differs. An empty field means no difference.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OtherRun {
+    pub flags: String,
+    pub llc: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -196,6 +222,7 @@ pub enum CameraMove {
     ZoomIn,
     ZoomOut,
     Reveal(NodeId),
+    ZoomTo(NodeId),
     Pan(ScreenDirection),
     /// Selects an operand, a user or a sibling of the selected node.
     Walk(ScreenDirection),
@@ -216,6 +243,8 @@ pub enum ScreenDirection {
 pub enum PaneAction {
     /// Opens this tab, or closes the pane if it is open already.
     Toggle(Pane),
+    /// Shows the source, the IR and the assembly at once.
+    ToggleCode,
     /// Selects the node on a neighbouring line of the text.
     SelectLine(Direction),
     CopyLine,
@@ -233,6 +262,7 @@ pub enum PaneAction {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pane {
+    Source,
     Text,
     Lanes,
     Values,
@@ -249,7 +279,9 @@ pub enum ScopeAction {
     Expand(Side),
     Collapse,
     ToggleWhole,
+    ToggleStepAlone,
     ToggleLeaves,
+    ToggleChains,
     ToggleAnchor,
     TogglePhase,
 }

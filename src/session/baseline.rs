@@ -1,14 +1,21 @@
 //! The run that the trace on screen is compared with. It is run A, and the trace on screen is run B.
 
 use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, TryRecvError, channel};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::loading::{Destination, LoadPurpose};
-use super::{Baseline, CompareAction, Direction, Document, Granularity, Session};
-use crate::analysis::compare::{Divergence, compare};
+use super::{Baseline, CompareAction, Direction, Document, Granularity, OtherRun, Session};
+use crate::analysis::compare::{Comparison, Divergence, compare};
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::trace::Trace;
+
+/// Run A, while another thread compares it with the trace on screen.
+pub(super) struct Comparing {
+    first: Box<Document>,
+    result: Receiver<Comparison>,
+}
 
 impl Session {
     pub fn baseline(&self) -> Option<&Baseline> {
@@ -31,6 +38,21 @@ impl Session {
         Ok(())
     }
 
+    pub(super) fn compare_with_run(&mut self, other: &OtherRun) -> Result<()> {
+        ensure!(!self.is_loading(), "Let the recording finish first, or cancel it.");
+        let (mut request, remark) = self.request_with_stored_flags()?;
+        request.add_llc_flags(shlex::split(&other.flags).context("The flags have an unclosed quote.")?);
+        match other.llc.trim() {
+            "" if self.document().is_some_and(Document::is_builtin) => request.engine = EngineChoice::Builtin,
+            "" => {}
+            llc => (request.llc, request.engine) = (Some(llc.into()), EngineChoice::Llvm),
+        }
+        self.view_state.dialog = None;
+        self.load_as(LoadPurpose::Other, request, Destination::OpeningStep);
+        self.notice = remark;
+        Ok(())
+    }
+
     /// What-ifs add up, and are all compared with the first run.
     pub(super) fn keep_as_baseline(&mut self, purpose: LoadPurpose, mut previous: Document) {
         let Some(document) = self.document.as_mut().filter(|_| purpose != LoadPurpose::Replacement) else { return };
@@ -49,9 +71,23 @@ impl Session {
                 return step.into_iter().for_each(|step| document.go_to(step));
             }
         }
-        let comparison = compare([first.trace(), document.trace()]);
-        document.baseline = Some(Box::new(Baseline { document: first, comparison, chosen: 0, is_shown: true }));
-        self.go_to_divergence(0);
+        let (traces, (sender, result), waker) =
+            ([first.shared_trace(), document.shared_trace()], channel(), self.waker.clone());
+        std::thread::spawn(move || {
+            // Sending fails only when nobody wants the result any more.
+            _ = sender.send(compare(traces.each_ref().map(|trace| &**trace)));
+            waker();
+        });
+        self.comparing = Some(Comparing { first: Box::new(first), result });
+    }
+
+    pub(super) fn poll_comparison(&mut self) {
+        let Some(result) = self.comparing.as_ref().map(|it| it.result.try_recv()) else { return };
+        let ended = self.comparing.take_if(|_| !matches!(result, Err(TryRecvError::Empty)));
+        if let (Some(Comparing { first, .. }), Ok(comparison), Some(document)) = (ended, result, &mut self.document) {
+            document.baseline = Some(Box::new(Baseline { document: *first, comparison, chosen: 0, is_shown: true }));
+            self.go_to_divergence(0);
+        }
     }
 
     pub(super) fn apply_compare_action(&mut self, action: CompareAction) {
@@ -73,7 +109,7 @@ impl Session {
             CompareAction::CopyReport => {
                 let traces = [baseline.document.trace(), document.trace()];
                 self.copy(
-                    crate::report::compare::report(traces, &baseline.comparison),
+                    crate::report::compare::report(traces, &baseline.comparison, self.view_state.show_directives),
                     "Copied the comparison".to_owned(),
                 );
             }

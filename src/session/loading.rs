@@ -11,6 +11,7 @@ use super::stepping::no_such_step;
 use super::{Dialog, Document, FileAction, Pane, PathPurpose, Problem, Session, same_place};
 use crate::examples::{EXAMPLES, Example};
 use crate::record::{EngineChoice, InputSource, Request};
+use crate::report::subtarget::overridden_flags;
 use crate::trace::{End, EndReason, Event, Phase, StepId, Trace, WhatIf};
 
 /// How long one poll may spend on new events, so that keys work during a fast recording.
@@ -86,6 +87,7 @@ impl Session {
                 self.view_state.dialog = None;
                 self.load(request, Destination::OpeningStep);
             }
+            FileAction::CompareWith(other) => self.compare_with_run(&other)?,
             FileAction::WhatIf(what_if) => self.record_what_if(what_if)?,
             // The palette lists the step's hook queries under this word.
             FileAction::ChooseHookQuery => {
@@ -93,13 +95,16 @@ impl Session {
             }
             FileAction::ToggleSkip => self.toggle_skip()?,
             FileAction::CopyDebugCommand => self.copy_debug_command()?,
-            FileAction::CancelRecording => self.loading.iter().for_each(|loading| loading.job.cancel()),
+            FileAction::CancelRecording => {
+                self.loading.iter().for_each(|loading| loading.job.cancel());
+                self.comparing = None;
+            }
             FileAction::ForgetRecent => self.update_settings(|settings| settings.recent.clear()),
             FileAction::Close => {
                 self.cancel_bisection();
                 self.run = Default::default();
                 self.watchers.clear();
-                (self.loading, self.document, self.problem) = (None, None, None);
+                (self.loading, self.comparing, self.document, self.problem) = (None, None, None, None);
                 self.playback.stop();
             }
         }
@@ -108,7 +113,9 @@ impl Session {
 
     /// What the background job is doing, while there is one.
     pub fn progress(&self) -> Option<String> {
-        let Loading { job, name, status, stage, .. } = self.loading.as_ref()?;
+        let Some(Loading { job, name, status, stage, .. }) = &self.loading else {
+            return self.comparing.as_ref().map(|_| "comparing the runs".to_owned());
+        };
         Some(match (stage, &self.document, status) {
             _ if job.is_cancelled() => format!("{name}: cancelling"),
             (LoadStage::Showing { .. }, Some(document), _) => {
@@ -120,7 +127,7 @@ impl Session {
     }
 
     pub fn is_loading(&self) -> bool {
-        self.loading.is_some()
+        self.loading.is_some() || self.comparing.is_some()
     }
 
     fn open(&mut self, input: InputSource) {
@@ -148,7 +155,7 @@ impl Session {
             // This fails, and rightly does nothing, when the document on screen has ended already.
             let _ = document.push(Event::End(Box::new(End::new(EndReason::Cancelled, "Another input was opened."))));
         }
-        self.problem = None;
+        (self.problem, self.comparing) = (None, None);
         self.documents_opened += 1;
         self.watch_input(&request);
         self.loading = Some(Loading {
@@ -245,7 +252,11 @@ impl Session {
             self.notice = Some(format!("Cancelled {name}"));
             return;
         };
-        let notes = document.trace().header().map(|header| header.input.notes.join(" "));
+        let overrides = overridden_flags(document.trace()).into_iter().map(|warning| format!("Note that {warning}."));
+        let notes = document
+            .trace()
+            .header()
+            .map(|header| header.input.notes.iter().cloned().chain(overrides).collect::<Vec<_>>().join(" "));
         self.notice = self.notice.take().or(notes.filter(|notes| !notes.is_empty()));
         match destination {
             Some(Destination::Step(step)) => {
@@ -253,7 +264,7 @@ impl Session {
                 self.problem = Some(Problem { message, request: None });
             }
             Some(Destination::OpeningStep) if !document.trace().is_empty() => {
-                document.go_to(document.trace().opening_step());
+                document.go_to(document.opening_step());
                 if self.select_unselectable_node() {
                     self.view_state.pane.get_or_insert(Pane::Diagnosis);
                 }

@@ -30,14 +30,14 @@ use anyhow::Context;
 
 pub use action::{
     Action, BisectAction, BreakpointAction, CameraMove, CompareAction, DetailTab, Dialog, Direction, FileAction,
-    Granularity, ListTab, Motion, NodeMotion, Pane, PaneAction, PathPurpose, RunAction, ScopeAction, ScreenDirection,
-    SearchAction, SearchScope, Theme, ValueAction, ViewAction,
+    Granularity, ListTab, Motion, NodeMotion, OtherRun, Pane, PaneAction, PathPurpose, RunAction, ScopeAction,
+    ScreenDirection, SearchAction, SearchScope, Theme, ValueAction, ViewAction,
 };
 pub use breakpoints::Breakpoint;
 pub use document::{Baseline, DiffRange, Document, Position};
 pub use record_form::{RecordForm, TARGETS};
 pub use search::SearchResults;
-pub use settings::{Settings, SettingsStore};
+pub use settings::{Arrangement, Panel, Settings, SettingsStore};
 pub use stepping::PLAY_SPEEDS;
 
 use crate::record::Request;
@@ -51,6 +51,7 @@ pub type Waker = Arc<dyn Fn() + Send + Sync>;
 pub struct Session {
     document: Option<Document>,
     loading: Option<loading::Loading>,
+    comparing: Option<baseline::Comparing>,
     playback: stepping::Playback,
     search: search::Search,
     breakpoints: breakpoints::Breakpoints,
@@ -107,6 +108,7 @@ impl Session {
         let mut session = Session {
             document: None,
             loading: None,
+            comparing: None,
             playback: Default::default(),
             search: Default::default(),
             breakpoints: Default::default(),
@@ -151,7 +153,7 @@ impl Session {
             Action::Bisect(action) => self.apply_bisect_action(action)?,
             Action::Run(action) => self.apply_run_action(action)?,
             Action::View(action) => self.apply_view_action(action),
-            Action::Camera(movement) => self.view_state.camera_moves.push(movement),
+            Action::Camera(movement) => self.move_camera(movement),
             Action::Pane(PaneAction::AskWhyNot(want)) => self.ask_why_not(want)?,
             Action::Pane(action) => self.apply_pane_action(action),
             Action::Scope(action) => self.apply_scope_action(action),
@@ -171,6 +173,7 @@ impl Session {
     pub fn poll(&mut self, now: Duration) -> Option<Duration> {
         self.reload_if_edited();
         self.receive_events();
+        self.poll_comparison();
         self.poll_bisection();
         self.poll_run();
         self.poll_why_not();

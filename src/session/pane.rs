@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Direction, PaneAction, Session, ViewAction};
+use super::{Direction, Pane, PaneAction, Session, ViewAction};
 use crate::analysis::profile::Profile;
 use crate::graph::{Dag, NodeId, listing, syntax};
 use crate::report::diagnosis::Diagnosis;
@@ -13,7 +13,14 @@ use crate::view::View;
 impl Session {
     pub(super) fn apply_pane_action(&mut self, action: PaneAction) {
         match action {
-            PaneAction::Toggle(pane) => self.view_state.pane = (self.view_state.pane != Some(pane)).then_some(pane),
+            PaneAction::Toggle(pane) => {
+                self.view_state.pane = (self.view_state.pane != Some(pane)).then_some(pane);
+                self.view_state.show_code &= !is_code(pane);
+            }
+            PaneAction::ToggleCode => {
+                self.view_state.show_code ^= true;
+                self.view_state.pane.take_if(|pane| is_code(*pane));
+            }
             PaneAction::SelectLine(direction) => {
                 if let Some(node) = self.neighbouring_line(direction) {
                     self.apply_view_action(ViewAction::Reveal(node));
@@ -84,4 +91,8 @@ impl Session {
         let current = nodes.iter().position(|node| Some(node.id) == document.inspected());
         nodes.get(current.map_or(0, |index| index + 1)).map(|node| node.id)
     }
+}
+
+fn is_code(pane: Pane) -> bool {
+    matches!(pane, Pane::Source | Pane::Ir | Pane::Assembly)
 }

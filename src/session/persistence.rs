@@ -12,7 +12,10 @@ type Switch = fn(&mut ViewState) -> &mut bool;
 const SWITCHES: &[(&str, Switch)] = &[
     ("box_leaves", |view_state| &mut view_state.box_leaves),
     ("changes_only", |view_state| &mut view_state.changes_only),
+    ("hide_chains", |view_state| &mut view_state.hide_chains),
     ("ignore_edits", |view_state| &mut view_state.ignore_edits),
+    ("show_code", |view_state| &mut view_state.show_code),
+    ("show_directives", |view_state| &mut view_state.show_directives),
 ];
 
 /// What the user can choose in the menus, at one moment.

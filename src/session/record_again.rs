@@ -46,6 +46,15 @@ impl Session {
         Ok(request)
     }
 
+    /// For a saved trace, with those of its flags that are harmless, and a remark on the others.
+    pub(super) fn request_with_stored_flags(&self) -> Result<(Request, Option<String>)> {
+        let mut request = self.request_on_screen()?;
+        let stored =
+            self.document().filter(|open| open.request.input != request.input).and_then(|open| open.trace().header());
+        let remark = stored.map(|header| request.take_input_from(header)).transpose()?.flatten();
+        Ok((request, remark))
+    }
+
     /// The recording that the problem on screen is about, if other settings could help it.
     pub fn failed_request(&self) -> Option<&Request> {
         self.problem()?.request.as_ref()
@@ -78,13 +87,11 @@ impl Session {
     pub(super) fn record_what_if(&mut self, what_if: WhatIf) -> Result<()> {
         ensure!(!self.is_loading(), "Let the recording finish first, or cancel it.");
         self.document().map_or(Ok(()), |document| document.require_repeatable("A what-if"))?;
-        let mut request = Request { what_if, ..self.request_on_screen()? };
-        let document = self.document();
+        let (request, remark) = self.request_with_stored_flags()?;
+        let (mut request, document) = (Request { what_if, ..request }, self.document());
         if document.is_some_and(Document::is_builtin) || !request.what_if.without.is_empty() {
             request.engine = EngineChoice::Builtin;
         }
-        let stored = document.filter(|open| open.request.input != request.input).and_then(|open| open.trace().header());
-        let remark = stored.map(|header| request.take_input_from(header)).transpose()?.flatten();
         let place = document.and_then(|open| open.place());
         let near =
             place.map(|place| Destination::NearPhase { function: place.block.function, phase: place.phase.phase });

@@ -103,7 +103,7 @@ impl Session {
             Some(SearchResults::Nodes { nodes, .. }) => {
                 let index = neighbour(nodes, document.selected(), direction);
                 let (node, count) = (index.map(|index| nodes[index]), nodes.len());
-                node.into_iter().for_each(|node| self.apply_view_action(ViewAction::Reveal(node)));
+                node.into_iter().for_each(|node| self.apply_view_action(ViewAction::ZoomTo(node)));
                 (index, count)
             }
             Some(SearchResults::Steps(scan)) => {
@@ -136,7 +136,7 @@ impl Session {
     pub(super) fn stop_at(&mut self, step: StepId, node: NodeId) {
         self.pause();
         self.go_to(step);
-        self.apply_view_action(ViewAction::Reveal(node));
+        self.apply_view_action(ViewAction::ZoomTo(node));
     }
 }
 

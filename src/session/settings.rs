@@ -24,12 +24,40 @@ pub struct Settings {
     pub switches: BTreeMap<String, bool>,
     /// The width or height of each panel that the user has resized.
     pub panels: BTreeMap<String, u16>,
+    /// Only once the user has moved a panel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrangement: Option<Arrangement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<[u16; 2]>,
     /// Absolute paths, the latest first.
     pub recent: Vec<PathBuf>,
     #[serde(flatten)]
     unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Arrangement {
+    Columns(Vec<Arrangement>),
+    Rows(Vec<Arrangement>),
+    Tabs(Vec<Arrangement>),
+    #[serde(untagged)]
+    Panel(Panel),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Panel {
+    Outline,
+    Lists,
+    Graph,
+    Pane,
+    Step,
+    Worklist,
+    Details,
+    Source,
+    Ir,
+    Assembly,
 }
 
 /// The default store has no file, and forgets everything at exit.

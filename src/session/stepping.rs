@@ -35,6 +35,7 @@ impl Session {
             }
             Motion::By(granularity, direction) => document.neighbour(granularity, direction),
             Motion::Node(motion) => return self.follow_node(motion),
+            Motion::ToSelection => return self.go_to_selection(),
             Motion::ToFailure => document.failure_step(),
             Motion::Into if document.step().is_some_and(|step| trace.can_stop_at(step)) => {
                 return self.ask_why_not(None);
@@ -54,6 +55,8 @@ impl Session {
         };
         self.playback.stop();
         self.view_state.dialog = None;
+        // The lit lines follow the step's node again.
+        self.document.iter_mut().for_each(|document| document.picked = None);
         if let Some(step) = target {
             self.go_to(step);
         }
@@ -71,6 +74,19 @@ impl Session {
             }
             Some(Err(notice)) => self.notice = Some(notice),
             None => {}
+        }
+        Ok(())
+    }
+
+    fn go_to_selection(&mut self) -> Result<()> {
+        let document = self.require_document()?;
+        let picked = document.picked;
+        match document.selection() {
+            Ok((step, id)) => {
+                self.follow_node(NodeMotion::To(step, id))?;
+                self.document.iter_mut().for_each(|document| document.picked = picked);
+            }
+            Err(notice) => self.notice = Some(notice.to_owned()),
         }
         Ok(())
     }

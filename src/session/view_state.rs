@@ -26,6 +26,11 @@ pub struct ViewState {
     pub hide_end_output: bool,
     /// Whether leaves have boxes of their own.
     pub box_leaves: bool,
+    pub hide_chains: bool,
+    /// Whether the source, the IR and the assembly each have a panel.
+    pub show_code: bool,
+    pub show_directives: bool,
+    pub show_long_lines: bool,
     pub(super) camera_moves: Vec<CameraMove>,
     pub(super) copied_text: Option<String>,
 }
@@ -35,10 +40,17 @@ impl Session {
         let view_state = &mut self.view_state;
         match action {
             ViewAction::Select(node) => self.select(node),
-            ViewAction::Reveal(node) => {
-                view_state.camera_moves.push(CameraMove::Reveal(node));
+            ViewAction::Reveal(node) | ViewAction::ZoomTo(node) => {
+                let zooms = matches!(action, ViewAction::ZoomTo(_));
+                view_state.camera_moves.push(if zooms { CameraMove::ZoomTo(node) } else { CameraMove::Reveal(node) });
                 self.select(Some(node));
                 self.document.iter_mut().for_each(|document| document.scope.near.revealed = Some(node));
+            }
+            ViewAction::Pick(place) => self.notice = self.document.as_mut().and_then(|document| document.pick(place)),
+            ViewAction::ToggleLongLines => view_state.show_long_lines ^= true,
+            ViewAction::ToggleDirectives => view_state.show_directives ^= true,
+            ViewAction::ResetPanels => {
+                self.update_settings(|settings| (settings.arrangement, settings.panels) = Default::default())
             }
             ViewAction::ShowTab(tab) => view_state.tab = tab,
             ViewAction::SetDialog(dialog) => view_state.dialog = dialog,
@@ -71,7 +83,9 @@ impl Session {
                 Err(reason) => self.notice = Some(reason.to_owned()),
             },
             ScopeAction::Collapse => document.scope.near = Neighborhood::default(),
-            ScopeAction::ToggleWhole => document.scope.is_overridden ^= true,
+            ScopeAction::ToggleWhole => document.toggle_whole(),
+            ScopeAction::ToggleStepAlone => document.toggle_step_alone(),
+            ScopeAction::ToggleChains => self.view_state.hide_chains ^= true,
             ScopeAction::ToggleLeaves => self.view_state.box_leaves ^= true,
             ScopeAction::ToggleAnchor | ScopeAction::TogglePhase => {
                 document.scope.diff_range = match (action, document.scope.diff_range) {
@@ -108,7 +122,33 @@ impl Session {
         let step = document.step()?;
         let (from, step) = document.compared_steps().filter(|_| diff).unwrap_or((step, step));
         let inline_leaves = !self.view_state.box_leaves;
-        Some(View { from, diff, near: document.near(), inline_leaves, ..View::of_step(step) })
+        Some(View {
+            from,
+            diff,
+            near: document.near(),
+            inline_leaves,
+            chains: !self.view_state.hide_chains,
+            ..View::of_step(step)
+        })
+    }
+
+    pub(super) fn move_camera(&mut self, movement: CameraMove) {
+        if movement == CameraMove::Fit {
+            self.document.iter_mut().for_each(Document::show_whole_unless_chosen);
+        }
+        self.view_state.camera_moves.push(movement);
+    }
+
+    /// Only the window knows how much room there is. `fits` says whether a view's whole graph can be read in it.
+    pub fn note_readability(&mut self, mut fits: impl FnMut(&Document, &View) -> bool) {
+        let (inline_leaves, chains) = (!self.view_state.box_leaves, !self.view_state.hide_chains);
+        let mut next = self.document.as_mut();
+        while let Some(document) = next {
+            let view = document.step().map(|step| View { inline_leaves, chains, ..View::of_step(step) });
+            document.scope.is_unreadable = document.is_in_huge_block()
+                || view.is_some_and(|view| !document.trace().is_ir() && !fits(document, &view));
+            next = document.baseline.as_mut().filter(|it| it.is_shown).map(|it| &mut it.document);
+        }
     }
 
     pub fn note_system_theme(&mut self, is_dark: bool) {
@@ -122,7 +162,7 @@ impl Session {
 
     fn select(&mut self, node: Option<NodeId>) {
         if let Some(document) = &mut self.document {
-            document.selected = node;
+            (document.selected, document.picked) = (node, None);
             if node.is_none() {
                 document.scope.near.revealed = None;
             }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActionTable, Evolutions, Frame, Header, MissingFeature, Phase, Samples, SelectionFailure, Step, StepId, StepRange,
-    Times, UnfinishedWork,
+    ActionTable, Evolutions, Frame, Header, Instructions, MissingFeature, Phase, Samples, SelectionFailure, Step,
+    StepId, StepRange, Times, UnfinishedWork,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,6 +115,8 @@ pub struct End {
     /// Only where they were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub times: Option<Box<Times>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<Box<Instructions>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -174,6 +176,7 @@ impl End {
             selection_failure: None,
             unfinished_work: None,
             times: None,
+            instructions: None,
         }
     }
 

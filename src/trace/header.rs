@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Pass, WhatIf};
+use crate::graph::SourcePlace;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
@@ -93,11 +94,12 @@ impl Input {
     /// The number and the text of the innermost line of `source` that a debug location names.
     pub fn source_line(&self, location: &str) -> Option<(usize, &str)> {
         let source = self.source.as_ref()?;
-        location.split(" @[ ").find_map(|place| {
-            let numbers = place.strip_prefix(&self.name)?.strip_prefix(':')?;
-            let number: usize = numbers.split([':', ' ']).next()?.parse().ok()?;
-            Some((number, source.lines().nth(number.checked_sub(1)?)?.trim()))
-        })
+        self.lines_in(location).find_map(|number| Some((number, source.lines().nth(number.checked_sub(1)?)?.trim())))
+    }
+
+    /// The lines of this file, from 1, that a debug location names: the innermost, then those that it was inlined at.
+    pub fn lines_in<'a>(&'a self, location: &'a str) -> impl Iterator<Item = usize> + 'a {
+        SourcePlace::all_in(location).filter(|place| place.file == self.name && place.line > 0).map(|place| place.line)
     }
 }
 

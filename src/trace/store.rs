@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use smol_str::{SmolStr, format_smolstr};
 
 use super::{
-    ActionTable, Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header, Loop,
-    Pass, Phase, ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
+    ActionTable, Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header,
+    Instructions, Loop, Pass, Phase, ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
 };
 use crate::graph::{Node, NodeId, NodeName, Value};
 
@@ -273,6 +273,10 @@ impl Trace {
 
     pub fn assembly(&self) -> Option<&str> {
         self.assembly.as_deref()
+    }
+
+    pub fn instructions(&self) -> Option<&Instructions> {
+        self.end()?.instructions.as_deref()
     }
 
     /// How the recording ended; `None` while it runs.

@@ -12,7 +12,7 @@ pub(super) fn count(scene: &mut Scene, trace: &Trace, view: &View, subgraph: &Su
     let Some(kept) = subgraph.kept() else { return };
     let (kept, after): (FxHashSet<NodeId>, _) = (kept.iter().copied().collect(), &subgraph.after.dag);
     let mut removed = Vec::new();
-    if let Some(before) = &subgraph.before {
+    if let Some(before) = subgraph.before.as_ref().filter(|_| !view.is_initial(trace)) {
         let effects = view.from.through(view.step).iter().map(|step| trace.step(step).effects());
         let touched =
             effects.flat_map(|effects| effects.written().map(|node| node.id).chain(effects.removed.iter().copied()));

@@ -14,6 +14,7 @@ pub struct MergedGraph<'a> {
     pub after: &'a Dag,
     pub earlier: OldVersions,
     pub inline_leaves: bool,
+    pub chains: bool,
 }
 
 /// An operand that a node has, or has just lost.
@@ -32,7 +33,11 @@ impl<'a> MergedGraph<'a> {
         let earlier = subgraph.before.as_ref().map_or_else(OldVersions::default, |before| {
             Diff::between(before, after).iter().map(|(id, _)| (id, before.get(id).cloned())).collect()
         });
-        MergedGraph { after, earlier, inline_leaves: view.inline_leaves }
+        MergedGraph { after, earlier, inline_leaves: view.inline_leaves, chains: view.chains }
+    }
+
+    pub fn draws_edge(&self, operand: Operand) -> bool {
+        self.chains || self.edge_kind(operand) != EdgeKind::Chain
     }
 
     /// The node's latest version.

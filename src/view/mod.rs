@@ -13,6 +13,7 @@ mod scene;
 mod scene_cache;
 pub mod shapes;
 mod shared_layout;
+mod step_alone;
 mod subgraph;
 mod value_labels;
 pub mod value_text;

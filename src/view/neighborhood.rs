@@ -31,6 +31,8 @@ const MAX_EXPANSIONS: usize = 28;
 pub struct Neighborhood {
     /// Shown with its neighbours, if it would be hidden.
     pub revealed: Option<NodeId>,
+    /// Each step gets its own few nodes and its own layout, in place of a region that steps share.
+    pub is_step_alone: bool,
     nodes: [NodeId; MAX_EXPANSIONS],
     sides: [Option<Side>; MAX_EXPANSIONS],
 }
@@ -42,6 +44,10 @@ pub enum Side {
 }
 
 impl Neighborhood {
+    pub fn of_step_alone(self, is_step_alone: bool) -> Neighborhood {
+        Neighborhood { is_step_alone, ..self }
+    }
+
     /// Returns false, and does nothing, when there is no room for another expansion.
     pub fn expand(&mut self, node: NodeId, side: Side) -> bool {
         let free = self.sides.iter().position(Option::is_none);

@@ -6,7 +6,7 @@ use smol_str::{SmolStr, format_smolstr};
 
 use super::merged_graph::{MergedGraph, Operand};
 use super::{Marks, Port, SceneLeaf, SceneNode, TextRole, TextRun};
-use crate::graph::{Change, Node, Opcode, Value, bracketed};
+use crate::graph::{Change, Node, Opcode, Value, bracketed, syntax};
 use crate::layout::{Point, Rect};
 use crate::text::shortened;
 
@@ -42,7 +42,7 @@ impl NodeBox {
         let (rows, lost_edges) = operand_rows(merged, node);
         let number = format_smolstr!("{} ", shortened(&node.name(), OPCODE_CHARS));
         let opcode = shortened(&node.opcode, OPCODE_CHARS);
-        let detail = shortened(&detail(node), DETAIL_CHARS);
+        let detail = shortened(&detail(merged, node), DETAIL_CHARS);
         let types: Vec<SmolStr> = match node.ssa.as_ref().filter(|ssa| !ssa.block.is_empty()) {
             Some(ssa) => vec![shortened(format!("{} in {}", node.types, ssa.block).trim_start(), DETAIL_CHARS)],
             None => node.type_names().map(|name| shortened(name, LEAF_CHARS)).collect(),
@@ -87,6 +87,7 @@ impl NodeBox {
             node_box.node.results.push(Port { index: result.into(), value, kind, at: Point::new(x, height) });
         }
         node_box.node.rect = Rect::new(0.0, 0.0, width, height);
+        node_box.edges.retain(|&(operand, _)| merged.draws_edge(operand));
         node_box
     }
 
@@ -209,10 +210,15 @@ fn centred(text: SmolStr, role: TextRole, centre: Point) -> TextRun {
     TextRun { at: centre.moved(Point::new(-role.width_of(&text) / 2.0, 0.0)), text, role }
 }
 
-fn detail(node: &Node) -> String {
+fn detail(merged: &MergedGraph, node: &Node) -> String {
     let access = memory_access(node);
-    let parts =
-        [node.flags.as_str(), access.as_deref().unwrap_or(node.detail.trim()), if node.divergent { "D:1" } else { "" }];
+    let remark = syntax::remark(node, |id| merged.node(id).map(|it| &**it)).unwrap_or_default();
+    let parts = [
+        node.flags.as_str(),
+        access.as_deref().unwrap_or(node.detail.trim()),
+        &remark,
+        if node.divergent { "D:1" } else { "" },
+    ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -10,7 +10,9 @@ use super::neighborhood::{self, Regions};
 use super::node_box::NodeBox;
 use super::scene::OVERHANG;
 use super::shared_layout::{Replacements, SharedLayout};
-use super::{Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops, parts};
+use super::{
+    Marks, Replayed, Scene, SceneEdge, SceneNode, Subgraph, View, hidden, layout_range, loops, parts, step_alone,
+};
 use crate::analysis::step_values::StepValues;
 use crate::graph::hvx_select_order::Edge;
 use crate::graph::{Change, Node, NodeId};
@@ -34,7 +36,7 @@ struct CachedLayout {
     /// The block's first node, whose address tells one trace from another.
     origin: Option<Arc<Node>>,
     steps: StepRange,
-    options: (bool, bool, bool),
+    options: [bool; 4],
     /// Only for a neighbourhood or a loop.
     core: Option<BTreeSet<NodeId>>,
     plan: SharedLayout,
@@ -50,27 +52,36 @@ impl SceneCache {
         flow: Option<&StepValues>,
     ) -> Result<Arc<Scene>> {
         let mut subgraph = view.graphs(trace, known)?;
-        let core = view.near.filter(|_| view.around.is_none()).map(|near| {
-            let core = match view.is_range() {
-                true => neighborhood::of_range(&subgraph),
-                false => self.regions(trace, view.step).region(view.step).core.clone(),
-            };
-            near.widen(core, &subgraph)
-        });
+        let near = view.near.filter(|_| view.around.is_none());
+        let cores = match near {
+            None => Vec::new(),
+            Some(_) if view.is_range() => vec![neighborhood::of_range(&subgraph)],
+            Some(near) if near.is_step_alone => step_alone::choices(trace, view.step, &subgraph, view.chains),
+            Some(_) => vec![self.regions(trace, view.step).region(view.step).core.clone()],
+        };
+        let fits = |core: &&BTreeSet<NodeId>| {
+            let excerpt = Subgraph::excerpt(subgraph.before.as_deref(), &subgraph.after.dag, core);
+            let size = SharedLayout::of_graph(&MergedGraph::of(&excerpt, view), &excerpt).layout.bounds();
+            size.width() <= step_alone::MAX_SIZE.x && size.height() <= step_alone::MAX_SIZE.y
+        };
+        let core = cores.split_last().map(|(smallest, larger)| larger.iter().find(fits).unwrap_or(smallest));
+        let core = core.zip(near).map(|(core, near)| near.widen(core.clone(), &subgraph));
         let core = core.or_else(|| loops::core(trace, view));
         core.iter().for_each(|core| subgraph.keep(core));
         let excerpt =
             core.as_ref().map(|core| Subgraph::excerpt(subgraph.before.as_deref(), &subgraph.after.dag, core));
-        let merged = MergedGraph::of(excerpt.as_ref().unwrap_or(&subgraph), view);
+        let mut merged = MergedGraph::of(excerpt.as_ref().unwrap_or(&subgraph), view);
+        merged.earlier.retain(|_, _| !view.is_initial(trace));
         let may_hide_cycles = view.around.is_some()
             || (view.near.is_some() && (view.is_range() || self.regions(trace, view.step).may_have_cycles));
         let own_plan;
-        let (plan, replacements) = if view.is_range() || view.around.is_some() {
-            own_plan = SharedLayout::of_graph(&merged, &subgraph);
-            (&own_plan, Replacements::default())
-        } else {
-            (self.shared_plan(trace, view, core), Replacements::of(trace.step(view.step).effects(), &merged))
-        };
+        let (plan, replacements) =
+            if view.is_range() || view.around.is_some() || near.is_some_and(|it| it.is_step_alone) {
+                own_plan = SharedLayout::of_graph(&merged, &subgraph);
+                (&own_plan, Replacements::default())
+            } else {
+                (self.shared_plan(trace, view, core), Replacements::of(trace.step(view.step).effects(), &merged))
+            };
         let may_have_cycles = plan.layout.has_cycles() || may_hide_cycles;
         let on_cycles = if may_have_cycles { subgraph.after.dag.nodes_on_cycles() } else { BTreeSet::new() };
         let popped = trace.step(view.step).node.filter(|_| !view.is_range());
@@ -94,6 +105,12 @@ impl SceneCache {
         Ok(Arc::new(scene))
     }
 
+    /// The size of the whole graph's picture, with the room that it keeps for the steps around this one.
+    pub fn whole_size(&mut self, trace: &Trace, view: &View) -> Point {
+        let bounds = self.shared_plan(trace, &View { near: None, ..*view }, None).layout.bounds().expanded(OVERHANG);
+        Point::new(bounds.width(), bounds.height())
+    }
+
     fn regions(&mut self, trace: &Trace, step: StepId) -> &Regions {
         let (steps, origin) = (Regions::steps_around(trace, step), origin(trace, step));
         self.regions.take_if(|(old, regions)| {
@@ -108,7 +125,8 @@ impl SceneCache {
             Some(_) => self.regions(trace, view.step).region(view.step).steps,
             None => layout_range::around(trace, view.step),
         };
-        let (options, origin) = ((view.diff, view.inline_leaves, view.near.is_some()), origin(trace, view.step));
+        let (options, origin) =
+            ([view.diff, view.inline_leaves, view.chains, view.near.is_some()], origin(trace, view.step));
         let found = self.plans.iter().position(|cached| {
             (&cached.steps, &cached.core, cached.options, cached.origin.as_ref().map(Arc::as_ptr))
                 == (&steps, &core, options, origin.map(Arc::as_ptr))

@@ -45,7 +45,8 @@ impl SharedLayout {
             let affected = uses.affected_by(&touched, &earlier, &dag);
             let lost: Vec<Value> = earlier.values().flatten().flat_map(|node| node.operands.iter().copied()).collect();
 
-            let mut merged = MergedGraph { after: &dag, earlier, inline_leaves: view.inline_leaves };
+            let mut merged =
+                MergedGraph { after: &dag, earlier, inline_leaves: view.inline_leaves, chains: view.chains };
             let replacements = Replacements::of(effects, &merged);
             collector.note_replacements(&replacements);
             // A diff still shows the lost operands at this step, and shows its nodes plain at the next.

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Subgraph;
 use super::neighborhood::{self, Neighborhood, Regions};
+use super::{Subgraph, step_alone};
 use crate::analysis::hvx;
 use crate::graph::{Dag, NodeId};
-use crate::trace::{State, StepId, StepRange, Trace};
+use crate::trace::{State, StepId, StepKind, StepRange, Trace};
 
 /// How many edges away from [`View::around`] a node may be.
 const AROUND_DISTANCE: usize = 2;
@@ -27,6 +27,8 @@ pub struct View {
     pub near: Option<Neighborhood>,
     /// Draw leaves and the entry token inside their users.
     pub inline_leaves: bool,
+    /// Draw the chain edges.
+    pub chains: bool,
     /// Add LLVM's call stacks to text and JSON.
     pub stack: bool,
 }
@@ -42,7 +44,7 @@ pub struct Replayed<'a> {
 impl View {
     /// What one step changed.
     pub fn of_step(step: StepId) -> View {
-        View { from: step, step, diff: true, around: None, near: None, inline_leaves: true, stack: false }
+        View { from: step, step, diff: true, around: None, near: None, inline_leaves: true, chains: true, stack: false }
     }
 
     /// Whether the view is a diff of several steps.
@@ -50,11 +52,19 @@ impl View {
         self.diff && self.from != self.step
     }
 
+    /// Whether it is of a block's first graph, whose nodes are not drawn as additions.
+    pub fn is_initial(&self, trace: &Trace) -> bool {
+        !self.is_range() && trace.step(self.step).kind == StepKind::Build
+    }
+
     pub fn subgraph(&self, trace: &Trace) -> Result<Subgraph<'static>> {
         let mut subgraph = self.graphs(trace, None)?;
         if let Some(near) = self.near.filter(|_| self.around.is_none()) {
             let core = match self.is_range() {
                 true => neighborhood::of_range(&subgraph),
+                false if near.is_step_alone => {
+                    step_alone::choices(trace, self.step, &subgraph, self.chains).swap_remove(0)
+                }
                 false => Regions::around(trace, self.step).region(self.step).core.clone(),
             };
             subgraph.keep(&near.widen(core, &subgraph));

@@ -12,6 +12,7 @@ mod history;
 mod hvx;
 mod indvars_engine;
 mod indvars_probe;
+mod instructions;
 mod lowering;
 mod manifest;
 mod matcher_runs;

@@ -18,6 +18,7 @@ mod indvars_probe;
 mod inputs;
 mod interpreter;
 mod legalizers;
+mod links;
 mod logs;
 mod lowering;
 mod manual;

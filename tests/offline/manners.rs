@@ -52,7 +52,7 @@ fn choices_come_back_and_unknown_fields_stay() {
 fn panels_resize_and_keep_their_size() {
     let scratch = Scratch::new();
     let file = scratch.path("new/folder/s.json");
-    let arguments = [ARM, "--settings", &file];
+    let arguments = [ARM, "--settings", &file, "--step", "18"];
     let dividers = [
         ("Left", "left", "-30 0"),
         ("Right", "right", "30 0"),
@@ -68,6 +68,34 @@ fn panels_resize_and_keep_their_size() {
     };
     let (first, second) = (shrink(), shrink());
     assert!(first.iter().zip(second).all(|(first, second)| (first - 30 - second).abs() <= 1), "{first:?} {second:?}");
+}
+
+#[test]
+fn a_moved_panel_stays_where_it_is_put() {
+    let scratch = Scratch::new();
+    let file = scratch.path("s.json");
+    let arguments = [ARM, "--settings", &file, "--step", "18"];
+    play(&arguments, "drag 'grip of worklist' -900 300 \n expect text 'next on top' \n expect idle");
+    let left = json_in(&file)["arrangement"]["rows"][0]["columns"][0].to_string();
+    assert!(left.contains("outline") && left.contains("worklist"), "{left}");
+    play(
+        &arguments,
+        "expect no-text 'Lower right divider' \n click View \n click 'Reset the panels' \n expect text 'Lower right divider'",
+    );
+    assert!(json_in(&file)["arrangement"].is_null());
+}
+
+#[test]
+fn the_next_rewrite_passes_dead_nodes_and_chains_can_be_hidden() {
+    play(
+        &[ARM],
+        "expect mark t8 none \n click 'Next rewrite' \n expect step 18 \n key Comma \n expect step 18 \n key Period \n expect no-text 'Step 19'",
+    );
+    let chains = |more: &[&str]| {
+        let picture = dagscope([&["show", ARM, "--step", "0", "--format", "svg"], more].concat()).expect(0);
+        picture.matches("t11 is operand 0").count()
+    };
+    assert_eq!([chains(&[]), chains(&["--no-chains"])], [1, 0]);
 }
 
 #[test]

@@ -18,6 +18,14 @@ fn each_build_names_the_missing_feature() {
 }
 
 #[test]
+fn each_build_follows_nodes_into_instructions() {
+    for build in ALL {
+        let answer = build.dagscope(&["why", "tests/fixtures/missed/andn.ll", "notl"]).expect(0);
+        assert!(answer.contains("NOT32r, selected at step"), "{build:?}: {answer}");
+    }
+}
+
+#[test]
 fn line_tables_give_the_line_at_which_a_fold_gives_up() {
     let lines = format!("{}/lto-23-lines", std::env::var("DAGSCOPE_LLVM_BUILDS").unwrap());
     let answer =

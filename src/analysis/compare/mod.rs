@@ -14,6 +14,7 @@ pub use names::{Referents, lowest_differences};
 
 use crate::graph::Node;
 use crate::trace::{BlockSpan, EndReason, FunctionSpan, Phase, StepId, StepRange, Trace};
+use assembly::AssemblyDiff;
 use rewrites::{Agreement, Walk};
 
 /// Every pair in here is of run A and run B.
@@ -33,8 +34,8 @@ pub struct Comparison {
     pub before_selection: bool,
     /// One run's steps are inferred from a log and the other's are not, so a phase agrees if it ends in the same graph.
     pub by_graphs: bool,
-    /// A unified diff, unless a run has no assembly.
-    pub assembly: Option<Vec<String>>,
+    /// Unless a run has no assembly.
+    pub assembly: Option<AssemblyDiff>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +55,7 @@ pub fn compare(traces: [&Trace; 2]) -> Comparison {
         ends_differ: ends[0] != ends[1],
         before_selection: engine != other_engine && !traces[0].is_ir(),
         by_graphs: traces[0].capabilities().observed_steps != traces[1].capabilities().observed_steps,
-        assembly: traces[0].assembly().zip(traces[1].assembly()).map(|(old, new)| assembly::diff(old, new)),
+        assembly: AssemblyDiff::between(traces),
         ..Comparison::default()
     };
     let (functions, unmatched) =
@@ -81,7 +82,11 @@ impl Comparison {
         !self.divergences.is_empty()
             || self.ends_differ
             || self.unmatched.iter().any(|list| !list.is_empty())
-            || self.assembly.as_ref().is_some_and(|diff| !diff.is_empty())
+            || self.assembly.as_ref().is_some_and(|diff| !diff.whole.is_empty())
+    }
+
+    pub fn assembly_lines(&self, with_directives: bool) -> &[String] {
+        self.assembly.as_ref().map_or(&[], |diff| if with_directives { &diff.whole } else { &diff.essential })
     }
 
     fn add_block(&mut self, traces: [&Trace; 2], blocks: [&BlockSpan; 2]) {

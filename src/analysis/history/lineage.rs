@@ -88,6 +88,18 @@ impl History {
         ends
     }
 
+    /// The last successor of the node, or of each of its parts.
+    pub fn ends(&self, id: NodeId) -> Vec<Link<NodeId>> {
+        let (mut ends, mut pending) = (Vec::new(), vec![id]);
+        while let Some(start) = pending.pop().filter(|_| ends.len() < MAX_BRANCHES) {
+            let chain = self.successors_of(start);
+            let parts = chain.iter().filter_map(|link| self.lifetime(link.to)?.parts.as_ref());
+            pending.extend(parts.filter_map(|parts| Some(parts.values.get(1)?.node)));
+            ends.extend(chain.last());
+        }
+        ends
+    }
+
     /// Where the node was made; from that very step, where its nearest older ancestor was.
     pub fn origin_from(&self, id: NodeId, step: StepId) -> Option<Entry> {
         let mut creations = self.ancestors(id).into_iter().filter_map(|link| self.entries(link.to).next());

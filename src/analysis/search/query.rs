@@ -4,16 +4,17 @@ use std::str::FromStr;
 
 use regex::Regex;
 
-use crate::graph::{Dag, Node, NodeId, syntax};
+use crate::graph::{Dag, Node, NodeId, SourcePlace, syntax};
 use crate::trace::{LegalizeAction, Step};
 
 /// An example of each kind of word, and what it matches.
-pub const SYNTAX: [(&str, &str); 10] = [
+pub const SYNTAX: [(&str, &str); 11] = [
     ("t12", "that node"),
     ("%i.next", "that value of IR"),
     ("shuf", "part of an opcode, or a type"),
     ("op:add", "exactly that opcode"),
     ("type:v4i32", "a result's type"),
+    ("f.c:6", "made for that source line"),
     ("/shl.*<3>/", "a regex, on the node's line"),
     ("rule:shift", "part of a step's rule"),
     ("on:make,pop", "or change, remove"),
@@ -39,6 +40,7 @@ enum Term {
     Opcode(String),
     Type(String),
     Word(String),
+    Source(String),
 }
 
 #[derive(Clone, Debug)]
@@ -108,6 +110,9 @@ impl Query {
                     action.ok_or_else(|| format!("`action:` takes {}; not `{name}`", names()))?,
                 ));
             }
+            Some((file, _)) if file.contains('.') && SourcePlace::parse(word).is_some() => {
+                self.terms.push(Term::Source(word.into()))
+            }
             Some((field, _)) => {
                 return Err(format!("`{field}:` is not one of op:, type:, rule:, on:, is: and action:"));
             }
@@ -130,6 +135,7 @@ impl Query {
             Term::Name(name) => node.ssa.as_ref().is_some_and(|ssa| ssa.name == *name),
             Term::Opcode(opcode) => node.opcode.eq_ignore_ascii_case(opcode),
             Term::Type(name) => has_type(name),
+            Term::Source(place) => SourcePlace::parse(place).is_some_and(|place| place.is_in(&node.location)),
             Term::Word(word) => contains(&node.opcode, word) || has_type(word),
         };
         self.terms.iter().all(holds) && self.regex.as_ref().is_none_or(|regex| regex.is_match(&syntax::line(dag, node)))

@@ -15,6 +15,14 @@ const MIN_FIT_RATIO: f32 = 0.8;
 /// In pixels, around whatever is brought into view.
 const MARGIN: f32 = 16.0;
 
+pub fn is_readable_in(picture: Vec2, room: Vec2) -> bool {
+    zoom_to_fit(picture, room) >= MIN_READABLE_ZOOM
+}
+
+fn zoom_to_fit(picture: Vec2, room: Vec2) -> f32 {
+    ((room - Vec2::splat(2.0 * MARGIN)) / picture.max(Vec2::splat(1.0))).min_elem().clamp(ZOOMS.min, MAX_FIT_ZOOM)
+}
+
 #[derive(Default)]
 pub struct Camera {
     /// From the scene to the canvas, whose top left corner is the origin.
@@ -118,17 +126,14 @@ impl Camera {
                 self.mode = Mode::Automatic;
                 self.show_whole(stage);
             }
-            Mode::Automatic => {
-                (self.mode, self.transform.scaling) = (Mode::Following, READING_ZOOM);
-                self.centre_on(focus);
-                self.stay_over(stage);
-            }
-            Mode::Following if !self.shows(focus) => {
+            Mode::Automatic | Mode::Following if self.mode == Mode::Automatic || !self.shows(focus) => {
+                (self.mode, self.transform.scaling) =
+                    (Mode::Following, self.zoom_to_fit(focus).clamp(MIN_READABLE_ZOOM, READING_ZOOM));
                 self.centre_on(focus);
                 self.stay_over(stage);
             }
             Mode::Manual if has_stepped => self.reveal(focus),
-            Mode::Following | Mode::Manual => {}
+            _ => {}
         }
     }
 
@@ -153,7 +158,20 @@ impl Camera {
     }
 
     pub fn has_room_for(&self, target: Rect) -> bool {
-        self.zoom_to_fit(target) >= self.zoom().min(MAX_FIT_ZOOM)
+        self.zoom_to_fit(target)
+            >= if self.mode == Mode::Manual { self.zoom().min(MAX_FIT_ZOOM) } else { MIN_READABLE_ZOOM }
+    }
+
+    pub fn is_readable(&self) -> bool {
+        self.zoom() >= MIN_READABLE_ZOOM
+    }
+
+    pub fn zoom_to(&mut self, target: Rect) {
+        if !self.is_readable() {
+            self.zoom_by(READING_ZOOM / self.zoom(), None);
+            self.centre_on(target);
+        }
+        self.reveal(target);
     }
 
     /// Follows something that moved by `offset` in the scene.
@@ -190,8 +208,7 @@ impl Camera {
     }
 
     fn zoom_to_fit(&self, target: Rect) -> f32 {
-        let room = self.size - Vec2::splat(2.0 * MARGIN);
-        (room / target.size().max(Vec2::splat(1.0))).min_elem().clamp(ZOOMS.min, MAX_FIT_ZOOM)
+        zoom_to_fit(target.size(), self.size)
     }
 
     fn show_whole(&mut self, stage: Rect) {

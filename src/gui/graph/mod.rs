@@ -10,6 +10,7 @@ mod labels;
 pub mod legend;
 mod minimap;
 mod paint;
+mod readability;
 mod transition;
 mod walk;
 
@@ -20,6 +21,7 @@ use eframe::egui::{Panel, Rect, Ui, Vec2};
 
 use super::step_context::StepContext;
 use super::style::{self, Colours};
+use crate::analysis::outcome::Outcome;
 use crate::analysis::step_values::StepValues;
 use crate::graph::NodeId;
 use crate::session::{Action, CameraMove, ScreenDirection, ViewAction};
@@ -35,6 +37,7 @@ use walk::Walker;
 
 pub use highlight::Highlight;
 pub use labels::{MARK_NAMES, label_prefix, marks_in_label};
+pub use readability::Readability;
 
 const ZOOM_STEP: f32 = 1.25;
 /// As a share of the canvas.
@@ -55,6 +58,7 @@ pub struct GraphPanel {
     walker: Walker,
     moves: Vec<CameraMove>,
     pub highlight: Highlight,
+    pub pointed_at: Option<NodeId>,
 }
 
 /// All that a scene depends on, but for its values.
@@ -75,6 +79,24 @@ impl GraphPanel {
 
     pub fn scene(&self) -> Option<&Scene> {
         self.latest.as_ref().map(|(_, scene)| &**scene)
+    }
+
+    pub fn size(&self) -> Vec2 {
+        self.camera.size()
+    }
+
+    /// Fails unless every node that the step changes is on screen, at a size that can be read.
+    pub fn require_readable(&self) -> Result<(), String> {
+        let scene = self.scene().ok_or("there is no graph")?;
+        let mut changed = scene.nodes.iter().filter(|node| {
+            node.marks.change.is_some() || node.marks.popped || node.leaves.iter().any(|leaf| leaf.use_change.is_some())
+        });
+        match changed.find(|node| !self.camera.shows(paint::rect(node.rect))) {
+            _ if !self.camera.is_readable() => Err(format!("the zoom is {:.2}", self.camera.zoom())),
+            _ if scene.hidden.changes > 0 => Err(format!("{} changed nodes are hidden", scene.hidden.changes)),
+            Some(node) => Err(format!("{} is not all on screen", node.id)),
+            None => Ok(()),
+        }
     }
 
     pub fn queue(&mut self, moves: Vec<CameraMove>) {
@@ -121,6 +143,7 @@ impl GraphPanel {
         if outcome.response.clicked() {
             actions.push(ViewAction::Select(outcome.pointed_at).into());
         }
+        self.pointed_at = outcome.pointed_at;
         if let Some(id) = outcome.pointed_at {
             labels::explain(outcome.response, cx.position, &picture.scene, id);
         }
@@ -142,7 +165,11 @@ impl GraphPanel {
             _ => self.scenes.scene(trace, &key.view, Some(cx.position.replayed()), flow.as_deref())?,
         };
         self.flow = flow;
-        let earlier = self.latest.replace((key, scene.clone())).filter(|(old, _)| old.block == key.block);
+        let is_alone = |view: &View| view.near.is_some_and(|near| near.is_step_alone);
+        let earlier = self
+            .latest
+            .replace((key, scene.clone()))
+            .filter(|(old, _)| old.block == key.block && is_alone(&old.view) == is_alone(&key.view));
         let stage = paint::rect(scene.stage);
         match earlier {
             Some((old, old_scene)) if old.view != key.view => {
@@ -150,6 +177,7 @@ impl GraphPanel {
                     (old.view.step.previous() == step || step.previous() == old.view.step || old.view.step == step)
                         && old.block_end == key.block_end;
                 let reason = match self.selected_in_view(&old_scene, cx) {
+                    _ if is_alone(&key.view) => ReframeReason::Jump,
                     Some(_) => ReframeReason::SelectionInView,
                     None if is_next => ReframeReason::Step,
                     None => ReframeReason::Jump,
@@ -209,7 +237,7 @@ impl GraphPanel {
     ) -> Option<NodeId> {
         let located = |id| Some((id, scene.rect_of(id)?));
         let target = match (movement, selected) {
-            (CameraMove::Reveal(id), _) => located(id),
+            (CameraMove::Reveal(id) | CameraMove::ZoomTo(id), _) => located(id),
             (CameraMove::Walk(direction), Some(at)) if located(at).is_some() => self.walker.walk(scene, at, direction),
             (CameraMove::Walk(_) | CameraMove::SelectOwn, _) => {
                 let root = || scene.nodes.iter().find(|node| node.marks.root).and_then(|node| located(node.id));
@@ -227,18 +255,21 @@ impl GraphPanel {
             CameraMove::ZoomOut => camera.zoom_by(1.0 / ZOOM_STEP, None),
             CameraMove::Pan(direction) => camera.pan((-unit_vector(direction) * camera.size() * PAN_STEP).round()),
             CameraMove::ToggleMinimap => self.minimap.toggle(scene, camera),
+            CameraMove::ZoomTo(_) => target.into_iter().for_each(|(_, at)| camera.zoom_to(paint::rect(at))),
             CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn => {
                 target.into_iter().for_each(|(_, at)| camera.reveal(paint::rect(at)));
             }
         });
-        target.map(|(id, _)| id).filter(|_| !matches!(movement, CameraMove::Reveal(_)))
+        target.map(|(id, _)| id).filter(|_| !matches!(movement, CameraMove::Reveal(_) | CameraMove::ZoomTo(_)))
     }
 }
 
 /// The step's node and as many of its changes as fit on screen with it. Without any of these, the root.
 fn focus(scene: &Scene, cx: StepContext<'_>, camera: &Camera) -> Rect {
     let step = cx.trace.step(cx.step);
-    let changed = || scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect);
+    let named = Outcome::of(cx.trace, cx.step).and_then(|outcome| scene.rect_of(outcome.node()));
+    let changed =
+        || named.into_iter().chain(scene.nodes.iter().filter(|node| node.marks.change.is_some()).map(|node| node.rect));
     let root = || scene.nodes.iter().find(|node| node.marks.root).map(|node| node.rect);
     // The combiner's work on a new graph starts at its root.
     let own = if step.kind == StepKind::Build { root() } else { step.node.and_then(|id| scene.rect_of(id)) };

@@ -15,7 +15,7 @@ use crate::analysis::semantics::Verdict;
 use crate::files;
 use crate::graph::NodeId;
 use crate::gui::graph::{label_prefix, marks_in_label};
-use crate::session::{Document, ValueAction};
+use crate::session::{Document, Motion, ValueAction};
 use LineError::{Mismatch, Other};
 
 const EDIT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -113,6 +113,16 @@ impl Window {
                 self.frame_costs = Some(Vec::new());
                 return self.run(timed);
             }
+            Statement::Try(tried) => {
+                let outcome = match self.run(tried) {
+                    Ok(()) => "ok".to_owned(),
+                    Err(Mismatch(cause)) => cause,
+                    other => return other,
+                };
+                let step = self.app().session.document().and_then(Document::step).unwrap_or_default();
+                return writeln!(std::io::stdout(), "step {step}: {outcome}").map_err(|error| Other(error.into()));
+            }
+            Statement::Go(step) => self.session_mut().apply(Motion::ToStep(*step).into()),
             Statement::Wait => self.wait_until(|window| !window.is_busy()),
             Statement::WaitForEdit => self.wait_for_edit()?,
             Statement::WaitForText(text) => {
@@ -202,6 +212,7 @@ impl Window {
                 let found = verdict.map_or("none", Verdict::name);
                 (found != *wanted).then(|| format!("the verdict is {found}"))
             }
+            Expectation::Readable => self.app().graph().require_readable().err(),
             Expectation::Idle => (self.repaint_delay() != Duration::MAX)
                 .then(|| format!("the window keeps repainting, for {:?}", self.harness.ctx.repaint_causes())),
         };

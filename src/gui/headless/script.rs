@@ -47,6 +47,9 @@ pub(super) enum Statement {
     /// Repaints, with the pointer moving by so much to and fro.
     Frames(usize, Vec2),
     Time(Box<Statement>),
+    /// Prints whether the statement holds, and goes on either way.
+    Try(Box<Statement>),
+    Go(StepId),
     WaitForText(String),
     WaitForEdit,
     Screenshot(PathBuf),
@@ -71,6 +74,7 @@ pub(super) enum Expectation {
     /// What is drawn on the edges of this value; `None` for nothing.
     Value(Value, Option<String>),
     Verdict(&'static str),
+    Readable,
     Idle,
 }
 
@@ -91,6 +95,7 @@ fn parse_line(line: &str) -> Result<Option<Statement>> {
     Ok(Some(match words[..] {
         [] => return Ok(None),
         ["time", ref timed @ ..] => Statement::Time(Box::new(parse_statement(timed)?)),
+        ["try", ref tried @ ..] => Statement::Try(Box::new(parse_statement(tried)?)),
         _ => parse_statement(&words)?,
     }))
 }
@@ -119,6 +124,7 @@ fn parse_statement(words: &[&str]) -> Result<Statement> {
         ["resize", width, height] => Statement::Resize(vec2(size(width)?, size(height)?)),
         ["frames", count] => Statement::Frames(number(count)?, Vec2::ZERO),
         ["frames", count, "moving"] => Statement::Frames(number(count)?, Vec2::X),
+        ["go", step] => Statement::Go(number(step)?),
         ["wait"] => Statement::Wait,
         ["wait", "edit"] => Statement::WaitForEdit,
         ["wait", "text", text] => Statement::WaitForText(text.to_owned()),
@@ -127,7 +133,7 @@ fn parse_statement(words: &[&str]) -> Result<Statement> {
         _ => bail!(
             "expected `key KEY [TIMES]`, `click TARGET`, `hover TARGET`, `drag TARGET RIGHT DOWN`, `type TEXT`, \
              `scroll [Ctrl] UP`, `pinch PERCENT`, `activate node tN`, `pin node tN`, `frames COUNT [moving]`, \
-             `time COMMAND`, `wait edit`, `set tN VALUE`, `paste FILE`, \
+             `time COMMAND`, `try COMMAND`, `go STEP`, `wait edit`, `set tN VALUE`, `paste FILE`, \
              `drop FILE`, `resize WIDTH HEIGHT`, `wait`, `wait text TEXT`, `screenshot FILE` or `expect ...`"
         ),
     })
@@ -154,10 +160,11 @@ fn parse_expectation(words: &[&str]) -> Result<Expectation> {
         },
         ["still"] => Expectation::Still(true),
         ["moved"] => Expectation::Still(false),
+        ["readable"] => Expectation::Readable,
         ["idle"] => Expectation::Idle,
         _ => bail!(
             "`expect` takes `step N`, `selected tN`, `text TEXT`, `no-text TEXT`, `copied TEXT`, \
-             `mark tN MARK`, `value tN TEXT`, `verdict VERDICT`, `still`, `moved` or `idle`"
+             `mark tN MARK`, `value tN TEXT`, `verdict VERDICT`, `still`, `moved`, `readable` or `idle`"
         ),
     })
 }

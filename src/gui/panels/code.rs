@@ -1,61 +1,242 @@
-//! The function's IR and the module's assembly.
+//! The source, the function's IR and the module's assembly. What stands for one thing is lit in all of them.
 
 use std::ops::Range;
 
-use eframe::egui::{ScrollArea, Ui};
+use eframe::egui::{Align, Layout, ScrollArea, Ui, Vec2};
 
-use crate::graph::listing;
+use crate::analysis::assembly;
+use crate::analysis::links::{Linked, Place};
+use crate::graph::{NodeId, listing};
 use crate::gui::cached::Cached;
 use crate::gui::rows::{Row, Rows};
-use crate::gui::step_context::StepContext;
-use crate::gui::style::Colours;
+use crate::gui::step_context::{StepContext, StepKey};
+use crate::gui::style::{self, Colours};
+use crate::gui::widgets::command_button;
 use crate::report::module;
-use crate::session::Document;
+use crate::report::why_instruction::origin;
+use crate::session::{Action, Document, Motion, Pane, ViewAction};
+use crate::text::printable;
 use crate::trace::Pass;
 
 /// A document's serial, and the index of a function in it.
 type FunctionKey = (u64, usize);
+/// The step, whether the trace has ended, and a place.
+type LinkKey = (StepKey, bool, Option<Place>);
 
 #[derive(Default)]
 pub struct CodePanel {
+    source: Cached<u64, Listing>,
     ir: Cached<FunctionKey, Listing>,
     /// The text of `ir`, where the graph itself is IR.
     initial_ir: Cached<FunctionKey, String>,
-    assembly: Cached<u64, Listing>,
+    /// By the document, and whether directives are shown.
+    assembly: Cached<(u64, bool), Listing>,
     /// The line of the assembly that starts a function.
     label_line: Cached<FunctionKey, Option<usize>>,
+    scrolled_to: Option<(FunctionKey, bool)>,
+    /// What the pointer was on in the frame before, and is on in this one.
+    pointed_at: [Option<Place>; 2],
+    /// The counterparts of what is picked or selected, and of what the pointer is on.
+    links: [(Option<LinkKey>, Linked); 2],
 }
 
-/// Where the lines of a text lie.
 struct Listing {
-    lines: Vec<Range<usize>>,
+    /// The lines on show: the number of each, from 0, and where it lies in the text.
+    lines: Vec<(usize, Range<usize>)>,
     columns: usize,
 }
 
 impl CodePanel {
-    pub fn show_ir(&mut self, ui: &mut Ui, cx: StepContext<'_>) {
+    /// Call it once in each frame, before the panels are drawn.
+    pub fn follow(&mut self, ui: &Ui, cx: StepContext<'_>) {
+        let view_state = cx.session.view_state();
+        let is_shown =
+            view_state.show_code || matches!(view_state.pane, Some(Pane::Source | Pane::Ir | Pane::Assembly));
+        let pointed_at = self.pointed_at[1].take().filter(|_| ui.input(|input| input.pointer.has_pointer()));
+        // The frame after the pointer has left must be drawn too.
+        if std::mem::replace(&mut self.pointed_at[0], pointed_at).is_some()
+            && ui.input(|input| input.pointer.delta() != Vec2::ZERO)
+        {
+            ui.ctx().request_repaint();
+        }
+        for ((old, linked), place) in self.links.iter_mut().zip([cx.document.chosen_place(), pointed_at]) {
+            let key = (cx.step_key(), cx.trace.end().is_some(), place.filter(|_| is_shown));
+            if old.replace(key) != Some(key) {
+                *linked = key.2.and_then(|place| cx.document.linked(place)).unwrap_or_default();
+            }
+        }
+    }
+
+    pub fn point_at(&mut self, ui: &Ui, place: Option<Place>) {
+        self.pointed_at[1] = self.pointed_at[1].or(place);
+        if place.is_some() && place != self.pointed_at[0] {
+            ui.ctx().request_repaint();
+        }
+    }
+
+    pub fn lit_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.links.iter().flat_map(|(_, linked)| &linked.nodes).copied()
+    }
+
+    pub fn show_with_heading(&mut self, ui: &mut Ui, pane: Pane, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        ui.horizontal(|ui| {
+            style::heading(
+                ui,
+                match pane {
+                    Pane::Source => cx.document.input_name(),
+                    Pane::Ir => "The function's IR",
+                    _ if cx.trace.is_ir() => "The resulting IR",
+                    _ => "The assembly",
+                },
+            );
+            if pane == Pane::Assembly && !cx.trace.is_ir() {
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    command_button(ui, "Directives", ViewAction::ToggleDirectives, actions);
+                    command_button(ui, "Selection", Motion::ToSelection, actions);
+                });
+            }
+        });
+        self.show(ui, pane, cx, actions);
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, pane: Pane, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+        let pointed_at = match pane {
+            Pane::Source => self.show_source(ui, cx, actions).map(Place::Source),
+            Pane::Ir => self.show_ir(ui, cx, actions).map(Place::Ir),
+            _ => self.show_assembly(ui, cx, actions).map(Place::Assembly),
+        };
+        self.point_at(ui, pointed_at);
+    }
+
+    fn show_source(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Option<usize> {
+        let Some(text) = cx.source() else {
+            ui.weak("This trace holds no source code. Open a file of C, C++ or Rust to see it here.");
+            return None;
+        };
+        let ([(key, chosen), (_, pointed)], colours) = (&self.links, Colours::of(ui));
+        let listing = self.source.get(cx.document.serial, || Listing::of(text, None));
+        let of_function = || {
+            let built = &cx.trace.step(cx.place().block.steps.start).effects().added;
+            let input = &cx.trace.header()?.input;
+            built.iter().find_map(|node| input.lines_in(&node.location).last()).map(|number| number - 1)
+        };
+        let first = chosen.first_source.or(chosen.source.first().copied()).or_else(of_function);
+        let width = listing.lines.len().to_string().len();
+        listing.show(
+            ui,
+            listing.rows("source rows", first, (cx.document.serial, key.map(|it| it.2))),
+            text,
+            actions,
+            |line, code| {
+                let row = Row::default().text(format!("{:>width$} ", line + 1), colours.weak).text(code, colours.text);
+                let label = format!("source line {}: {}", line + 1, code.trim());
+                linked_row(row, label, Place::Source(line), [chosen, pointed].map(|it| it.source.contains(&line)))
+            },
+        )
+    }
+
+    fn show_ir(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Option<usize> {
         let (trace, place) = (cx.trace, cx.place());
         let key = (cx.document.serial, place.block.function);
         let initial_ir = || listing::function(&trace.state_after(place.block.steps.start).dag).join("\n");
         let text = if trace.is_ir() { self.initial_ir.get(key, initial_ir) } else { &place.function.function.ir };
         if text.is_empty() {
             ui.weak("This trace does not hold the function's IR.");
-            return;
+            return None;
         }
-        let node = cx.document.inspected().and_then(|id| cx.position.node(id));
-        let line = node.and_then(|node| node.ir_line).map(|line| line as usize);
-        let ir = self.ir.get(key, || Listing::of(text));
-        ir.show(ui, ir.rows("IR rows").follow(line, key), text, line);
+        let ([(_, chosen), (_, pointed)], colours) = (&self.links, Colours::of(ui));
+        let listing = self.ir.get(key, || Listing::of(text, None));
+        listing.show(ui, listing.rows("IR rows", chosen.ir.first().copied(), key), text, actions, |line, code| {
+            let row = Row::default()
+                .text(code, if code.trim_start().starts_with([';', '#']) { colours.weak } else { colours.text });
+            let label = row.words();
+            linked_row(row, label, Place::Ir(line), [chosen, pointed].map(|it| it.ir.contains(&line)))
+        })
     }
 
-    pub fn show_assembly(&mut self, ui: &mut Ui, cx: StepContext<'_>) {
+    fn show_assembly(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Option<usize> {
         let Some(text) = cx.trace.assembly() else {
-            return explain_missing_assembly(ui, cx.document);
+            explain_missing_assembly(ui, cx.document);
+            return None;
         };
-        let key = (cx.document.serial, cx.place().block.function);
-        let line = *self.label_line.get(key, || label_line(text, &cx.place().function.function.name));
-        let assembly = self.assembly.get(cx.document.serial, || Listing::of(text));
-        assembly.show(ui, assembly.rows("assembly rows").follow(line, key).at_the_top(), text, line);
+        let (key, symbol) = ((cx.document.serial, cx.place().block.function), &cx.place().function.function.name);
+        let defines = |line: &str| module::symbol(line).is_some_and(|name| name[1..].trim_matches('"') == symbol);
+        let start = *self.label_line.get(key, || match cx.trace.is_ir() {
+            true => text.lines().position(defines),
+            false => assembly::label_line(&Vec::from_iter(text.lines()), symbol),
+        });
+        let shows_all = cx.session.view_state().show_directives || cx.trace.is_ir();
+        let kept = || (!shows_all).then(|| assembly::essential(&Vec::from_iter(text.lines())));
+        let listing = self.assembly.get((key.0, shows_all), || Listing::of(text, kept()));
+        let ([(_, chosen), (_, pointed)], colours, links) = (&self.links, Colours::of(ui), cx.document.links()?);
+        let rows = match chosen.assembly.first_key_value() {
+            Some((&line, _)) => listing.rows("assembly rows", Some(line), key),
+            // A step with no instruction leaves the list where it is.
+            None if self.scrolled_to == Some((key, shows_all)) => listing.rows("assembly rows", None, key),
+            None => listing.rows("assembly rows", start, key).at_the_top(),
+        };
+        self.scrolled_to = Some((key, shows_all));
+        listing.show(ui, rows, text, actions, |line, code| {
+            let is_aside = code.trim_start().starts_with(['.', ';', '#', '@', '/']) && !code.starts_with(".L");
+            let mut row = Row::default().text(code, if is_aside { colours.weak } else { colours.text });
+            let label = row.words();
+            if let Some(known) = cx.trace.instructions().and_then(|all| all.at(line)) {
+                let is_inferred =
+                    known.inferred || [chosen, pointed].iter().any(|it| it.assembly.get(&line) == Some(&true));
+                let selected = links.at_line(line);
+                if let Some(selected) = selected {
+                    row =
+                        row.text(format!("  {}{}", selected.node.id, if is_inferred { "?" } else { "" }), colours.weak);
+                }
+                if selected.is_some() || known.node.is_none() {
+                    row = row.on_hover(origin(cx.trace, line, selected));
+                }
+            }
+            linked_row(row, label, Place::Assembly(line), [chosen, pointed].map(|it| it.assembly.contains_key(&line)))
+        })
+    }
+}
+
+fn linked_row(row: Row, label: String, place: Place, [is_chosen, is_pointed_at]: [bool; 2]) -> Row {
+    let label = if is_chosen || is_pointed_at { format!("{label}; lit") } else { label };
+    row.label(label).current(is_chosen).lit(is_pointed_at).on_click(ViewAction::Pick(place))
+}
+
+impl Listing {
+    /// `kept` chooses lines by their numbers.
+    fn of(text: &str, kept: Option<Vec<usize>>) -> Listing {
+        let mut end = 0;
+        let span = |line: &str| {
+            let start = end;
+            end += line.len();
+            start..start + line.trim_end().len()
+        };
+        let mut lines: Vec<(usize, Range<usize>)> = text.split_inclusive('\n').map(span).enumerate().collect();
+        lines.retain(|(number, _)| kept.as_ref().is_none_or(|kept| kept.binary_search(number).is_ok()));
+        let widths = lines.iter().map(|(_, span)| span.len() + 7 * text[span.clone()].matches('\t').count());
+        // With room for a line's number or an instruction's node.
+        Listing { columns: widths.max().unwrap_or(0) + 8, lines }
+    }
+
+    fn rows(&self, name: &str, followed: Option<usize>, reason: impl std::hash::Hash) -> Rows {
+        let row = followed.map(|line| self.lines.partition_point(|(number, _)| *number < line));
+        Rows::new(name, self.lines.len()).scroll_sideways(self.columns).follow(row, reason)
+    }
+
+    /// Returns the line under the pointer.
+    fn show(
+        &self,
+        ui: &mut Ui,
+        rows: Rows,
+        text: &str,
+        actions: &mut Vec<Action>,
+        row: impl Fn(usize, &str) -> Row,
+    ) -> Option<usize> {
+        let pointed_at = rows.show(ui, actions, |index| {
+            let (number, span) = self.lines[index].clone();
+            row(number, &printable(&without_tabs(&text[span])))
+        });
+        pointed_at.map(|index| self.lines[index].0)
     }
 }
 
@@ -74,42 +255,6 @@ fn explain_missing_assembly(ui: &mut Ui, document: &Document) {
             ui.weak(limit);
         }
     });
-}
-
-impl Listing {
-    fn of(text: &str) -> Listing {
-        let mut end = 0;
-        let span = |line: &str| {
-            let start = end;
-            end += line.len();
-            start..start + line.trim_end().len()
-        };
-        let columns = text.lines().map(|line| without_tabs(line).chars().count()).max().unwrap_or(0);
-        Listing { lines: text.split_inclusive('\n').map(span).collect(), columns }
-    }
-
-    fn rows(&self, name: &str) -> Rows {
-        Rows::new(name, self.lines.len()).scroll_sideways(self.columns)
-    }
-
-    fn show(&self, ui: &mut Ui, rows: Rows, text: &str, current: Option<usize>) {
-        let colours = Colours::of(ui);
-        rows.show(ui, &mut Vec::new(), |index| {
-            let line = without_tabs(&text[self.lines[index].clone()]);
-            let is_aside = line.trim_start().starts_with(['.', ';', '#', '@', '/']) && !line.starts_with(".L");
-            Row::default()
-                .text(line, if is_aside { colours.weak } else { colours.text })
-                .current(current == Some(index))
-        });
-    }
-}
-
-/// Some object formats put an underscore before every symbol.
-fn label_line(assembly: &str, symbol: &str) -> Option<usize> {
-    let defines = |line: &str| module::symbol(line).is_some_and(|name| name[1..].trim_matches('"') == symbol);
-    let is_label = |line: &str| line.strip_prefix(symbol).is_some_and(|rest| rest.starts_with(':')) || defines(line);
-    let underscored = || assembly.lines().position(|line| line.strip_prefix('_').is_some_and(is_label));
-    assembly.lines().position(is_label).or_else(underscored)
 }
 
 fn without_tabs(line: &str) -> String {

@@ -84,7 +84,7 @@ fn entries(session: &Session) -> Vec<MenuItem> {
         add("Forget recent files".to_owned(), FileAction::ForgetRecent.into());
     }
     for (index, example) in EXAMPLES.iter().enumerate() {
-        add(format!("Open example: {}", example.name), FileAction::OpenExample(index).into());
+        add(format!("Open example: {}, {}", example.name, example.title), FileAction::OpenExample(index).into());
     }
     let export = |format, view| FileAction::AskForPath(PathPurpose::Export(format, view)).into();
     for (subject, diff) in [("graph", false), ("diff", true)] {

@@ -46,7 +46,8 @@ impl DagTextPanel {
                 _ => None,
             };
             let [before, after] = self.graphs(cx);
-            (self.lines, self.followed) = (lines(if diff { before } else { after }, after), None);
+            (self.lines, self.followed) =
+                (lines(if diff && !cx.view().is_initial(cx.trace) { before } else { after }, after), None);
         }
         let inspected = cx.document.inspected();
         if self.followed.is_none_or(|(node, _)| node != inspected) {
@@ -149,6 +150,9 @@ impl ListingLine {
             row = row.text(format!(", {}", printable(&node.location)), colours.weak);
         }
         let label = format!("line {}", row.words());
+        if let Some(remark) = syntax::remark(node, |id| dag.get(id).map(|it| &**it)) {
+            row = row.text(format!(" ; {}", printable(&remark)), colours.weak);
+        }
         row.label(label).current(selected == Some(node.id)).on_click(ViewAction::Reveal(node.id))
     }
 }

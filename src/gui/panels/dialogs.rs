@@ -8,7 +8,9 @@ use super::{bisect, command_palette, help};
 use crate::gui::style::Colours;
 use crate::gui::widgets::{FIELD_WIDTH, close_dialog, dialog_buttons, dialog_field, focus_first};
 use crate::record::{EngineChoice, RunLineChoice};
-use crate::session::{Action, Dialog, FileAction, Motion, PathPurpose, RecordForm, Session, TARGETS, ViewAction};
+use crate::session::{
+    Action, Dialog, FileAction, Motion, OtherRun, PathPurpose, RecordForm, Session, TARGETS, ViewAction,
+};
 use crate::trace::Pass;
 
 pub(super) const PASSES: [(Pass, &str); 2] = [(Pass::Isel, "Instruction selection"), (Pass::Indvars, "IndVarSimplify")];
@@ -22,6 +24,7 @@ pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
             Dialog::Path(purpose, path) => ask_for_path(ui, session, *purpose, path),
             Dialog::Record(form) => ask_for_settings(ui, session, form),
             Dialog::Bisect(command) => bisect::show(ui, session, command),
+            Dialog::OtherRun(other) => ask_for_other_run(ui, other),
             Dialog::GoTo(text) => ask_for_step(ui, text),
             Dialog::Palette { query, chosen } => command_palette::show(ui, session, query, chosen),
             Dialog::Help => {
@@ -70,6 +73,20 @@ fn ask_for_path(ui: &mut Ui, session: &Session, purpose: PathPurpose, text: &mut
 fn typed_path(text: &str) -> PathBuf {
     let text = text.trim();
     text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| text.into())
+}
+
+fn ask_for_other_run(ui: &mut Ui, other: &mut OtherRun) -> Option<Action> {
+    ui.heading("Compare with another run of this input");
+    Grid::new("other run").spacing([8.0, 8.0]).show(ui, |ui| {
+        ui.label("More llc flags");
+        focus_first(dialog_field(ui, "More llc flags", &mut other.flags, "-mcpu=… -mattr=… -O1"), &other.flags);
+        ui.end_row();
+        ui.label("Other llc");
+        dialog_field(ui, "Other llc", &mut other.llc, "the same llc");
+        ui.end_row();
+    });
+    let typed = OtherRun { flags: other.flags.trim().to_owned(), llc: typed_path(&other.llc).display().to_string() };
+    dialog_buttons(ui, "Compare", (typed != OtherRun::default()).then(|| FileAction::CompareWith(typed).into()))
 }
 
 fn ask_for_step(ui: &mut Ui, text: &mut String) -> Option<Action> {

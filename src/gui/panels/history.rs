@@ -47,10 +47,7 @@ impl HistoryPanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
-        let Some(cached) = self.load(cx) else {
-            ui.weak("Click a node to see its history.");
-            return;
-        };
+        let Some(cached) = self.load(cx) else { return };
         let (trace, here) = (cx.trace, cx.step);
         let (history, colours) = (cx.document.history(here), Colours::of(ui));
         cached.wrap(trace, &history, rows::columns(ui));

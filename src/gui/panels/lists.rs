@@ -2,14 +2,15 @@
 
 use eframe::egui::{Id, Ui};
 
+use super::steps::StepList;
 use super::timeline::TimelineMarks;
-use super::{breakpoints, search, steps};
+use super::{breakpoints, search};
 use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::gui::widgets::OnClick;
 use crate::session::{Action, ListTab, SearchAction};
 
-pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
+pub fn show(ui: &mut Ui, cx: StepContext<'_>, steps: &mut StepList, actions: &mut Vec<Action>) {
     let current = cx.session.search().list;
     let breakpoints = match cx.session.breakpoints().enabled().count() {
         0 => "Breakpoints".to_owned(),
@@ -25,7 +26,7 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
     let requests = cx.session.search().focus_requests;
     let seen = ui.data_mut(|data| std::mem::replace(data.get_temp_mut_or_default(Id::new("list focus")), requests));
     match current {
-        ListTab::Steps => steps::show(ui, cx, actions),
+        ListTab::Steps => steps.show(ui, cx, actions),
         ListTab::Search => search::show(ui, cx, seen != requests, actions),
         ListTab::Breakpoints => breakpoints::show(ui, cx, seen != requests, actions),
     }

@@ -61,6 +61,7 @@ fn show_choices(ui: &mut Ui, menu: Menu, session: &Session, actions: &mut Vec<Ac
             }
         }
         Menu::View => {
+            ui.button("Reset the panels").on_click(actions, ViewAction::ResetPanels);
             ui.separator();
             for (theme, name) in THEMES {
                 ui.radio(session.view_state().theme == theme, name).on_click(actions, ViewAction::SetTheme(theme));
@@ -93,7 +94,7 @@ fn show_files(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     recent::show_menu(ui, session, actions);
     ui.menu_button("Open an example", |ui| {
         for (index, example) in EXAMPLES.iter().enumerate() {
-            ui.button(example.name)
+            ui.button(example.label())
                 .on_hover_text(example.description())
                 .on_click(actions, FileAction::OpenExample(index));
         }

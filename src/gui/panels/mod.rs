@@ -26,7 +26,7 @@ pub mod side_by_side;
 pub mod start;
 pub mod step;
 pub mod step_controls;
-mod steps;
+pub mod steps;
 pub mod timeline;
 mod values;
 mod verdicts;

@@ -16,15 +16,14 @@ enum NodeRow<'a> {
     Text(String, Color32),
     /// Text that leads to a step.
     Link(String, StepId),
+    /// Opens or closes a long line.
+    Fold,
     Operand(usize),
     User(&'a Node),
 }
 
 pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
-    let Some(id) = cx.document.inspected() else {
-        ui.weak("Click a node to see its details.");
-        return;
-    };
+    let Some(id) = cx.document.inspected() else { return };
     let position = cx.position;
     let Some(node) = position.node(id) else {
         let absence = cx.document.history(cx.step).absence(id, cx.step);
@@ -35,7 +34,12 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
     let (colours, columns) = (Colours::of(ui), rows::columns(ui));
     let wrapped = |text: &str, colour| rows::wrap(text, columns).into_iter().map(move |row| NodeRow::Text(row, colour));
 
-    let mut entries: Vec<NodeRow<'_>> = wrapped(&syntax::line(dag, node), colours.text).collect();
+    let (short, is_open) = (syntax::short_line(dag, node), cx.session.view_state().show_long_lines);
+    let line = short.clone().filter(|_| !is_open).unwrap_or_else(|| syntax::line(dag, node));
+    let mut entries: Vec<NodeRow<'_>> = wrapped(&line, colours.text).collect();
+    if short.is_some() {
+        entries.insert(if is_open { 0 } else { entries.len() }, NodeRow::Fold);
+    }
     for (name, value) in facts(cx, node) {
         entries.extend(wrapped(&format!("{name:<9}{value}"), colours.weak));
     }
@@ -54,23 +58,28 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         entries.push(NodeRow::Text("legalization actions".to_owned(), colours.accent));
         entries.extend(legality_lines(&rows).iter().flat_map(|line| wrapped(&format!("   {line}"), colours.text)));
     }
-    // The IR comes last, since a shuffle's line of it would fill the panel.
     let ir = node.ir_line.and_then(|line| cx.place().function.function.ir.lines().nth(line as usize));
     if let Some(line) = ir.map(str::trim).filter(|line| !line.is_empty()) {
         entries.push(NodeRow::Text("from the IR".to_owned(), colours.accent));
-        entries.extend(wrapped(&format!("   {line}"), colours.text));
+        entries.extend(wrapped(&format!("   {line}"), colours.text).take(if short.is_some() && !is_open {
+            1
+        } else {
+            usize::MAX
+        }));
     }
-
     let list = Rows::new("node rows", entries.len()).follow(Some(0), (cx.document.serial, id));
     list.show(ui, actions, |index| match &entries[index] {
         NodeRow::Text(text, colour) => Row::default().text(text, *colour),
         NodeRow::Link(text, step) => {
             Row::default().text(text, colours.weak).on_click(Motion::Node(NodeMotion::To(*step, id)))
         }
+        NodeRow::Fold => Row::default()
+            .text(if is_open { "▾ the short line" } else { "▸ the whole line" }, colours.accent)
+            .on_click(ViewAction::ToggleLongLines),
         NodeRow::Operand(number) => {
             let value = node.operands[*number];
             let operand = dag.get(value.node);
-            let line = operand.map_or(value.to_string(), |operand| syntax::line(dag, operand));
+            let line = operand.map_or(value.to_string(), |operand| one_line(dag, operand));
             let row = Row::default().text(format!("{number:>2} "), colours.weak).text(&line, colours.text);
             let row = row.label(format!("operand {number}: {line}")).on_click(ViewAction::Reveal(value.node));
             match operand.is_some_and(|operand| operand.value_types().len() > 1) {
@@ -79,7 +88,7 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
             }
         }
         NodeRow::User(user) => {
-            let line = syntax::line(dag, user);
+            let line = one_line(dag, user);
             let row = Row::default().text(format!("   {line}"), colours.text);
             row.label(format!("user {line}")).on_click(ViewAction::Reveal(user.id))
         }
@@ -94,6 +103,10 @@ fn links(cx: StepContext<'_>, id: NodeId) -> Vec<(String, StepId)> {
     let push = lifetime.push_before(cx.step).filter(|_| cx.position.after.worklist.is_queued(id));
     links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
     links
+}
+
+fn one_line(dag: &Dag, node: &Node) -> String {
+    syntax::short_line(dag, node).unwrap_or_else(|| syntax::line(dag, node))
 }
 
 fn users(dag: &Dag, id: NodeId) -> Vec<&Node> {
@@ -118,6 +131,8 @@ fn facts(cx: StepContext<'_>, node: &Node) -> Vec<(&'static str, String)> {
         NodeClass::Machine => "machine instruction",
     };
     let facts = [
+        ("hex", syntax::hexadecimal(node)),
+        ("with", syntax::remark(node, |id| cx.position.node(id).map(|it| &**it))),
         ("state", Some(states.join(", "))),
         ("parts", after.parts.get(&node.id.into()).map(legalization::listed)),
         ("was", old.map(|old| syntax::line(&before.dag, old))),

@@ -45,7 +45,11 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
 fn entries(cx: StepContext<'_>, filter: &str) -> Vec<OutlineEntry> {
     let (trace, place) = (cx.trace, cx.place());
     let mut entries = Vec::new();
-    for (index, (span, name)) in trace.functions().iter().zip(cx.document.function_names()).enumerate() {
+    let own_first = [true, false]
+        .into_iter()
+        .flat_map(|is_own| (0..trace.functions().len()).filter(move |&it| cx.document.is_own(it) == is_own));
+    for index in own_first {
+        let (span, name) = (&trace.functions()[index], &cx.document.function_names()[index]);
         if !name.contains(filter) && !span.function.name.contains(filter) {
             continue;
         }
@@ -90,7 +94,14 @@ fn row(cx: StepContext<'_>, entry: OutlineEntry, colours: &Colours) -> Row {
     Row::default()
         .text(format!("{indent}{arrow}"), colours.weak)
         .text(if wrong > 0 { "≠ " } else { "" }, colours.violated)
-        .text(&name, if wrong > 0 { colours.violated } else { colours.text })
+        .text(
+            &name,
+            match entry {
+                _ if wrong > 0 => colours.violated,
+                OutlineEntry::Function(at) if !cx.document.is_own(at) => colours.weak,
+                _ => colours.text,
+            },
+        )
         .tag(format!("{mark}{}", steps.len()), colour)
         .label(format!("{kind} {name}{finding}"))
         .on_click(Motion::ToStep(steps.start))

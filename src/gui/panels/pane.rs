@@ -1,6 +1,6 @@
 //! The wide pane under the graph, for what has long lines.
 
-use eframe::egui::{Align, Button, Layout, Panel, Ui};
+use eframe::egui::{Align, Button, Layout, Ui};
 
 use super::code::CodePanel;
 use super::dag_text::DagTextPanel;
@@ -9,65 +9,58 @@ use super::lanes::LanesPanel;
 use super::profile::ProfilePanel;
 use super::values::ValuesPanel;
 use super::why_not::WhyNotPanel;
+use crate::gui::commands;
 use crate::gui::graph::Highlight;
 use crate::gui::step_context::StepContext;
 use crate::gui::widgets::OnClick;
-use crate::gui::{commands, style};
-use crate::session::{Action, Pane, PaneAction, ValueAction};
+use crate::session::{Action, Pane, PaneAction, ValueAction, ViewAction};
 use crate::trace::Pass;
 
-const TABS: [(Pane, &str); 8] = [
-    (Pane::Text, "Text"),
-    (Pane::Lanes, "Lanes"),
-    (Pane::Values, "Values"),
+/// In the order of their keys.
+const TABS: [(Pane, &str); 9] = [
+    (Pane::Source, "Source"),
     (Pane::Ir, "IR"),
     (Pane::Assembly, "Assembly"),
+    (Pane::Text, "Text"),
+    (Pane::Lanes, "Lanes"),
     (Pane::Diagnosis, "Diagnosis"),
     (Pane::Profile, "Profile"),
+    (Pane::Values, "Values"),
     (Pane::WhyNot, "Why not"),
 ];
-const MIN_HEIGHT: f32 = 70.0;
 
 #[derive(Default)]
 pub struct PanePanel {
     text: DagTextPanel,
     lanes: LanesPanel,
     values: ValuesPanel,
-    code: CodePanel,
+    pub code: CodePanel,
     diagnosis: DiagnosisPanel,
     profile: ProfilePanel,
     why_not: WhyNotPanel,
 }
 
 impl PanePanel {
-    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Highlight {
-        let mut highlight = Highlight::default();
-        let (open, room) = (cx.session.view_state().pane, ui.available_height());
+    pub fn follow(&mut self, ui: &Ui, cx: StepContext<'_>) {
         self.lanes.follow(cx);
-        // Two panels, so that the open one keeps its height while it is closed.
-        let panel = match open {
-            Some(_) => Panel::bottom("open pane")
-                .default_size(room * 0.4)
-                .size_range(MIN_HEIGHT..=(room * 0.8).max(MIN_HEIGHT))
-                .resizable(true),
-            None => Panel::bottom("closed pane").resizable(false),
-        };
-        panel.frame(style::section_frame(ui)).show(ui, |ui| {
-            ui.horizontal(|ui| self.show_bar(ui, open, cx, actions));
-            let Some(open) = open else { return };
-            ui.take_available_space();
-            match open {
-                Pane::Text => self.text.show(ui, cx, actions),
-                Pane::Lanes => self.lanes.show(ui, actions),
-                Pane::Values => self.values.show(ui, cx, actions),
-                Pane::Ir => self.code.show_ir(ui, cx),
-                Pane::Assembly => self.code.show_assembly(ui, cx),
-                Pane::Diagnosis => self.diagnosis.show(ui, cx, actions),
-                Pane::Profile => self.profile.show(ui, cx, actions),
-                Pane::WhyNot => highlight = self.why_not.show(ui, cx, actions),
-            }
-        });
-        highlight
+        self.code.follow(ui, cx);
+    }
+
+    /// The bar of tabs, and the open one under it.
+    pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) -> Highlight {
+        let open = cx.session.view_state().pane;
+        ui.horizontal(|ui| self.show_bar(ui, open, cx, actions));
+        match open {
+            None => {}
+            Some(Pane::Text) => self.text.show(ui, cx, actions),
+            Some(Pane::Lanes) => self.lanes.show(ui, actions),
+            Some(Pane::Values) => self.values.show(ui, cx, actions),
+            Some(pane @ (Pane::Source | Pane::Ir | Pane::Assembly)) => self.code.show(ui, pane, cx, actions),
+            Some(Pane::Diagnosis) => self.diagnosis.show(ui, cx, actions),
+            Some(Pane::Profile) => self.profile.show(ui, cx, actions),
+            Some(Pane::WhyNot) => return self.why_not.show(ui, cx, actions),
+        }
+        Highlight::default()
     }
 
     fn show_bar(&self, ui: &mut Ui, open: Option<Pane>, cx: StepContext<'_>, actions: &mut Vec<Action>) {
@@ -75,6 +68,7 @@ impl PanePanel {
         for (pane, title) in TABS {
             let title = match pane {
                 Pane::Lanes | Pane::Values | Pane::WhyNot if cx.trace.is_ir() => continue,
+                Pane::Source if cx.source().is_none() && open != Some(pane) => continue,
                 Pane::Ir if is_indvars => "Input",
                 Pane::Assembly if is_indvars => "Result",
                 _ => title,
@@ -89,6 +83,18 @@ impl PanePanel {
                 ui.add(Button::new(title).shortcut_text(commands::keys_for(&action)).truncate())
                     .on_click(actions, action);
             };
+            if open == Some(Pane::Assembly) && !is_indvars {
+                button(
+                    if cx.session.view_state().show_directives { "Hide directives" } else { "Directives" },
+                    ViewAction::ToggleDirectives.into(),
+                );
+            }
+            if open.is_none_or(|pane| matches!(pane, Pane::Source | Pane::Ir)) && !is_indvars {
+                button(
+                    if cx.session.view_state().show_code { "Hide the code" } else { "All code" },
+                    PaneAction::ToggleCode.into(),
+                );
+            }
             if open == Some(Pane::Text) {
                 button("Copy all", PaneAction::CopyGraph.into());
                 button("Copy line", PaneAction::CopyLine.into());

@@ -22,7 +22,7 @@ impl ScopeBar {
         let mut row = |is_needed: bool| is_needed.then(|| ui.allocate_space(vec2(ui.available_width(), ROW_HEIGHT)).1);
         ScopeBar {
             comparison: row(cx.document.diff_range() != DiffRange::Step),
-            part: row(cx.view().near.is_some() || cx.document.is_in_huge_block()),
+            part: row(cx.view().near.is_some() || cx.document.is_whole_unreadable()),
         }
     }
 
@@ -37,15 +37,21 @@ impl ScopeBar {
         let (Some(rect), Some(scene)) = (self.part, scene) else { return };
         let Some(near) = cx.view().near else {
             let text = format!("The whole block: {} nodes", cx.position.after.dag.len());
-            return show_row(ui, rect, text.into(), &[("Neighbourhood", ScopeAction::ToggleWhole)], actions);
+            return show_row(ui, rect, text.into(), &[("The step alone", ScopeAction::ToggleWhole)], actions);
         };
-        let mut text = format!("{} nodes hidden", scene.hidden.nodes);
+        let mut text = format!(
+            "{}: {} nodes hidden",
+            if near.is_step_alone { "The step alone" } else { "Neighbourhood" },
+            scene.hidden.nodes
+        );
         if scene.hidden.changes > 0 {
             text += &format!(", {} of them changed", scene.hidden.changes);
         }
         let mut buttons =
             vec![("+ Operands", ScopeAction::Expand(Side::Operands)), ("+ Users", ScopeAction::Expand(Side::Users))];
-        buttons.extend((near != Neighborhood::default()).then_some(("Collapse", ScopeAction::Collapse)));
+        buttons.extend(
+            (near.of_step_alone(false) != Neighborhood::default()).then_some(("Collapse", ScopeAction::Collapse)),
+        );
         buttons.push(("Whole block", ScopeAction::ToggleWhole));
         show_row(ui, rect, text.into(), &buttons, actions);
     }

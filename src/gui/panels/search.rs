@@ -60,7 +60,7 @@ fn show_nodes(ui: &mut Ui, cx: StepContext<'_>, nodes: &[NodeId], actions: &mut 
             if position.after.dag.contains(id) { (colours.text, "") } else { (colours.removed, " (removed)") };
         let line = syntax::line(position.dag_with(id), node);
         let row = Row::default().text(&line, colour).label(format!("hit {line}{remark}"));
-        let row = row.current(current == Some(index)).on_click(ViewAction::Reveal(id));
+        let row = row.current(current == Some(index)).on_click(ViewAction::ZoomTo(id));
         if remark.is_empty() { row } else { row.tag("−", colour) }
     });
 }

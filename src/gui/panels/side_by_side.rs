@@ -9,14 +9,14 @@ use crate::gui::step_context::StepContext;
 use crate::gui::style::{self, Colours};
 use crate::gui::widgets::command_button;
 use crate::report::compare::{RUNS, place, sides, step_lines, summary, title};
-use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session};
+use crate::session::{Action, Baseline, CameraMove, CompareAction, Direction, Document, Session, ViewAction};
 use crate::trace::StepId;
 use crate::view::LegendFor;
 
 pub struct SideBySide {
     graphs: [GraphPanel; 2],
     /// For the documents with these serials.
-    summary: Cached<[u64; 2], String>,
+    summary: Cached<([u64; 2], bool), String>,
     /// For these serials, steps and columns.
     key: Option<([u64; 2], [Option<StepId>; 2], usize)>,
     rows: [Vec<(char, String)>; 2],
@@ -36,8 +36,9 @@ impl Default for SideBySide {
 impl SideBySide {
     /// Moves that select a node are for run B alone.
     pub fn queue(&mut self, moves: Vec<CameraMove>) {
-        let selects =
-            |it: &CameraMove| matches!(it, CameraMove::Reveal(_) | CameraMove::Walk(_) | CameraMove::SelectOwn);
+        let selects = |it: &CameraMove| {
+            matches!(it, CameraMove::Reveal(_) | CameraMove::ZoomTo(_) | CameraMove::Walk(_) | CameraMove::SelectOwn)
+        };
         self.graphs[0].queue(moves.iter().copied().filter(|it| !selects(it)).collect());
         self.graphs[1].queue(moves);
     }
@@ -45,11 +46,14 @@ impl SideBySide {
     pub fn show(&mut self, ui: &mut Ui, session: &Session, marks: LegendFor, actions: &mut Vec<Action>) {
         let Some((baseline, other)) = session.baseline().zip(session.document()) else { return };
         let (documents, room, frame) = ([&baseline.document, other], ui.available_size(), style::section_frame(ui));
-        let traces = documents.map(Document::trace);
-        Panel::top("comparison").frame(frame).show(ui, |ui| self.show_summary(ui, baseline, documents, actions));
-        if let Some(diff) = baseline.comparison.assembly.as_ref().filter(|diff| !diff.is_empty()) {
+        let (traces, directives) = (documents.map(Document::trace), session.view_state().show_directives);
+        Panel::top("comparison")
+            .frame(frame)
+            .show(ui, |ui| self.show_summary(ui, baseline, documents, directives, actions));
+        if baseline.comparison.assembly.as_ref().is_some_and(|diff| !diff.whole.is_empty()) {
+            let diff = baseline.comparison.assembly_lines(directives);
             let panel = Panel::right("assembly diff").default_size(room.x * 0.22).size_range(100.0..=room.x * 0.6);
-            panel.resizable(true).frame(frame).show(ui, |ui| show_assembly(ui, diff));
+            panel.resizable(true).frame(frame).show(ui, |ui| show_assembly(ui, diff, actions));
         }
         let strip = style::bar_frame(ui).fill(style::canvas(ui)).inner_margin(2);
         Panel::bottom("shared legend").frame(strip).show(ui, |ui| legend::show_strip(ui, marks));
@@ -80,7 +84,14 @@ impl SideBySide {
         });
     }
 
-    fn show_summary(&mut self, ui: &mut Ui, baseline: &Baseline, documents: [&Document; 2], actions: &mut Vec<Action>) {
+    fn show_summary(
+        &mut self,
+        ui: &mut Ui,
+        baseline: &Baseline,
+        documents: [&Document; 2],
+        directives: bool,
+        actions: &mut Vec<Action>,
+    ) {
         let (traces, serials) = (documents.map(Document::trace), documents.map(|document| document.serial));
         let divergences = &baseline.comparison.divergences;
         ui.horizontal(|ui| {
@@ -100,7 +111,8 @@ impl SideBySide {
                 });
             });
         });
-        let text = self.summary.get(serials, || summary(traces, &baseline.comparison).join(" "));
+        let text =
+            self.summary.get((serials, directives), || summary(traces, &baseline.comparison, directives).join(" "));
         ui.add(Label::new(text.as_str()).wrap());
     }
 
@@ -120,9 +132,12 @@ impl SideBySide {
     }
 }
 
-fn show_assembly(ui: &mut Ui, diff: &[String]) {
+fn show_assembly(ui: &mut Ui, diff: &[String], actions: &mut Vec<Action>) {
     ui.take_available_space();
-    style::heading(ui, "Assembly, from A to B");
+    ui.horizontal_wrapped(|ui| {
+        style::heading(ui, "Assembly, from A to B");
+        command_button(ui, "Directives", ViewAction::ToggleDirectives, actions);
+    });
     let colours = Colours::of(ui);
     Rows::new("assembly diff rows", diff.len())
         .show(ui, &mut Vec::new(), |index| row(sign(&diff[index]), &diff[index].replace('\t', " "), &colours));

@@ -1,6 +1,6 @@
 //! What the window shows when it has no steps: a way to open a file, and the examples.
 
-use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui};
+use eframe::egui::{Button, Grid, RichText, ScrollArea, Ui, WidgetInfo, WidgetType};
 
 use super::dialogs::PASSES;
 use super::recent;
@@ -62,7 +62,9 @@ fn show_page(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
         Grid::new(heading).spacing([14.0, 6.0]).show(ui, |ui| {
             let listed = EXAMPLES.iter().enumerate().filter(|(_, example)| example.failure.is_some() == failing);
             for (index, example) in listed {
-                ui.add(file_button(example.name)).on_click(actions, FileAction::OpenExample(index));
+                let button = ui.add(Button::new(example.title).min_size([230.0, 26.0].into()));
+                button.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, example.label()));
+                button.on_hover_text(example.name).on_click(actions, FileAction::OpenExample(index));
                 ui.horizontal(|ui| {
                     if let Some(failure) = &example.failure {
                         ui.colored_label(colours.error, failure.verb);

@@ -4,7 +4,7 @@ use eframe::egui::Ui;
 
 use super::verdicts;
 use crate::eval::TargetInfo;
-use crate::graph::{Change, Dag, Diff, NodeId};
+use crate::graph::{Change, Dag, Diff, NodeId, syntax};
 use crate::gui::cached::Cached;
 use crate::gui::commands;
 use crate::gui::rows::{self, Row, Rows};
@@ -14,7 +14,7 @@ use crate::gui::widgets::OnClick;
 use crate::report::describe::{diff_lines, headline, question, replacement};
 use crate::report::{counterexample, legalization, stack, verdict};
 use crate::session::{Action, FileAction, Motion, ViewAction};
-use crate::trace::{StepId, StepRange};
+use crate::trace::{StepId, StepKind, StepRange};
 use crate::view::View;
 
 /// A vector constant would push the rest of the diff out of sight. A click shows the node in full.
@@ -158,7 +158,11 @@ fn lines(cx: StepContext<'_>, with_stack: bool) -> Vec<StepRow> {
         lines.push(words(RowKind::Aside, if is_unsure { "no change was seen" } else { "no change" }.to_owned()));
     }
     if step.changed() {
-        lines.extend(node_lines(&position.before.dag, &position.after.dag));
+        let is_initial = step.kind == StepKind::Build;
+        let plain = |row: StepRow| {
+            if is_initial { StepRow { text: row.text[2..].to_owned(), kind: RowKind::Plain, ..row } } else { row }
+        };
+        lines.extend(node_lines(&position.before.dag, &position.after.dag).map(plain));
     }
     lines.extend(effects.replaced.iter().map(|&pair| words(RowKind::Aside, replacement(trace, cx.step, pair))));
     lines.extend(effects.root.map(|root| words(RowKind::Aside, format!("the root is {root}"))));
@@ -188,10 +192,13 @@ fn net_lines(cx: StepContext<'_>, from: StepId, step: StepId) -> Vec<StepRow> {
     lines
 }
 
-fn node_lines(before: &Dag, after: &Dag) -> impl Iterator<Item = StepRow> {
-    diff_lines(before, after).into_iter().map(|line| StepRow {
-        text: format!("{} {}", line.sign, line.text),
-        kind: if line.sign == '+' { RowKind::Added } else { RowKind::Removed },
-        node: Some(line.node),
+fn node_lines<'a>(before: &'a Dag, after: &'a Dag) -> impl Iterator<Item = StepRow> + 'a {
+    diff_lines(before, after).into_iter().map(move |line| {
+        let (dag, kind) = if line.sign == '+' { (after, RowKind::Added) } else { (before, RowKind::Removed) };
+        let node = dag.get(line.node);
+        let text = node.and_then(|node| syntax::short_line(dag, node)).unwrap_or(line.text);
+        let remark =
+            node.and_then(|node| syntax::remark(node, |id| dag.get(id).map(|it| &**it))).map(|it| format!(" ; {it}"));
+        StepRow { text: format!("{} {text}{}", line.sign, remark.unwrap_or_default()), kind, node: Some(line.node) }
     })
 }

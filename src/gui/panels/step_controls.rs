@@ -8,6 +8,8 @@ use crate::gui::widgets::OnClick;
 use crate::session::Direction::{Back, Forward};
 use crate::session::{Action, BisectAction, Document, FileAction, Granularity, Motion, RunAction, Session};
 
+const MAIN: Motion = Motion::By(Granularity::Rewrite, Forward);
+
 pub fn show(ui: &mut Ui, session: &Session, actions: &mut Vec<Action>) {
     ui.horizontal(|ui| {
         if let Some(document) = session.document() {
@@ -38,11 +40,13 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
     let Some(position) = document.position() else { return };
     let buttons = [
         ("◂ Phase", Motion::By(Granularity::Phase, Back)),
+        ("◂ Rewrite", Motion::By(Granularity::Rewrite, Back)),
         ("◂ Change", Motion::By(Granularity::Change, Back)),
         ("◂ Step", Motion::By(Granularity::Step, Back)),
         (if session.is_playing() { "Pause" } else { "Play" }, Motion::TogglePlay),
         ("Step ▸", Motion::By(Granularity::Step, Forward)),
         ("Change ▸", Motion::By(Granularity::Change, Forward)),
+        ("Next rewrite ▸", MAIN),
         ("Phase ▸", Motion::By(Granularity::Phase, Forward)),
     ];
     for (text, motion) in buttons {
@@ -51,7 +55,7 @@ fn show_buttons(ui: &mut Ui, session: &Session, document: &Document, actions: &m
             Motion::By(granularity, direction) => document.neighbour(granularity, direction).is_some(),
             _ => true,
         };
-        let button = ui.add_enabled(enabled, Button::new(text).min_size([56.0, 0.0].into()));
+        let button = ui.add_enabled(enabled, Button::new(text).selected(motion == MAIN).min_size([56.0, 0.0].into()));
         button.widget_info(|| WidgetInfo::labeled(WidgetType::Button, enabled, command.title));
         button.on_hover_text(command.tooltip()).on_click(actions, motion);
     }

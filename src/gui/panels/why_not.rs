@@ -68,6 +68,6 @@ impl WhyNotPanel {
         let line = pointed_at.map(|row| &lines[rows[row].0]);
         // Node numbers start again in each block.
         let line = line.filter(|it| cx.place().block.steps.contains(it.step.unwrap_or(asked)));
-        line.map(|it| Highlight { nodes: it.nodes.clone(), failed: it.failed }).unwrap_or_default()
+        line.map(|it| Highlight { nodes: it.nodes.clone(), failed: it.failed, found: Vec::new() }).unwrap_or_default()
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Module, frontend, run_line};
-use crate::record::{Context, Request};
+use crate::record::{Context, Request, function_name};
 
 /// Returns the request with all its llc flags.
 pub fn prepare(module: &mut Module, context: &mut Context) -> Result<Request> {
@@ -20,6 +20,9 @@ pub fn prepare(module: &mut Module, context: &mut Context) -> Result<Request> {
     }
     if module.source.is_none() && !request.frontend_flags.is_empty() {
         module.notes.push(format!("The front-end flags were ignored, since {} needs no front end.", module.name));
+    }
+    if let Some(wanted) = &mut request.function {
+        *wanted = function_name::resolve(wanted, &module.for_trace())?;
     }
     module.notes.iter().for_each(|note| context.sink.status(note));
     Ok(request)

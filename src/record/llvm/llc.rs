@@ -12,7 +12,7 @@ use super::channel::Channel;
 use super::what_if;
 use crate::os::{self, memory_file};
 use crate::record::Request;
-use crate::record::child::{GuardedChild, total_bytes, written_text};
+use crate::record::child::{GuardedChild, total_bytes, written_bytes, written_text};
 use crate::record::input::{Module, ModuleFile, flags};
 use crate::record::toolchain::Toolchain;
 
@@ -57,6 +57,10 @@ impl Llc {
 
     pub fn assembly(&self) -> io::Result<String> {
         Ok(self.input.hide_folder(written_text(&self.assembly, u64::MAX)?))
+    }
+
+    pub fn assembly_bytes(&self) -> io::Result<Vec<u8>> {
+        written_bytes(&self.assembly, u64::MAX)
     }
 
     /// What llc has printed on standard error.

@@ -6,6 +6,7 @@ mod change_tracker;
 mod channel;
 pub(super) mod indvars;
 mod inner_steps;
+mod instructions;
 pub mod known_function;
 mod legalize_action;
 pub mod llc;
@@ -104,6 +105,9 @@ fn record_with(
         return Err(NoDag(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
     end.actions = std::mem::take(&mut recorder.actions);
+    if end.reason == EndReason::Finished {
+        end.instructions = std::mem::take(&mut recorder.linker).link(&supervisor.llc.assembly_bytes()?);
+    }
     let (address, failed_intrinsic) = (recorder.address, recorder.failed_intrinsic(&end));
     if let Some(failure) = &mut end.selection_failure {
         context.sink.status("Asking LLVM about its patterns.");

@@ -29,6 +29,7 @@ pub const ISEL_PROBE: Sources = &embed!(
     "describe.h",
     "hooks.def",
     "hooks.h",
+    "instructions.h",
     "mirror.h",
     "observer.h",
     "vtable.h",

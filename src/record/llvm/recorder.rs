@@ -5,6 +5,7 @@ use anyhow::{Result, anyhow};
 use super::attribution::RuleFinder;
 use super::broken_assumption;
 use super::inner_steps::InnerSteps;
+use super::instructions::InstructionLinker;
 use super::missing_feature::target_intrinsic;
 use super::questions::StepAddress;
 use super::step_builder::StepBuilder;
@@ -31,6 +32,7 @@ pub struct Recorder<'a> {
     pub function: Option<String>,
     pub rule_finder: RuleFinder,
     pub timings: StepTimings,
+    pub linker: InstructionLinker,
     /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
     pub graph_reports: u64,
     pub is_quiet: bool,
@@ -72,6 +74,7 @@ impl<'a> Recorder<'a> {
             function: None,
             rule_finder,
             timings: StepTimings::default(),
+            linker: InstructionLinker::default(),
             graph_reports: 0,
             is_quiet: false,
             failure: None,
@@ -104,7 +107,9 @@ impl<'a> Recorder<'a> {
             Record::Function(function) => self.begin_function(function)?,
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
+            Record::Printed(printed) => self.linker.printed.push(printed),
             Record::Block(block) => {
+                self.linker.blocks.push(StepId::new(self.steps));
                 self.block = StepBuilder::new(self.is_hexagon);
                 self.loop_detector.admit(&Event::Block(block.clone()))?;
                 self.send(Event::Block(block))?;

@@ -1,6 +1,7 @@
 //! The probe's records. The numbers follow `Tag` in `probe/channel.h` and `WorkSpan` in `probe/observer.h`.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -58,6 +59,24 @@ pub enum Record {
     /// Those that the subtarget lacks, each with how many more it implies.
     Features(Vec<(String, u32)>),
     RunningPass(String),
+    Printed(Printed),
+}
+
+/// The assembly of one machine instruction, or of one bundle.
+pub struct Printed {
+    pub bytes: Range<usize>,
+    pub members: SmallVec<[Member; 1]>,
+}
+
+pub struct Member {
+    /// Which of the reported blocks, and its node.
+    pub node: Option<(usize, NodeId)>,
+    pub inferred: bool,
+    /// The pass that made it. Empty if none is known to have.
+    pub pass: SmolStr,
+    /// Only in a bundle: LLVM's name for it, and the numbers of its registers and immediates.
+    pub opcode: SmolStr,
+    pub numbers: Vec<u32>,
 }
 
 /// An entry of the target's tables.
@@ -271,6 +290,7 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         32 => Record::Instruction(fields.word()?),
         33 => Record::Features(fields.rest(|fields| Some((fields.string()?, fields.word()?)))?),
         34 => Record::RunningPass(fields.string()?),
+        41 => Record::Printed(fields.printed()?),
         _ => return None,
     })
 }
@@ -316,6 +336,7 @@ impl<'a> Fields<'a> {
         let (divergent, ir_line) = (self.flag()?, self.optional()?);
         let (opcode, types, details, location) = (self.text()?, self.text()?, self.text()?, self.text()?);
         let bits = Some(self.text()?).filter(|bits| !bits.is_empty()).map(Into::into);
+        let subregisters = Some(self.text()?).filter(|names| !names.is_empty()).map(Into::into);
         let (flags, detail) = crate::graph::syntax::split_details(&details);
         let node = Node {
             id,
@@ -325,6 +346,7 @@ impl<'a> Fields<'a> {
             flags: flags.into(),
             detail: detail.into(),
             bits,
+            subregisters,
             class,
             divergent,
             location: location.into(),
@@ -332,6 +354,20 @@ impl<'a> Fields<'a> {
             ssa: None,
         };
         Some(GraphUpdate::Node { node, replaced })
+    }
+
+    fn printed(&mut self) -> Option<Printed> {
+        let (start, length) = (self.wide()? as usize, self.word()? as usize);
+        let member = |fields: &mut Self| {
+            Some(Member {
+                node: fields.optional()?.map(|block| block as usize).zip(fields.optional()?.map(NodeId)),
+                inferred: fields.flag()?,
+                pass: fields.text()?.into(),
+                opcode: fields.text()?.into(),
+                numbers: std::iter::from_fn(|| fields.optional()?).collect(),
+            })
+        };
+        Some(Printed { bytes: start..start + length, members: self.rest(member)? })
     }
 
     fn loaded_object(&mut self) -> Option<LoadedObject> {

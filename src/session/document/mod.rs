@@ -2,8 +2,10 @@
 
 mod background_check;
 mod background_proof;
+mod function_names;
 mod history;
 mod inputs;
+mod links;
 mod scope;
 mod verdicts;
 
@@ -12,12 +14,15 @@ use std::sync::Arc;
 
 use super::{Direction, Granularity};
 use crate::analysis::compare::{Comparison, Divergence};
+use crate::analysis::links::Place;
 use crate::graph::{Dag, Node, NodeId};
 use crate::record::{InputSource, Request};
 use crate::trace::{EndReason, EngineKind, Event, ReplayError, State, StepId, StepRange, StepScope, Trace};
 use crate::view::Replayed;
+use function_names::FunctionNames;
 use history::HistoryCache;
 use inputs::UserInputs;
+use links::LinksCache;
 use scope::GraphScope;
 use verdicts::Verdicts;
 
@@ -35,13 +40,14 @@ pub struct Document {
     trace: Arc<Trace>,
     /// The steps that change the graph, in order.
     changes: Vec<StepId>,
-    /// Demangled once, since the outline filters by them.
-    function_names: Vec<String>,
+    function_names: FunctionNames,
     /// `None` only while the trace has no steps.
     position: Option<Position>,
     /// A step a little before the position and the state before it, so that stepping back replays little.
     checkpoint: Option<(StepId, State)>,
     pub(super) selected: Option<NodeId>,
+    pub(super) picked: Option<Place>,
+    links: LinksCache,
     pub(super) scope: GraphScope,
     history: HistoryCache,
     pub(super) verdicts: Verdicts,
@@ -71,9 +77,9 @@ impl Document {
 
     pub(super) fn push(&mut self, event: Event) -> Result<(), ReplayError> {
         let changed = matches!(&event, Event::Step(step) if step.changed());
-        let name = if let Event::Function(function) = &event { Some(function.display_name()) } else { None };
+        self.function_names.follow(&event);
         Arc::get_mut(&mut self.trace).ok_or(ReplayError::OutOfOrder("the recording has ended"))?.push(event)?;
-        self.function_names.extend(name);
+
         if changed {
             self.changes.extend(self.trace.last_step());
         }
@@ -85,6 +91,13 @@ impl Document {
 
     pub(super) fn go_to(&mut self, step: StepId) {
         let block = self.trace.place(step).block.steps;
+        // A line of IR is one of its function.
+        if !self.step().is_some_and(|old| self.trace.place(step).function.steps.contains(old)) {
+            self.picked = None;
+        }
+        if self.near().is_some_and(|near| near.is_step_alone) {
+            self.scope.near.revealed = None;
+        }
         let old = self.position.take().filter(|old| block.contains(old.step));
         if old.is_none() {
             // Node numbers start again in every block.
@@ -127,6 +140,11 @@ impl Document {
         &self.trace
     }
 
+    /// For another thread. The trace takes no more events while that holds it.
+    pub(super) fn shared_trace(&self) -> Arc<Trace> {
+        self.trace.clone()
+    }
+
     pub fn verdicts(&self) -> &Verdicts {
         &self.verdicts
     }
@@ -160,7 +178,9 @@ impl Document {
     /// Where a move leads from the position. Going back, a phase or block is first rewound to its start.
     pub fn neighbour(&self, granularity: Granularity, direction: Direction) -> Option<StepId> {
         let (trace, here) = (self.trace(), self.step()?);
-        if here.inner().is_some() && matches!(granularity, Granularity::Step | Granularity::Change) {
+        if here.inner().is_some()
+            && matches!(granularity, Granularity::Step | Granularity::Change | Granularity::Rewrite)
+        {
             let (inner, outer) = (trace.siblings(here), here.outer());
             let (next, outside) = if direction == Direction::Back { (here - 1, outer) } else { (here + 1, outer + 1) };
             return [next, outside]
@@ -175,10 +195,15 @@ impl Document {
                 _ => step.through(step),
             }
         };
+        let is_rewrite = |&step: &StepId| trace.step(step).is_rewrite();
         let target = match (granularity, direction) {
             (Granularity::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
             (Granularity::Change, Direction::Forward) => {
                 *self.changes_in((here + 1).until(trace.steps().end)).first()?
+            }
+            (Granularity::Rewrite, Direction::Back) => StepId::FIRST.until(here).iter().rfind(is_rewrite)?,
+            (Granularity::Rewrite, Direction::Forward) => {
+                (here + 1).until(trace.steps().end).iter().find(is_rewrite)?
             }
             (Granularity::Trace, Direction::Back) => StepId::FIRST,
             (Granularity::Trace, Direction::Forward) => trace.last_step()?,
@@ -194,7 +219,23 @@ impl Document {
     }
 
     pub fn function_names(&self) -> &[String] {
-        &self.function_names
+        &self.function_names.names
+    }
+
+    /// Whether the function is the input file's, and not a header's or a library's.
+    pub fn is_own(&self, function: usize) -> bool {
+        self.function_names.are_own[function]
+    }
+
+    /// The failure if there is one, and otherwise the start of the file's first own function.
+    pub fn opening_step(&self) -> StepId {
+        let own = self
+            .trace
+            .functions()
+            .iter()
+            .enumerate()
+            .find(|(index, span)| self.is_own(*index) && !span.steps.is_empty());
+        self.trace.failure_step().or(own.map(|(_, span)| span.steps.start)).unwrap_or_default()
     }
 
     pub fn engine(&self) -> Option<EngineKind> {

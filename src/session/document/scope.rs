@@ -5,7 +5,7 @@ use crate::graph::NodeId;
 use crate::trace::StepId;
 use crate::view::{Neighborhood, Side};
 
-/// A block whose graph ever has more nodes than this opens on the neighbourhood of the step.
+/// A block whose graph ever has more nodes than this is laid out whole only on request.
 const HUGE_BLOCK: usize = 500;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,11 +17,20 @@ pub enum DiffRange {
     Phase,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Whole,
+    Neighborhood,
+    StepAlone,
+}
+
 #[derive(Default)]
 pub struct GraphScope {
     pub diff_range: DiffRange,
-    /// Whether the user has asked for the opposite of what the block's size suggests.
-    pub is_overridden: bool,
+    /// What the user has asked for in this block.
+    chosen: Option<Extent>,
+    /// Whether the whole graph would be too small to read.
+    pub is_unreadable: bool,
     pub near: Neighborhood,
 }
 
@@ -63,6 +72,34 @@ impl Document {
     }
 
     pub fn near(&self) -> Option<Neighborhood> {
-        (self.is_in_huge_block() != self.scope.is_overridden).then_some(self.scope.near)
+        let extent = self.extent();
+        (extent != Extent::Whole).then(|| self.scope.near.of_step_alone(extent == Extent::StepAlone))
+    }
+
+    pub fn is_whole_unreadable(&self) -> bool {
+        self.scope.is_unreadable || self.is_in_huge_block()
+    }
+
+    fn extent(&self) -> Extent {
+        self.scope.chosen.unwrap_or(if self.is_whole_unreadable() { Extent::StepAlone } else { Extent::Whole })
+    }
+
+    pub fn toggle_whole(&mut self) {
+        self.scope.chosen = match self.extent() {
+            Extent::Whole => (!self.is_whole_unreadable()).then_some(Extent::Neighborhood),
+            _ => Some(Extent::Whole),
+        };
+    }
+
+    pub fn toggle_step_alone(&mut self) {
+        self.scope.chosen =
+            Some(if self.extent() == Extent::StepAlone { Extent::Neighborhood } else { Extent::StepAlone });
+    }
+
+    /// To fit the graph is to see all of it, unless that takes long to lay out.
+    pub fn show_whole_unless_chosen(&mut self) {
+        if self.scope.is_unreadable && !self.is_in_huge_block() {
+            self.scope.chosen.get_or_insert(Extent::Whole);
+        }
     }
 }

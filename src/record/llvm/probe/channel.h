@@ -56,6 +56,7 @@ enum class Tag : uint32_t {
   Answer,
   Analysis,
   Path,
+  Printed,
 };
 
 constexpr uint32_t None = ~0u;

@@ -6,6 +6,7 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/SelectionDAG.h"
+#include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/ModuleSlotTracker.h"
 
@@ -13,7 +14,7 @@ namespace dagscope {
 
 struct Description {
   std::string Opcode;
-  SmallString<32> Types, Bits;
+  SmallString<32> Types, Bits, Subregisters;
   SmallString<128> Details, Location;
 };
 
@@ -42,6 +43,7 @@ public:
     Text.Opcode = N->getOperationName(&DAG);
     Text.Types.clear();
     Text.Bits.clear();
+    Text.Subregisters.clear();
     Text.Details.clear();
     Text.Location.clear();
     raw_svector_ostream Types(Text.Types), Details(Text.Details), Location(Text.Location);
@@ -51,6 +53,8 @@ public:
     if (auto *Number = dyn_cast<ConstantFPSDNode>(N); Number && (Text.Types == "f32" || Text.Types == "f64"))
       Number->getValueAPF().bitcastToAPInt().toString(Text.Bits, 16, /*Signed=*/false, /*formatAsCLiteral=*/true,
                                                       /*UpperCase=*/false);
+    if (N->isMachineOpcode())
+      nameSubregisters(N);
     if (N->getDebugLoc())
       N->getDebugLoc().print(Location);
     return Text;
@@ -92,6 +96,18 @@ private:
     } else {
       N->print_details(OS, &DAG);
     }
+  }
+
+  void nameSubregisters(const SDNode *N) {
+    unsigned Opcode = N->getMachineOpcode(), Count = N->getNumOperands();
+    bool IsLast =
+        is_contained({TargetOpcode::EXTRACT_SUBREG, TargetOpcode::INSERT_SUBREG, TargetOpcode::SUBREG_TO_REG}, Opcode);
+    const TargetRegisterInfo &Registers = *DAG.getSubtarget().getRegisterInfo();
+    for (unsigned At = IsLast ? Count - 1 : Opcode == TargetOpcode::REG_SEQUENCE ? 2 : Count; At < Count; At += 2)
+      if (auto *Index = dyn_cast<ConstantSDNode>(N->getOperand(At));
+          Index && Index->getZExtValue() - 1 < Registers.getNumSubRegIndices() - 1)
+        Text.Subregisters.append(
+            {Text.Subregisters.empty() ? "" : " ", Registers.getSubRegIndexName(Index->getZExtValue())});
   }
 
   void printMemory(raw_ostream &OS, const MachineMemOperand &Memory) {

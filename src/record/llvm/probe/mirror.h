@@ -278,7 +278,12 @@ private:
       C.IsHvxMarker = Text.Opcode == "HexagonISD::ISEL";
       Out.begin(Tag::Node).word(C.Id).word(Replaced);
       Out.word(N->isMachineOpcode() ? 2 : N->isTargetOpcode()).word(N->isDivergent()).word(C.Instruction);
-      Out.text(Text.Opcode).text(Text.Types).text(Text.Details).text(Text.Location).text(Text.Bits);
+      Out.text(Text.Opcode)
+          .text(Text.Types)
+          .text(Text.Details)
+          .text(Text.Location)
+          .text(Text.Bits)
+          .text(Text.Subregisters);
     }
     for (const Cell::Operand &Operand : C.Operands)
       Out.word(Operand.Id).word(Operand.Value.getResNo());

@@ -250,6 +250,9 @@ public:
 
   const Mirror &graph() const { return Graph; }
   WorkSpan span() const { return Now; }
+  // Where the instructions of the DAG that has just been selected go. Null at any other time.
+  MachineBasicBlock *block() const { return BlockIsOver ? Selector.FuncInfo->MBB : nullptr; }
+  static inline uint32_t BlocksBegun;
 
   // llc is dying or being stopped. What it was working on must be known, and the last pop must not get the blame.
   void takeLastLook(const SDNode *Examined) {
@@ -301,6 +304,7 @@ private:
     std::string Name = Source ? Source->getName().str() : "";
     if (Source && !Source->hasName() && !Source->isEntryBlock())
       Name = itostr(Names.getLocalSlot(Source));
+    ++BlocksBegun;
     Out.begin(Tag::Block).text(Name).word(Block->getNumber()).send();
     Out.begin(Tag::Begin).word(uint32_t(Now = WorkSpan::Build)).word(None).send();
     Watch.discardElapsed();

@@ -4,6 +4,7 @@
 #include "detour.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Pass.h"
 #include "llvm/Support/PrettyStackTrace.h"
 #include <dlfcn.h>
 
@@ -31,6 +32,10 @@ public:
     Out.begin(Tag::RunningPass).text(Text).send();
   }
 
+  // The machine pass that is running, if that is known, and a number that differs for each run of one.
+  static inline const Pass *Running;
+  static inline uint64_t Runs;
+
 private:
   static bool onFunction(void *Manager, Function &F) {
     Out.notePass(Instructions = F.getInstructionCount());
@@ -39,9 +44,12 @@ private:
     return Changed;
   }
 
-  static bool onMachinePass(void *Pass, Function &F) {
+  static bool onMachinePass(Pass *Self, Function &F) {
     Out.notePass(Instructions);
-    return Detour<onMachinePass>::Original(Pass, F);
+    Running = Self, ++Runs;
+    bool Changed = Detour<onMachinePass>::Original(Self, F);
+    Running = nullptr, ++Runs;
+    return Changed;
   }
 
   static inline uint64_t InModule, Instructions;

@@ -4,6 +4,7 @@
 #include "detour.h"
 #include "entries.h"
 #include "hooks.h"
+#include "instructions.h"
 #include "legalizers.h"
 #include "matcher.h"
 #include "observer.h"
@@ -154,6 +155,8 @@ void onFunction(SelectionDAGISel *Selector, const Function &F) {
     if (!Names)
       Names = new ModuleSlotTracker(F.getParent());
     sendFunction(MF);
+    if (Out.isOpen())
+      Instructions::follow(MF);
     Current = &Watching.emplace(*Selector, *Names, Asked);
   }
   Detour<onFunction>::Original(Selector, F);

@@ -47,7 +47,8 @@ public:
   void sendTable(const uint8_t *Table, unsigned Size) {
     Out.begin(Tag::Table).text(StringRef(reinterpret_cast<const char *>(Table), Size));
     Out.word(sizeof(MVT::SimpleValueType) > 1);
-    Out.word(firstOf(*Selector, IF_DECLARED(!std::is_void_v<decltype(X.SelectCodeCommon(nullptr, Table, Size))>), IF_DECLARED(true)));
+    Out.word(firstOf(*Selector, IF_DECLARED(!std::is_void_v<decltype(X.SelectCodeCommon(nullptr, Table, Size))>),
+                     IF_DECLARED(true)));
     Out.text(Selector->TM.getTarget().getBackendName()).word(TargetOpcode::GENERIC_OP_END);
     for (unsigned Opcode = 0; Opcode < 256; ++Opcode)
       Out.text(enumName<256>(SelectionDAGISel::BuiltinOpcodes(Opcode)));
