@@ -1,7 +1,9 @@
 //! Makes any text fit for display: escaped, shortened or wrapped.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
+use regex::bytes::Regex;
 use smol_str::SmolStr;
 
 /// The text on one line, with `\n`-style escapes for the characters that XML forbids or a terminal obeys.
@@ -15,6 +17,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
     }
     safe.into()
+}
+
+/// Without a terminal's escapes for colours.
+pub fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
+    static ESCAPE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\x1b(?:\[[0-9;]*[mK]|\(B)").expect("it is valid"));
+    if text.contains(&0x1b) { ESCAPE.replace_all(text, &b""[..]) } else { text.into() }
 }
 
 /// Printable, and at most `limit` characters long.

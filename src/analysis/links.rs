@@ -137,14 +137,7 @@ fn selecting_steps(trace: &Trace, steps: impl Iterator<Item = StepId>) -> FxHash
     found
 }
 
-/// The first block with an initial node for which `is_wanted` holds, among these.
-pub fn first_block_with(
-    trace: &Trace,
-    blocks: impl IntoIterator<Item = usize>,
-    is_wanted: impl Fn(&Node) -> bool,
-) -> Option<usize> {
-    let has_one = |&block: &usize| {
-        trace.step(trace.blocks()[block].steps.start).effects().added.iter().any(|node| is_wanted(node))
-    };
-    blocks.into_iter().find(has_one)
+/// The nodes of a block's first graph.
+pub fn initial_nodes(trace: &Trace, block: usize) -> &[Arc<Node>] {
+    &trace.step(trace.blocks()[block].steps.start).effects().added
 }

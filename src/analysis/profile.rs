@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use smol_str::SmolStr;
 
 use crate::trace::{StepId, StepKind, Trace, demangled};
 
@@ -55,26 +56,29 @@ pub struct Cost {
 impl Profile {
     pub fn of(trace: &Trace, by: Grouping) -> Profile {
         let times = trace.end().and_then(|end| end.times.as_deref());
-        let (mut total, mut groups) = (Cost::default(), BTreeMap::<Cow<'_, str>, Cost>::new());
-        for step in trace.steps().iter() {
-            let time_of = |step| times.and_then(|times| times.of(step));
-            let inner = trace.inner_steps(step).iter().map(|inner| (inner, time_of(inner)));
-            let rest = inner
-                .clone()
-                .filter_map(|(_, time)| time)
-                .fold(time_of(step), |rest, time| Some(rest?.saturating_sub(time)));
-            for (step, time) in [(step, rest)].into_iter().chain(inner) {
-                for cost in [&mut total, groups.entry(by.name_of(trace, step)).or_default()] {
-                    cost.add_step(trace, step, time);
+        let (mut total, mut groups) = (Cost::default(), BTreeMap::<SmolStr, Cost>::new());
+        for blocks in trace.pieces() {
+            let trace = &*trace.unloaded();
+            for step in trace.steps_of(&blocks).iter() {
+                let time_of = |step| times.and_then(|times| times.of(step));
+                let inner = trace.inner_steps(step).iter().map(|inner| (inner, time_of(inner)));
+                let rest = inner
+                    .clone()
+                    .filter_map(|(_, time)| time)
+                    .fold(time_of(step), |rest, time| Some(rest?.saturating_sub(time)));
+                for (step, time) in [(step, rest)].into_iter().chain(inner) {
+                    for cost in [&mut total, groups.entry(by.name_of(trace, step).into()).or_default()] {
+                        cost.add_step(trace, step, time);
+                    }
                 }
             }
         }
         for &(step, time) in
             times.iter().flat_map(|times| &times.between).filter(|(step, _)| trace.steps().contains(*step))
         {
-            let name = if by == Grouping::Function { by.name_of(trace, step) } else { BETWEEN_STEPS.into() };
+            let name = if by == Grouping::Function { &trace.place(step).function.function.name } else { BETWEEN_STEPS };
             total.add_time(time);
-            groups.entry(name).or_default().add_time(time);
+            groups.entry(name.into()).or_default().add_time(time);
         }
         let shown = |name: &str| if by == Grouping::Function { demangled(name) } else { name.to_owned() };
         let mut rows: Vec<Group> = groups.into_iter().map(|(name, cost)| Group { name: shown(&name), cost }).collect();

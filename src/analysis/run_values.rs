@@ -25,7 +25,7 @@ pub fn inputs_at(trace: &Trace, step: StepId, path: &Path) -> Inputs {
     let earlier = trace.innermost((first + 1).through(step.outer())).take_while(|&it| it != step);
     for effects in earlier
         .map(|it| trace.step(it).effects())
-        .filter(|it| it.change_the_graph() && place.block.max_nodes <= MAX_CARRIED_NODES)
+        .filter(|it| it.change_the_graph() && trace.max_nodes(place.phase.block) <= MAX_CARRIED_NODES)
     {
         let before = Readings::of(&dag, target, &inputs);
         effects.apply_to(&mut dag);

@@ -78,7 +78,7 @@ impl Clues<'_> {
 /// Without the steps that are proved, and those of blocks that did not run.
 pub fn rank(trace: &Trace, checked: &[CheckedStep], clues: Clues) -> Vec<Suspect> {
     let mut ranked = Vec::new();
-    for CheckedStep { step, verdict, .. } in innermost(trace, checked).filter(|_| !clues.has_other_selector) {
+    for CheckedStep { step, verdict, .. } in innermost(checked).filter(|_| !clues.has_other_selector) {
         let evidence = match verdict {
             _ if !verdict.counts() || verdict.is_proved() || !clues.has_run(trace, trace.place(*step).phase.block) => {
                 continue;
@@ -137,7 +137,7 @@ fn routine_rank(node: &Node) -> i32 {
 /// Whether a node's value reaches the kind of thing that came out wrong: a store, or something else with a chain.
 fn feeds(trace: &Trace, step: StepId, node: NodeId, symptom: &Symptom) -> bool {
     let wants_store = match symptom {
-        _ if trace.place(step).block.max_nodes > MAX_FOLLOWED_NODES => return true,
+        _ if trace.max_nodes(trace.place(step).phase.block) > MAX_FOLLOWED_NODES => return true,
         Symptom::Result { .. } => false,
         Symptom::Memory { .. } => true,
         Symptom::Fault(_) | Symptom::Hang => return true,

@@ -70,6 +70,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let (trace, end, run, findings) =
         (&examination.trace, examination.end()?, examination.run.as_ref(), examination.findings());
     let mut diagnosis = Diagnosis::of(trace, end);
+    trace.read_all()?;
     let ending = examination.ending(&diagnosis)?;
     let mut suspects: Vec<StepId> = findings.iter().flat_map(Findings::miscompiles).collect();
     let wrong_step = suspects.first().copied();

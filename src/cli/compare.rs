@@ -9,7 +9,7 @@ use super::{Outcome, inert, print, tell};
 use crate::analysis::compare::compare;
 use crate::record::{EngineChoice, InputSource, Request};
 use crate::report;
-use crate::trace::{EngineKind, WhatIf};
+use crate::trace::{EngineKind, Trace, WhatIf};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -83,6 +83,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         true => report::compare::json(traces, &comparison).to_string(),
         false => inert(&report::compare::report(traces, &comparison, directives)),
     };
+    traces.into_iter().try_for_each(Trace::require_intact)?;
     print(&(text + "\n"))?;
     Ok(if comparison.differs() { Outcome::Finding } else { Outcome::Done })
 }

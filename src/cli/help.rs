@@ -39,8 +39,8 @@ Examples:
 pub const WHY: &str = "\
 Examples:
   dagscope why f.ll --step 18 t14                        # a node of the block that step 18 is in
-  dagscope why f.c f.c:6                                 # the nodes and instructions of a source line
-  dagscope why f.c 'eor w8, w9'                          # an instruction; asm:42 names it by its line
+  dagscope why f.c f.c:6                                 # what a source line became
+  dagscope why f.c 'eor w8, w9'                          # an instruction, or asm:42
   dagscope why f.ll --pass indvars --step last %i.wide   # a value of IR";
 
 pub const WHY_NOT: &str = "\

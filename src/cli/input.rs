@@ -50,6 +50,9 @@ pub struct Options {
     /// Which RUN line of an LLVM test gives llc its flags [default: the first, unless flags follow --]
     #[arg(long, value_name = "N|first|none")]
     run_line: Option<RunLineChoice>,
+    /// Take all flags of the RUN line or the trace, though some can load code and write files
+    #[arg(long)]
+    trust_flags: bool,
     /// Flags for clang or rustc, split as a shell would; may be repeated
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words)]
     frontend_flags: Vec<Words>,
@@ -94,6 +97,8 @@ impl Options {
             llc: self.llc,
             function: self.function,
             llc_flags: self.llc_flags,
+            flags_from_file: 0,
+            trusts_flags: self.trust_flags,
             run_line: self.run_line.unwrap_or_default(),
             language: self.language,
             frontend_flags: self.frontend_flags.into_iter().flat_map(|words| words.0).collect(),
@@ -127,8 +132,11 @@ pub fn source_at(path: PathBuf) -> InputSource {
     if path.as_os_str() == "-" { InputSource::StandardInput } else { InputSource::File(path) }
 }
 
-/// Records or reads the whole trace.
+/// Records the input, or opens its trace.
 pub fn load(request: &Request) -> Result<Trace> {
+    if let Some(trace) = record::saved::open_indexed(request, &Cancel::default())? {
+        return Ok(trace);
+    }
     let mut trace = Trace::default();
     run_interruptibly(request, &mut trace).map_err(RecordError::into_error)?;
     Ok(trace)

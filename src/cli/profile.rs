@@ -29,6 +29,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = load(&Request { times: true, ..arguments.input.request() })?;
     trace.end().into_iter().for_each(tell_end);
     let profile = Profile::of(&trace, arguments.by);
+    trace.require_intact()?;
     let max_rows = if arguments.all { usize::MAX } else { ROWS };
     let text = if arguments.json { serde_json::to_string(&profile)? } else { text(&profile, max_rows) };
     print(&(text + "\n"))?;

@@ -13,7 +13,7 @@ use crate::trace::{End, EndReason, Event, Pass, StepKind, file};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The trace to write, usually NAME.dagtrace
+    /// The trace to write, usually NAME.dagtrace; NAME.dagtrace.zst is compressed
     #[arg(short, long, value_name = "TRACE")]
     output: PathBuf,
     /// Also save the assembly, or the IR after --pass indvars
@@ -56,11 +56,14 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
     }
     let end = seen.end.context("the recording has no end")?;
     out.commit()?;
-    for (what, text, file, path) in [("assembly", seen.assembly, assembly_file, asm), ("IR", seen.ir, ir_file, ir)] {
+    for (what, text, file, path) in [
+        ("assembly", seen.assembly.map(|text| end.encode_assembly(&text)), assembly_file, asm),
+        ("IR", seen.ir.map(String::into_bytes), ir_file, ir),
+    ] {
         let Some((mut file, path)) = file.zip(path) else { continue };
         match text {
             Some(text) => {
-                file.write_all(text.as_bytes()).with_context(|| files::cannot_write(&path))?;
+                file.write_all(&text).with_context(|| files::cannot_write(&path))?;
                 file.commit()?;
             }
             None => tell(&format!("there is no {what}, so {} was not written", path.display())),
@@ -70,6 +73,7 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         tell("the trace has no times: they are measured only while real LLVM runs");
     }
     tell_end(&end);
+    end.warning().into_iter().for_each(|warning| tell(&format!("warning: {warning}")));
     let counts = match seen.pass {
         Pass::Isel => format!("{} combiner pops, {} selections", seen.pops, seen.selections),
         Pass::Indvars => format!("{} change the IR", seen.changes),

@@ -41,10 +41,9 @@ impl Semantics {
 
     pub fn check(&self, trace: &Trace, solver: Option<&ChildSolver>) -> Option<Vec<CheckedStep>> {
         self.is_asked_for().then(|| {
-            let steps = trace.steps().iter().filter(|&step| trace.step(step).changed()).count();
-            let bar = progress::bar("judging step {pos} of {len} {wide_bar} {eta}", steps);
+            let bar = progress::bar("judging step {pos} of {len} {wide_bar} {eta}", trace.len());
             let prover = solver.map(|solver| Prover::new(solver));
-            RefinementChecker::new(trace, prover.as_ref()).all(|step| bar.inc(step.inner().is_none().into()))
+            RefinementChecker::new(trace, prover.as_ref()).all(|steps| bar.inc(steps as u64))
         })
     }
 }

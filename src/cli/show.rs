@@ -62,14 +62,14 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let Arguments { step: steps, diff, around, alone, no_chains, leaves, stack, values, set, output, format, input } =
         arguments;
-    let by_extension = || Format::from_extension(output.as_ref()?.extension()?.to_str()?);
+    let by_extension = || Format::from_extension(files::without_compression(output.as_ref()?).extension()?.to_str()?);
     let format = format.or_else(by_extension).unwrap_or(Format::Text);
     ensure!(!stack || matches!(format, Format::Text | Format::Json), "--stack needs the format text or json");
     if let Some(path) = &output {
         files::refuse_overwriting(path, &input.path)?;
     }
     let mut file = output.as_deref().map(OutputFile::create).transpose()?;
-    let trace = input.load()?;
+    let mut trace = input.load()?;
     trace.end().into_iter().for_each(tell_end);
     let (first, last) = (steps.first.resolve(&trace)?, steps.last.resolve(&trace)?);
     ensure!(first.is_level_with(last), "a range holds whole steps, or inner steps of one step, as in 9.1..9.4");
@@ -90,6 +90,9 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
         (true, false) => ValueSource::None,
     };
     for step in if diff { last } else { first }.through(last).iter() {
+        if trace.is_indexed() && step == trace.place(step).block.steps.start {
+            trace = trace.unloaded().into_owned();
+        }
         let view = View {
             from: if diff { first } else { step },
             diff,
@@ -100,7 +103,8 @@ pub fn run(arguments: Arguments) -> Result<Outcome> {
             stack,
             ..View::of_step(step)
         };
-        let bytes = export::render(&trace, &view, format, values)?;
+        let bytes = export::render(&trace, &view, format, values);
+        let bytes = trace.require_intact().and(bytes)?;
         match (&mut file, &output) {
             (Some(file), Some(path)) => file.write_all(&bytes).with_context(|| files::cannot_write(path))?,
             _ => Stdout.write_all(&bytes)?,
@@ -170,7 +174,7 @@ pub(super) enum StepName {
 impl StepName {
     pub(super) fn resolve(self, trace: &Trace) -> Result<StepId> {
         match self {
-            StepName::Last => trace.last_step().context("the trace has no steps"),
+            StepName::Last => trace.require(trace.last_step().context("the trace has no steps")?),
             StepName::Number(step) => trace.require(step),
         }
     }

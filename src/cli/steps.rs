@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::input::{Input, tell_end};
@@ -16,7 +17,10 @@ use crate::analysis::semantics::CheckedStep;
 use crate::report::describe::{StepRecord, attributed_headline, block_name};
 use crate::report::verdict::{self, VerdictRecord};
 use crate::text::printable;
-use crate::trace::{StepId, Trace};
+use crate::trace::{StepId, StepRange, Trace};
+
+/// The lines of so many pieces are held before they are printed.
+const PIECES_PER_CORE: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -87,68 +91,107 @@ struct ListedStep {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let solver = arguments.semantics.solver()?;
     let trace = arguments.input.load()?;
-    let scan = arguments.find.map(|query| {
-        let mut scan = Scan::new(query, StepId::FIRST);
-        scan.advance(&trace, trace.steps().end, None);
-        scan
-    });
-    if scan.as_ref().is_some_and(Scan::lacks_rules) {
-        tell("note: no step of this trace names its rule, so which rules ran is unknown");
+    let into = arguments
+        .into
+        .map(|into| if let Opened::One(name) = into { name.resolve(&trace).map(Some) } else { Ok(None) })
+        .transpose()?;
+    if let Some(step) = into.flatten().filter(|&step| trace.inner_steps(step).is_empty()) {
+        tell(&format!("note: step {step} has no inner steps; only a legalization phase that changes something has"));
     }
-    let mut steps = listed(&trace, arguments.into, scan.as_ref())?;
-    steps.retain(|&step| !arguments.changed || trace.step(step).changed());
-    let count = steps.len();
     let checked = arguments.semantics.check(&trace, solver.as_ref()).unwrap_or_default();
-    let steps = steps
-        .into_iter()
-        .map(|step| (step, checked.binary_search_by_key(&step, |it| it.step).ok().map(|at| &checked[at])));
-    let mut out = BufWriter::new(Stdout);
-    if arguments.json {
-        for (step, checked) in steps {
-            let line = ListedStep {
-                step: StepRecord::of(&trace, step),
-                semantics: checked.map(|it| VerdictRecord::of(it, solver.is_some())),
-            };
-            writeln!(out, "{}", serde_json::to_string(&line)?)?;
+    let (query, is_changed_only, is_json, has_solver) =
+        (arguments.find.as_ref(), arguments.changed, arguments.json, solver.is_some());
+    let listing = Listing { query, into, is_changed_only, is_json, checked: &checked, has_solver };
+    let mut pieces = trace.pieces();
+    pieces.retain(|blocks| into.flatten().is_none_or(|step| trace.steps_of(blocks).contains(step)));
+    let (mut out, mut count, mut lacks_rules, mut inner_hit) =
+        (BufWriter::new(Stdout), 0, query.is_some_and(Query::names_a_rule), None);
+    if !is_json {
+        writeln!(out, "{}", printable(&trace.engine()))?;
+    }
+    for batch in pieces.chunks(PIECES_PER_CORE * rayon::current_num_threads()) {
+        let listed: Vec<Listed> = batch
+            .par_iter()
+            .map(|blocks| listing.of(&trace.unloaded(), trace.steps_of(blocks)))
+            .collect::<Result<_>>()?;
+        trace.require_intact()?;
+        for piece in listed {
+            out.write_all(&piece.text)?;
+            (count, lacks_rules, inner_hit) =
+                (count + piece.count, lacks_rules && piece.lacks_rules, inner_hit.or(piece.inner_hit));
         }
-    } else {
-        write_table(&mut out, &trace, steps)?;
-        if arguments.semantics.is_asked_for() {
-            writeln!(out, "\n{}", verdict::caveat(solver.is_some()))?;
-        }
+    }
+    if !is_json && arguments.semantics.is_asked_for() {
+        writeln!(out, "\n{}", verdict::caveat(has_solver))?;
     }
     out.flush()?;
+    if lacks_rules {
+        tell("note: no step of this trace names its rule, so which rules ran is unknown");
+    }
+    if let Some(inner) = inner_hit.filter(|_| into.is_none()) {
+        tell(&format!("note: inner steps such as {inner} match; --into all lists them"));
+    }
     trace.end().into_iter().for_each(tell_end);
     let unmet = arguments.expect_count.filter(|counts| !counts.allowed.contains(&count));
     unmet.iter().for_each(|counts| tell(&format!("expected {} steps, and found {count}", counts.text)));
     Ok(if unmet.is_some() { Outcome::Finding } else { Outcome::Done })
 }
 
-fn listed(trace: &Trace, into: Option<Opened>, scan: Option<&Scan>) -> Result<Vec<StepId>> {
-    let hits = scan.map(Scan::steps);
-    Ok(match (into, hits) {
-        (None, None) => trace.steps().iter().collect(),
-        (None, Some(hits)) => {
-            if let Some(inner) = hits.iter().find(|step| step.inner().is_some()) {
-                tell(&format!("note: inner steps such as {inner} match; --into all lists them"));
+struct Listing<'a> {
+    query: Option<&'a Query>,
+    /// The one step that is opened, or else all.
+    into: Option<Option<StepId>>,
+    is_changed_only: bool,
+    is_json: bool,
+    checked: &'a [CheckedStep],
+    has_solver: bool,
+}
+
+/// What one piece of the trace adds to the list.
+struct Listed {
+    text: Vec<u8>,
+    count: usize,
+    lacks_rules: bool,
+    inner_hit: Option<StepId>,
+}
+
+impl Listing<'_> {
+    fn of(&self, trace: &Trace, range: StepRange) -> Result<Listed> {
+        let scan = self.query.map(|query| {
+            let mut scan = Scan::new(query.clone(), range.start);
+            scan.advance(trace, range.end, None);
+            scan
+        });
+        let hits = scan.as_ref().map(Scan::steps);
+        let mut steps: Vec<StepId> = match (self.into, hits) {
+            (None, None) => range.iter().collect(),
+            (None, Some(hits)) => {
+                hits.chunk_by(|one, other| one.outer() == other.outer()).map(|same| same[0].outer()).collect()
             }
-            hits.chunk_by(|one, other| one.outer() == other.outer()).map(|same| same[0].outer()).collect()
-        }
-        (Some(Opened::All), None) => {
-            trace.steps().iter().flat_map(|step| std::iter::once(step).chain(trace.inner_steps(step).iter())).collect()
-        }
-        (Some(Opened::All), Some(hits)) => hits.to_vec(),
-        (Some(Opened::One(name)), _) => {
-            let step = name.resolve(trace)?;
-            let inner = trace.inner_steps(step);
-            if inner.is_empty() {
-                tell(&format!(
-                    "note: step {step} has no inner steps; only a legalization phase that changes something has"
-                ));
+            (Some(None), None) => {
+                range.iter().flat_map(|step| std::iter::once(step).chain(trace.inner_steps(step).iter())).collect()
             }
-            hits.map_or_else(|| inner.iter().collect(), |hits| inner.select(hits).to_vec())
+            (Some(None), Some(hits)) => hits.to_vec(),
+            (Some(Some(step)), None) => trace.inner_steps(step).iter().collect(),
+            (Some(Some(step)), Some(hits)) => trace.inner_steps(step).select(hits).to_vec(),
+        };
+        steps.retain(|&step| !self.is_changed_only || trace.step(step).changed());
+        let verdict = |step| self.checked.binary_search_by_key(&step, |it| it.step).ok().map(|at| &self.checked[at]);
+        let (rows, mut text) = (steps.iter().map(|&step| (step, verdict(step))), Vec::new());
+        if self.is_json {
+            for (step, checked) in rows {
+                let line = ListedStep {
+                    step: StepRecord::of(trace, step),
+                    semantics: checked.map(|it| VerdictRecord::of(it, self.has_solver)),
+                };
+                writeln!(text, "{}", serde_json::to_string(&line)?)?;
+            }
+        } else {
+            write_table(&mut text, trace, rows)?;
         }
-    })
+        let inner_hit = hits.and_then(|hits| hits.iter().copied().find(|step| step.inner().is_some()));
+        Ok(Listed { text, count: steps.len(), lacks_rules: scan.as_ref().is_some_and(Scan::lacks_rules), inner_hit })
+    }
 }
 
 fn write_table<'a>(
@@ -156,7 +199,6 @@ fn write_table<'a>(
     trace: &Trace,
     steps: impl Iterator<Item = (StepId, Option<&'a CheckedStep>)>,
 ) -> io::Result<()> {
-    writeln!(out, "{}", printable(&trace.engine()))?;
     let (mut listed_block, width) = (None, if trace.is_ir() { 13 } else { 11 });
     for (index, checked) in steps {
         let (step, place) = (trace.step(index), trace.place(index));

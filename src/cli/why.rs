@@ -33,7 +33,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Outcome> {
     let trace = load(&arguments.options.request(arguments.path))?;
     trace.end().into_iter().for_each(tell_end);
-    let Answer { text, json } = answer(&trace, arguments.step, &arguments.subject)?;
+    let answer = answer(&trace, arguments.step, &arguments.subject);
+    let Answer { text, json } = trace.require_intact().and(answer)?;
     print(&if arguments.json { format!("{json}\n") } else { text })?;
     Ok(Outcome::Done)
 }

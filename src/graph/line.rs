@@ -10,6 +10,8 @@ use super::{Node, NodeClass};
 
 /// Leaves room above a text's numbers for the nodes that are made afterwards.
 const MAX_NUMBER: u32 = 1 << 24;
+/// An operand that is not set.
+const NULL: &str = "<null>";
 pub(super) const EXPECTED_NODE: &str = "expected a node, such as `t3: i32 = add t1, Constant:i32<2>`";
 
 /// What a dump calls a node. Old versions of LLVM print addresses, and so do builds without assertions.
@@ -34,7 +36,14 @@ pub enum Operand {
 
 pub fn read(text: &str) -> Result<DumpLine, String> {
     let (text, old_location) = text.rsplit_once(" dbg:").unwrap_or((text, ""));
-    let (name, types, opcode, rest) = head(text).ok_or(EXPECTED_NODE)?;
+    // What -dag-dump-verbose adds says nothing about the node's value.
+    static REMARK: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#" \[NoOfDbgValues>0\]| \[(pcsections|mmra) [^\]]*\]| DbgVal\(Order=\d+\)(\([^()]*\))*:"[^"]*"(!DIExpression\([^()]*\))?"#,
+        )
+    });
+    let text = if text.contains(" [") { REMARK.replace_all(text, "") } else { text.into() };
+    let (name, types, opcode, rest) = head(&text).ok_or(EXPECTED_NODE)?;
     let (rest, spaces, commas) = separators(rest)?;
     let mut ends = commas.iter().copied().chain([rest.len()]);
     let mut end = ends.next().unwrap_or(rest.len());
@@ -62,7 +71,7 @@ pub fn starts_node(text: &str) -> bool {
 }
 
 pub fn starts_operand(text: &str) -> bool {
-    split_name(text).is_some() || split_leaf(text).is_some()
+    split_name(text).is_some() || split_leaf(text).is_some() || text.starts_with(NULL)
 }
 
 /// The name, the types, the opcode and the rest.
@@ -95,7 +104,7 @@ fn parse_name(name: &str) -> Result<Name, String> {
 }
 
 fn split_opcode(text: &str) -> Option<(&str, &str)> {
-    if text.starts_with("<<Unknown ") {
+    if text.starts_with("<<") {
         return Some(text.split_at(text.as_bytes().windows(2).take(40).position(|pair| pair == b">>")? + 2));
     }
     let (bytes, mut end) = (text.as_bytes(), 0);
@@ -120,24 +129,42 @@ fn split_leaf(text: &str) -> Option<(&str, &str, &str)> {
 /// The text before any comment, and where it has spaces and commas outside brackets and quotes.
 fn separators(text: &str) -> Result<(&str, Vec<usize>, Vec<usize>), String> {
     let (mut spaces, mut commas, mut depth, mut quote) = (Vec::new(), Vec::new(), 0usize, None);
-    // In a file's name an apostrophe is no quote.
-    let mut in_location = false;
+
+    let mut skip_to = 0;
     for (at, byte) in text.bytes().enumerate() {
         match (quote, byte) {
+            _ if at < skip_to => {}
             (Some(open), _) if open == byte => quote = None,
             (Some(_), _) => {}
             (None, b'"') => quote = Some(byte),
-            (None, b'\'') if depth == 0 && !in_location => quote = Some(byte),
+            (None, b'\'') if depth == 0 => {
+                skip_to = at + symbol_length(&text[at..]).ok_or("a quotation is never closed")?
+            }
+            // A block's name is printed as it is.
+            (None, b'<') if text[..at].ends_with("BasicBlock:ch") || at == 0 => {
+                skip_to = at
+                    + block_length(&text[at..]).unwrap_or_else(|| {
+                        depth += 1;
+                        0
+                    })
+            }
             (None, b'<') => depth += 1,
+            (None, b'>') if text[..at].ends_with(" -") && depth == 0 => {}
             (None, b'>') => depth = depth.checked_sub(1).ok_or("a `>` closes nothing")?,
             _ if depth > 0 => {}
             (None, b';') => return Ok((text[..at].trim_end(), trimmed(spaces, text[..at].trim_end().len()), commas)),
             (None, b' ') => spaces.push(at),
             (None, b',') => {
                 let next = &text[at + 1..];
-                in_location = !starts_operand(next.trim_start());
-                let is_between_types = in_location && next.starts_with(|first: char| first.is_ascii_alphabetic());
-                commas.extend((!is_between_types).then_some(at));
+                match starts_operand(next.trim_start()) {
+                    true => commas.push(at),
+                    false if next.starts_with(|first: char| first.is_ascii_alphabetic()) => {}
+                    // The location takes the rest, and a file's name may hold any character.
+                    false => {
+                        commas.push(at);
+                        return Ok((text[..at + 1 + next.find(" ;").unwrap_or(next.len())].trim_end(), spaces, commas));
+                    }
+                }
             }
             _ => {}
         }
@@ -147,6 +174,30 @@ fn separators(text: &str) -> Result<(&str, Vec<usize>, Vec<usize>), String> {
         (_, None) => Err("a `<` is never closed".into()),
         _ => Err("a quotation is never closed".into()),
     }
+}
+
+/// Of `'name'`. The name is printed as it is, and for inline assembly it is all of its code.
+fn symbol_length(text: &str) -> Option<usize> {
+    let is_end = |rest: &str| {
+        let next = rest.strip_prefix(", ").map(str::trim_start);
+        rest.trim_end().is_empty()
+            || [" [", " # D:", " ;"].iter().any(|it| rest.starts_with(it))
+            || next.is_some_and(|next| starts_operand(next) || is_location(next))
+    };
+    text.match_indices('\'').skip(1).map(|(at, _)| at + 1).find(|&end| is_end(&text[end..]))
+}
+
+/// Of `<name 0x55d0c8>`.
+fn block_length(text: &str) -> Option<usize> {
+    static BLOCK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^<[^(].*? 0x[0-9a-f]+>"));
+    let found = BLOCK.find(text).filter(|found| !found.as_str().contains(">, ") && !found.as_str().contains("> t"))?;
+    Some(found.end())
+}
+
+/// Whether a node's line goes on in the next: LLVM prints the line ends of inline assembly.
+pub fn is_unfinished(text: &str) -> bool {
+    let symbol = text.rfind("ExternalSymbol").and_then(|at| Some(&text[at + text[at..].find('\'')?..]));
+    symbol.is_some_and(|symbol| symbol_length(symbol).is_none())
 }
 
 fn trimmed(mut places: Vec<usize>, length: usize) -> Vec<usize> {
@@ -162,7 +213,7 @@ fn is_location(text: &str) -> bool {
 
 /// Old versions print a node's details after its last operand. Those are added to `details`.
 fn operand(text: &str, details: &mut String) -> Result<Operand, String> {
-    if let Some((opcode, types, rest)) = split_leaf(text) {
+    if let Some((opcode, types, rest)) = split_leaf(text).or((text == NULL).then_some(("unknown", "Untyped", ""))) {
         return Ok(Operand::Leaf(Box::new(described(opcode, types, rest))));
     }
     let (name, rest) = split_name(text).ok_or_else(|| not_an_operand(text))?;

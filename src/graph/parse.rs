@@ -28,11 +28,18 @@ pub struct ParseError {
 pub fn graph(text: &str) -> Result<Dump, ParseError> {
     let mut lines = Vec::new();
     let mut builder = Builder::default();
-    for (line, text) in (1..).zip(text.lines().map(str::trim)) {
-        if text.is_empty() || text.starts_with(';') || HEADING.is_match(text) {
+    let mut numbered = (1..).zip(text.lines()).peekable();
+    while let Some((line, text)) = numbered.next() {
+        let mut text = text.trim().to_owned();
+        if text.is_empty() || text.starts_with(';') || HEADING.is_match(&text) {
             continue;
         }
-        let (node, operands) = node_line(text).map_err(|cause| ParseError { line, cause })?;
+        while line::is_unfinished(&text)
+            && let Some((_, next)) = numbered.next_if(|(_, next)| !line::starts_node(next.trim()))
+        {
+            text.extend(["\n", next]);
+        }
+        let (node, operands) = node_line(&text).map_err(|cause| ParseError { line, cause })?;
         if !builder.taken.insert(node.id) {
             return Err(ParseError { line, cause: format!("{} is defined twice; a file holds one DAG", node.id) });
         }

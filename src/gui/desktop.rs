@@ -114,7 +114,8 @@ fn pick(purpose: PathPurpose, suggestion: &Path) -> Option<PathBuf> {
     let dialog = rfd::FileDialog::new().set_title(purpose.title());
     let dialog = dialog.set_directory(std::env::current_dir().unwrap_or_default());
     let inputs =
-        [&["ll", "bc", "dag", EXTENSION][..], &Language::EXTENSIONS.map(|(extension, _)| extension)[..]].concat();
+        [&["ll", "bc", "dag", EXTENSION, "zst"][..], &Language::EXTENSIONS.map(|(extension, _)| extension)[..]]
+            .concat();
     match purpose {
         PathPurpose::Open | PathPurpose::Compare => {
             dialog.add_filter("LLVM IR, source code and traces", &inputs).add_filter("All files", &["*"]).pick_file()

@@ -1,5 +1,6 @@
 //! Child processes that cannot outlive dagscope, their arguments and their output.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -88,15 +89,27 @@ pub fn path_argument(path: &Path) -> PathBuf {
 }
 
 /// Words as a shell reads them back. shlex alone would quote every flag that has an `=`.
-pub fn shell_line(words: &[impl AsRef<str>]) -> String {
-    let quote = |word: &str| {
-        if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+,.:/@".contains(c)) {
-            word.to_owned()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
+pub fn shell_line(words: &[impl AsRef<OsStr>]) -> String {
+    let quoted = words.iter().enumerate().map(|(index, word)| quoted(word.as_ref().as_encoded_bytes(), index == 0));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn quoted(word: &[u8], is_first: bool) -> String {
+    // As a command's first word, it would set a variable.
+    let is_assignment = is_first && word.contains(&b'=') && !word.starts_with(b"-");
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_=+,.:/@".contains(byte);
+    match str::from_utf8(word) {
+        Ok(text) if !word.is_empty() && word.iter().all(is_plain) && !is_assignment => text.to_owned(),
+        Ok(text) if !text.contains(char::is_control) => format!("'{}'", text.replace('\'', r"'\''")),
+        // These bytes would not survive being printed and pasted. The shell takes the line ends off what printf prints.
+        _ => {
+            let (body, ends) = word.split_at(word.len() - word.iter().rev().take_while(|&&byte| byte == b'\n').count());
+            let spelling = |byte: &u8| {
+                if is_plain(byte) && *byte != b'-' { char::from(*byte).to_string() } else { format!("\\{byte:03o}") }
+            };
+            format!("\"$(printf '{}'){}\"", body.iter().map(spelling).collect::<String>(), "\n".repeat(ends.len()))
         }
-    };
-    words.iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    }
 }
 
 #[cfg(test)]
@@ -105,7 +118,7 @@ mod tests {
 
     #[test]
     fn a_shell_reads_the_words_back() {
-        let words = ["-mattr=+a,-b", "two words", "it's", "", "$HOME", "a;b", "*", "`x`", "a\nb", "~"];
+        let words = ["-mattr=+a,-b", "two words", "it's", "", "$HOME", "a;b", "*", "`x`", "a\nb", "~", "-\x1b%s\\\n"];
         let script = format!("printf '%s|' {}", shell_line(&words));
         let output = std::process::Command::new("/bin/sh").args(["-c", &script]).output().unwrap();
         assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("|") + "|");

@@ -16,6 +16,10 @@ pub struct Request {
     /// Record only this function, mangled or not.
     pub function: Option<String>,
     pub llc_flags: Vec<String>,
+    /// So many of the first flags are from a RUN line or a trace.
+    pub flags_from_file: usize,
+    /// Whether such flags reach llc although they could load code or write files.
+    pub trusts_flags: bool,
     pub run_line: RunLineChoice,
     /// For source code whose name does not tell.
     pub language: Option<Language>,

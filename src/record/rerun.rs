@@ -1,8 +1,5 @@
 //! Recording again the input that a trace holds.
 
-use std::fs::File;
-use std::io::Read;
-
 use anyhow::{Result, ensure};
 
 use super::child::shell_line;
@@ -19,12 +16,7 @@ impl InputSource {
             InputSource::StandardInput => false,
             InputSource::Text { text, .. } => !looks_like_trace(text.as_bytes()),
             InputSource::Stored(_) => true,
-            InputSource::File(path) => {
-                let mut start = Vec::new();
-                path.is_file()
-                    && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok()
-                    && !looks_like_trace(&start)
-            }
+            InputSource::File(path) => path.is_file() && input::is_trace(path).is_ok_and(|is_trace| !is_trace),
         }
     }
 }
@@ -33,7 +25,9 @@ impl Request {
     /// The RUN lines to choose from.
     pub fn run_lines(&self) -> Vec<RunLine> {
         match (self.input.can_be_recorded_again() && !self.needs_frontend()).then(|| input::open(&self.input)) {
-            Some(Ok(Opened::Module(module))) if !module.is_bitcode() => run_line::llc_lines(&module.bytes),
+            Some(Ok(Opened::Module(module))) if !module.is_bitcode() => {
+                run_line::llc_lines(&module.bytes, self.trusts_flags)
+            }
             _ => Vec::new(),
         }
     }
@@ -80,12 +74,16 @@ impl Request {
         self.run_line = RunLineChoice::None;
         self.pass = header.pass;
         self.function = self.function.take().or(header.function.clone());
-        let (mut flags, mut dropped) = harmless(&header.flags);
+        let (mut flags, mut dropped) =
+            if self.trusts_flags { (header.flags.clone(), Vec::new()) } else { harmless(&header.flags) };
         flags.retain(|flag| !self.llc_flags.contains(flag));
         dropped.retain(|flag| !self.llc_flags.contains(flag));
+        self.flags_from_file = flags.len();
         self.llc_flags.splice(..0, flags);
-        let remark =
-            format!("These flags of the trace reach llc only if you give them again: {}", shell_line(&dropped));
+        let remark = format!(
+            "These flags of the trace reach llc only if you give them again, or --trust-flags: {}",
+            shell_line(&dropped)
+        );
         Ok((!dropped.is_empty()).then_some(remark))
     }
 }

@@ -1,5 +1,7 @@
 //! A comparison in words, for the command line and the window alike.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::describe::{StepRecord, attributed_headline, block_name};
@@ -14,6 +16,8 @@ use crate::view::View;
 pub const RUNS: [&str; 2] = ["A", "B"];
 /// A longer diff, such as a whole legalization's, hides the point, so the graphs' differences take its place.
 const MAX_DIFF_LINES: usize = 24;
+/// The blocks of so many are in memory at once.
+const DIVERGENCES_PER_READING: usize = 256;
 const MAX_LISTED: usize = 8;
 const MAX_NAME_CHARS: usize = 80;
 const COLUMN_WIDTH: usize = 64;
@@ -47,19 +51,22 @@ pub fn json(traces: [&Trace; 2], comparison: &Comparison) -> Value {
             "only": unmatched(trace, &comparison.unmatched[side]),
         })
     };
-    let divergence = |divergence: &Divergence| {
+    let divergence = |traces: &[Cow<'_, Trace>; 2], divergence: &Divergence| {
         let at = |side: usize| {
-            (divergence.lacking != Some(side)).then(|| StepRecord::of(traces[side], divergence.steps[side]))
+            (divergence.lacking != Some(side)).then(|| StepRecord::of(&traces[side], divergence.steps[side]))
         };
         json!({ "phase": divergence.phase.name(), "a": at(0), "b": at(1), "rejoins": divergence.rejoins })
     };
-    json!({
-        "same": !comparison.differs(),
+    let divergences = comparison.divergences.chunks(DIVERGENCES_PER_READING).flat_map(|chunk| {
+        let unloaded = traces.map(Trace::unloaded);
+        chunk.iter().map(move |it| divergence(&unloaded, it))
+    });
+    json!({ "same": !comparison.differs(),
         "a": run(0),
         "b": run(1),
         "blocks": comparison.blocks,
         "reordered": comparison.reordered,
-        "divergences": comparison.divergences.iter().map(divergence).collect::<Vec<_>>(),
+        "divergences": divergences.collect::<Vec<_>>(),
         "assembly": comparison.assembly.as_ref().map(|diff| &diff.whole), "instructions": comparison.assembly.as_ref().map(|diff| &diff.essential),
     })
 }
@@ -126,11 +133,19 @@ pub fn summary(traces: [&Trace; 2], comparison: &Comparison, with_directives: bo
 
 /// So that a mistaken what-if does not pass for one that made no difference.
 fn unused_what_ifs(trace: &Trace) -> Vec<String> {
-    let Some(what_if) = trace.header().map(|header| &header.what_if) else { return Vec::new() };
+    let Some(what_if) = trace.header().map(|header| &header.what_if).filter(|it| !it.is_empty()) else {
+        return Vec::new();
+    };
     let (mut hooks, mut skips) = (what_if.overrides.clone(), what_if.skips.clone());
-    for step in trace.steps().iter().map(|step| trace.step(step)) {
-        step.effects().isel().hooks.iter().for_each(|query| _ = hooks.remove(query.hook.as_str()));
-        step.counter.iter().chain(&step.effects().isel().nested_counters).for_each(|counter| _ = skips.remove(counter));
+    for blocks in trace.pieces() {
+        let trace = trace.unloaded();
+        for step in trace.steps_of(&blocks).iter().map(|step| trace.step(step)) {
+            step.effects().isel().hooks.iter().for_each(|query| _ = hooks.remove(query.hook.as_str()));
+            step.counter
+                .iter()
+                .chain(&step.effects().isel().nested_counters)
+                .for_each(|counter| _ = skips.remove(counter));
+        }
     }
     let hooks = hooks.into_keys().map(|hook| format!("asks {hook}"));
     hooks.chain(skips.into_iter().map(|counter| format!("has counter {counter}"))).collect()

@@ -44,8 +44,7 @@ pub struct FindingRecord {
 impl<'a> Findings<'a> {
     /// With `is_strict`, a warning counts as a miscompile.
     pub fn of(trace: &'a Trace, all: &'a [CheckedStep], is_strict: bool) -> Findings<'a> {
-        let mut found: Vec<_> =
-            innermost(trace, all).filter_map(|it| Some((it.step, it.verdict.counterexample()?))).collect();
+        let mut found: Vec<_> = innermost(all).filter_map(|it| Some((it.step, it.verdict.counterexample()?))).collect();
         found.sort_by_key(|(_, example)| {
             let kind = match example.kind {
                 MismatchKind::Value => 0,
@@ -56,7 +55,7 @@ impl<'a> Findings<'a> {
             (example.is_warning, kind)
         });
         let (warnings, miscompiles) = found.into_iter().partition(|(_, example)| example.is_warning && !is_strict);
-        Findings { trace, all, coverage: Coverage::of(trace, all), miscompiles, warnings }
+        Findings { trace, all, coverage: Coverage::of(all), miscompiles, warnings }
     }
 
     pub fn miscompiles(&self) -> impl Iterator<Item = StepId> {
@@ -118,7 +117,7 @@ impl<'a> Findings<'a> {
         }
         lines.extend([format!("{:>7} differ", coverage.differs), format!("{:>7} not checked", coverage.not_checked)]);
         let mut reasons: BTreeMap<&str, usize> = BTreeMap::new();
-        for checked in innermost(self.trace, self.all).filter(|checked| checked.verdict.counts()) {
+        for checked in innermost(self.all).filter(|checked| checked.verdict.counts()) {
             if let Verdict::NotChecked(reason) = &checked.verdict {
                 *reasons.entry(reason.kind().1).or_default() += 1;
             }

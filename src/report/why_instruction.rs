@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::describe::{attributed_headline, block_name};
 use super::why::Why;
 use crate::analysis::assembly::is_instruction;
-use crate::analysis::links::{Links, Selected};
+use crate::analysis::links::{Links, Selected, initial_nodes};
 use crate::graph::SourcePlace;
 use crate::text::printable;
 use crate::trace::Trace;
@@ -29,7 +29,9 @@ pub fn find_instruction(trace: &Trace, wanted: &str) -> Result<(usize, usize)> {
     let lines: Vec<usize> = lines.map(|(number, _)| number).collect();
     let known = lines.iter().find(|&&line| trace.instructions().is_some_and(|all| all.at(line).is_some()));
     let first = known.or(lines.first()).with_context(|| {
-        format!("no instruction starts with `{wanted}`, and it is no node such as t8 or place such as f.c:6")
+        format!(
+            "no instruction starts with `{wanted}`, and it is not a node number such as t8, or a place such as f.c:6"
+        )
     })?;
     Ok((*first, lines.len() - 1))
 }
@@ -74,10 +76,16 @@ pub fn origin(trace: &Trace, line: usize, selected: Option<&Selected>) -> String
 pub fn of_source_place(trace: &Trace, place: SourcePlace<'_>, name: &str) -> Result<Answer> {
     let (mut lines, mut nodes, mut instructions) = (Vec::new(), Vec::new(), Vec::new());
     let (code, mut functions) = (Vec::from_iter(trace.assembly().unwrap_or_default().lines()), Vec::new());
-    for block in trace.blocks() {
-        let step = block.steps.start;
-        let made = trace.step(step).effects().added.iter().filter(|it| !it.is_leaf() && place.is_in(&it.location));
-        let (made, function) = (Vec::from_iter(made), &trace.functions()[block.function].function);
+    let made_in = |trace: &Trace, block: usize| {
+        initial_nodes(trace, block)
+            .iter()
+            .filter(|it| !it.is_leaf() && place.is_in(&it.location))
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let by_block = trace.map_pieces(|trace, blocks| blocks.map(|block| made_in(trace, block)).collect::<Vec<_>>());
+    for (block, made) in trace.blocks().iter().zip(by_block.into_iter().flatten()) {
+        let (step, function) = (block.steps.start, &trace.functions()[block.function].function);
         if !made.is_empty() {
             let titles: Vec<String> = made.iter().map(|node| node.title()).collect();
             lines.push(format!(

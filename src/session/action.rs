@@ -149,6 +149,7 @@ pub enum RunAction {
 
 /// Changes how the trace is shown.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "an action lives for one frame")]
 pub enum ViewAction {
     Select(Option<NodeId>),
     /// Selects a node and brings it into view.
@@ -187,7 +188,6 @@ pub enum DetailTab {
 
 /// A dialog, with what has been typed into it.
 #[derive(Clone, Debug, PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "it holds a view, and only one is made at a time")]
 pub enum Dialog {
     Path(PathPurpose, String),
     Record(Box<RecordForm>),

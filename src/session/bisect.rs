@@ -66,7 +66,7 @@ impl Session {
         {
             match message {
                 Message::Status(status) => running.status = status,
-                Message::Events(_) => {}
+                Message::Events(_) | Message::Indexed(_) => {}
                 Message::Done(outcome) => {
                     let found = outcome.and_then(|()| Ok(running.found.try_recv()?));
                     self.bisecting.running = None;

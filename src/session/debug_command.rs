@@ -20,13 +20,21 @@ impl Session {
         let step = stoppable_step(document.trace(), document.step())?;
         let request = &document.request;
         let (input, advice) = match &request.input {
-            InputSource::File(path) if path.is_file() => (std::path::absolute(path)?.display().to_string(), None),
+            InputSource::File(path) if path.is_file() => (std::path::absolute(path)?.into_os_string(), None),
             _ => {
                 let name = self.suggested_path(PathPurpose::SaveTrace);
-                (format!("./{name}"), Some(format!("; it needs the trace saved as {name} (Ctrl+S)")))
+                (format!("./{name}").into(), Some(format!("; it needs the trace saved as {name} (Ctrl+S)")))
             }
         };
-        let mut words = vec!["dagscope".to_owned(), "debug".to_owned(), input, "--step".to_owned(), step.to_string()];
+        // A name with no folder is looked for on PATH.
+        let llc = request
+            .llc
+            .as_ref()
+            .map(|llc| if llc.components().count() > 1 { std::path::absolute(llc) } else { Ok(llc.clone()) })
+            .transpose()?;
+        let mut start = vec!["dagscope".into(), "debug".into(), input, "--step".into(), step.to_string().into()];
+        start.extend(llc.map(|llc| ["--llc=".as_ref(), llc.as_os_str()].join("".as_ref())));
+        let mut words = Vec::new();
         // A saved trace holds the outcome of these.
         if advice.is_none() {
             let flags = (!request.frontend_flags.is_empty()).then(|| shell_line(&request.frontend_flags));
@@ -34,7 +42,8 @@ impl Session {
             words.extend(request.language.map(|language| format!("--language={}", language.name())));
             words.extend(request.run_line.argument().map(|line| format!("--run-line={line}")));
         }
-        words.extend(request.llc.iter().map(|llc| format!("--llc={}", llc.display())));
+
+        words.extend(request.trusts_flags.then(|| "--trust-flags".to_owned()));
         words.extend(request.function.iter().map(|name| format!("--function={name}")));
         words.extend(request.budgets.steps_per_block.map(|steps| format!("--max-steps={steps}")));
         words.extend(request.budgets.timeout.map(|time| format!("--timeout={}", time.as_secs_f64())));
@@ -43,8 +52,9 @@ impl Session {
         words.extend(request.what_if.overrides.iter().map(|(hook, answer)| format!("--override={hook}={answer}")));
         words.extend((!request.llc_flags.is_empty()).then(|| "--".to_owned()));
         words.extend(request.llc_flags.iter().cloned());
+        start.extend(words.into_iter().map(Into::into));
         self.copy(
-            shell_line(&words),
+            shell_line(&start),
             format!("Copied the debug command for step {step}{}", advice.unwrap_or_default()),
         );
         Ok(())

@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 
 use super::Waker;
 use crate::record::{self, Cancel, Request, Sink};
-use crate::trace::Event;
+use crate::trace::{Event, Trace};
 
 const BATCH_EVENTS: usize = 512;
 /// A source that outruns the window waits, so that events are not held in memory twice.
@@ -25,16 +25,25 @@ pub struct Job {
 pub enum Message {
     Status(String),
     Events(Vec<Event>),
+    /// In place of all events.
+    Indexed(Box<Trace>),
     /// Always the last.
     Done(Result<()>),
 }
 
 impl Job {
     pub fn start(request: Request, waker: Waker) -> Job {
-        Job::spawn(waker, move |cancel, sink| record::run(&request, cancel, sink))
+        Job::with_batcher(waker, move |cancel, sink| match record::saved::open_indexed(&request, cancel)? {
+            Some(trace) => sink.send(Message::Indexed(Box::new(trace))),
+            None => record::run(&request, cancel, sink),
+        })
     }
 
     pub fn spawn(waker: Waker, work: impl FnOnce(&Cancel, &mut dyn Sink) -> Result<()> + Send + 'static) -> Job {
+        Job::with_batcher(waker, |cancel, sink| work(cancel, sink))
+    }
+
+    fn with_batcher(waker: Waker, work: impl FnOnce(&Cancel, &mut Batcher) -> Result<()> + Send + 'static) -> Job {
         let cancel = Cancel::default();
         let (sender, messages) = sync_channel(QUEUED_BATCHES);
         let mut sink = Batcher { batch: Vec::new(), sender, waker };

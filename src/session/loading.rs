@@ -178,12 +178,25 @@ impl Session {
             match message {
                 Message::Status(status) => loading.status = Some(status),
                 Message::Events(events) => self.append_events(events).unwrap_or_else(|error| self.abandon(error)),
+                Message::Indexed(trace) => {
+                    if let LoadStage::Waiting(document) = &mut loading.stage {
+                        document.set_indexed(*trace);
+                    }
+                    self.append_events(Vec::new()).unwrap_or_else(|error| self.abandon(error));
+                }
                 Message::Done(Ok(())) => self.finish(),
                 Message::Done(Err(error)) => self.abandon(error),
             }
             if started.elapsed() > POLL_BUDGET {
                 return (self.waker)();
             }
+        }
+    }
+
+    /// Reports damage in the steps that have been read from a file, once, and lets go of them when they are many.
+    pub(super) fn follow_stored_steps(&mut self) {
+        if let Some(Err(error)) = self.document.as_mut().map(Document::follow_stored_steps) {
+            self.fail(&error);
         }
     }
 

@@ -97,6 +97,7 @@ impl Session {
             true => Request {
                 function: None,
                 llc_flags: Vec::new(),
+                trusts_flags: false,
                 run_line: Default::default(),
                 language: None,
                 frontend_flags: Vec::new(),
@@ -177,6 +178,7 @@ impl Session {
         self.poll_bisection();
         self.poll_run();
         self.poll_why_not();
+        self.follow_stored_steps();
         let next_step = self.play(now);
         self.document.iter_mut().for_each(|document| document.poll_verdicts(self.is_scripted, &self.waker));
         if self.scan_ahead() { Some(Duration::ZERO) } else { next_step }

@@ -103,7 +103,7 @@ impl Session {
         {
             match message {
                 Message::Status(text) => *status = text,
-                Message::Events(_) => {}
+                Message::Events(_) | Message::Indexed(_) => {}
                 Message::Done(outcome) => {
                     let found = outcome.and_then(|()| Ok(found.try_recv()?));
                     self.run.running = None;

@@ -8,8 +8,8 @@ use super::{Document, PathPurpose, Session};
 use crate::export::{self, Format, MAX_HTML_STEPS};
 use crate::files::{self, OutputFile};
 use crate::record::InputSource;
-use crate::trace::StepId;
 use crate::trace::file::{EXTENSION, write_event};
+use crate::trace::{End, StepId};
 use crate::view::View;
 
 impl Session {
@@ -20,10 +20,12 @@ impl Session {
             .events()
             .try_for_each(|event| write_event(&mut file, &event))
             .with_context(|| files::cannot_write(path))?;
+        trace.require_intact()?;
         file.commit()?;
+        let warning = trace.end().and_then(End::warning);
         let extent = if trace.end().is_some() { "the trace" } else { "the steps so far" };
         self.notice = Some(format!("Saved {extent} as {}", path.display()));
-        Ok(())
+        warning.map_or(Ok(()), |warning| Err(anyhow::anyhow!("The trace is saved, but {warning}.")))
     }
 
     pub(super) fn export(&mut self, path: &Path, format: Format, view: View) -> Result<()> {
@@ -35,6 +37,7 @@ impl Session {
 
     /// What [`PathPurpose::ExportByExtension`] comes to for this path.
     pub fn purpose_by_extension(&self, path: &Path) -> Result<PathPurpose> {
+        let path = files::without_compression(path);
         let extension = path.extension().unwrap_or_default().to_string_lossy();
         if extension.eq_ignore_ascii_case(EXTENSION) {
             return Ok(PathPurpose::SaveTrace);

@@ -164,11 +164,13 @@ impl Default for Playback {
 }
 
 fn step_of_counter(trace: &Trace, counter: u64) -> Result<StepId> {
-    let ticks = |&index: &StepId| {
+    let ticks = |trace: &Trace, index: StepId| {
         let step = trace.step(index);
         step.counter == Some(counter) || step.effects().isel().nested_counters.contains(&counter)
     };
-    trace.steps().iter().find(ticks).with_context(|| format!("no recorded step has counter {counter}"))
+    trace
+        .find_in_blocks(|trace, block| trace.blocks()[block].steps.iter().find(|&step| ticks(trace, step)))
+        .with_context(|| format!("no recorded step has counter {counter}"))
 }
 
 pub(super) fn no_such_step(trace: &Trace, step: StepId) -> String {

@@ -117,6 +117,12 @@ pub struct End {
     pub times: Option<Box<Times>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<Box<Instructions>>,
+    /// What llc wrote where the assembly has U+FFFD, by that character's offset.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assembly_bytes: Vec<(usize, Vec<u8>)>,
+    /// The module's own assembly code made llc read another file, as `.incbin` does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub includes_files: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -177,7 +183,41 @@ impl End {
             unfinished_work: None,
             times: None,
             instructions: None,
+            assembly_bytes: Vec::new(),
+            includes_files: false,
         }
+    }
+
+    /// llc's output as text. What is not UTF-8 in it is kept here.
+    pub fn decode_assembly(&mut self, bytes: &[u8]) -> String {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if !chunk.invalid().is_empty() {
+                self.assembly_bytes.push((text.len(), chunk.invalid().to_vec()));
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        text
+    }
+
+    /// The reverse of [`Self::decode_assembly`].
+    pub fn encode_assembly(&self, text: &str) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(text.len());
+        for (offset, character) in text.char_indices() {
+            let stored = (character == char::REPLACEMENT_CHARACTER)
+                .then(|| self.assembly_bytes.binary_search_by_key(&offset, |it| it.0).ok());
+            match stored.flatten() {
+                Some(index) => bytes.extend(&self.assembly_bytes[index].1),
+                None => bytes.extend(&text.as_bytes()[offset..offset + character.len_utf8()]),
+            }
+        }
+        bytes
+    }
+
+    /// For whoever saves the trace.
+    pub fn warning(&self) -> Option<&'static str> {
+        self.includes_files.then_some("the module's assembly code reads a file of this machine, with .incbin or .include, and the trace holds what it read. Look at the assembly before you share the trace")
     }
 
     /// The steps of one iteration of a loop, which may be inner ones.

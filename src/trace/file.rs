@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, Read, Write};
+use std::ops::Range;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -91,6 +92,8 @@ pub enum ReadError {
     LongLine(usize),
     #[error("it has over {TRACE_LINES} lines, the limit for a trace")]
     ManyLines,
+    #[error("reading it was cancelled")]
+    Cancelled,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -100,10 +103,18 @@ pub struct Reader<R> {
     input: R,
     text: Vec<u8>,
     line: usize,
+    /// Where the latest line ends, unless lines have been parsed ahead.
+    offset: u64,
     ended: bool,
     has_odd_lines: bool,
     /// Lines that are parsed already.
     ahead: std::iter::Flatten<std::vec::IntoIter<Vec<Event>>>,
+}
+
+/// A line, of which a step is not parsed.
+pub enum Line {
+    Step,
+    Other(Event),
 }
 
 impl<R: BufRead> Reader<R> {
@@ -112,6 +123,7 @@ impl<R: BufRead> Reader<R> {
             input,
             text: Vec::new(),
             line: 0,
+            offset: 0,
             ended: false,
             has_odd_lines: false,
             ahead: Vec::new().into_iter().flatten(),
@@ -137,14 +149,37 @@ impl<R: BufRead> Reader<R> {
             self.ended |= matches!(event, Event::End(_));
             return if self.line > TRACE_LINES { Err(ReadError::ManyLines) } else { Ok(Some(event)) };
         }
+        self.next_line(false)
+            .map(|line| line.and_then(|line| if let Line::Other(event) = line { Some(event) } else { None }))
+    }
+
+    /// In place of [`Self::next_event`], for a reader that only counts the steps.
+    pub fn skim(&mut self) -> Result<Option<Line>, ReadError> {
+        let line = if self.line == 0 { self.next_event()?.map(Line::Other) } else { self.next_line(true)? };
+        Ok(line.map(|line| if let Line::Other(Event::Step(_)) = line { Line::Step } else { line }))
+    }
+
+    /// The bytes and the number of the line that was skimmed last.
+    pub fn position(&self) -> (Range<u64>, usize) {
+        (self.offset - self.text.len() as u64..self.offset, self.line)
+    }
+
+    /// One line at a time. With `skips_steps`, a whole line that starts as a step does is not parsed.
+    pub fn next_line(&mut self, skips_steps: bool) -> Result<Option<Line>, ReadError> {
         while self.read_line()? {
             if self.text.trim_ascii().is_empty() {
                 continue;
             }
+            if skips_steps
+                && (self.text.starts_with(br#"{"pop":"#) || self.text.starts_with(br#"{"step":"#))
+                && self.text.ends_with(b"\n")
+            {
+                return Ok(Some(Line::Step));
+            }
             match serde_json::from_slice::<Record>(&self.text) {
                 Ok(line) => {
                     self.ended |= matches!(line, Record::End(_));
-                    return Ok(Some(line.into_event()));
+                    return Ok(Some(Line::Other(line.into_event())));
                 }
                 Err(_) if !self.text.ends_with(b"\n") => break,
                 Err(error) => return Err(self.damaged(describe(&error))),
@@ -152,7 +187,7 @@ impl<R: BufRead> Reader<R> {
         }
         let cut_off = !std::mem::replace(&mut self.ended, true);
         let message = "The trace stops short of its end. It is shown up to its last whole step.";
-        Ok(cut_off.then(|| Event::End(Box::new(End::new(EndReason::CutOff, message)))))
+        Ok(cut_off.then(|| Line::Other(Event::End(Box::new(End::new(EndReason::CutOff, message))))))
     }
 
     /// Parses the whole lines in a large buffer on all cores. It stops short of a line that is no event.
@@ -186,7 +221,9 @@ impl<R: BufRead> Reader<R> {
     fn read_line(&mut self) -> Result<bool, ReadError> {
         self.text.clear();
         self.line += 1;
-        match self.input.by_ref().take(TRACE_LINE_BYTES).read_until(b'\n', &mut self.text)? as u64 {
+        let length = self.input.by_ref().take(TRACE_LINE_BYTES).read_until(b'\n', &mut self.text)? as u64;
+        self.offset += length;
+        match length {
             0 => Ok(false),
             TRACE_LINE_BYTES => Err(ReadError::LongLine(self.line)),
             _ if self.line > TRACE_LINES => Err(ReadError::ManyLines),
@@ -211,6 +248,16 @@ impl<R: BufRead> Reader<R> {
         let (pass, capabilities) = (first.pass.unwrap_or(implied.0), first.capabilities.unwrap_or(implied.1));
         Ok(Event::Header(Box::new(Header { pass, capabilities, ..first.header })))
     }
+}
+
+/// The step on a line, if it has one. An error is the cause of damage.
+pub(super) fn step_in(line: &[u8]) -> Result<Option<Step>, String> {
+    if line.starts_with(br#"{"phase":"#) || line.starts_with(br#"{"stack":"#) || line.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    let text = str::from_utf8(line).map_err(|error| error.to_string())?;
+    let event = serde_json::from_str::<Record>(text).map_err(|error| describe(&error))?.into_event();
+    Ok(if let Event::Step(step) = event { Some(step) } else { None })
 }
 
 fn parse_lines(text: &[u8]) -> Option<Vec<Event>> {

@@ -1,200 +1,175 @@
 //! A trace in memory. It only grows, so it can be read while it is still being recorded.
+//!
+//! The steps of a large saved trace stay in its file until their block is asked for. Code that goes through all of a
+//! trace takes it in [`Trace::pieces`], so that they do not pile up.
 
+use std::borrow::Cow;
+use std::fs::File;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
-use smol_str::{SmolStr, format_smolstr};
+use rayon::prelude::*;
+use smol_str::format_smolstr;
 
+use super::block_steps::BlockSteps;
+use super::file::ReadError;
+use super::index::Index;
+use super::outline::{BlockSpan, FunctionSpan, Opens, Outline, PhaseSpan, StepScope};
 use super::{
-    ActionTable, Block, Capabilities, End, EndReason, Event, Evolutions, Frame, Function, GraphKind, Header,
-    Instructions, Loop, Pass, Phase, ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
+    ActionTable, Capabilities, End, EndReason, Event, Frame, GraphKind, Header, Instructions, Loop, Pass, Phase,
+    ReplayError, StackId, State, Step, StepId, StepRange, Worklist,
 };
 use crate::graph::{Node, NodeId, NodeName, Value};
 
-/// Checkpoints are at least this many steps apart, and as many as the graph has nodes,
-/// so that their memory is linear in the trace and a jump costs about one copy of the graph.
-const CHECKPOINT_SPACING: usize = 512;
+/// A piece ends with the block that brings it to so many steps.
+const PIECE_STEPS: usize = 20_000;
 
-/// Every block and phase that is listed has a step.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
-    header: Option<Header>,
-    functions: Vec<FunctionSpan>,
-    blocks: Vec<BlockSpan>,
-    phases: Vec<PhaseSpan>,
-    steps: Vec<(Step, Option<Arc<Node>>)>,
-    inner_subjects: FxHashMap<usize, Vec<Option<Arc<Node>>>>,
-    stacks: Vec<Vec<Frame>>,
-    assembly: Option<String>,
-    end: Option<End>,
-    /// The state after the step of that number.
-    checkpoints: Vec<(StepId, State)>,
+    outline: Arc<Outline>,
+    /// By block.
+    contents: Vec<OnceLock<Box<BlockSteps>>>,
+    index: Option<Arc<Index>>,
+    /// After the last step that was pushed.
     latest: State,
-    next_block: Option<Block>,
-    next_phase: Option<Phase>,
-}
-
-#[derive(Clone, Debug)]
-pub struct FunctionSpan {
-    pub function: Function,
-    /// Indices into [`Trace::blocks`]. Empty for a function that never became a DAG.
-    pub blocks: Range<usize>,
-    pub steps: StepRange,
-}
-
-#[derive(Clone, Debug)]
-pub struct BlockSpan {
-    pub block: Block,
-    pub function: usize,
-    /// Indices into [`Trace::phases`].
-    pub phases: Range<usize>,
-    pub steps: StepRange,
-    /// The size of its largest graph.
-    pub max_nodes: usize,
-    pub evolutions: Vec<Evolutions>,
-    /// What each value of IR is called, from which step on.
-    names: FxHashMap<NodeId, Vec<(StepId, SmolStr)>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct PhaseSpan {
-    pub phase: Phase,
-    pub block: usize,
-    pub steps: StepRange,
-    title: SmolStr,
-}
-
-impl PhaseSpan {
-    /// `combine 2`, `loop %inner`.
-    pub fn title(&self) -> &str {
-        &self.title
-    }
-}
-
-/// Where a step lies.
-#[derive(Clone, Copy, Debug)]
-pub struct StepScope<'a> {
-    pub function: &'a FunctionSpan,
-    pub block: &'a BlockSpan,
-    pub phase: &'a PhaseSpan,
 }
 
 impl Trace {
+    /// A trace of DAGs whose steps are read from `file` when they are needed.
+    pub fn indexed(file: File, is_cancelled: &dyn Fn() -> bool) -> Result<Trace, ReadError> {
+        let (index, outline, end) = Index::of(file, is_cancelled)?;
+        let contents = vec![OnceLock::new(); outline.blocks.len()];
+        let mut trace =
+            Trace { outline: Arc::new(outline), contents, index: Some(Arc::new(index)), latest: State::default() };
+        if let Some((line, end)) = end {
+            trace
+                .push(Event::End(Box::new(end)))
+                .map_err(|cause| ReadError::Damaged { line, cause: cause.to_string() })?;
+        }
+        Ok(trace)
+    }
+
     /// Appends an event. After an error the trace keeps what it had, and must get no more steps.
     pub fn push(&mut self, event: Event) -> Result<(), ReplayError> {
-        if self.end.is_some() {
-            return Err(ReplayError::OutOfOrder("it comes after the end of the recording"));
-        }
-        if self.header.is_some() == matches!(event, Event::Header(_)) {
-            return Err(ReplayError::OutOfOrder("a trace has one header, at its start"));
-        }
         match event {
-            Event::Header(header) => self.header = Some(*header),
-            Event::Function(function) => {
-                let (blocks, steps) = (empty_at(self.blocks.len()), self.steps().end.until(self.steps().end));
-                self.functions.push(FunctionSpan { function: *function, blocks, steps });
-                (self.next_block, self.next_phase) = (None, None);
+            Event::Step(step) => self.push_step(step),
+            Event::End(end) if !self.can_end_with(&end) => {
+                Err(ReplayError::OutOfOrder("it points at a step that does not exist"))
             }
-            Event::Block(block) => (self.next_block, self.next_phase) = (Some(block), None),
-            Event::Phase(phase) => self.next_phase = Some(phase),
-            Event::Step(step) => self.push_step(step)?,
-            Event::Stack(frames) => self.stacks.push(frames),
-            Event::Evolutions(evolutions) => {
-                let block =
-                    self.blocks.last_mut().ok_or(ReplayError::OutOfOrder("evolutions need a step before them"))?;
-                block.evolutions.push(evolutions);
-            }
-            Event::Assembly(text) => self.assembly = Some(text),
-            Event::End(end) => {
-                let iteration_fits = end
-                    .iteration
-                    .as_ref()
-                    .is_none_or(|iteration| !iteration.is_empty() && iteration.end <= self.steps().end);
-                let inner_fits = |(first, last)| {
-                    first <= last
-                        && end.step.is_some_and(|it| [first, last].iter().all(|&k| self.has(it.with_inner(k))))
-                };
-                if !iteration_fits
-                    || !end.step.is_none_or(|step| self.has(step))
-                    || !end.inner_iteration.is_none_or(inner_fits)
-                {
-                    return Err(ReplayError::OutOfOrder("it points at a step that does not exist"));
-                }
-                self.end = Some(*end);
-            }
+            other => Arc::make_mut(&mut self.outline).push(other),
         }
-        Ok(())
+    }
+
+    fn can_end_with(&self, end: &End) -> bool {
+        let inner_fits = |(first, last)| {
+            first <= last && end.step.is_some_and(|it| [first, last].iter().all(|&k| self.has(it.with_inner(k))))
+        };
+        end.iteration.is_none_or(|iteration| !iteration.is_empty() && iteration.end <= self.steps().end)
+            && end.step.is_none_or(|step| self.has(step))
+            && end.inner_iteration.is_none_or(inner_fits)
     }
 
     fn push_step(&mut self, step: Step) -> Result<(), ReplayError> {
-        let index = self.steps().end;
-        let in_block = self.functions.last().is_some_and(|span| !span.blocks.is_empty() || self.next_block.is_some());
-        if !in_block || (self.next_block.is_some() && self.next_phase.is_none()) {
-            return Err(ReplayError::OutOfOrder("a step needs a function, a block and a phase before it"));
+        let opens = self.outline.next_step()?;
+        let title =
+            step.effects().indvars().and_then(|it| it.enters.as_ref()).map(|it| format_smolstr!("loop {}", it.header));
+        match self.contents.last_mut().and_then(OnceLock::get_mut).filter(|_| opens != Opens::Block) {
+            Some(block) => block.push(step, opens, &mut self.latest, &self.outline)?,
+            None => {
+                let mut block = BlockSteps::starting_at(self.outline.steps.end);
+                block.push(step, opens, &mut self.latest, &self.outline)?;
+                self.contents.push(Box::new(block).into());
+            }
         }
-        let effects = step.inner().iter().chain([&step]).map(Step::effects);
-        let stacks = effects.flat_map(|it| it.isel().creators.iter().map(|creator| creator.stack).chain(it.stack));
-        if stacks.map(|id| id.0 as usize).max() >= Some(self.stacks.len()) {
-            return Err(ReplayError::OutOfOrder("a step needs its call stack before it"));
-        }
-        if self.next_block.is_some() {
-            self.latest = State::default();
-        } else if self.next_phase.is_some() {
-            self.latest.worklist = Worklist::default();
-        }
-        let subject = step.node.and_then(|id| self.latest.dag.get(id)).cloned();
-        if step.inner().is_empty() {
-            self.latest.apply(&step)?;
-        } else if self.next_block.is_some() || self.is_ir() {
-            return Err(ReplayError::OutOfOrder("a step with inner steps needs a DAG before it"));
-        } else {
-            self.inner_subjects.insert(index.number(), self.latest.apply_with_inner(&step)?);
-        }
-        self.steps.push((step, subject));
-        self.extend_spans(index);
-
-        let block_start = self.blocks[self.blocks.len() - 1].steps.start;
-        let replayed_from = self.checkpoints.last().map_or(StepId::FIRST, |(step, _)| *step).max(block_start);
-        if index - replayed_from >= CHECKPOINT_SPACING.max(self.latest.dag.len()) {
-            self.checkpoints.push((index, self.latest.clone()));
-        }
+        Arc::make_mut(&mut self.outline).add_step(title);
         Ok(())
     }
 
-    fn extend_spans(&mut self, index: StepId) {
-        let function = self.functions.len() - 1;
-        if let Some(block) = self.next_block.take() {
-            let phases = empty_at(self.phases.len());
-            let (steps, evolutions, names) = (index.until(index), Vec::new(), FxHashMap::default());
-            self.blocks.push(BlockSpan { block, function, phases, steps, max_nodes: 0, evolutions, names });
-        }
-        let block = self.blocks.len() - 1;
-        let effects = self.steps[index.number()].0.effects();
-        if let Some(phase) = self.next_phase.take() {
-            let title = effects
-                .indvars()
-                .and_then(|it| it.enters.as_ref())
-                .map_or(phase.title().into(), |it| format_smolstr!("loop {}", it.header));
-            self.phases.push(PhaseSpan { phase, block, steps: index.until(index), title });
-        }
-        for node in effects.written().filter(|node| node.ssa.is_some()) {
-            let names = self.blocks[block].names.entry(node.id).or_default();
-            if names.last().is_none_or(|(_, name)| *name != node.name()) {
-                names.push((index, node.name()));
+    fn contents(&self, block: usize) -> &BlockSteps {
+        self.contents[block].get_or_init(|| {
+            Box::new(self.index.as_ref().expect("other traces hold all steps").read(&self.outline, block))
+        })
+    }
+
+    fn contents_at(&self, step: StepId) -> &BlockSteps {
+        self.contents(self.outline.block_of(step))
+    }
+
+    pub fn is_indexed(&self) -> bool {
+        self.index.is_some()
+    }
+
+    /// The same trace, which keeps none of the steps that it reads from a file once it is dropped.
+    pub fn unloaded(&self) -> Cow<'_, Trace> {
+        let Some(index) = self.index.clone() else { return Cow::Borrowed(self) };
+        let contents = vec![OnceLock::new(); self.contents.len()];
+        Cow::Owned(Trace { outline: self.outline.clone(), contents, index: Some(index), latest: State::default() })
+    }
+
+    pub fn steps_in_memory(&self) -> usize {
+        self.contents.iter().filter_map(OnceLock::get).map(|block| block.len()).sum()
+    }
+
+    /// The blocks, in runs that each take little memory.
+    pub fn pieces(&self) -> Vec<Range<usize>> {
+        let (blocks, mut pieces, mut start) = (self.blocks(), Vec::new(), 0);
+        for end in 1..=blocks.len() {
+            if end == blocks.len() || blocks[end].steps.start - blocks[start].steps.start >= PIECE_STEPS {
+                pieces.push(std::mem::replace(&mut start, end)..end);
             }
         }
-        let phase = self.phases.len() - 1;
-        self.phases[phase].steps.end = index + 1;
-        self.blocks[block].steps.end = index + 1;
-        self.blocks[block].max_nodes = self.blocks[block].max_nodes.max(self.latest.dag.len());
-        self.blocks[block].phases.end = phase + 1;
-        self.functions[function].steps.end = index + 1;
-        self.functions[function].blocks.end = block + 1;
+        pieces
+    }
+
+    /// Works on each piece, on all cores. `work` reads the steps through the trace that it is given.
+    pub fn map_pieces<T: Send>(&self, work: impl Fn(&Trace, Range<usize>) -> T + Sync) -> Vec<T> {
+        self.pieces().into_par_iter().map(|blocks| work(&self.unloaded(), blocks)).collect()
+    }
+
+    /// The first block for which `work` has an answer.
+    pub fn find_in_blocks<T: Send>(&self, work: impl Fn(&Trace, usize) -> Option<T> + Sync) -> Option<T> {
+        self.pieces().into_par_iter().find_map_first(|mut blocks| {
+            let trace = self.unloaded();
+            blocks.find_map(|block| work(&trace, block))
+        })
+    }
+
+    /// Of blocks that are not none.
+    pub fn steps_of(&self, blocks: &Range<usize>) -> StepRange {
+        self.blocks()[blocks.start].steps.start.until(self.blocks()[blocks.end - 1].steps.end)
+    }
+
+    /// Fails if a block that has been read from the file was damaged.
+    pub fn require_intact(&self) -> anyhow::Result<()> {
+        self.index
+            .as_ref()
+            .and_then(|index| index.damage.get())
+            .map_or(Ok(()), |damage| Err(anyhow::anyhow!("{damage}")))
+    }
+
+    /// Fails if any block is damaged.
+    pub fn read_all(&self) -> anyhow::Result<()> {
+        if let Some(index) = &self.index {
+            (0..self.contents.len())
+                .into_par_iter()
+                .filter(|&block| !index.has_read(block))
+                .for_each(|block| _ = index.read(&self.outline, block));
+        }
+        self.require_intact()
+    }
+
+    /// The size of a block's largest graph.
+    pub fn max_nodes(&self, block: usize) -> usize {
+        self.contents(block).max_nodes
+    }
+
+    /// Those of some steps of one block that change the graph. Whole steps only.
+    pub fn changes_in(&self, steps: StepRange) -> &[StepId] {
+        if steps.is_empty() { &[] } else { steps.select(&self.contents_at(steps.start).changes) }
     }
 
     pub fn header(&self) -> Option<&Header> {
-        self.header.as_ref()
+        self.outline.header.as_ref()
     }
 
     /// The line of source code at a debug location, with its number, if the trace holds it.
@@ -232,7 +207,7 @@ impl Trace {
 
     /// What people call a value of the step's block, after the step or at the nearer end of its life.
     pub fn name(&self, step: StepId, value: Value) -> String {
-        match self.place(step).block.names.get(&value.node) {
+        match self.contents_at(step).names.get(&value.node) {
             Some(names) => names[names.partition_point(|(at, _)| *at <= step).saturating_sub(1)].1.to_string(),
             None => value.to_string(),
         }
@@ -246,8 +221,11 @@ impl Trace {
         };
         anyhow::ensure!(self.is_ir(), "a DAG's nodes have numbers such as t8, and no names such as {wanted}");
         let place = self.place(step);
-        let named =
-            place.block.names.iter().flat_map(|(&id, names)| names.iter().map(move |(at, name)| (*at, name, id)));
+        let named = self
+            .contents_at(step)
+            .names
+            .iter()
+            .flat_map(|(&id, names)| names.iter().map(move |(at, name)| (*at, name, id)));
         let named = named.filter(|(_, name, _)| *name == wanted);
         let found =
             named.min_by_key(|&(at, _, id)| (at > step, at.number().abs_diff(step.number()), id)).map(|(_, _, id)| id);
@@ -255,24 +233,24 @@ impl Trace {
     }
 
     pub fn functions(&self) -> &[FunctionSpan] {
-        &self.functions
+        &self.outline.functions
     }
 
     pub fn blocks(&self) -> &[BlockSpan] {
-        &self.blocks
+        &self.outline.blocks
     }
 
     pub fn phases(&self) -> &[PhaseSpan] {
-        &self.phases
+        &self.outline.phases
     }
 
     /// The frames of a step's stack, innermost first.
     pub fn stack(&self, id: StackId) -> &[Frame] {
-        &self.stacks[id.0 as usize]
+        &self.outline.stacks[id.0 as usize]
     }
 
     pub fn assembly(&self) -> Option<&str> {
-        self.assembly.as_deref()
+        self.outline.assembly.as_deref()
     }
 
     pub fn instructions(&self) -> Option<&Instructions> {
@@ -281,12 +259,12 @@ impl Trace {
 
     /// How the recording ended; `None` while it runs.
     pub fn end(&self) -> Option<&End> {
-        self.end.as_ref()
+        self.outline.end.as_ref()
     }
 
     /// The whole steps.
     pub fn steps(&self) -> StepRange {
-        StepId::FIRST.until(StepId::new(self.len()))
+        self.outline.steps
     }
 
     /// Methods that take a step panic unless the trace has it.
@@ -299,6 +277,7 @@ impl Trace {
         let last = self.last_step().ok_or_else(|| anyhow::anyhow!("the trace has no steps"))?;
         anyhow::ensure!(self.steps().contains(step), "there is no step {step}; the steps are 0 to {last}");
         let (outer, inner) = (step.outer(), self.inner_steps(step.outer()));
+        self.require_intact()?;
         match self.has(step) {
             true => Ok(step),
             false if inner.is_empty() => anyhow::bail!("there is no step {step}: step {outer} has no inner steps"),
@@ -333,16 +312,15 @@ impl Trace {
     }
 
     pub fn len(&self) -> usize {
-        self.steps.len()
+        self.outline.steps.end.number()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+        self.outline.steps.is_empty()
     }
 
     pub fn step(&self, step: StepId) -> &Step {
-        let whole = &self.steps[step.number()].0;
-        step.inner().map_or(whole, |inner| &whole.inner()[inner - 1])
+        self.contents_at(step).step(step)
     }
 
     /// Whether the probe can stop LLVM just before the step.
@@ -353,21 +331,11 @@ impl Trace {
 
     /// The step's node as it was before the step.
     pub fn subject(&self, step: StepId) -> Option<&Arc<Node>> {
-        match step.inner() {
-            Some(inner) => self.inner_subjects[&step.number()][inner - 1].as_ref(),
-            None => self.steps[step.number()].1.as_ref(),
-        }
+        self.contents_at(step).subject(step)
     }
 
     pub fn place(&self, step: StepId) -> StepScope<'_> {
-        let phase = &self.phases[self.phases.partition_point(|span| span.steps.end <= step.outer())];
-        let block = &self.blocks[phase.block];
-        StepScope { function: &self.functions[block.function], block, phase }
-    }
-
-    /// The step to show first: the failure, if there was one.
-    pub fn opening_step(&self) -> StepId {
-        self.failure_step().unwrap_or_default()
+        self.outline.place(step)
     }
 
     /// The step at which a failure shows, as exactly as it is known.
@@ -385,7 +353,7 @@ impl Trace {
         end.selection_failure
             .as_ref()
             .map(|failure| failure.node)
-            .filter(|&id| self.latest.dag.contains(id))
+            .filter(|&id| self.state_after(self.steps().last()).dag.contains(id))
             .or(step.node)
     }
 
@@ -400,12 +368,7 @@ impl Trace {
             step.with_inner(1).through(step).iter().for_each(|inner| self.advance(&mut state, inner));
             return state;
         }
-        let block_start = self.place(step).block.steps.start;
-        let earlier = &self.checkpoints[..self.checkpoints.partition_point(|(at, _)| *at <= step)];
-        let (next, mut state) = match earlier.last() {
-            Some((at, state)) if *at >= block_start => (*at + 1, state.clone()),
-            _ => (block_start, State::default()),
-        };
+        let (next, mut state) = self.contents_at(step).checkpoint(step);
         for index in next.through(step).iter() {
             self.advance(&mut state, index);
         }
@@ -425,8 +388,8 @@ impl Trace {
 
     /// The events of a trace that holds only these steps, the first of which starts a block. It has no end.
     pub fn excerpt(&self, steps: StepRange) -> Vec<Event> {
-        let mut events = Vec::from_iter(self.header.clone().map(|header| Event::Header(Box::new(header))));
-        events.extend(self.stacks.iter().cloned().map(Event::Stack));
+        let mut events = Vec::from_iter(self.outline.header.clone().map(|header| Event::Header(Box::new(header))));
+        events.extend(self.outline.stacks.iter().cloned().map(Event::Stack));
         for step in steps.iter() {
             let StepScope { function, block, phase } = self.place(step);
             if step == steps.start || step == function.steps.start {
@@ -445,30 +408,32 @@ impl Trace {
 
     /// The events that rebuild this trace.
     pub fn events(&self) -> impl Iterator<Item = Event> + '_ {
-        let phase_events = |span: &PhaseSpan| {
-            let steps = span.steps.iter().map(|step| Event::Step(self.step(step).clone()));
-            std::iter::once(Event::Phase(span.phase)).chain(steps)
+        let block_events = move |block: usize| {
+            let (span, unread) =
+                (&self.blocks()[block], self.index.as_ref().filter(|_| self.contents[block].get().is_none()));
+            let contents = unread.map_or_else(
+                || Cow::Borrowed(self.contents(block)),
+                |index| Cow::Owned(index.read(&self.outline, block)),
+            );
+            let mut events = vec![Event::Block(span.block.clone())];
+            for phase in &self.phases()[span.phases.clone()] {
+                events.push(Event::Phase(phase.phase));
+                events.extend(phase.steps.iter().map(|step| Event::Step(contents.step(step).clone())));
+            }
+            events.into_iter().chain(span.evolutions.clone().into_iter().map(Event::Evolutions))
         };
-        let block_events = move |span: &BlockSpan| {
-            let phases = self.phases[span.phases.clone()].iter().flat_map(phase_events);
-            let evolutions = span.evolutions.clone().into_iter().map(Event::Evolutions);
-            std::iter::once(Event::Block(span.block.clone())).chain(phases).chain(evolutions)
-        };
-        let functions = self.functions.iter().flat_map(move |span| {
-            let blocks = self.blocks[span.blocks.clone()].iter().flat_map(block_events);
+        let functions = self.outline.functions.iter().flat_map(move |span| {
+            let blocks = span.blocks.clone().flat_map(block_events);
             std::iter::once(Event::Function(Box::new(span.function.clone()))).chain(blocks)
         });
-        let header = self.header.clone().map(|header| Event::Header(Box::new(header)));
+        let header = self.outline.header.clone().map(|header| Event::Header(Box::new(header)));
         let ending = self
+            .outline
             .assembly
             .clone()
             .map(Event::Assembly)
             .into_iter()
-            .chain(self.end.clone().map(|end| Event::End(Box::new(end))));
-        header.into_iter().chain(self.stacks.iter().cloned().map(Event::Stack)).chain(functions).chain(ending)
+            .chain(self.outline.end.clone().map(|end| Event::End(Box::new(end))));
+        header.into_iter().chain(self.outline.stacks.iter().cloned().map(Event::Stack)).chain(functions).chain(ending)
     }
-}
-
-fn empty_at(index: usize) -> Range<usize> {
-    index..index
 }

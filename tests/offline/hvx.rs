@@ -117,7 +117,7 @@ fn a_shared_root_is_left_to_the_main_loop() {
     assert_eq!(selections(&input, BUILTIN), ["select HexagonISD::ISEL", "select-rest -"]);
     assert!(notes(&input, BUILTIN)[1].contains("t14"));
     let graph = final_graph(&input, BUILTIN);
-    assert!(graph.contains("= splat_vector") && !graph.contains("ISEL"), "{graph}");
+    assert!(graph.contains("= splat_vector") && !graph.contains("= HexagonISD::ISEL"), "{graph}");
 }
 
 #[test]

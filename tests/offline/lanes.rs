@@ -99,9 +99,9 @@ fn a_long_text_makes_only_the_lines_on_screen_and_follows_the_selection() {
     dag.extend((3..100).map(|id| format!("t{id}: i32 = mul t{}, t{}\n", id - 1, id - 1)));
     dag += "t101: ch = CopyToReg t0, Register:i32 %1, t99\n";
     let scratch = Scratch::new();
-    let script = "key 5 \n expect text 'line + t0: ' \n expect no-text 'line + t101: '
-        key Shift+Up \n expect selected t101 \n expect text 'line + t101: ' \n expect no-text 'line + t0: '
-        click 't0 in the line of t101' \n expect text 'line + t0: ' \n expect mark t0 added";
+    let script = "key 5 \n expect text 'line t0: ' \n expect no-text 'line t101: '
+        key Shift+Up \n expect selected t101 \n expect text 'line t101: ' \n expect no-text 'line t0: '
+        click 't0 in the line of t101' \n expect text 'line t0: ' \n expect mark t0 none";
     play(&at(&scratch.write("long.dag", dag), "0"), script);
 }
 

@@ -27,7 +27,10 @@ fn a_huge_block_opens_on_a_neighbourhood_that_can_be_widened() {
         key O \n expect text 'The whole block is shown already'
         key W \n expect text '561 nodes hidden'";
     play(&[&chain(&Scratch::new(), 600), "--step", "37"], script);
-    play(&[&chain(&Scratch::new(), 400)], "expect no-text hidden \n key W \n expect text '361 nodes hidden'");
+    play(
+        &[&chain(&Scratch::new(), 400)],
+        "expect text 'The step alone' \n key W \n expect no-text hidden \n key W \n key Shift+A \n expect text '361 nodes hidden'",
+    );
 }
 
 #[test]

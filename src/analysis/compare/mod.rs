@@ -8,6 +8,7 @@ mod rewrites;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 pub use names::{Referents, lowest_differences};
@@ -65,14 +66,35 @@ pub fn compare(traces: [&Trace; 2]) -> Comparison {
     for side in (0..2).filter(|&side| finished[1 - side]) {
         comparison.unmatched[side].extend(unmatched[side].iter().map(|&function| (function, None)));
     }
+    let mut paired = Vec::new();
     for function in functions {
         let (blocks, unmatched) = pair_blocks(traces, [0, 1].map(|side| &traces[side].functions()[function[side]]));
         for side in (0..2).filter(|&side| finished[1 - side]) {
             comparison.unmatched[side].extend(unmatched[side].iter().map(|&block| (function[side], Some(block))));
         }
-        for block in blocks {
-            comparison.add_block(traces, [0, 1].map(|side| &traces[side].blocks()[block[side]]));
+        paired.extend(blocks);
+    }
+    // Each run of pairs lies in one piece of A.
+    let pieces = traces[0].pieces();
+    let piece_of = |pair: &[usize; 2]| pieces.partition_point(|piece| piece.end <= pair[0]);
+    let parts = paired.par_chunk_by(|one, other| piece_of(one) == piece_of(other)).map(|pairs| {
+        let (unloaded, mut part) = (
+            traces.map(Trace::unloaded),
+            Comparison {
+                before_selection: comparison.before_selection,
+                by_graphs: comparison.by_graphs,
+                ..Comparison::default()
+            },
+        );
+        for block in pairs {
+            part.add_block(unloaded.each_ref().map(|it| &**it), [0, 1].map(|side| &traces[side].blocks()[block[side]]));
         }
+        part
+    });
+    for mut part in parts.collect::<Vec<_>>() {
+        comparison.divergences.append(&mut part.divergences);
+        (comparison.blocks, comparison.reordered) =
+            (comparison.blocks + part.blocks, comparison.reordered + part.reordered);
     }
     comparison
 }

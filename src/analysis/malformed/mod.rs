@@ -39,9 +39,10 @@ pub fn find(trace: &Trace) -> Option<Malformed> {
     let failing = failure.map(|step| trace.place(step).phase.block);
     let of_failure = failing.and_then(|block| in_block(trace, block, true).or_else(|| cycle(trace, block)));
     // Only real LLVM gives tables. A graph that a user wrote, or one rebuilt from a log, is not held to LLVM's rules.
-    let mut blocks =
-        (0..trace.blocks().len()).filter(|&block| trace.actions(trace.blocks()[block].steps.start).is_some());
-    of_failure.or_else(|| blocks.find_map(|block| in_block(trace, block, false)))
+    let in_any = |trace: &Trace, block: usize| {
+        trace.actions(trace.blocks()[block].steps.start).and_then(|_| in_block(trace, block, false))
+    };
+    of_failure.or_else(|| trace.find_in_blocks(in_any))
 }
 
 fn in_block(trace: &Trace, block: usize, has_failed: bool) -> Option<Malformed> {

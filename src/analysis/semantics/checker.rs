@@ -13,6 +13,7 @@ use super::prover::Prover;
 use super::replay::Replay;
 use super::rewrite::Rewrite;
 use super::verdict::{Counterexample, Proof, Reason, Verdict};
+use crate::analysis::selected_shuffle::is_selection;
 use crate::eval::TargetInfo;
 use crate::graph::{Dag, NodeClass, Opcode};
 use crate::trace::{BooleanContents, Effects, Phase, Step, StepId, StepKind, Trace};
@@ -37,6 +38,11 @@ impl<'a> RefinementChecker<'a> {
         RefinementChecker { trace, prover, has_fast_math_option: has_fast_math_option(trace), objects }
     }
 
+    /// For [`Trace::unloaded`] of the same trace.
+    pub fn on<'b>(&'b self, trace: &'b Trace) -> RefinementChecker<'b> {
+        RefinementChecker { trace, objects: self.objects.iter().map(|_| OnceLock::new()).collect(), ..*self }
+    }
+
     /// `None` for a step that changes nothing.
     pub fn step(&self, step: StepId) -> Option<Verdict> {
         self.with_inner(step).pop().map(|checked| checked.verdict)
@@ -59,12 +65,23 @@ impl<'a> RefinementChecker<'a> {
             .flat_map(move |step| self.with_inner_steps(&mut replay, step))
     }
 
-    /// All, on all cores. `tick` is called after each.
-    pub fn all(&self, tick: impl Fn(StepId) + Sync) -> Vec<CheckedStep> {
-        (0..self.trace.blocks().len())
-            .into_par_iter()
-            .flat_map_iter(|block| self.block(block).inspect(|checked| tick(checked.step)))
-            .collect()
+    /// All, on all cores. `advance` is told how many more whole steps are done.
+    pub fn all(&self, advance: impl Fn(usize) + Sync) -> Vec<CheckedStep> {
+        let pieces = self.trace.map_pieces(|trace, blocks| {
+            let (checker, advance) = (self.on(trace), &advance);
+            let of_block = |block: usize| {
+                let mut rest = trace.blocks()[block].steps;
+                let tick =
+                    |it: &CheckedStep| advance(it.step.outer() - std::mem::replace(&mut rest.start, it.step.outer()));
+                let checked: Vec<CheckedStep> = checker.block(block).inspect(tick).collect();
+                advance(rest.len());
+                checked
+            };
+            blocks.into_par_iter().flat_map_iter(of_block).collect::<Vec<_>>()
+        });
+        let mut all = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
+        all.extend(pieces.into_iter().flatten());
+        all
     }
 
     /// Lets `work` look at one step that has no inner steps.
@@ -106,7 +123,7 @@ impl<'a> RefinementChecker<'a> {
                 other => other.clone(),
             })
         });
-        all.push(CheckedStep { step, verdict, is_generic: false });
+        all.push(CheckedStep { step, verdict, is_generic: false, is_hvx_shuffle: false, is_sum: true });
         all
     }
 
@@ -130,7 +147,13 @@ impl<'a> RefinementChecker<'a> {
     fn check(&self, replay: &mut Replay, step: StepId) -> CheckedStep {
         let (trace, record) = (self.trace, self.trace.step(step));
         if trace.is_ir() {
-            return CheckedStep { step, verdict: Verdict::NotChecked(Reason::Ir), is_generic: false };
+            return CheckedStep {
+                step,
+                verdict: Verdict::NotChecked(Reason::Ir),
+                is_generic: false,
+                is_hvx_shuffle: false,
+                is_sum: false,
+            };
         }
         let effects = replay.start(record, self.joins_parts(step));
         let (rewrite, mut is_generic) = (self.rewrite(replay, step, &effects), false);
@@ -152,7 +175,7 @@ impl<'a> RefinementChecker<'a> {
             }
         };
         replay.finish(&effects);
-        CheckedStep { step, verdict, is_generic }
+        CheckedStep { step, verdict, is_generic, is_hvx_shuffle: is_selection(trace, step), is_sum: false }
     }
 
     /// A log does not name its target. So a step differs only if it does for each byte order and each kind of boolean.

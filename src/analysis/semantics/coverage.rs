@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::verdict::{Proof, Verdict};
-use crate::analysis::selected_shuffle::is_selection;
-use crate::trace::{StepId, Trace};
+use crate::trace::StepId;
 
 pub struct CheckedStep {
     pub step: StepId,
     pub verdict: Verdict,
     /// Whether it replaces generic nodes with generic nodes. What the evaluator knows plays no part.
     pub is_generic: bool,
+    pub is_hvx_shuffle: bool,
+    /// It only sums up its inner steps.
+    pub is_sum: bool,
 }
 
 /// A legalization phase counts by its inner steps.
@@ -47,14 +49,14 @@ fn is_zero(count: &usize) -> bool {
 }
 
 /// Without the steps that only sum up their inner steps.
-pub fn innermost<'a>(trace: &'a Trace, all: &'a [CheckedStep]) -> impl Iterator<Item = &'a CheckedStep> {
-    all.iter().filter(|checked| trace.step(checked.step).inner().is_empty())
+pub fn innermost(all: &[CheckedStep]) -> impl Iterator<Item = &CheckedStep> {
+    all.iter().filter(|checked| !checked.is_sum)
 }
 
 impl Coverage {
-    pub fn of(trace: &Trace, all: &[CheckedStep]) -> Coverage {
+    pub fn of(all: &[CheckedStep]) -> Coverage {
         let mut coverage = Coverage::default();
-        for CheckedStep { step, verdict, is_generic } in innermost(trace, all) {
+        for CheckedStep { verdict, is_generic, is_hvx_shuffle, .. } in innermost(all) {
             match verdict {
                 _ if !verdict.counts() => {
                     coverage.nothing_to_check += 1;
@@ -72,8 +74,7 @@ impl Coverage {
                 }
             }
             coverage.changing_steps += 1;
-            let shares =
-                [(&mut coverage.generic, *is_generic), (&mut coverage.hvx_shuffles, is_selection(trace, *step))];
+            let shares = [(&mut coverage.generic, *is_generic), (&mut coverage.hvx_shuffles, *is_hvx_shuffle)];
             for (share, _) in shares.into_iter().filter(|(_, counts)| *counts) {
                 share.steps += 1;
                 share.judged += usize::from(!matches!(verdict, Verdict::NotChecked(_)));

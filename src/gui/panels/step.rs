@@ -53,7 +53,7 @@ impl StepPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         ui.take_available_space();
         let (trace, View { from, step, .. }) = (cx.trace, cx.view());
-        ui.horizontal(|ui| {
+        ui.horizontal_wrapped(|ui| {
             if from != step {
                 style::heading(ui, format!("Steps {from} to {step}"));
                 ui.weak("net change");

@@ -9,6 +9,7 @@ use crate::gui::step_context::StepContext;
 use crate::gui::style::Colours;
 use crate::report::describe;
 use crate::session::{Action, Motion, ViewAction};
+use crate::text::printable;
 use crate::trace::{StepId, StepKind, StepRange, Trace};
 
 /// A shorter run is not worth folding.
@@ -54,10 +55,10 @@ impl StepList {
         Rows::new("step rows", entries.len()).follow(Some(current), cx.step_key()).show(ui, actions, |index| {
             match entries[index] {
                 Entry::Phase(first) => Row::default().text(trace.place(first).phase.title(), colours.accent),
-                Entry::Step(at) => row(cx, at, digits, &colours),
+                Entry::Step(at) => row(cx, at, digits, columns, &colours),
                 Entry::Rule(at) => {
                     let rule = trace.step(at).effects().marked_rule().unwrap_or_default();
-                    let short = rule.rsplit("::").next().filter(|_| rule.len() + digits + 4 > columns).unwrap_or(&rule);
+                    let short = rule.rsplit("::").next().filter(|_| rule.len() + digits + 5 > columns).unwrap_or(&rule);
                     let row = Row::default().text(format!("{:digits$} by {short}", ""), colours.nested);
                     row.label(format!("rule of {at}: {rule}"))
                         .on_hover(&rule)
@@ -110,7 +111,7 @@ fn entries(cx: StepContext<'_>, changes_only: bool, open: StepRange) -> Vec<Entr
 /// A dot for each of the first pops leads to that pop.
 fn folded_row(trace: &Trace, run: StepRange, digits: usize, columns: usize, colours: &Colours) -> Row {
     let mut row = Row::default().text(format!("{:>digits$} ▸ {} pops ", run.start, run.len()), colours.weak);
-    for step in run.iter().take(columns.saturating_sub(row.columns())) {
+    for step in run.iter().take(columns.saturating_sub(row.columns() + 1)) {
         row = row.link("·", colours.weak, label(trace, step), false, Motion::ToStep(step));
     }
     let text = format!("pops {} to {} change nothing", run.start, run.last());
@@ -132,7 +133,7 @@ fn label(trace: &Trace, step: StepId) -> String {
     format!("step {step}: {}{subject}", kind(trace, step)).trim_end().to_owned()
 }
 
-fn row(cx: StepContext<'_>, index: StepId, digits: usize, colours: &Colours) -> Row {
+fn row(cx: StepContext<'_>, index: StepId, digits: usize, columns: usize, colours: &Colours) -> Row {
     let (trace, step) = (cx.trace, cx.trace.step(index));
     let colour = if step.is_rewrite() || step.kind == StepKind::Build { colours.text } else { colours.weak };
     let is_named = matches!(step.kind, StepKind::Relegalize | StepKind::HvxSelect | StepKind::NestedSelect);
@@ -143,10 +144,14 @@ fn row(cx: StepContext<'_>, index: StepId, digits: usize, colours: &Colours) -> 
     let (inner, indent) = (trace.inner_steps(index), if index.inner().is_some() { " " } else { "" });
     let headline =
         if inner.is_empty() { describe::headline(trace, index) } else { format!("▸ {} inner steps", inner.len()) };
+    // The result's opcode says more than its number.
+    let parts = headline.split_once(" → t").filter(|_| headline.chars().count() + digits + 3 > columns);
+    let fitted = parts.and_then(|(old, new)| Some(format!("{old} → {}", new.split_once(' ')?.1)));
     let row = Row::default()
         .text(format!("{indent}{index:>digits$} "), colours.weak)
         .text(if is_named { kind(trace, index) } else { String::new() }, colours.nested)
-        .text(crate::text::printable(&headline), colour)
+        .text(printable(fitted.as_deref().unwrap_or(&headline)), colour)
+        .on_hover(describe::attributed_headline(trace, index))
         .label(label(trace, index) + &verdict)
         .current(index == cx.step)
         .on_click(if !inner.is_empty() && cx.step == index { Motion::Into } else { Motion::ToStep(index) });

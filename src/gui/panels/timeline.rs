@@ -59,7 +59,7 @@ fn show_block(ui: &mut Ui, cx: StepContext<'_>, marks: &[TimelineMarks<'_>], act
         if title.size().x + 8.0 < rect.width() {
             ui.painter().galley(rect.min + vec2(5.0, 1.0), title, colours.text);
         }
-        for x in segment.ticks(cx.document.changes_in(span.steps)) {
+        for x in segment.ticks(trace.changes_in(span.steps)) {
             ui.painter().vline(x, bar.bottom() - 10.0..=bar.bottom() - 2.0, Stroke::new(2.0, colours.changed));
         }
         segments.push(segment);

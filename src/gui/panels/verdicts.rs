@@ -71,7 +71,7 @@ pub fn show_tally(ui: &mut Ui, document: &Document) {
         ui.add(Label::new(RichText::new("judged in part").color(colours.accent)).truncate());
     }
     // A narrow window keeps its room for the notices.
-    let has_room = ui.available_width() > 700.0;
+    let has_room = ui.available_width() > 540.0;
     for (VerdictMark { sign, name, colour }, count) in marks(&colours).into_iter().zip(verdicts.counts()) {
         if count > 0 {
             let text = if has_room { format!("{sign} {name}: {count}") } else { format!("{sign} {count}") };

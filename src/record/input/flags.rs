@@ -47,6 +47,10 @@ pub fn harmless(flags: &[String]) -> (Vec<String>, Vec<String>) {
     (kept, dropped)
 }
 
+pub fn is_in_every_llc(flag: &str) -> bool {
+    matches!(name(flag), "mtriple" | "march" | "mcpu" | "mattr" | "O0" | "O1" | "O2" | "O3" | "verify-machineinstrs")
+}
+
 /// `mcpu` of `--mcpu=a`. Empty for a word that is no flag.
 pub fn name(flag: &str) -> &str {
     let option = flag.strip_prefix("--").or(flag.strip_prefix('-')).unwrap_or("");

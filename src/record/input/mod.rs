@@ -2,14 +2,18 @@
 
 pub mod flags;
 pub mod frontend;
+mod lit;
+mod paste;
 pub mod prepare;
 pub mod run_line;
 mod sniff;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -17,6 +21,7 @@ use tempfile::TempDir;
 
 use super::InputSource;
 use super::child::{path_argument, temporary_folder};
+use crate::files;
 use crate::limits::{self, Bounded, MODULE_BYTES, TRACE_BYTES};
 use crate::trace::{Input, file};
 
@@ -58,10 +63,13 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
         InputSource::Text { name, text } => (Box::new(text.as_bytes()), PathBuf::from(name)),
         InputSource::Stored(input) => (Box::new(input.text.as_bytes()), PathBuf::from(&input.name)),
     };
-    let mut decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+    let is_cut_off = Rc::new(Cell::new(false));
+    let (mut decoded, is_compressed) = decoded(raw, is_cut_off.clone())?;
+    let path = if is_compressed { files::without_compression(&path) } else { path };
+
     let mut bytes = Vec::new();
     decoded.by_ref().take(64).read_to_end(&mut bytes)?;
-    let size = if matches!(source, InputSource::File(_)) { path.metadata()?.len() } else { 0 };
+    let size = if matches!(source, InputSource::File(_)) && !is_compressed { path.metadata()?.len() } else { 0 };
     let bounded = |rest, limit, what| limits::check_size(size, limit, what).map(|()| Bounded::new(rest, limit, what));
     if file::looks_like_trace(&bytes) || path.extension().is_some_and(|extension| extension == file::EXTENSION) {
         let decoded = bounded(decoded, TRACE_BYTES, "a trace")?;
@@ -72,13 +80,47 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
         return Ok(Opened::Log(name, Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
     }
     bounded(decoded, MODULE_BYTES, "a module")?.read_to_end(&mut bytes)?;
-    let is_the_file = matches!(source, InputSource::File(_))
+    if is_cut_off.get() {
+        return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the compressed file is cut off"));
+    }
+    let is_the_file = matches!(source, InputSource::File(_)) && !is_compressed
         && path.metadata().is_ok_and(|file| file.is_file() && file.len() == bytes.len() as u64)
         // A path such as /dev/stdin means another file in a child process.
         && !path.starts_with("/dev")
         && !path.starts_with("/proc");
     let source = if let InputSource::Stored(input) = source { input.source.clone() } else { None };
     Ok(Opened::Module(Module { name, bytes, path: is_the_file.then_some(path), source, ..Module::default() }))
+}
+
+/// The text or the bitcode, and whether it was compressed.
+fn decoded<'a>(raw: Box<dyn Read + 'a>, is_cut_off: Rc<Cell<bool>>) -> io::Result<(impl Read + 'a, bool)> {
+    let mut raw = BufReader::new(raw);
+    let is_compressed = raw.fill_buf()?.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes());
+    let bytes: Box<dyn Read> =
+        if is_compressed { Box::new(Unpacked(zstd::Decoder::with_buffer(raw)?, is_cut_off)) } else { Box::new(raw) };
+    Ok((DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes), is_compressed))
+}
+
+/// By its first bytes.
+pub fn is_trace(path: &Path) -> io::Result<bool> {
+    let mut start = Vec::new();
+    decoded(Box::new(File::open(path)?), Rc::default())?.0.take(64).read_to_end(&mut start)?;
+    Ok(file::looks_like_trace(&start))
+}
+
+/// Ends where a compressed file is cut off, as a killed recording leaves it, and notes that.
+struct Unpacked<R>(R, Rc<Cell<bool>>);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.1.set(true);
+                Ok(0)
+            }
+            other => other,
+        }
+    }
 }
 
 impl Module {
@@ -122,9 +164,18 @@ impl Module {
 impl ModuleFile {
     /// Takes a copy's folder out of what LLVM printed, since it differs in every run.
     pub fn hide_folder(&self, text: String) -> String {
-        match &self.copy {
-            Some(folder) => text.replace(&format!("{}/", folder.path().display()), ""),
-            None => text,
+        String::from_utf8_lossy(&self.without_folder(text.as_bytes())).into_owned()
+    }
+
+    pub fn without_folder(&self, mut bytes: &[u8]) -> Vec<u8> {
+        let (folder, mut kept) = (self.copy.as_ref().map(|folder| format!("{}/", folder.path().display())), Vec::new());
+        while let Some((folder, at)) =
+            folder.as_ref().and_then(|folder| Some((folder, memchr::memmem::find(bytes, folder.as_bytes())?)))
+        {
+            kept.extend(&bytes[..at]);
+            bytes = &bytes[at + folder.len()..];
         }
+        kept.extend(bytes);
+        kept
     }
 }

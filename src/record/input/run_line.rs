@@ -6,13 +6,15 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::flags;
+use super::{flags, lit};
 use crate::record::child::shell_line;
 use crate::record::{Request, RunLineChoice};
+use crate::text::shortened;
 use crate::trace::Pass;
 
 /// All of llc's flags that mean the same to opt.
 const TARGET_FLAGS: [&str; 4] = ["mtriple", "march", "mcpu", "mattr"];
+const DEFAULT_TARGET: &str = "so llc compiles for its default target, which is usually this machine";
 /// Words for the start and the end of a branch of lit's `%if`.
 const BRANCH: [&str; 2] = ["%branch", "%end"];
 
@@ -27,27 +29,43 @@ pub struct RunLine {
     must_fail: bool,
 }
 
-/// The lines that run llc.
-pub fn llc_lines(module: &[u8]) -> Vec<RunLine> {
-    static RUN: LazyLock<regex::bytes::Regex> =
-        LazyLock::new(|| regex::bytes::Regex::new(r"(?m-u)^[ \t]*;+[ \t]*RUN:(.*)").expect("it is valid"));
-    let (mut scripts, mut is_continued) = (Vec::<String>::new(), false);
-    for found in RUN.captures_iter(module) {
-        let text = String::from_utf8_lossy(&found[1]);
-        let (text, goes_on) = text.trim_end().strip_suffix('\\').map_or((text.trim_end(), false), |text| (text, true));
-        match scripts.last_mut().filter(|_| is_continued) {
-            Some(script) => *script += &format!(" {text}"),
-            None => scripts.push(text.to_owned()),
-        }
-        is_continued = goes_on;
+/// The lines that run llc. Flags that are not `is_trusted` must be on the list of harmless ones.
+pub fn llc_lines(module: &[u8], is_trusted: bool) -> Vec<RunLine> {
+    (1..)
+        .zip(lit::commands(module))
+        .filter_map(|(number, script)| RunLine::parse(number, &script, is_trusted))
+        .collect()
+}
+
+/// For a file whose RUN lines give no flags: why, unless it is plain that none is meant for llc.
+fn why_no_line(module: &[u8]) -> Option<String> {
+    let scripts = lit::commands(module);
+    let is_obscure = |script: &String| {
+        let words = words(script);
+        let mut programs =
+            words.split(|word| is_separator(word)).filter_map(|command| command.iter().find(|word| !is_prefix(word)));
+        words.iter().any(|word| word.split(|it: char| !it.is_alphanumeric()).any(|part| part == "llc"))
+            || programs.any(|it| it.starts_with(['%', '$', '`']))
+    };
+    let outcome = if has_triple(module) { "so llc gets no flags" } else { DEFAULT_TARGET };
+    match (1..).zip(&scripts).find(|(_, script)| is_obscure(script)) {
+        Some((number, script)) => Some(format!(
+            "RUN line {number} is not understood, {outcome}: {}. Give the flags after `--`.",
+            shortened(script, 200)
+        )),
+        None => (!scripts.is_empty() && !has_triple(module)).then(|| format!("No RUN line runs llc, {outcome}.")),
     }
-    (1..).zip(&scripts).filter_map(|(number, script)| RunLine::parse(number, script)).collect()
+}
+
+fn has_triple(module: &[u8]) -> bool {
+    module.split(|&byte| byte == b'\n').any(|line| line.trim_ascii_start().starts_with(b"target triple"))
 }
 
 /// Puts the chosen line's flags before the request's own. Returns what the user should know of that.
 pub fn apply(module: &[u8], name: &str, request: &mut Request) -> Result<Option<String>> {
     let (is_isel, own) = (request.pass == Pass::Isel, &request.llc_flags);
-    let lines = if request.run_line == RunLineChoice::None { Vec::new() } else { llc_lines(module) };
+    let lines =
+        if request.run_line == RunLineChoice::None { Vec::new() } else { llc_lines(module, request.trusts_flags) };
     let chosen = match request.run_line {
         RunLineChoice::Number(number) => match lines.iter().find(|line| line.number == number) {
             None if lines.is_empty() => bail!("--run-line {number}: {name} has no RUN line that runs llc"),
@@ -66,16 +84,27 @@ pub fn apply(module: &[u8], name: &str, request: &mut Request) -> Result<Option<
         }
         _ => lines.first(),
     };
-    let Some(mut line) = chosen.cloned() else { return Ok(None) };
+    let is_wanted = is_isel && request.run_line != RunLineChoice::None && !names_target(own);
+    let Some(mut line) = chosen.cloned() else { return Ok(is_wanted.then(|| why_no_line(module)).flatten()) };
     if !is_isel {
         line.dropped.extend(line.flags.extract_if(.., |flag| !TARGET_FLAGS.contains(&flags::name(flag))));
     }
     line.flags.retain(|flag| !own.iter().any(|later| flags::overrides(later, flag)));
     request.run_line = RunLineChoice::Number(line.number);
     request.llc_flags.splice(..0, line.flags.iter().cloned());
+    request.flags_from_file = line.flags.len();
     let others = if lines.len() > 1 { format!(", one of {} for --run-line", lines.len()) } else { String::new() };
     let is_plain = line.flags.is_empty() && line.dropped.is_empty() && line.earlier.is_empty() && others.is_empty();
-    Ok((!is_plain).then(|| format!("RUN line {}{others}: {line}", line.number)))
+    let may_name_target = |flag: &String| flag.starts_with(['%', '$']) || names_target(std::slice::from_ref(flag));
+    let has_lost_target =
+        line.dropped.iter().any(may_name_target) && !names_target(&request.llc_flags) && !has_triple(module);
+    let outcome =
+        if has_lost_target { format!("; its target is not understood, {DEFAULT_TARGET}") } else { String::new() };
+    let would_help = !request.trusts_flags
+        && is_isel
+        && line.dropped.iter().any(|flag| flag.starts_with('-') && !flag.contains('%') && !takes_output_away(flag));
+    let advice = if would_help { ". --trust-flags takes them all" } else { "" };
+    Ok((!is_plain).then(|| format!("RUN line {}{others}: {line}{outcome}{advice}", line.number)))
 }
 
 fn names_target(flags: &[String]) -> bool {
@@ -84,14 +113,14 @@ fn names_target(flags: &[String]) -> bool {
 
 impl RunLine {
     /// Of the script's first llc command.
-    fn parse(number: usize, script: &str) -> Option<RunLine> {
+    fn parse(number: usize, script: &str, is_trusted: bool) -> Option<RunLine> {
         let (words, mut earlier) = (words(script), Vec::new());
         for command in words.split_inclusive(|word| is_separator(word)) {
             let Some(start) = command.iter().position(|word| !is_prefix(word)) else { continue };
             let program = command[start].trim_start_matches('(').rsplit('/').next().unwrap_or_default();
             let version = program.strip_prefix("llc-").filter(|rest| rest.parse::<u32>().is_ok());
             if matches!(program, "llc" | "%llc_dwarf") || version.is_some() {
-                let (flags, dropped) = sift(&command[start + 1..]);
+                let (flags, dropped) = sift(&command[start + 1..], is_trusted);
                 let must_fail = command[..start].iter().any(|word| word == "not");
                 return Some(RunLine { number, flags, dropped, earlier, must_fail });
             }
@@ -114,6 +143,10 @@ fn words(script: &str) -> Vec<String> {
     WORD.find_iter(&script).map(|word| word.as_str().to_owned()).collect()
 }
 
+fn takes_output_away(flag: &str) -> bool {
+    flags::name(flag) == "filetype" || flags::name(flag) == "o"
+}
+
 fn is_separator(word: &str) -> bool {
     matches!(word, "|" | "||" | "&&" | ";" | "&")
 }
@@ -127,7 +160,7 @@ fn is_prefix(word: &str) -> bool {
 }
 
 /// llc's arguments as those to pass on and those to report as left out. The usual input and output are neither.
-fn sift(arguments: &[String]) -> (Vec<String>, Vec<String>) {
+fn sift(arguments: &[String], is_trusted: bool) -> (Vec<String>, Vec<String>) {
     let unquoted = |word: &str| shlex::split(word).map_or_else(|| word.to_owned(), |parts| parts.concat());
     let (mut candidates, mut dropped, mut depth) = (Vec::new(), Vec::new(), 0_usize);
     let mut words = arguments.iter().map(String::as_str).filter(|word| !is_separator(word));
@@ -148,7 +181,11 @@ fn sift(arguments: &[String]) -> (Vec<String>, Vec<String>) {
             _ => candidates.push(unquoted(word)),
         }
     }
-    let (mut kept, refused) = flags::harmless(&candidates);
+    let (mut kept, refused) = if is_trusted {
+        candidates.into_iter().partition(|flag| !takes_output_away(flag))
+    } else {
+        flags::harmless(&candidates)
+    };
     dropped.extend(refused);
     dropped.extend(kept.extract_if(.., |flag| flag.contains(['%', '$', '`', '\0'])));
     (kept, dropped)

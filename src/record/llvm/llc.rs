@@ -38,7 +38,9 @@ impl Llc {
         let descriptor = os::inherit(&mut command, &channel.file)?;
         command.arg(&input.path).args(["-o", "-"]);
         command.env("DAGSCOPE_PROBE_CHANNEL", descriptor.to_string()).env_remove("DAGSCOPE_PROBE_STOP");
-        command.stdin(Stdio::piped()).stdout(assembly.try_clone()?).stderr(messages.try_clone()?);
+        let output = os::inherit(&mut command, &assembly)?;
+        command.env("DAGSCOPE_PROBE_OUTPUT", output.to_string());
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(messages.try_clone()?);
         Ok(Llc { name, child: GuardedChild::spawn(&mut command)?, channel, assembly, messages, input })
     }
 
@@ -55,12 +57,12 @@ impl Llc {
         self.channel.next_record().map(|bytes| decode(bytes).context("the probe sent a malformed record")).transpose()
     }
 
-    pub fn assembly(&self) -> io::Result<String> {
-        Ok(self.input.hide_folder(written_text(&self.assembly, u64::MAX)?))
+    pub fn assembly(&self) -> io::Result<Vec<u8>> {
+        written_bytes(&self.assembly, u64::MAX)
     }
 
-    pub fn assembly_bytes(&self) -> io::Result<Vec<u8>> {
-        written_bytes(&self.assembly, u64::MAX)
+    pub fn hide_folder(&self, output: &[u8]) -> Vec<u8> {
+        self.input.without_folder(output)
     }
 
     /// What llc has printed on standard error.

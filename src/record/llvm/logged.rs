@@ -9,9 +9,8 @@ use anyhow::{Context as _, Result, bail};
 
 use super::llc;
 use super::supervise::end_of;
-use crate::os::memory_file;
 use crate::record::Context;
-use crate::record::child::{GuardedChild, written_text};
+use crate::record::child::{GuardedChild, temporary_folder};
 use crate::record::input::Module;
 use crate::record::log::{self, Reader};
 use crate::record::toolchain::{DEBUG_FLAG, FoundLlc};
@@ -30,10 +29,12 @@ pub fn record(found: &FoundLlc, problem: &str, module: &Module, context: &mut Co
     let limits = std::iter::once(remark).chain(log::LIMITS.map(String::from)).collect();
     let header = context.header(Engine::new(EngineKind::Log, &found.version), module.for_trace(), limits);
 
-    let (input, assembly) = (module.file()?, memory_file()?);
+    // A file of its own, since a wrapper script may print too.
+    let (input, folder) = (module.file()?, temporary_folder()?);
+    let assembly = folder.path().join("out.s");
     let mut command = Command::new(&found.path);
-    command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(&input.path).args(["-o", "-"]);
-    command.stdin(Stdio::null()).stdout(assembly.try_clone()?).stderr(Stdio::piped());
+    command.args(&request.llc_flags).arg(DEBUG_FLAG).arg(&input.path).arg("-o").arg(&assembly);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     let (child, watchdog) = (GuardedChild::spawn(&mut command)?, Watchdog::new(context));
 
     let (mut reader, mut stderr_tail) = (Reader::new(header, context), Vec::new());
@@ -48,9 +49,14 @@ pub fn record(found: &FoundLlc, problem: &str, module: &Module, context: &mut Co
         EndReason::Crash => stop.output = stderr_tail,
         _ => {}
     }
-    let end = reader.finish(Some(stop))?;
+    let mut end = reader.finish(Some(stop))?;
+    end.includes_files = [".incbin", ".include"]
+        .iter()
+        .any(|directive| module.text().is_ok_and(|text| text.to_ascii_lowercase().contains(directive)));
     if end.reason == EndReason::Finished {
-        context.sink.event(Event::Assembly(input.hide_folder(written_text(&assembly, u64::MAX)?)))?;
+        context.sink.event(Event::Assembly(
+            end.decode_assembly(&input.without_folder(&std::fs::read(assembly).context("llc wrote no assembly")?)),
+        ))?;
     }
     context.sink.event(Event::End(Box::new(End { output: input.hide_folder(end.output), ..end })))
 }

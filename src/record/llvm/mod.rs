@@ -104,9 +104,9 @@ fn record_with(
     } else if recorder.steps == 0 {
         return Err(NoDag(why_no_dag(request, supervisor.uses_global_isel, recorder.function.is_some())).into());
     }
-    end.actions = std::mem::take(&mut recorder.actions);
+    (end.actions, end.includes_files) = (std::mem::take(&mut recorder.actions), recorder.includes_files);
     if end.reason == EndReason::Finished {
-        end.instructions = std::mem::take(&mut recorder.linker).link(&supervisor.llc.assembly_bytes()?);
+        end.instructions = std::mem::take(&mut recorder.linker).link(&supervisor.llc.assembly()?);
     }
     let (address, failed_intrinsic) = (recorder.address, recorder.failed_intrinsic(&end));
     if let Some(failure) = &mut end.selection_failure {

@@ -33,6 +33,7 @@ pub struct Recorder<'a> {
     pub rule_finder: RuleFinder,
     pub timings: StepTimings,
     pub linker: InstructionLinker,
+    pub includes_files: bool,
     /// How many reports on the graph have come, and whether the last was long ago when llc was stopped.
     pub graph_reports: u64,
     pub is_quiet: bool,
@@ -75,6 +76,7 @@ impl<'a> Recorder<'a> {
             rule_finder,
             timings: StepTimings::default(),
             linker: InstructionLinker::default(),
+            includes_files: false,
             graph_reports: 0,
             is_quiet: false,
             failure: None,
@@ -107,6 +109,7 @@ impl<'a> Recorder<'a> {
             Record::Function(function) => self.begin_function(function)?,
             Record::SkippedFunction(name) => (self.function, self.in_unrecorded_function) = (Some(name), true),
             Record::FunctionEnd => self.in_unrecorded_function = false,
+            Record::Included => self.includes_files = true,
             Record::Printed(printed) => self.linker.printed.push(printed),
             Record::Block(block) => {
                 self.linker.blocks.push(StepId::new(self.steps));

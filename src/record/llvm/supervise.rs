@@ -89,9 +89,9 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Sends llc's output if it finished, and the end.
-    pub fn finish(self, end: End, sink: &mut dyn Sink) -> Result<()> {
+    pub fn finish(self, mut end: End, sink: &mut dyn Sink) -> Result<()> {
         if end.reason == EndReason::Finished {
-            sink.event(Event::Assembly(self.llc.assembly()?))?;
+            sink.event(Event::Assembly(end.decode_assembly(&self.llc.hide_folder(&self.llc.assembly()?))))?;
         }
         sink.event(Event::End(Box::new(End { output: self.llc.messages()?, ..end })))
     }

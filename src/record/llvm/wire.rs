@@ -60,6 +60,8 @@ pub enum Record {
     Features(Vec<(String, u32)>),
     RunningPass(String),
     Printed(Printed),
+    /// The assembler reads a file.
+    Included,
 }
 
 /// The assembly of one machine instruction, or of one bundle.
@@ -291,6 +293,7 @@ pub fn decode(bytes: &[u8]) -> Option<Record> {
         33 => Record::Features(fields.rest(|fields| Some((fields.string()?, fields.word()?)))?),
         34 => Record::RunningPass(fields.string()?),
         41 => Record::Printed(fields.printed()?),
+        42 => Record::Included,
         _ => return None,
     })
 }

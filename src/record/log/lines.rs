@@ -2,9 +2,13 @@
 
 use anyhow::Result;
 
-use super::line_kind;
+use super::line_kind::{self, LineKind};
 use crate::graph::line;
 use crate::limits;
+use crate::text::without_colours;
+
+/// A quotation that is still open after so much was cut off.
+const MAX_SYMBOL_BYTES: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct LineJoiner {
@@ -20,7 +24,11 @@ impl LineJoiner {
         let length = self.unended.len() + self.held.as_ref().map_or(0, String::len);
         limits::check_size(length as u64, limits::LOG_LINE_BYTES, "a line of a log")?;
         if piece.ends_with(b"\n") {
-            self.held = join(self.held.take(), String::from_utf8_lossy(&self.unended).trim_end(), accept)?;
+            self.held = join(
+                self.held.take(),
+                String::from_utf8_lossy(&without_colours(&self.unended)).replace('\u{a0}', " ").trim_end(),
+                accept,
+            )?;
             self.unended.clear();
         }
         Ok(())
@@ -32,15 +40,27 @@ impl LineJoiner {
     }
 }
 
-/// Mail wraps a line after a comma, and LLVM ends one inside a constant pool that holds a global.
+/// Mail wraps a line after a comma. LLVM ends one inside inline assembly, inside a constant pool that holds a global,
+/// and after the expression of a debug value.
 /// Returns what to hold now.
 fn join(held: Option<String>, line: &str, accept: &mut impl FnMut(&str) -> Result<()>) -> Result<Option<String>> {
-    let may_go_on = line.ends_with(',') || line.contains("ConstantPool") && line.contains("<@");
+    let may_go_on = line.ends_with(',')
+        || line.contains("ConstantPool") && line.contains("<@")
+        || line::is_unfinished(line)
+        || ends_in_expression(line);
     let Some(mut held) = held else {
         return if may_go_on { Ok(Some(line.to_owned())) } else { accept(line).map(|()| None) };
     };
     let rest = line_kind::bare(line);
-    if held.ends_with(',') && line::starts_operand(rest) && !line::starts_node(rest) {
+    if line::is_unfinished(&held)
+        && !matches!(line_kind::classify(line), LineKind::Node(..) | LineKind::Title { .. })
+        && held.len() < MAX_SYMBOL_BYTES
+    {
+        held.extend(["\n", line]);
+        return if line::is_unfinished(&held) { Ok(Some(held)) } else { accept(&held).map(|()| None) };
+    } else if ends_in_expression(&held) && line.starts_with([' ', ',']) && !line::starts_node(rest) {
+        held.push_str(line);
+    } else if held.ends_with(',') && line::starts_operand(rest) && !line::starts_node(rest) {
         held.extend([" ", rest]);
     } else if !held.ends_with(',') && line.starts_with('>') && rest.starts_with(|it: char| it.is_ascii_digit()) {
         held.push_str(line);
@@ -49,4 +69,8 @@ fn join(held: Option<String>, line: &str, accept: &mut impl FnMut(&str) -> Resul
         return join(None, line, accept);
     }
     if may_go_on { Ok(Some(held)) } else { accept(&held).map(|()| None) }
+}
+
+fn ends_in_expression(line: &str) -> bool {
+    line.ends_with(')') && line.contains("\"!DIExpression(")
 }

@@ -14,7 +14,7 @@ use crate::session::Waker;
 use crate::trace::{End, EndReason, Event, StepId, StepRange, Trace};
 
 /// So many blocks per core are checked between two looks at where the user is.
-const BLOCKS_PER_CORE: usize = 4;
+const BLOCKS_PER_CORE: usize = 32;
 /// Progress alone wakes the window no more often.
 const WAKE_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -122,7 +122,9 @@ impl Worker {
             let others = || waiting.iter().copied().take(BLOCKS_PER_CORE * rayon::current_num_threads()).collect();
             let blocks: Vec<usize> = own_block.map_or_else(others, |block| vec![block]);
             blocks.iter().for_each(|block| _ = waiting.remove(block));
-            blocks.par_iter().try_for_each(|&block| self.report_block(trace, checker, block))?;
+            let unloaded = trace.unloaded();
+            let checker = checker.on(&unloaded);
+            blocks.par_iter().try_for_each(|&block| self.report_block(&unloaded, &checker, block))?;
             if own_block.is_some() || woken.elapsed() > WAKE_INTERVAL {
                 woken = Instant::now();
                 (self.waker)();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::source_functions::{SourceFunction, defined_in};
-use crate::trace::Event;
+use crate::trace::{Function, Header};
 
 #[derive(Default)]
 pub struct FunctionNames {
@@ -15,17 +15,14 @@ pub struct FunctionNames {
 }
 
 impl FunctionNames {
-    pub(super) fn follow(&mut self, event: &Event) {
-        match event {
-            Event::Header(header) => {
-                self.awaited = defined_in(&header.input).into_iter().map(|it| (it.symbol.clone(), it)).collect()
-            }
-            Event::Function(function) => {
-                let known = self.awaited.remove(&function.name);
-                self.are_own.push(known.as_ref().is_none_or(|it| it.is_own));
-                self.names.push(known.map_or_else(|| function.display_name(), |it| it.name));
-            }
-            _ => {}
-        }
+    pub(super) fn of(header: &Header) -> FunctionNames {
+        let awaited = defined_in(&header.input).into_iter().map(|it| (it.symbol.clone(), it)).collect();
+        FunctionNames { awaited, ..FunctionNames::default() }
+    }
+
+    pub(super) fn add(&mut self, function: &Function) {
+        let known = self.awaited.remove(&function.name);
+        self.are_own.push(known.as_ref().is_none_or(|it| it.is_own));
+        self.names.push(known.map_or_else(|| function.display_name(), |it| it.name));
     }
 }

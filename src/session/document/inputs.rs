@@ -65,7 +65,7 @@ impl Document {
         let (position, place, wrong) = (self.position()?, self.place()?, self.wrong_in_view(view));
         let shown = wrong.filter(|_| prefers_counterexample);
         let changes_before =
-            |step: StepId| (self.changes_in(place.block.steps.start.until(step.outer())).len(), step.inner());
+            |step: StepId| (self.trace.changes_in(place.block.steps.start.until(step.outer())).len(), step.inner());
         let keys = [view.from, view.step + 1].map(|at| (self.inputs.edits, place.phase.block, changes_before(at)));
         let (key, cache) = ((keys, wrong.is_some(), shown.is_some()), &mut *self.inputs.cache.borrow_mut());
         if let Some((_, flow)) = cache.flow.as_ref().filter(|(known, _)| *known == key) {

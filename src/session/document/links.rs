@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::Document;
-use crate::analysis::links::{Linked, Links, Place, first_block_with};
+use crate::analysis::links::{Linked, Links, Place, initial_nodes};
 use crate::graph::{Node, NodeId};
 use crate::report::why_instruction::origin;
-use crate::trace::StepId;
+use crate::trace::{StepId, Trace};
 
 /// The links of one function, by its index, its last step, and whether the trace had ended.
 #[derive(Default)]
@@ -38,13 +38,18 @@ impl Document {
     pub fn pick(&mut self, place: Place) -> Option<String> {
         let (trace, here) = (self.trace.clone(), self.place()?.phase.block);
         let (own, input) = (self.place()?.function.blocks.clone(), &trace.header()?.input);
-        let near = [here].into_iter().chain(own);
+        let mut near = [here].into_iter().chain(own);
         let block = match place {
             Place::Source(line) => {
                 let is_there = |node: &Node| input.lines_in(&node.location).any(|number| number == line + 1);
-                first_block_with(&trace, near.chain(0..trace.blocks().len()), is_there)
+                let has_it = |trace: &Trace, block| {
+                    initial_nodes(trace, block).iter().any(|node| is_there(node)).then_some(block)
+                };
+                near.find_map(|block| has_it(&trace, block)).or_else(|| trace.find_in_blocks(has_it))
             }
-            Place::Ir(line) => first_block_with(&trace, near, |node| node.ir_line == Some(line as u32)),
+            Place::Ir(line) => {
+                near.find(|&block| initial_nodes(&trace, block).iter().any(|node| node.ir_line == Some(line as u32)))
+            }
             Place::Assembly(line) => {
                 let node = trace.instructions().and_then(|all| all.at(line)?.node);
                 node.filter(|&(step, _)| trace.has(step)).map(|(step, _)| trace.place(step).phase.block)

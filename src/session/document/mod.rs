@@ -30,6 +30,8 @@ pub use scope::DiffRange;
 
 /// How many steps back a new checkpoint is put.
 const CHECKPOINT_DISTANCE: usize = 256;
+/// Of a trace that is read from its file, beside those of the current function.
+const MAX_STORED_STEPS: usize = 100_000;
 
 #[derive(Default)]
 pub struct Document {
@@ -38,8 +40,7 @@ pub struct Document {
     pub request: Request,
     /// Shared with the checker once it has ended.
     trace: Arc<Trace>,
-    /// The steps that change the graph, in order.
-    changes: Vec<StepId>,
+    has_reported_damage: bool,
     function_names: FunctionNames,
     /// `None` only while the trace has no steps.
     position: Option<Position>,
@@ -76,17 +77,39 @@ impl Document {
     }
 
     pub(super) fn push(&mut self, event: Event) -> Result<(), ReplayError> {
-        let changed = matches!(&event, Event::Step(step) if step.changed());
-        self.function_names.follow(&event);
+        match &event {
+            Event::Header(header) => self.function_names = FunctionNames::of(header),
+            Event::Function(function) => self.function_names.add(function),
+            _ => {}
+        }
         Arc::get_mut(&mut self.trace).ok_or(ReplayError::OutOfOrder("the recording has ended"))?.push(event)?;
 
-        if changed {
-            self.changes.extend(self.trace.last_step());
-        }
         if self.position.is_none() && !self.trace.is_empty() {
             self.go_to(StepId::FIRST);
         }
         Ok(())
+    }
+
+    pub(super) fn set_indexed(&mut self, trace: Trace) {
+        self.function_names = trace.header().map(FunctionNames::of).unwrap_or_default();
+        trace.functions().iter().for_each(|span| self.function_names.add(&span.function));
+        self.trace = Arc::new(trace);
+        if !self.trace.is_empty() {
+            self.go_to(self.opening_step());
+        }
+    }
+
+    pub(super) fn follow_stored_steps(&mut self) -> anyhow::Result<()> {
+        let Some(here) = self.place().filter(|_| self.trace.is_indexed()).map(|place| place.function.steps.len())
+        else {
+            return Ok(());
+        };
+        if self.trace.steps_in_memory() > here + MAX_STORED_STEPS {
+            self.trace = Arc::new(self.trace.unloaded().into_owned());
+        }
+        let intact = if self.has_reported_damage { Ok(()) } else { self.trace.require_intact() };
+        self.has_reported_damage |= intact.is_err();
+        intact
     }
 
     pub(super) fn go_to(&mut self, step: StepId) {
@@ -195,12 +218,11 @@ impl Document {
                 _ => step.through(step),
             }
         };
+        let changes = |&step: &StepId| trace.step(step).changed();
         let is_rewrite = |&step: &StepId| trace.step(step).is_rewrite();
         let target = match (granularity, direction) {
-            (Granularity::Change, Direction::Back) => *self.changes_in(StepId::FIRST.until(here)).last()?,
-            (Granularity::Change, Direction::Forward) => {
-                *self.changes_in((here + 1).until(trace.steps().end)).first()?
-            }
+            (Granularity::Change, Direction::Back) => StepId::FIRST.until(here).iter().rfind(changes)?,
+            (Granularity::Change, Direction::Forward) => (here + 1).until(trace.steps().end).iter().find(changes)?,
             (Granularity::Rewrite, Direction::Back) => StepId::FIRST.until(here).iter().rfind(is_rewrite)?,
             (Granularity::Rewrite, Direction::Forward) => {
                 (here + 1).until(trace.steps().end).iter().find(is_rewrite)?
@@ -211,11 +233,6 @@ impl Document {
             (_, Direction::Forward) => span_of(here).end,
         };
         (target != here && trace.steps().contains(target)).then_some(target)
-    }
-
-    /// Whole steps only.
-    pub fn changes_in(&self, steps: StepRange) -> &[StepId] {
-        steps.select(&self.changes)
     }
 
     pub fn function_names(&self) -> &[String] {

@@ -2,7 +2,7 @@
 
 use super::Document;
 use crate::graph::NodeId;
-use crate::trace::StepId;
+use crate::trace::{StepId, StepKind};
 use crate::view::{Neighborhood, Side};
 
 /// A block whose graph ever has more nodes than this is laid out whole only on request.
@@ -46,7 +46,7 @@ impl Document {
     }
 
     pub fn is_in_huge_block(&self) -> bool {
-        self.place().is_some_and(|place| place.block.max_nodes > HUGE_BLOCK)
+        self.place().is_some_and(|place| self.trace.max_nodes(place.phase.block) > HUGE_BLOCK)
     }
 
     /// The first and last of the steps whose net change is shown, unless that is the current step's own.
@@ -81,7 +81,15 @@ impl Document {
     }
 
     fn extent(&self) -> Extent {
-        self.scope.chosen.unwrap_or(if self.is_whole_unreadable() { Extent::StepAlone } else { Extent::Whole })
+        let changes = self
+            .step()
+            .is_some_and(|step| self.trace.step(step).changed() && self.trace.step(step).kind != StepKind::Build);
+        self.scope.chosen.unwrap_or(match self.is_whole_unreadable() {
+            // It holds still through the long runs of pops that such a block has.
+            true if self.is_in_huge_block() && !changes => Extent::Neighborhood,
+            true => Extent::StepAlone,
+            false => Extent::Whole,
+        })
     }
 
     pub fn toggle_whole(&mut self) {

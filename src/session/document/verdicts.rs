@@ -195,7 +195,11 @@ impl Document {
             if file_of(&self.request).and_then(|path| path.extension()).is_none_or(|it| it != file::EXTENSION) {
                 self.verdicts.continue_sweep(&trace, step, waker);
             }
-        } else if is_scripted && self.changes_in(trace.steps()).len() > MAX_AWAITED_PER_TRACE {
+        } else if is_scripted
+            && (trace.is_indexed()
+                || trace.blocks().iter().map(|block| trace.changes_in(block.steps).len()).sum::<usize>()
+                    > MAX_AWAITED_PER_TRACE)
+        {
             // Which steps were checked early was a matter of timing.
             self.verdicts = Verdicts { stage: CheckStage::OnDemand, ..Verdicts::default() };
         } else {
@@ -238,7 +242,7 @@ impl Document {
         };
         let (trace, is_open) = (self.trace.clone(), |step: &StepId| self.verdicts.at(*step).is_none());
         let place = trace.place(step);
-        let changes = self.changes_in(place.block.steps);
+        let changes = trace.changes_in(place.block.steps);
         if changes.len() <= MAX_AWAITED_PER_BLOCK && changes.iter().any(is_open) {
             self.verdicts
                 .insert(RefinementChecker::new(&trace, None).block(place.phase.block).map(|it| (it.step, it.verdict)));

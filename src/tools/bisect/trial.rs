@@ -61,9 +61,11 @@ impl<'a> TrialRunner<'a> {
     /// The same, for a shell.
     pub fn command_line(&self, allowed: u64, input: &Path, output: &str) -> String {
         let command = self.command(allowed, input, Path::new(output));
-        let settings = command.get_envs().map(|(name, value)| [name, value.unwrap_or_default()].join("=".as_ref()));
-        let words = settings.chain([command.get_program()].into_iter().chain(command.get_args()).map(Into::into));
-        shell_line(&words.map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>())
+        let settings = command
+            .get_envs()
+            .map(|(name, value)| format!("{}={} ", name.display(), shell_line(&[value.unwrap_or_default()])));
+        settings.collect::<String>()
+            + &shell_line(&[command.get_program()].into_iter().chain(command.get_args()).collect::<Vec<_>>())
     }
 
     fn run_llc(&self, llc: &mut Command, context: &Context) -> Result<(Ending, String)> {
@@ -123,9 +125,9 @@ impl<'a> TrialRunner<'a> {
         if let Some(earlier) = self.tested.get(&digest) {
             return Ok(Trial { allowed, ..earlier.clone() });
         }
-        let path = assembly.to_str().context("the temporary folder's name is not UTF-8")?;
+
         let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(command.replace("{}", &shell_line(&[path])));
+        shell.arg("-c").arg(command.replace("{}", &shell_line(&[assembly])));
         let watchdog = Watchdog::with_timeout(context, Some(timeout));
         let (ending, output) = run(&mut shell, &watchdog, "--test-timeout", KEPT_OUTPUT_BYTES)?;
         let verdict = match ending.as_ref().map(ExitStatus::code) {

@@ -26,6 +26,9 @@ pub fn command(job: &Job<'_>, language: Language, clang: &Path) -> Command {
         };
         command.arg(format!("{option}={cpu}"));
     }
+    // llc's `soft` is about arguments alone, and clang's would forbid the instructions too.
+    let float_abi = target.has_hard_float_abi.filter(|_| target.is_arm());
+    command.args(float_abi.map(|is_hard| if is_hard { "-mfloat-abi=hard" } else { "-mfloat-abi=softfp" }));
     let features = target.features.iter().map(|feature| ("-target-feature", feature));
     for (option, value) in features.chain(target.abi.iter().map(|abi| ("-target-abi", abi))) {
         command.args(["-Xclang", option, "-Xclang", value]);

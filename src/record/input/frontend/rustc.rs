@@ -22,12 +22,16 @@ pub fn command(job: &Job<'_>) -> Result<Command> {
     // Without link-dead-code, a small function is left for the crates that call it to compile.
     command.args(["-Copt-level=2", "-Cdebuginfo=line-tables-only", "-Ccodegen-units=1", "-Clink-dead-code"]);
     let stem = job.file.file_stem().unwrap_or_default().to_string_lossy();
-    let triple = target.triple.as_deref().filter(|_| !target.is_host());
+    // rustc has a target for each float ABI.
+    let suffix =
+        |triple: &str| if target.has_hard_float_abi == Some(true) && triple.ends_with("eabi") { "hf" } else { "" };
+    let triple =
+        target.triple.as_deref().filter(|_| !target.is_host()).map(|triple| format!("{triple}{}", suffix(triple)));
     let defaults = [
         ("--crate-type", Some("lib".to_owned())),
         ("--crate-name", Some(stem.trim_matches(['<', '>']).replace(|c: char| !c.is_ascii_alphanumeric(), "_"))),
         ("--edition", Some("2021".to_owned())),
-        ("--target", triple.map(|triple| nearest_target(&rustc, triple))),
+        ("--target", triple.map(|triple| nearest_target(&rustc, &triple))),
     ];
     // rustc refuses these if they are given twice.
     for (option, value) in defaults {

@@ -9,6 +9,8 @@ pub struct Target {
     /// Each with its sign.
     pub features: Vec<String>,
     pub abi: Option<String>,
+    /// On ARM: whether floating-point arguments go in floating-point registers, if llc is told.
+    pub has_hard_float_abi: Option<bool>,
 }
 
 impl Target {
@@ -28,11 +30,16 @@ impl Target {
             cpu: last("mcpu").filter(|cpu| cpu != "generic"),
             features: features.map(signed).collect(),
             abi: last("target-abi"),
+            has_hard_float_abi: last("float-abi").filter(|abi| abi != "default").map(|abi| abi == "hard"),
         }
     }
 
     pub fn arch(&self) -> &str {
         self.triple.as_deref().and_then(|triple| triple.split('-').next()).unwrap_or(std::env::consts::ARCH)
+    }
+
+    pub fn is_arm(&self) -> bool {
+        self.arch().starts_with("thumb") || self.arch().starts_with("arm") && !self.arch().starts_with("arm64")
     }
 
     /// Whether clang finds this machine's C library for the triple. It does not look for one without a system.

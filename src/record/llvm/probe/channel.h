@@ -57,6 +57,7 @@ enum class Tag : uint32_t {
   Analysis,
   Path,
   Printed,
+  Included,
 };
 
 constexpr uint32_t None = ~0u;
@@ -87,6 +88,9 @@ public:
       _exit(1);
     }
     close(Descriptor);
+    // What a wrapper script prints is not to get into the output.
+    if (const char *Output = getenv("DAGSCOPE_PROBE_OUTPUT"))
+      dup2(atoi(Output), STDOUT_FILENO);
     Shared = static_cast<Positions *>(Memory);
     Ring = static_cast<char *>(Memory) + sizeof(Positions);
     Capacity = File.st_size - sizeof(Positions);

@@ -36,6 +36,8 @@ struct Cell {
   SmallVector<Operand, 3> Operands;
   uint32_t Id = 0, Position = 0, Users = 0, Instruction = None;
   uint64_t Visit = 0;
+  // Of a wide node: how many of its operands the visits since its last comparison have paid for.
+  uint32_t Credit = 0;
   bool Live = false, IsHvxMarker = false;
 };
 
@@ -95,7 +97,7 @@ public:
     C->Node = N;
     C->Id = NextId++;
     C->Position = Live.size();
-    C->Users = 0;
+    C->Users = C->Credit = 0;
     C->Instruction = Instruction;
     C->Live = true;
     C->Seen = {};
@@ -120,6 +122,12 @@ public:
   }
 
   void suspect(Cell &C) { Suspects.push_back(&C); }
+
+  // LLVM has gone through all of its operands, so we may too.
+  void suspectWhole(Cell &C) {
+    C.Credit = C.Operands.size();
+    suspect(C);
+  }
 
   // Reports every change. Except has already been changed by the next step.
   void scanAll(const SDNode *Except) {
@@ -177,7 +185,8 @@ public:
   const CombinerLayout *Combiner = nullptr; // While one runs.
 
 private:
-  static constexpr unsigned SearchDepth = 3, SearchedUsers = 6, SearchedNodes = 48, SweptNodesPerStep = 8;
+  static constexpr unsigned SearchDepth = 3, SearchedUsers = 6, SearchedNodes = 48, SweptNodesPerStep = 8,
+                            SearchedOperands = 16;
 
   void scanNearSuspects(const SDNode *Except) {
     ++Visit;
@@ -195,28 +204,39 @@ private:
       if (Next == Queue.size())
         break;
       auto [C, Depth] = Queue[Next];
+      // A node with very many operands is near many changes. It is compared once in so many visits.
+      C->Credit += SearchedOperands;
+      if (C->Credit < C->Operands.size() && hasSameAttributes(*C) && C->Node->getNumOperands() == C->Operands.size())
+        continue;
+      C->Credit = 0;
       if (C->Node != Except && refresh(*C))
         Depth = SearchDepth;
       if (Depth == 0 || (Depth < SearchDepth && Queue.size() > Budget))
         continue;
       for (const Cell::Operand &Operand : C->Operands)
-        Enqueue(Operand.Target, Depth - 1);
+        Enqueue(Operand.Target, C->Operands.size() > SearchedOperands ? 0 : Depth - 1);
       // The newest uses come first.
       unsigned Left = SearchedUsers;
-      for (SDUse *Use = C->Node->UseList; Use && Left--; Use = Use->getNext())
-        Enqueue(find(Use->getUser()), Depth - 1);
+      for (SDUse *Use = C->Node->UseList; Use && Left--; Use = Use->getNext()) {
+        Cell *User = find(Use->getUser());
+        size_t At = User ? Use->getOperandNo() : 0;
+        if (User && (At >= User->Operands.size() || *Use != User->Operands[At].Value))
+          User->Credit = User->Operands.size(), User->Visit = 0;
+        Enqueue(User, Depth - 1);
+      }
     }
   }
 
   void report(Cell &C, bool SameAttributes, bool Replaced) {
     require(C.Node->getOpcode() != ISD::DELETED_NODE, "deleted nodes go to the allocator's free list");
-    if (!hasSameOperands(C)) {
+    if (C.Node->getNumOperands() != C.Operands.size()) {
       releaseOperands(C);
-      for (const SDUse &Use : C.Node->ops()) {
-        Cell &Target = get(Use.getNode());
-        ++Target.Users;
-        C.Operands.push_back({Use.get(), &Target, Target.Id});
-      }
+      for (const SDUse &Use : C.Node->ops())
+        C.Operands.push_back(acquire(Use));
+    } else {
+      for (auto [Operand, Use] : zip(C.Operands, C.Node->ops()))
+        if (Use != Operand.Value || (DanglingUses && !Operand.isLive()))
+          release(std::exchange(Operand, acquire(Use)));
     }
     C.Seen = attributesOf(C.Node);
     C.MayLookOutside = isa<MachineSDNode, MemSDNode, BasicBlockSDNode>(C.Node);
@@ -299,11 +319,20 @@ private:
     }
   }
 
+  Cell::Operand acquire(const SDUse &Use) {
+    Cell &Target = get(Use.getNode());
+    ++Target.Users;
+    return {Use.get(), &Target, Target.Id};
+  }
+
+  void release(const Cell::Operand &Operand) {
+    --(Operand.isLive() ? Operand.Target->Users : DanglingUses);
+    suspect(*Operand.Target);
+  }
+
   void releaseOperands(Cell &C) {
-    for (const Cell::Operand &Operand : C.Operands) {
-      --(Operand.isLive() ? Operand.Target->Users : DanglingUses);
-      suspect(*Operand.Target);
-    }
+    for (const Cell::Operand &Operand : C.Operands)
+      release(Operand);
     C.Operands.clear();
   }
 

@@ -334,7 +334,7 @@ private:
 
   void endSpan(const SDNode *Changed, bool EndsPhase) {
     if (Subject)
-      Graph.suspect(*Subject);
+      Graph.suspectWhole(*Subject);
     if (isCombining() || isSelecting())
       Graph.scanStep(Changed, EndsPhase);
     else

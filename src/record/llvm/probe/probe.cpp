@@ -15,6 +15,7 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Signals.h"
+#include "llvm/Support/SourceMgr.h"
 #include <dlfcn.h>
 
 using namespace dagscope;
@@ -183,6 +184,12 @@ bool onAddPasses(TargetPassConfig *Config) {
   return Detour<onAddPasses>::Original(Config);
 }
 
+// The assembler reads a file for .incbin and .include, and what it reads ends up in the trace.
+template <int Which> void *onInclude(void *First, void *Second, void *Third, void *Fourth, void *Fifth) {
+  Out.begin(Tag::Included).send();
+  return Detour<onInclude<Which>>::Original(First, Second, Third, Fourth, Fifth);
+}
+
 void takeLastLook() {
   leaveLastStack();
   if (Current)
@@ -210,6 +217,8 @@ void start() {
                                "TargetPassConfig::addISelPasses");
   Detour<onFunction>::install(dlsym(RTLD_DEFAULT, "_ZN4llvm16SelectionDAGISel20SelectAllBasicBlocksERKNS_8FunctionE"),
                               "SelectionDAGISel::SelectAllBasicBlocks");
+  Detour<onInclude<0>>::installIfPossible(addressOf(&SourceMgr::AddIncludeFile));
+  Detour<onInclude<1>>::installIfPossible(addressOf(&SourceMgr::OpenIncludeFile));
   sys::AddSignalHandler([](void *) { takeLastLook(); }, nullptr);
   atexit(takeLastLook);
   // dagscope asks for several stacks of an llc that hangs, and clears each when it has read it.
