@@ -1,4 +1,4 @@
-//! Recording and opening a large module, beside plain llc. `docs/performance.md` says what each row times.
+//! Recording large modules and blocks beside plain llc, and drawing them beside dot. `docs/performance.md` says what each row times.
 //!
 //! `cargo bench --bench scale -- MODULE.ll [SMALL.ll LARGE.ll] [--no-log]`. The two further files replace the generated
 //! wide blocks, and `--no-log` leaves out the assertions build's log, which takes minutes.
@@ -6,24 +6,16 @@
 mod harness;
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Instant;
 
-use harness::{Cost, RUNS, median};
-
-const LONG_TRACE_STEPS: usize = 3_000_000;
-/// The first line prints once the whole trace is loaded and drawn.
-const OPEN: &str = "time frames 1\n";
-/// V waits for every verdict, so that the peak memory includes them.
-const STEP: &str = "key End\ntime key Left 200\ntime key Shift+PageUp 100\nkey Home\ntime key Right 200\nkey V\n";
-
-struct Table(Vec<String>);
+use harness::{Table, llc, record};
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    let (scratch, files, mut table) = (scratch.path(), harness::given_files(), Table(Vec::new()));
+    let (scratch, files, mut table) = (scratch.path(), harness::given_files(), Table::default());
     let [module, wide @ ..] = &files[..] else {
         return println!("This benchmark needs a large module: cargo bench --bench scale -- MODULE.ll");
     };
@@ -35,19 +27,10 @@ fn main() {
         let log = time_log(module, scratch);
         table.row("The assertions build's log, over recording", log / recording, "at least 20", |it| it >= 20.0);
     }
-    time_opening(module, &trace, scratch, &mut table);
     time_wide_blocks(wide, scratch, &mut table);
-    println!("\n{}", table.0.join("\n"));
-}
-
-impl Table {
-    fn row(&mut self, what: &str, figure: f64, goal: &str, holds: impl Fn(f64) -> bool) {
-        self.0.push(format!("{what:<52} {figure:>8.2}  {goal:<14} {}", if holds(figure) { "holds" } else { "MISSED" }));
-    }
-
-    fn at_most(&mut self, what: &str, figure: f64, limit: f64) {
-        self.row(what, figure, &format!("at most {limit}"), |figure| figure <= limit);
-    }
+    time_many_stores(scratch, &mut table);
+    time_pictures(scratch, &mut table);
+    table.print();
 }
 
 /// Returns the seconds of a whole recording.
@@ -78,30 +61,6 @@ fn time_log(module: &Path, scratch: &Path) -> f64 {
     seconds
 }
 
-fn time_opening(module: &Path, trace: &Path, scratch: &Path, table: &mut Table) {
-    let long = scratch.join("long.dagtrace");
-    let steps = repeat_functions(trace, &long);
-    let rounds: Vec<[f64; 3]> = (0..RUNS)
-        .map(|_| {
-            let plain = harness::run(&mut llc(module, scratch));
-            [plain, play(trace, OPEN, scratch).0, play(&long, OPEN, scratch).0].map(|cost| cost.seconds)
-        })
-        .collect();
-    let [plain, opening, long_opening] = [0, 1, 2].map(|column| median(rounds.iter().map(|round| round[column])));
-    println!("{:<24} {:<12} {plain:>8.3} s", "module", "plain llc");
-    let both = [("module".to_owned(), trace, opening), (format!("{steps} steps"), long.as_path(), long_opening)];
-    let [memory, long_memory] = both.map(|(name, trace, seconds)| {
-        let (Cost { megabytes, .. }, frames) = play(trace, STEP, scratch);
-        println!("{name:<24} {:<12} {seconds:>8.3} s {megabytes:>8.1} MB", "window");
-        frames.iter().for_each(|line| println!("{name:<24} {line}"));
-        megabytes
-    });
-    table.at_most("Opening, over llc", opening / plain, 0.5);
-    table.at_most("The window's memory, in MB", memory, 300.0);
-    table.at_most("Opening 3 million steps, over the module's", long_opening / opening, 12.0);
-    table.at_most("Their memory, over the module's", long_memory / memory, 12.0);
-}
-
 fn time_wide_blocks(given: &[PathBuf], scratch: &Path, table: &mut Table) {
     // The cost over llc is about as large as the spread of single runs.
     const WIDE_RUNS: usize = 31;
@@ -125,51 +84,39 @@ fn time_wide_blocks(given: &[PathBuf], scratch: &Path, table: &mut Table) {
     table.at_most("A step's cost in the large block, over the small", growth, 2.0);
 }
 
-fn llc(module: &Path, scratch: &Path) -> Command {
-    let mut command = Command::new("llc-22");
-    command.arg(module).arg("-o").arg(scratch.join("out.s"));
-    command
-}
-
-fn record(module: &Path, trace: &Path) -> Command {
-    let mut command = harness::dagscope();
-    command.args(["record", "--engine", "llvm", "--llc", "llc-22"]).arg(module).arg("-o").arg(trace);
-    command
-}
-
-/// The time until the script's first line of output, the peak memory, and all the lines.
-fn play(trace: &Path, script: &str, scratch: &Path) -> (Cost, Vec<String>) {
-    let file = scratch.join("script");
-    fs::write(&file, script).expect("room for the script");
-    let mut command = harness::dagscope();
-    command.arg("screenshot").arg(trace).arg("--script").arg(file).arg("-o").arg(scratch.join("window.png"));
-    let start = Instant::now();
-    let mut child = command.stdout(Stdio::piped()).spawn().expect("the binary runs");
-    let mut output = BufReader::new(child.stdout.take().expect("a pipe")).lines().map(|line| line.expect("text"));
-    let (first, seconds) = (output.next(), start.elapsed().as_secs_f64());
-    let lines = first.into_iter().chain(output).collect();
-    (Cost { seconds, megabytes: harness::wait(child, &command) }, lines)
-}
-
-/// Writes the trace's functions again and again, up to the one that reaches the wanted steps. Returns their number.
-fn repeat_functions(trace: &Path, long: &Path) -> usize {
-    let mut out = BufWriter::new(File::create(long).expect("room for the trace"));
-    let mut write = |line: &str| writeln!(out, "{line}").expect("room for the trace");
-    let starts = |line: &str, keys: &[&str]| keys.iter().any(|key| line[2..].starts_with(key));
-    let (once, ending) = (["dagtrace", "stack"], ["assembly", "end"]);
-    lines(trace).filter(|line| starts(line, &once)).for_each(|line| write(&line));
-    let mut steps = 0;
-    let repeated = std::iter::repeat_with(|| lines(trace)).flatten();
-    for line in repeated.filter(|line| !starts(line, &once) && !starts(line, &ending)) {
-        if steps >= LONG_TRACE_STEPS && starts(&line, &["function"]) {
-            break;
-        }
-        steps += usize::from(is_step(&line));
-        write(&line);
+fn time_many_stores(scratch: &Path, table: &mut Table) {
+    for count in [2_000, 4_000, 8_000] {
+        let (file, name) = (workload("many-stores.py", count, scratch), format!("{count} stores"));
+        let (mut plain, mut ours) = (llc(&file, scratch), record(&file, &scratch.join("stores.dagtrace")));
+        let [plain, ours] = harness::compare(&name, [("plain llc", &mut plain), ("record", &mut ours)]);
+        table.at_most(&format!("Recording {name}, over llc"), ours.seconds / plain.seconds, 3.0);
     }
-    lines(trace).filter(|line| starts(line, &ending)).for_each(|line| write(&line));
-    out.flush().expect("room for the trace");
-    steps
+}
+
+fn time_pictures(scratch: &Path, table: &mut Table) {
+    let trace = scratch.join("drawn.dagtrace");
+    let show = |steps: &str, output: &str| {
+        let mut command = harness::dagscope();
+        command.arg("show").arg(&trace).args(["--step", steps, "-o"]).arg(scratch.join(output));
+        command
+    };
+    harness::run(&mut record(&workload("wide-block.py", 600, scratch), &trace));
+    harness::run(&mut show("0", "block.dot"));
+    let mut dot = Command::new("dot");
+    dot.arg("-Tsvg").arg(scratch.join("block.dot"));
+    let [dot, ours] = harness::compare_over(21, "600 nodes", [("dot", &mut dot), ("SVG", &mut show("0", "block.svg"))]);
+    table.row("An SVG by dot, over dagscope's", dot.seconds / ours.seconds, "at least 15", |it| it >= 15.0);
+
+    harness::run(&mut record(&workload("wide-block.py", 2_000, scratch), &trace));
+    let [page] = harness::compare("2000 nodes", [("web page", &mut show("0..299", "steps.html"))]);
+    table.at_most("A web page of 300 steps, in seconds", page.seconds, 3.0);
+}
+
+fn workload(script: &str, size: usize, scratch: &Path) -> PathBuf {
+    let (file, folder) = (scratch.join("workload.ll"), Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/workloads"));
+    let output = Command::new("python3").arg(folder.join(script)).arg(size.to_string()).output().expect("python3");
+    fs::write(&file, output.stdout).expect("room for the input");
+    file
 }
 
 fn steps_in(trace: &Path) -> usize {

@@ -12,6 +12,14 @@ main() {
     picture window "$examples/arm-shift.ll" --step 18 <<'END'
 expect text 't8 or → t15 shl'
 END
+    picture links tests/fixtures/sha-rounds.c -- -mtriple=aarch64 <<'END'
+resize 1440 900
+key W
+key Z
+click 'ror #11'
+key Shift+G
+expect text 'The step alone'
+END
     picture history "$examples/arm-shift.ll" --step 18 <<'END'
 click node t14
 key 4
@@ -41,11 +49,8 @@ expect text 'Breakpoint 1'
 END
     wide_block 700 >"$scratch/wide.ll"
     picture huge-block "$scratch/wide.ll" <<'END'
-key N 12
-key C
-drag Graph -130 0
+key Period 12
 expect text 'nodes hidden'
-expect text Minimap
 END
     picture lanes "$examples/shuffle-pairs.ll" --engine builtin --step 41 <<'END'
 resize 1440 900
@@ -69,6 +74,7 @@ expect text 'Next suspect'
 END
     picture why-not tests/fixtures/missed/umaddl.ll --step 58 <<'END'
 key I
+wait
 click Wanted
 type umaddl
 key Enter

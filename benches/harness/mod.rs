@@ -2,12 +2,14 @@
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
 
+mod table;
 mod wide;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
+pub use table::Table;
 pub use wide::wide_block;
 
 pub const RUNS: usize = 5;
@@ -20,6 +22,18 @@ pub struct Cost {
 
 pub fn dagscope() -> Command {
     Command::new(env!("CARGO_BIN_EXE_dagscope"))
+}
+
+pub fn llc(module: &Path, scratch: &Path) -> Command {
+    let mut command = Command::new("llc-22");
+    command.arg(module).arg("-o").arg(scratch.join("out.s"));
+    command
+}
+
+pub fn record(module: &Path, trace: &Path) -> Command {
+    let mut command = dagscope();
+    command.args(["record", "--engine", "llvm", "--llc", "llc-22"]).arg(module).arg("-o").arg(trace);
+    command
 }
 
 /// The files named after `cargo bench --`.

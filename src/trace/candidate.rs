@@ -26,6 +26,13 @@ pub struct Candidate {
     pub distance: i32,
 }
 
+impl Candidate {
+    /// How many features the first remedies name. Of two misses that are equally near, the smaller change comes first.
+    pub fn features_needed(&self) -> usize {
+        self.failures.iter().filter_map(|it| it.true_with.first()).map(|it| it.split(',').count()).sum()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum MatchOutcome {

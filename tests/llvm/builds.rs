@@ -75,6 +75,15 @@ fn a_wrapper_script_is_recorded_and_stopped_like_the_llc_in_it() {
 }
 
 #[test]
+fn what_a_wrapper_prints_stays_out_of_the_assembly() {
+    let scratch = Scratch::new();
+    let llc = script(&scratch, "llc", "echo before\nllc-22 \"$@\"\nstatus=$?\necho after\nexit $status");
+    let assembly = scratch.path("t.s");
+    dagscope(["record", INPUT, "--llc", &llc, "-o", &scratch.path("t.dagtrace"), "--asm", &assembly]).expect(0);
+    assert_eq!(fs::read_to_string(assembly).unwrap(), output_of("llc-22", &[INPUT, "-o", "-"]));
+}
+
+#[test]
 fn a_build_tree_with_a_space_and_a_missing_or_stale_llvm_config_is_recorded() {
     let scratch = Scratch::new();
     let (tree, sources) = (scratch.path("my -Dbuild"), scratch.path("my llvm"));

@@ -68,3 +68,31 @@ fn a_killed_recording_spares_the_older_file_and_leaves_its_steps_beside_it() {
     assert_eq!(read(&old), "precious");
     assert!(dagscope(["steps", draft().unwrap().to_str().unwrap()]).expect(0).contains("combine-1"));
 }
+
+#[test]
+fn the_probes_compiler_ends_with_dagscope() {
+    let scratch = Scratch::new();
+    let started = scratch.path("started");
+    let text = format!(
+        "#!/bin/sh\ncase \"$*\" in *probe.cpp*) sleep 600 & echo $! >{started}; wait;; *) exec g++ \"$@\";; esac\n"
+    );
+    let compiler = scratch.write("compiler", text);
+    std::fs::set_permissions(&compiler, Permissions::from_mode(0o755)).unwrap();
+    let mut recording = command();
+    recording.env("CXX", compiler).env("DAGSCOPE_CACHE", scratch.path("cache")).stderr(Stdio::null());
+    let mut recording = recording.args(["steps", "assets/examples/arm-shift.ll"]).spawn().unwrap();
+    wait_until(|| std::fs::read_to_string(&started).is_ok_and(|text| text.ends_with('\n')));
+    signal(&recording.id().to_string(), "KILL");
+    recording.wait().unwrap();
+    wait_until(|| !is_running(read(&started).trim()));
+}
+
+#[test]
+fn the_index_of_names_is_as_readable_as_any_new_file() {
+    dagscope(["steps", "assets/examples/arm-shift.ll"]).expect(0);
+    let (scratch, cache) = (Scratch::new(), std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    let usual = std::fs::metadata(scratch.write("new", "")).unwrap().permissions();
+    let mut files = std::fs::read_dir(cache).unwrap().map(Result::unwrap);
+    let index = files.find(|file| file.file_name().to_string_lossy().starts_with("names-")).unwrap();
+    assert_eq!(index.metadata().unwrap().permissions(), usual);
+}

@@ -25,6 +25,7 @@ mod manual;
 mod names;
 mod oracle;
 mod page;
+mod pasted;
 mod prove;
 mod python;
 mod random_loops;

@@ -53,7 +53,8 @@ fn the_page_steps_and_shows_what_the_command_line_shows() {
     for (seen, step) in log.iter().zip(["17", "18", "17", "14", "14", "15", "30", "17", "18"]) {
         let text = dagscope(["show", trace, "--step", step, "--diff"]).expect(0);
         let lines: Vec<&str> = text.lines().collect();
-        assert_eq!((&seen["caption"], &seen["headline"]), (&json!(lines[0][2..]), &json!(lines[1][2..])));
+        let caption = format!("{} · armv7-unknown-linux-gnueabihf", &lines[0][2..]);
+        assert_eq!((&seen["caption"], &seen["headline"]), (&json!(caption), &json!(lines[1][2..])));
         assert_eq!(seen["text"], json!(lines[2..]));
         let svg = dagscope(["show", trace, "--step", step, "--diff", "--format", "svg"]).expect(0);
         let svg = roxmltree::Document::parse(&svg).unwrap();

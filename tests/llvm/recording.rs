@@ -181,3 +181,14 @@ define void @f(ptr %p) "no-signed-zeros-fp-math"="true" "denormal-fp-math"="pres
     }
     assert!(read(&trace).contains(r#""fast_math":"nsz flush""#));
 }
+
+#[test]
+fn a_node_with_very_many_operands_is_followed_exactly() {
+    let scratch = Scratch::new();
+    let stores = run(Command::new("python3").args(["benches/workloads/many-stores.py", "400"])).expect(0);
+    let (input, trace) = (scratch.write("stores.ll", stores), scratch.path("t.dagtrace"));
+    dagscope(["record", &input, "-o", &trace, "--verify"]).expect(0);
+    let near = dagscope(["steps", &input, "--json"]).expect(0);
+    let in_full = run(command().env("DAGSCOPE_FULL_SCAN", "100000").args(["steps", &input, "--json"]));
+    assert!(near == in_full.expect(0));
+}

@@ -66,7 +66,9 @@ fn every_target_runs_each_kind_of_value_and_its_routines() {
     for target in TARGETS {
         // SystemZ's backend ignores `byval`, so a callee writes to its caller's copy.
         let by_value = (!target.starts_with("s390x")).then_some("by-value");
-        for name in ["kinds", "routines"].into_iter().chain(by_value) {
+        // With HVX, a mask of four lanes becomes a number with two bits for each lane.
+        let masked = (!target.starts_with("hexagon")).then_some("masked");
+        for name in ["kinds", "routines"].into_iter().chain(by_value).chain(masked) {
             let input = format!("tests/fixtures/run/{name}.ll");
             assert_all_agree(&report(&input, &["--inputs", "150"], &format!("-mtriple={target}")), target);
         }

@@ -45,7 +45,7 @@ fn run_lines_are_chosen_and_overridden() {
     dagscope(["steps", &input, "--run-line", "1"]).expect_error(&["2: -mtriple=riscv32", "3: -march=aarch64"]);
     dagscope(["steps", &scratch.path("t.dagtrace"), "--run-line", "2"]).expect_error(&["is a trace"]);
     // Both runs are for RISC-V.
-    let report = dagscope(["compare", &input, "--other-flags", "-mattr=-m"]).expect(1);
+    let report = dagscope(["compare", &input, "--directives", "--other-flags", "-mattr=-m"]).expect(1);
     assert!(
         report.contains("-mtriple=riscv32 -mattr=+m -O1 -mattr=-m") && report.contains("rv32i2p1_zmmul"),
         "{report}"

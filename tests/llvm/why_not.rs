@@ -17,7 +17,7 @@ fn ask(arguments: &[&str]) -> Value {
 
 fn nearest(text: &str, want: &str) -> Value {
     let scratch = Scratch::new();
-    ask(&[&scratch.write("f.ll", text), "--want", want])["candidates"][0].take()
+    ask(&[&scratch.write("f.ll", text), "--want", want])["candidates"][0].clone()
 }
 
 #[track_caller]
@@ -155,7 +155,8 @@ fn cannot_select_has_the_same_list() {
 
 #[test]
 fn in_the_window_a_pattern_lights_its_nodes() {
-    let script = "key I \n expect text 'The matcher chose ADDXrr' \n click Wanted \n type umaddl \n key Enter \n wait
+    let script =
+        "key I \n wait \n expect text 'The matcher chose ADDXrr' \n click Wanted \n type umaddl \n key Enter \n wait
         hover 'UMADDLrrr (i64 (add (mul node' \n expect text 'lit t10' \n expect text 'failed at t28'";
     play(&[UMADDL, "--step", "58"], script);
     play(&[NARROW, "--step", "41"], "click 'Step into' \n wait \n expect text 'No fold rewrites t13 store'");

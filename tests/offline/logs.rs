@@ -280,3 +280,17 @@ fn a_node_made_after_selection_is_not_the_last_selections_work() {
     let peephole = log.replace(end, &format!("{end}Creating new machine node: t40: i32 = MVNr t2\n"));
     assert_eq!(changes(&steps_of(&peephole)), changes(&steps_of(&log)));
 }
+
+/// The file has a node for each kind of detail that `SDNode::print` writes.
+#[test]
+fn every_form_of_a_nodes_line_is_read() {
+    let log = "tests/fixtures/inputs/dumper-forms.log";
+    let shown = dagscope(["show", log, "--step", "0", "--format", "json"]).expect(0);
+    let shown: Value = serde_json::from_str(&shown).unwrap();
+    let operands = |id: usize| {
+        let node = shown["nodes"].as_array().unwrap().iter().find(|it| it["id"] == format!("t{id}"));
+        node.unwrap_or_else(|| panic!("t{id} is missing"))["operands"].as_array().unwrap().len()
+    };
+    let expected = [2, 1, 1, 2, 2, 2, 2, 3, 6, 2, 2, 1, 1, 1, 1, 1, 1, 3, 2, 4, 1, 2, 3, 3, 1, 3, 4];
+    assert_eq!(Vec::from_iter((2..=28).map(operands)), expected);
+}

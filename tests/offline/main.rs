@@ -17,6 +17,7 @@ mod hvx_order;
 mod indvars_engine;
 mod ir_views;
 mod lanes;
+mod large_traces;
 mod logs;
 mod lowering;
 mod malformed;

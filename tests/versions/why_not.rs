@@ -32,6 +32,6 @@ fn line_tables_give_the_line_at_which_a_fold_gives_up() {
         run(command().args(FOLD).args(["--llc", &LLVM_23.tool("llc")]).env("DAGSCOPE_DEBUG_DIR", lines)).expect(0);
     let first = &json_lines(&answer)[0]["candidates"][0];
     assert!(first["name"] == "CheckForMaskedLoad" && first["file"] == "DAGCombiner.cpp", "{first}");
-    // The three tests of the mask's trailing and leading bits.
-    assert!((22434..=22436).contains(&first["line"].as_u64().unwrap()), "{first}");
+    // The test that the inverted mask's leading zeros are whole bytes.
+    assert_eq!(first["line"], 22454, "{first}");
 }

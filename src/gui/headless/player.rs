@@ -15,7 +15,7 @@ use crate::analysis::semantics::Verdict;
 use crate::files;
 use crate::graph::NodeId;
 use crate::gui::graph::{label_prefix, marks_in_label};
-use crate::session::{Document, Motion, ValueAction};
+use crate::session::{Action, CameraMove, Document, Motion, ValueAction};
 use LineError::{Mismatch, Other};
 
 const EDIT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -45,7 +45,14 @@ impl Window {
     pub(super) fn play(&mut self, script: &Script) -> Result<ScriptOutcome> {
         for ScriptLine { number, text, statement } in &script.lines {
             let context = || format!("script line {number}");
-            match self.run(statement) {
+            let mut outcome = self.run(statement);
+            // A script need not know that the graph shows a step alone, and hides the node that the line names.
+            if outcome.is_err() && statement.names_a_node() && self.is_step_alone_by_default() {
+                self.session_mut().apply(Action::Camera(CameraMove::Fit));
+                self.settle();
+                outcome = self.run(statement);
+            }
+            match outcome {
                 Ok(()) => {}
                 Err(Mismatch(cause)) => {
                     return Ok(ScriptOutcome::Failed(format!("{} failed: {text}: {cause}", context())));
@@ -136,6 +143,10 @@ impl Window {
         }
         self.settle();
         Ok(())
+    }
+
+    fn is_step_alone_by_default(&self) -> bool {
+        self.app().session.document().is_some_and(Document::is_step_alone_by_default)
     }
 
     /// With nowhere to go, a click.

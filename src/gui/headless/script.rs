@@ -56,6 +56,22 @@ pub(super) enum Statement {
     Expect(Expectation),
 }
 
+impl Statement {
+    /// Whether it needs a certain node on screen.
+    pub(super) fn names_a_node(&self) -> bool {
+        use Statement::{Activate, Click, Drag, Expect, Hover, Pin};
+        matches!(
+            self,
+            Click(Target::Node(_))
+                | Hover(Target::Node(_))
+                | Drag(Target::Node(_), _)
+                | Activate(_)
+                | Pin(_)
+                | Expect(Expectation::Mark(..) | Expectation::Value(_, Some(_)))
+        )
+    }
+}
+
 pub(super) enum Target {
     Node(NodeId),
     Widget(String),

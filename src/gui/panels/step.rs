@@ -52,6 +52,8 @@ enum RowKind {
 impl StepPanel {
     pub fn show(&mut self, ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         ui.take_available_space();
+        // Before the heading, whose buttons can make the panel seem wider than it is.
+        let columns = rows::columns(ui);
         let (trace, View { from, step, .. }) = (cx.trace, cx.view());
         ui.horizontal_wrapped(|ui| {
             if from != step {
@@ -82,7 +84,7 @@ impl StepPanel {
         });
         let verdict = cx.document.verdicts().at(step);
         let progress = (verdict.map(verdict::summary), cx.document.verdicts().is_being_proved(step));
-        let (serial, columns) = (cx.document.serial, rows::columns(ui));
+        let serial = cx.document.serial;
         let rows = self.rows.get((serial, from.through(step), columns, progress, self.shows_stack), || {
             let lines = match (from, step) == (cx.step, cx.step) {
                 true => lines(cx, self.shows_stack),

@@ -20,8 +20,7 @@ type Mend = fn(&[u8], &mut Vec<String>) -> Option<Vec<u8>>;
 /// Lines keep their numbers, so that llc's errors point at the user's text.
 pub fn mend(module: &mut Module) -> Result<()> {
     let mut text = Cow::from(&module.bytes);
-    let mends: [Mend; 4] =
-        [plain_characters, unquoted, unfenced, without_missing_metadata];
+    let mends: [Mend; 4] = [plain_characters, unquoted, unfenced, without_missing_metadata];
     for mend in mends {
         text = mend(&text, &mut module.notes).map_or(text, Cow::from);
     }

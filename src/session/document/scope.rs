@@ -106,8 +106,13 @@ impl Document {
 
     /// To fit the graph is to see all of it, unless that takes long to lay out.
     pub fn show_whole_unless_chosen(&mut self) {
-        if self.scope.is_unreadable && !self.is_in_huge_block() {
-            self.scope.chosen.get_or_insert(Extent::Whole);
+        if self.is_step_alone_by_default() {
+            self.scope.chosen = Some(Extent::Whole);
         }
+    }
+
+    /// In a block that could as well be shown whole.
+    pub fn is_step_alone_by_default(&self) -> bool {
+        self.scope.chosen.is_none() && self.scope.is_unreadable && !self.is_in_huge_block()
     }
 }

@@ -166,10 +166,10 @@ fn fits_the_nodes(candidate: &Candidate) -> bool {
 }
 
 /// What fitted once is nearer than what never did.
-fn rank(tried: &TriedPattern) -> (bool, i32, StepId, u32) {
+fn rank(tried: &TriedPattern) -> (bool, i32, StepId, usize, u32) {
     let TriedPattern { candidate, step, fitted_until, .. } = tried;
     let is_served = candidate.outcome == MatchOutcome::Chosen;
     let distance =
         if fitted_until.is_some() && tried.selector.is_some() { candidate.distance - 3 } else { candidate.distance };
-    (is_served, distance, *step, candidate.index)
+    (is_served, distance, *step, candidate.features_needed(), candidate.index)
 }

@@ -10,6 +10,12 @@
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/MC/MCStreamer.h"
 #include "llvm/Support/FormattedStream.h"
+#if __has_include("llvm/MC/MCAsmStreamer.h")
+#include "llvm/MC/MCAsmStreamer.h"
+using AsmStreamerBase = llvm::MCAsmBaseStreamer;
+#else
+using AsmStreamerBase = llvm::MCStreamer;
+#endif
 
 namespace dagscope {
 
@@ -149,7 +155,7 @@ private:
     static auto **Table = static_cast<void **>(dlsym(RTLD_DEFAULT, "_ZTVN4llvm21formatted_raw_ostreamE"));
     if (!Table || !Streamer.hasRawTextSupport())
       return nullptr;
-    auto *Words = reinterpret_cast<raw_ostream *const *>(&Streamer + 1) - 1;
+    auto *Words = reinterpret_cast<raw_ostream *const *>(static_cast<AsmStreamerBase *>(&Streamer) + 1) - 1;
     for (unsigned At = 0; At < 4; ++At)
       if (Words[At] && Words[At] == Words[At + 1] && vtableOf(Words[At]) == Table + 2)
         return Words[At];

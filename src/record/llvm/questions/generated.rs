@@ -60,8 +60,8 @@ fn name_in(source: &str, kind: MatcherQueryKind, index: u32) -> Option<String> {
             Some(names.collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
         }),
         MatcherQueryKind::ComplexPattern => {
-            let call = cases.next()?.lines().nth(2)?.trim();
-            let call = call.strip_prefix("return ").or(call.strip_prefix("Succeeded = "))?;
+            let mut lines = cases.next()?.lines().take(4).map(str::trim);
+            let call = lines.find_map(|it| it.strip_prefix("return ").or(it.strip_prefix("bool Succeeded = ")))?;
             Some(call.split_once('(')?.0.to_owned())
         }
     }

@@ -115,7 +115,9 @@ fn candidates(
     let chosen = replayed.walk.as_ref().and_then(|it| it.chosen).map(|it| it.index);
     let mut ranked: Vec<(&Attempt, Candidate)> = attempts.iter().map(|it| (it, it.candidate(table, &dag))).collect();
     ranked.iter_mut().filter(|(_, it)| Some(it.index) == chosen).for_each(|(_, it)| it.outcome = MatchOutcome::Chosen);
-    let rank = |(_, it): &(&Attempt, Candidate)| (it.outcome == MatchOutcome::Chosen, it.distance, it.index);
+    let rank = |(_, it): &(&Attempt, Candidate)| {
+        (it.outcome == MatchOutcome::Chosen, it.distance, it.features_needed(), it.index)
+    };
     ranked.sort_by_key(rank);
 
     let mut seen = FxHashSet::default();
