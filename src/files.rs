@@ -62,13 +62,14 @@ impl Write for Output {
     }
 }
 
+/// `extension` has no dot. Its case does not matter.
+pub fn has_extension(path: impl AsRef<Path>, extension: &str) -> bool {
+    path.as_ref().extension().is_some_and(|it| it.eq_ignore_ascii_case(extension))
+}
+
 /// `a.dagtrace` of `a.dagtrace.zst`.
 pub fn without_compression(path: &Path) -> PathBuf {
-    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case(COMPRESSED)) {
-        path.with_extension("")
-    } else {
-        path.into()
-    }
+    if has_extension(path, COMPRESSED) { path.with_extension("") } else { path.into() }
 }
 
 impl OutputFile {

@@ -71,7 +71,7 @@ check_rust() {
         rustup component add rustfmt clippy
     fi
     cargo fmt --check
-    cargo clippy --locked --all-targets --all-features -- --deny warnings
+    cargo clippy --locked --all-targets --test versions --all-features -- --deny warnings
     cargo clippy --locked --all-targets --no-default-features -- --deny warnings
 }
 

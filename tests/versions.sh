@@ -84,8 +84,8 @@ fetch lto-23-lines line_tables 23.1.4.post8
 
 export DAGSCOPE_LLVM_BUILDS=$builds
 if [[ -f $corpus/manifest.tsv ]]; then
-    cargo test --locked --features version-tests,corpus-tests --test versions -- --show-output "$@"
+    cargo test --locked --features corpus-tests --test versions -- --show-output "$@"
 else
-    cargo test --locked --features version-tests --test versions -- --show-output "$@"
+    cargo test --locked --features llvm-tests --test versions -- --show-output "$@"
     echo "== No corpus file was tried on these builds: there is no $corpus. Everything else passed."
 fi

@@ -1,5 +1,13 @@
 //! The places that a debug location names.
 
+const INLINED_AT: &str = " @[ ";
+
+/// `a.c:3 @[ b.c:9 ]` of `lib/a.c:3 @[ src/b.c:9 ]`.
+pub fn without_folders(location: &str) -> String {
+    let places: Vec<&str> = location.split(INLINED_AT).filter_map(|place| place.rsplit('/').next()).collect();
+    places.join(INLINED_AT)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SourcePlace<'a> {
     pub file: &'a str,
@@ -20,7 +28,7 @@ impl<'a> SourcePlace<'a> {
 
     /// Those of `a.c:3:7 @[ b.c:9:1 ]`, the innermost first.
     pub fn all_in(location: &'a str) -> impl Iterator<Item = SourcePlace<'a>> {
-        location.split(" @[ ").filter_map(|place| SourcePlace::parse(place.trim_end_matches([' ', ']'])))
+        location.split(INLINED_AT).filter_map(|place| SourcePlace::parse(place.trim_end_matches([' ', ']'])))
     }
 
     /// Whether a debug location names this place. Folders do not count, nor does a column that is not given.

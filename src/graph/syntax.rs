@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use dashu_int::{IBig, UBig};
 
-use super::{Dag, Node, NodeId, Opcode, Value, listing};
+use super::{Dag, Node, NodeId, Opcode, Value, listing, source_place};
 
 /// A mask or a list of operands that is longer than this is shortened, to so many entries.
 const LONG_LIST: usize = 16;
@@ -45,6 +45,12 @@ pub fn short_line(dag: &Dag, node: &Node) -> Option<String> {
     }
     let first = node.operands.first().filter(|_| node.operands.len() > LONG_LIST && node.ssa.is_none())?;
     Some(format!("{} {}, … {} operands", head(node), operand(dag, *first), node.operands.len()))
+}
+
+/// A line for a narrow list: short, and with its source files named without their folders.
+pub fn brief_line(dag: &Dag, node: &Node) -> String {
+    let node = Node { location: source_place::without_folders(&node.location).into(), ..node.clone() };
+    short_line(dag, &node).unwrap_or_else(|| line(dag, &node))
 }
 
 /// What the dump leaves its reader to work out: a mask in hexadecimal, or the names of sub-register indices.

@@ -143,6 +143,7 @@ fn rust_opens_on_its_own_functions_and_takes_a_part_of_a_name() {
         &[GENERICS],
         "expect text 'function generics::dot<i16>' \n expect text 'function generics::dot<u8>' \n expect text '· generics::'",
     );
+    play(&[GENERICS, "-f", "newline_mask"], "resize 3000 900 \n expect text 'seteq:ch, avx2.rs:'");
     let functions = |name| {
         let mut all: Vec<String> = json_lines(&dagscope(["steps", GENERICS, "-f", name, "--json"]).expect(0))
             .iter()

@@ -19,6 +19,7 @@ def main(major: str, arguments: list[str]) -> None:
         return
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
+    llvm.initialize_native_asmparser()
     for flag in arguments:
         if flag.startswith("-debug"):
             llvm.set_option("", flag)
@@ -28,7 +29,9 @@ def main(major: str, arguments: list[str]) -> None:
     except RuntimeError as error:
         sys.exit(f"llc: error: {error}")
     machine = llvm.Target.from_triple(triple).create_target_machine(opt=2, codemodel="default")
-    print(machine.emit_assembly(llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}')))
+    assembly = machine.emit_assembly(llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{text}'))
+    if "-o" in arguments:
+        Path(arguments[arguments.index("-o") + 1]).write_text(assembly, encoding="utf-8")
 
 
 if __name__ == "__main__":

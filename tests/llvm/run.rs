@@ -296,5 +296,5 @@ fn the_window_opens_on_the_first_suspect_with_the_inputs_values() {
     let input = format!("{WRONG}/x86-lane-store-alignment.ll");
     let script = "expect text 'swap_lane' \n expect text 'Suspect 1 of' \n expect step 8 \n expect value t4 0x1 \n key Ctrl+Period \n expect text 'Suspect 2 of'";
     play(&[&input, "--run"], script);
-    play(&["assets/examples/arm-shift.ll"], "key Ctrl+Enter \n expect text 'ok: no difference in 1 function'");
+    play(&["assets/examples/arm-shift.ll"], "key Ctrl+Enter \n wait \n expect text 'ok: no difference in 1 function'");
 }

@@ -72,9 +72,11 @@ fn run_lines_are_read_as_lit_and_a_shell_would() {
     ];
     let scratch = Scratch::new();
     let lines: String = cases.iter().map(|(line, _)| format!("; RUN: {line}\n")).collect();
-    let input = scratch.write("test.ll", format!("{lines}; RUN: FileCheck llc\n; CHECK: RUN: llc\n{FUNCTION}"));
+    let input = scratch.write("test.ll", format!("{lines}; CHECK: RUN: llc -O3\n; RUN: FileCheck llc\n{FUNCTION}"));
     let listed = dagscope(["steps", &input, "--run-line", "99"]).stderr;
-    let expected: Vec<String> = (1..).zip(cases).map(|(number, (_, text))| format!("  {number}: {text}")).collect();
+    // lit finds `RUN:` anywhere in a line.
+    let texts = cases.map(|(_, text)| text).into_iter().chain(["-O3"]);
+    let expected: Vec<String> = (1..).zip(texts).map(|(number, text)| format!("  {number}: {text}")).collect();
     assert_eq!(listed.lines().skip(1).collect::<Vec<_>>(), expected);
 }
 

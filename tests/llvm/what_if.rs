@@ -83,7 +83,7 @@ fn a_trace_is_run_again_with_only_its_harmless_flags() {
     let trace = scratch.path("run.dagtrace");
     dagscope(["record", ARM, "-o", &trace, "--", "-mcpu", "cortex-a9", "-disable-copyprop"]).expect(0);
     let outcome = dagscope(["compare", &trace, "--skip", "16"]);
-    assert!(outcome.stderr.contains("give them again: -disable-copyprop"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("give them again, or --trust-flags: -disable-copyprop"), "{}", outcome.stderr);
     assert!(outcome.expect(1).contains("(skip 16) · arm-shift.ll -mcpu=cortex-a9\n"));
 }
 

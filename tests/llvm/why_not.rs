@@ -42,7 +42,7 @@ fn a_false_predicate_names_the_feature_that_makes_plain_llc_use_the_pattern() {
 #[test]
 fn features_that_help_only_together_are_named_together() {
     let product = "target triple = \"x86_64\"\ndefine <2 x i64> @f(<2 x i64> %a, <2 x i64> %b) {\n%r = mul <2 x i64> %a, %b\nret <2 x i64> %r\n}";
-    let features = nearest(product, "vpmullq")["failures"][0]["true_with"][0].as_str().unwrap().to_owned();
+    let features = nearest(product, "VPMULLQZ128rr")["failures"][0]["true_with"][0].as_str().unwrap().to_owned();
     let mut each: Vec<&str> = features.split(',').collect();
     each.sort_unstable();
     assert_eq!(each, ["+avx512dq", "+avx512vl"]);

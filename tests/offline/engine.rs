@@ -139,3 +139,10 @@ fn what_the_engine_cannot_do_is_refused_by_name() {
     steps(&["--engine", "builtin", "--", "-mtriple=riscv64"]).expect_error(&["riscv64"]);
     steps(&["--override", "isShuffleMaskLegal"]).expect_error(&["HOOK=true"]);
 }
+
+#[test]
+fn the_case_of_a_dumps_extension_does_not_matter() {
+    let (scratch, dump) = (Scratch::new(), crate::common::read("assets/examples/hvx-dominance.dag"));
+    let [lower, upper] = ["a.dag", "a.DAG"].map(|name| last_graph(&[&scratch.write(name, &dump)]));
+    assert!(lower == upper && upper.contains(" · a · "), "{upper}");
+}

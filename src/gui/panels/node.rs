@@ -79,7 +79,7 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
         NodeRow::Operand(number) => {
             let value = node.operands[*number];
             let operand = dag.get(value.node);
-            let line = operand.map_or(value.to_string(), |operand| one_line(dag, operand));
+            let line = operand.map_or(value.to_string(), |operand| syntax::brief_line(dag, operand));
             let row = Row::default().text(format!("{number:>2} "), colours.weak).text(&line, colours.text);
             let row = row.label(format!("operand {number}: {line}")).on_click(ViewAction::Reveal(value.node));
             match operand.is_some_and(|operand| operand.value_types().len() > 1) {
@@ -88,7 +88,7 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
             }
         }
         NodeRow::User(user) => {
-            let line = one_line(dag, user);
+            let line = syntax::brief_line(dag, user);
             let row = Row::default().text(format!("   {line}"), colours.text);
             row.label(format!("user {line}")).on_click(ViewAction::Reveal(user.id))
         }
@@ -103,10 +103,6 @@ fn links(cx: StepContext<'_>, id: NodeId) -> Vec<(String, StepId)> {
     let push = lifetime.push_before(cx.step).filter(|_| cx.position.after.worklist.is_queued(id));
     links.extend(push.map(|push| (format!("queued   {}", push.sentence()), push.step)));
     links
-}
-
-fn one_line(dag: &Dag, node: &Node) -> String {
-    syntax::short_line(dag, node).unwrap_or_else(|| syntax::line(dag, node))
 }
 
 fn users(dag: &Dag, id: NodeId) -> Vec<&Node> {

@@ -71,6 +71,7 @@ fn show_steps(ui: &mut Ui, cx: StepContext<'_>, scan: &Scan, actions: &mut Vec<A
         (Some(percent), count) => format!("{count} so far, {percent}% searched"),
         (None, count) if cx.session.is_loading() => format!("{count} so far, still recording"),
         (None, _) if scan.lacks_rules() => NO_RULES.into(),
+        (None, 0) if search.scope != SearchScope::Trace => "No step matches here. F4 searches further.".into(),
         (None, 0) => "No step matches".into(),
         (None, 1) => "1 step matches".into(),
         (None, count) => format!("{count} steps match"),

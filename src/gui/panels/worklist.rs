@@ -25,7 +25,7 @@ pub fn show(ui: &mut Ui, cx: StepContext<'_>, actions: &mut Vec<Action>) {
     let colours = Colours::of(ui);
     Rows::new("worklist rows", queued.len()).follow(Some(0), cx.step_key()).show(ui, actions, |index| {
         let id = queued[index];
-        let line = position.node(id).map_or(id.to_string(), |node| syntax::line(&position.after.dag, node));
+        let line = position.node(id).map_or(id.to_string(), |node| syntax::brief_line(&position.after.dag, node));
         let row = Row::default().text(&line, colours.text).current(cx.document.selected() == Some(id));
         let row = row.on_click(ViewAction::Reveal(id));
         let history = cx.document.history(cx.step);

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::dag_builder;
 use super::graph::Graph;
 use super::target::{Target, TargetFlags};
+use crate::files;
 use crate::graph::{Node, parse};
 use crate::ir;
 use crate::record::function_name;
@@ -104,7 +105,8 @@ fn of_dump(name: &str, text: &str, flags: &TargetFlags) -> Result<Unit> {
     let (triple, features) = implied_target(&nodes);
     let target = Target::new(flags, triple, "", features)
         .map_err(|what| anyhow!("{what} is not one of the built-in engine's"))?;
-    let function = described(name.strip_suffix(".dag").unwrap_or(name), &target);
+    let stem = name.rsplit_once('.').filter(|_| files::has_extension(name, "dag")).map_or(name, |(stem, _)| stem);
+    let function = described(stem, &target);
     let block = Block { name: String::new(), number: Some(0) };
     Ok(Unit { function, body: Some((target, vec![(block, Graph::from_dag(nodes, root))])) })
 }

@@ -71,7 +71,7 @@ fn read(source: &InputSource) -> io::Result<Opened<'_>> {
     decoded.by_ref().take(64).read_to_end(&mut bytes)?;
     let size = if matches!(source, InputSource::File(_)) && !is_compressed { path.metadata()?.len() } else { 0 };
     let bounded = |rest, limit, what| limits::check_size(size, limit, what).map(|()| Bounded::new(rest, limit, what));
-    if file::looks_like_trace(&bytes) || path.extension().is_some_and(|extension| extension == file::EXTENSION) {
+    if file::looks_like_trace(&bytes) || files::has_extension(&path, file::EXTENSION) {
         let decoded = bounded(decoded, TRACE_BYTES, "a trace")?;
         return Ok(Opened::Trace(Box::new(BufReader::with_capacity(1 << 16, Cursor::new(bytes).chain(decoded)))));
     }
@@ -131,7 +131,7 @@ impl Module {
 
     /// Whether it is in LLVM's dump syntax: by its name, or by its first line that is no comment.
     pub fn is_dag(&self) -> bool {
-        self.name.ends_with(".dag") || sniff::starts_like_dump(&self.bytes)
+        files::has_extension(&self.name, "dag") || sniff::starts_like_dump(&self.bytes)
     }
 
     pub fn text(&self) -> Result<Cow<'_, str>> {

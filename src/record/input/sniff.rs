@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::files;
 use crate::graph::parse;
 use crate::record::Language;
 use crate::text::without_colours;
@@ -20,7 +21,7 @@ pub fn is_log(path: &Path, bytes: &mut Vec<u8>, rest: &mut impl Read) -> io::Res
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?m-u)^[ \t]*(define |declare |target |@|\w.*\{[ \t\r]*$)").expect("it is valid")
     });
-    if bytes.contains(&0) || path.extension().is_some_and(|it| it == "dag") || Language::of_file(path).is_some() {
+    if bytes.contains(&0) || files::has_extension(path, "dag") || Language::of_file(path).is_some() {
         return Ok(false);
     }
     // Under -debug, any amount of other passes' output comes first.

@@ -12,6 +12,7 @@ use super::background_check::BackgroundCheck;
 use super::background_proof::BackgroundProof;
 use super::{Document, file_of};
 use crate::analysis::semantics::{Counterexample, RefinementChecker, Verdict, is_checked};
+use crate::files;
 use crate::session::Waker;
 use crate::tools::solver::ChildSolver;
 use crate::trace::{Phase, StepId, StepRange, Trace, file};
@@ -192,7 +193,9 @@ impl Document {
         if trace.end().is_none() {
             self.verdicts.check_nearby(&trace, step, waker);
             // A saved trace is soon read, and sooner with all cores.
-            if file_of(&self.request).and_then(|path| path.extension()).is_none_or(|it| it != file::EXTENSION) {
+            if file_of(&self.request)
+                .is_none_or(|path| !files::has_extension(files::without_compression(path), file::EXTENSION))
+            {
                 self.verdicts.continue_sweep(&trace, step, waker);
             }
         } else if is_scripted
