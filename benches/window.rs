@@ -27,9 +27,9 @@ fn time_frames(nodes: usize, scratch: &Path) {
     let (input, trace) = (scratch.join("wide.ll"), scratch.join("wide.dagtrace"));
     std::fs::write(&input, harness::wide_block(nodes)).expect("room for the input");
     output(harness::dagscope().args(["record", "--engine", "builtin", "-o"]).arg(&trace).arg(&input));
-    let mut script = "resize 1920 1080\nkey W\n".to_owned();
-    // A click on the minimap goes to the middle of the graph.
-    let zooms = ZOOMS.map(|(presses, zoom)| (format!("key C\nclick Minimap\nkey Minus {presses}"), zoom));
+    // The camera centres on a node half way through the first combine, since the middle of the picture may be empty.
+    let mut script = format!("resize 1920 1080\nkey W\ngo {}\n", nodes / 2);
+    let zooms = ZOOMS.map(|(presses, zoom)| (format!("key C\nkey Minus {presses}"), zoom));
     for (keys, zoom) in zooms.into_iter().chain([("key F".to_owned(), "fit")]) {
         script += &format!("{keys}\nhover Graph\n");
         script += &format!("time frames 40 # zoom {zoom}\ntime frames 40 moving # zoom {zoom}\n");

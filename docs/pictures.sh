@@ -14,7 +14,6 @@ expect text 't8 or → t15 shl'
 END
     picture links tests/fixtures/sha-rounds.c -- -mtriple=aarch64 <<'END'
 resize 1440 900
-key W
 key Z
 click 'ror #11'
 key Shift+G
@@ -28,9 +27,9 @@ drag 'Lower right divider' 0 -70
 expect text ORRri
 END
     picture legalize "$examples/legalize.ll" -f mul128 --step 22 -- -mtriple=riscv64 <<'END'
+resize 1280 1000
 key I
 key N 2
-key F
 expect text __multi3
 END
     picture indvars "$examples/two-ivs.ll" --pass indvars --step 5 <<'END'
@@ -73,6 +72,7 @@ key F
 expect text 'Next suspect'
 END
     picture why-not tests/fixtures/missed/umaddl.ll --step 58 <<'END'
+resize 1280 900
 key I
 wait
 click Wanted
@@ -92,7 +92,7 @@ END
 
 # picture NAME ARGUMENTS..., with the script on standard input.
 picture() {
-    { echo 'resize 1280 800' && echo 'key F' && cat; } >"$scratch/script"
+    { echo 'resize 1280 800' && cat; } >"$scratch/script"
     ${DAGSCOPE:-cargo run --quiet --} screenshot --script "$scratch/script" -o "$scratch/full.png" "${@:2}"
     pngquant --nofs --speed 1 --strip --force --output "docs/images/$1.png" 128 "$scratch/full.png"
 }
