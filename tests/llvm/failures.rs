@@ -63,6 +63,17 @@ fn an_abort_names_the_node_and_the_feature_that_its_intrinsic_needs() {
 }
 
 #[test]
+fn an_abort_before_the_first_dag_names_the_pass_and_the_function() {
+    let text = "define <vscale x 1 x i128> @wide(<vscale x 1 x i128> %a) {\n  ret <vscale x 1 x i128> %a\n}\n";
+    let report = report(&[&Scratch::new().write("f.ll", text), "--", "-mtriple=aarch64"]);
+    assert_says(
+        &report,
+        "crash",
+        &["outside SelectionDAG. Running pass 'AArch64 Instruction Selection' on function '@wide'"],
+    );
+}
+
+#[test]
 fn cannot_select_points_at_the_step_that_made_an_illegal_type() {
     let report = report(&["tests/fixtures/failures/aarch64-merged-store-i16.ll"]);
     assert_says(&report, "cannot-select", &["has the type i16 after type legalization", "No pattern is missing"]);

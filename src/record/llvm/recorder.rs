@@ -307,7 +307,8 @@ impl<'a> Recorder<'a> {
         let place = match (self.activity(), function) {
             (Activity::Step, Some(name)) => format!("in `{name}`, phase {}", self.block.phase().title()),
             (Activity::UnrecordedFunction, Some(name)) => format!("in `{name}`, which was not being recorded"),
-            (_, _) if !self.last_look.running_pass.is_empty() => {
+            // Between passes, LLVM's innermost entry is the command line.
+            (_, _) if self.last_look.running_pass.starts_with("Running pass") => {
                 format!("outside SelectionDAG. {}", self.last_look.running_pass.trim_end().trim_end_matches('.'))
             }
             (_, Some(name)) => format!("outside SelectionDAG; `{name}` was the last function to reach it"),

@@ -219,7 +219,7 @@ private:
       unsigned Left = SearchedUsers;
       for (SDUse *Use = C->Node->UseList; Use && Left--; Use = Use->getNext()) {
         Cell *User = find(Use->getUser());
-        size_t At = User ? Use->getOperandNo() : 0;
+        size_t At = User ? Use - User->Node->op_begin() : 0;
         if (User && (At >= User->Operands.size() || *Use != User->Operands[At].Value))
           User->Credit = User->Operands.size(), User->Visit = 0;
         Enqueue(User, Depth - 1);

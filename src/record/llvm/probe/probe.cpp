@@ -194,6 +194,8 @@ void takeLastLook() {
   leaveLastStack();
   if (Current)
     Current->takeLastLook(Legalizers::examined());
+  if (!Current || Current->span() == WorkSpan::Outside)
+    Passes::sendRunning();
 }
 
 unsigned long setting(const char *Name) {
@@ -228,8 +230,6 @@ void start() {
     signal(SIGTERM, [](int) {
       leaveLastStack(Current ? Current->busyBelow() : nullptr);
       takeLastLook();
-      if (!Current || Current->span() == WorkSpan::Outside)
-        Passes::sendRunning();
       _exit(1);
     });
   Out.begin(Tag::Loaded).word(getpid()).send();
