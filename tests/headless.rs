@@ -23,7 +23,7 @@ fn every_other_command_is_there() {
     dagscope(["record", "assets/examples/arm-shift.ll", "--engine", "builtin", "-o", &trace]).expect(0);
     assert!(dagscope(["steps", &trace]).expect(0).contains("combine"));
     assert!(dagscope(["why", TRACE, "t15", "--step", "18"]).expect(0).contains("origin: t8 or"));
-    assert!(dagscope(["check", TRACE, "--semantics"]).expect(0).starts_with("ok"));
+    assert!(dagscope(["check", TRACE, "--semantics"]).expect(0).starts_with("partly judged: no miscompile"));
     assert!(dagscope(["compare", TRACE, TRACE]).expect(0).contains("the same rewrites"));
     assert!(dagscope(["profile", &trace]).expect(0).contains("pull_shift_outside"));
     assert!(dagscope(["examples"]).expect(0).contains("arm-shift.ll"));
