@@ -65,9 +65,9 @@ fn an_abort_names_the_node_and_the_feature_that_its_intrinsic_needs() {
 #[test]
 fn an_abort_before_the_first_dag_names_the_pass_and_the_function() {
     let text = "define <vscale x 1 x i128> @wide(<vscale x 1 x i128> %a) {\n  ret <vscale x 1 x i128> %a\n}\n";
-    let report = report(&[&Scratch::new().write("f.ll", text), "--", "-mtriple=aarch64"]);
+    let checked = dagscope(["check", &Scratch::new().write("f.ll", text), "--json", "--", "-mtriple=aarch64"]);
     assert_says(
-        &report,
+        &json_lines(&checked.expect(1))[0],
         "crash",
         &["outside SelectionDAG. Running pass 'AArch64 Instruction Selection' on function '@wide'"],
     );

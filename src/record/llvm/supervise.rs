@@ -59,6 +59,8 @@ impl<'a> Supervisor<'a> {
                 }
                 Some(Record::Objects(loaded)) => objects = loaded,
                 Some(Record::Failure(what)) => return Err(RecordError::IncompatibleProbe(broken_assumption(&what))),
+                // llc ends before it has a module, and its own message says why.
+                Some(Record::RunningPass(_)) => {}
                 Some(_) => break anyhow!("the probe reported on a function before the module"),
                 None => match (exit, watchdog.check_llvm(llc.name, Activity::Other, || llc.megabytes())) {
                     (Some(status), _) => return Err(why_no_records(llc.name, status, is_loaded, &llc.messages()?)),
