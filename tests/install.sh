@@ -8,7 +8,8 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 profile=${1:-release}
 target=$(realpath -m "${2:-$checkout/target}")
 options=("${@:3}")
-largest_package=1000000
+# The sources and the manual pack to 1.1 MB. The pictures, which must stay out, would add 0.9 MB.
+largest_package=1500000
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
