@@ -5,7 +5,6 @@
 mod harness;
 
 use std::path::Path;
-use std::process::Command;
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
@@ -25,9 +24,8 @@ fn main() {
 }
 
 fn measure(file: &Path, scratch: &Path) -> harness::Cost {
-    let (mut record, mut llc) = (harness::dagscope(), Command::new("llc-22"));
+    let (mut record, mut llc) = (harness::dagscope(), harness::llc(file, scratch));
     record.args(["record", "--engine", "builtin", "-o"]).arg(scratch.join("out.dagtrace")).arg(file);
-    llc.arg("-o").arg(scratch.join("out.s")).arg(file);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let [ours, baseline] = harness::compare(&name, [("built-in", &mut record), ("plain llc", &mut llc)]);
     println!("{name:<24} recording takes {:.3} of llc's time", ours.seconds / baseline.seconds);

@@ -58,10 +58,7 @@ fn main() {
 
 /// The time until the script's first line of output, the peak memory, and all the lines.
 fn play(trace: &Path, script: &str, scratch: &Path) -> (Cost, Vec<String>) {
-    let file = scratch.join("script");
-    fs::write(&file, script).expect("room for the script");
-    let mut command = harness::dagscope();
-    command.arg("screenshot").arg(trace).arg("--script").arg(file).arg("-o").arg(scratch.join("window.png"));
+    let mut command = harness::screenshot(trace, script, scratch);
     let start = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn().expect("the binary runs");
     let mut output = BufReader::new(child.stdout.take().expect("a pipe")).lines().map(|line| line.expect("text"));

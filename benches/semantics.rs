@@ -5,7 +5,6 @@
 mod harness;
 
 use std::path::Path;
-use std::process::Command;
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
@@ -21,10 +20,9 @@ fn main() {
 }
 
 fn measure(file: &Path, scratch: &Path) {
-    let (mut judge, mut check, mut llc) = (harness::dagscope(), harness::dagscope(), Command::new("llc-22"));
+    let (mut judge, mut check, mut llc) = (harness::dagscope(), harness::dagscope(), harness::llc(file, scratch));
     judge.args(["check", "--engine", "llvm", "--semantics"]).arg(file);
     check.args(["check", "--engine", "llvm"]).arg(file);
-    llc.arg("-o").arg(scratch.join("out.s")).arg(file);
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let [ours, _, baseline] =
         harness::compare(&name, [("--semantics", &mut judge), ("check", &mut check), ("plain llc", &mut llc)]);

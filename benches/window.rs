@@ -68,10 +68,7 @@ fn time_jumps(trace: &Path, scratch: &Path) -> String {
 }
 
 fn play(trace: &Path, script: &str, scratch: &Path) -> String {
-    let file = scratch.join("script");
-    std::fs::write(&file, script).expect("room for the script");
-    let mut command = harness::dagscope();
-    output(command.arg("screenshot").arg(trace).arg("--script").arg(file).arg("-o").arg(scratch.join("window.png")))
+    output(&mut harness::screenshot(trace, script, scratch))
 }
 
 fn output(command: &mut std::process::Command) -> String {

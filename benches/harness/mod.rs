@@ -36,6 +36,14 @@ pub fn record(module: &Path, trace: &Path) -> Command {
     command
 }
 
+pub fn screenshot(trace: &Path, script: &str, scratch: &Path) -> Command {
+    let file = scratch.join("script");
+    std::fs::write(&file, script).expect("room for the script");
+    let mut command = dagscope();
+    command.arg("screenshot").arg(trace).arg("--script").arg(file).arg("-o").arg(scratch.join("window.png"));
+    command
+}
+
 /// The files named after `cargo bench --`.
 pub fn given_files() -> Vec<PathBuf> {
     std::env::args_os()

@@ -4,8 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::common::{Scratch, dagscope, json_lines, read, run};
+use crate::common::{Scratch, dagscope, read, run};
 use crate::python::python;
+use crate::run_lines::record;
 
 const CLEAN: &str = "define i32 @f(i32 %a, i32 %b) {\n  %s = shl i32 %a, 3\n  %o = or i32 %s, 1384\n  %r = add i32 %o, %b\n  ret i32 %r\n}\n";
 
@@ -13,19 +14,9 @@ fn steps(input: &str) -> String {
     dagscope(["steps", input, "--json"]).expect(0)
 }
 
-/// The flags that llc got, what was said, and the assembly.
-fn record(input: &str, options: &[&str]) -> (Value, String, String) {
-    let scratch = Scratch::new();
-    let (trace, assembly) = (scratch.path("t.dagtrace"), scratch.path("t.s"));
-    let result = dagscope([&["record", input, "-o", &trace, "--asm", &assembly], options].concat());
-    let said = result.stderr.clone();
-    result.expect(0);
-    (json_lines(&read(trace))[0]["flags"].clone(), said, read(assembly))
-}
-
 fn with_lines(lines: &str, options: &[&str]) -> (Value, String, String) {
     let scratch = Scratch::new();
-    record(&scratch.write("f.ll", format!("{lines}\n{CLEAN}")), options)
+    record(&scratch, &scratch.write("f.ll", format!("{lines}\n{CLEAN}")), options)
 }
 
 #[test]
@@ -49,14 +40,15 @@ fn pasted_ir_gives_the_steps_of_the_clean_file() {
 
 #[test]
 fn what_a_paste_lacks_is_named() {
-    let (_, said, assembly) = record("tests/fixtures/pastes/no-metadata.ll", &["--", "-mtriple=aarch64"]);
+    let (_, assembly, said) =
+        record(&Scratch::new(), "tests/fixtures/pastes/no-metadata.ll", &["--", "-mtriple=aarch64"]);
     assert!(said.contains("left out (!tbaa)") && assembly.contains("ldr\tw0, [x0]"), "{said}{assembly}");
     dagscope(["steps", "tests/fixtures/pastes/demangled.ll"]).expect_error(&["line 1", "`square(int)`", "Demangle"]);
 }
 
 #[test]
 fn run_lines_are_read_as_lit_reads_them() {
-    let flags = |name: &str| record(&format!("tests/fixtures/inputs/{name}.ll"), &[]).0;
+    let flags = |name: &str| record(&Scratch::new(), &format!("tests/fixtures/inputs/{name}.ll"), &[]).0;
     assert_eq!(flags("run-define"), json!(["-mtriple=riscv64", "-mattr=+m"]));
     assert_eq!(flags("run-midline"), json!(["-mtriple=riscv64"]));
     assert_eq!(flags("run-end"), json!([]));
@@ -69,7 +61,7 @@ fn run_lines_are_read_as_lit_reads_them() {
 #[test]
 fn a_run_line_that_is_not_understood_never_means_the_host_in_silence() {
     for line in ["; RUN: %llc_dwarf %{flags} < %s", "; RUN: llc -mtriple=%triple < %s", "; RUN: opt -S %s"] {
-        let said = with_lines(line, &[]).1;
+        let said = with_lines(line, &[]).2;
         assert!(said.contains("default target"), "{line}: {said}");
     }
 }
@@ -77,20 +69,20 @@ fn a_run_line_that_is_not_understood_never_means_the_host_in_silence() {
 #[test]
 fn a_trusted_file_gives_any_flag_that_llc_takes() {
     let line = "; RUN: llc -mtriple=x86_64 -x86-experimental-pref-innermost-loop-alignment=5 -no-such-flag < %s";
-    let (flags, said, _) = with_lines(line, &[]);
+    let (flags, _, said) = with_lines(line, &[]);
     assert!(flags == json!(["-mtriple=x86_64"]) && said.contains("--trust-flags"), "{flags} {said}");
-    let (flags, said, _) = with_lines(line, &["--trust-flags"]);
+    let (flags, _, said) = with_lines(line, &["--trust-flags"]);
     assert_eq!(flags, json!(["-mtriple=x86_64", "-x86-experimental-pref-innermost-loop-alignment=5"]));
     assert!(said.contains("refuses them: -no-such-flag"), "{said}");
     // It is on the list, and LLVM 22 no longer has it.
-    let (flags, said, _) = with_lines("; RUN: llc -mtriple=x86_64 -enable-unsafe-fp-math < %s", &[]);
+    let (flags, _, said) = with_lines("; RUN: llc -mtriple=x86_64 -enable-unsafe-fp-math < %s", &[]);
     assert!(flags == json!(["-mtriple=x86_64"]) && said.contains("refuses"), "{flags} {said}");
 }
 
 #[test]
 fn the_float_abi_reaches_clang() {
     let flags = ["--", "-mtriple=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-float-abi=hard"];
-    let assembly = record("tests/fixtures/inputs/hard-float.c", &flags).2;
+    let assembly = record(&Scratch::new(), "tests/fixtures/inputs/hard-float.c", &flags).1;
     assert!(assembly.contains("vmul.f32") && !assembly.contains("__aeabi_fmul"), "{assembly}");
 }
 
@@ -131,8 +123,8 @@ fn a_trace_that_holds_another_file_is_saved_with_a_warning() {
     let included = scratch.write("notes.txt", "some notes");
     for directive in [".incbin", ".include"] {
         let text = if directive == ".include" { scratch.write("more.s", "nop\n") } else { included.clone() };
-        let said = with_lines(&format!("module asm \"{directive} \\22{text}\\22\""), &[]).1;
+        let said = with_lines(&format!("module asm \"{directive} \\22{text}\\22\""), &[]).2;
         assert!(said.contains("warning: ") && said.contains("before you share"), "{said}");
     }
-    assert!(!with_lines("module asm \"nop\"", &[]).1.contains("warning"));
+    assert!(!with_lines("module asm \"nop\"", &[]).2.contains("warning"));
 }

@@ -15,7 +15,7 @@ const THREE_LINES: &str = "; RUN: opt -S %s | FileCheck %s
 ";
 
 /// The stored flags, the assembly, and what was said.
-fn record(scratch: &Scratch, input: &str, options: &[&str]) -> (Value, String, String) {
+pub fn record(scratch: &Scratch, input: &str, options: &[&str]) -> (Value, String, String) {
     let (trace, assembly) = (scratch.path("t.dagtrace"), scratch.path("t.s"));
     let result = dagscope([&["record", input, "-o", &trace, "--asm", &assembly], options].concat());
     let said = result.stderr.clone();

@@ -198,7 +198,7 @@ fn node_lines<'a>(before: &'a Dag, after: &'a Dag) -> impl Iterator<Item = StepR
     diff_lines(before, after).into_iter().map(move |line| {
         let (dag, kind) = if line.sign == '+' { (after, RowKind::Added) } else { (before, RowKind::Removed) };
         let node = dag.get(line.node);
-        let text = node.filter(|node| node.ssa.is_none()).map_or(line.text, |node| syntax::brief_line(dag, node));
+        let text = node.map_or(line.text, |node| syntax::brief_line(dag, node));
         let remark =
             node.and_then(|node| syntax::remark(node, |id| dag.get(id).map(|it| &**it))).map(|it| format!(" ; {it}"));
         StepRow { text: format!("{} {text}{}", line.sign, remark.unwrap_or_default()), kind, node: Some(line.node) }

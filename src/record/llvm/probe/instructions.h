@@ -3,6 +3,7 @@
 
 #include "observer.h"
 #include "passes.h"
+#include "versions.h"
 #include "vtable.h"
 
 #include "llvm/CodeGen/AsmPrinter.h"
@@ -10,12 +11,6 @@
 #include "llvm/CodeGen/TargetRegisterInfo.h"
 #include "llvm/MC/MCStreamer.h"
 #include "llvm/Support/FormattedStream.h"
-#if __has_include("llvm/MC/MCAsmStreamer.h")
-#include "llvm/MC/MCAsmStreamer.h"
-using AsmStreamerBase = llvm::MCAsmBaseStreamer;
-#else
-using AsmStreamerBase = llvm::MCStreamer;
-#endif
 
 namespace dagscope {
 

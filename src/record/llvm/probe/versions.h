@@ -5,8 +5,17 @@
 #include "llvm/ADT/SetVector.h"
 #include "llvm/CodeGen/SelectionDAG.h"
 #include "llvm/CodeGen/TargetLowering.h"
+#include "llvm/MC/MCStreamer.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetOptions.h"
+
+// What MCAsmStreamer derives from.
+#if __has_include("llvm/MC/MCAsmStreamer.h")
+#include "llvm/MC/MCAsmStreamer.h"
+using AsmStreamerBase = llvm::MCAsmBaseStreamer;
+#else
+using AsmStreamerBase = llvm::MCStreamer;
+#endif
 
 namespace dagscope {
 using namespace llvm;
